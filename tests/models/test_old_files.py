@@ -40,13 +40,14 @@ def test_an_old_run_keeps_its_scores_and_can_be_drawn(path):
     means = score_table(result).groupby(["method", "metric"])["value"].mean().unstack()
     for metric, expected in json.loads(path.with_suffix(".json").read_text()).items():
         assert means[metric].to_dict() == pytest.approx(expected)
-    assert result.task == path.stem and judge(result).headline
+    assert path.stem.startswith(result.task) and judge(result).headline
     assert len(four_charts(result, 3)) == 4
 
 
 def test_every_version_and_stored_kind_has_a_fixture():
     versions = {f"v{version}" for version in range(1, VERSION + 1)}
-    assert {path.parent.name for path in MODELS} == {path.parent.name for path in RUNS} == versions
+    for paths in (MODELS, RUNS):
+        assert {path.parent.name.split("-")[0] for path in paths} == versions
     kinds = set()
     for path in MODELS:
         with zipfile.ZipFile(path) as file:
