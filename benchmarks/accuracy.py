@@ -21,8 +21,8 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.field import CONTENDERS, Problem
 from rpcore import RPEClassifier
-from rpcore.evaluation.significance import corrected_error
 from rpcore.threads import one_blas_thread
+from rpcore.verdict.significance import corrected_error
 
 CLASSES = ("golub_leukemia", "alon_colon", "ionosphere", "madelon", "orl_faces")
 NUMBERS = ("gasoline_octane", "riboflavin", "tecator_fat")

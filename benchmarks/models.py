@@ -15,14 +15,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rpcore.data.arrays import dataset_from_arrays
 from rpcore.data.dataset import Dataset
-from rpcore.data.matching import NewRows
 from rpcore.data.samples import load_sample
-from rpcore.evaluation.folds import make_splits
 from rpcore.evaluation.settings import Settings
-from rpcore.models.fitting import Fit, fit_model
+from rpcore.evaluation.splits import make_splits
+from rpcore.models.fitting import FittedModel, fit_model
 from rpcore.models.predicting import prediction_table
+from rpcore.reading.arrays import dataset_from_arrays
+from rpcore.reading.meaning.matching import NewRows
 
 SETTINGS = Settings(rpe_members=20, rtdr_members=10)
 
@@ -34,7 +34,7 @@ def public(name: str) -> Dataset:
 
 def refits(
     dataset: Dataset, method: str, repeats: int, tell_groups: bool = True
-) -> Iterator[tuple[Fit, np.ndarray, np.ndarray]]:
+) -> Iterator[tuple[FittedModel, np.ndarray, np.ndarray]]:
     """A model at dimension 10 from each outer fold's training rows, those rows, and the others."""
     for split in make_splits(dataset, Settings(repeats=repeats, seed=1)):
         rows = split.train
@@ -43,7 +43,7 @@ def refits(
         yield fit_model(part, SETTINGS, method, 10), rows, split.test
 
 
-def predicted(fit: Fit, X: np.ndarray) -> pd.DataFrame:
+def predicted(fit: FittedModel, X: np.ndarray) -> pd.DataFrame:
     return prediction_table(fit, NewRows(X, None, ()))
 
 

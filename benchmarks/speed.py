@@ -21,8 +21,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import scripts
 from benchmarks.timing import compare, held_to, mnist, write_table
-from rpcore.evaluation.execution import worker_count
 from rpcore.evaluation.result import Result
+from rpcore.execution.local import worker_count
 
 ROWS, FOLDS = 5000, 5
 GRID = (1, 3, 5, 10, 25, 50, 100)

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from rpcore.data.source import Source
 from rpcore.evaluation.result import Result
-from rpcore.models.files import read_run
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.storage.files import read_run
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def compare(table: Path, *flags: str) -> Run:
     seconds = time.perf_counter() - started
     if status:
         raise SystemExit(f"rpcore compare failed on {table.name}:\n{messages}")
-    result = read_run(Source.from_path(out / "run.rpcore"))
+    result = read_run(InputFile.from_path(out / "run.rpcore"))
     if result.failures:
         raise SystemExit(f"Methods failed on {table.name}: {result.failures}")
     return Run(seconds, usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20), result)

@@ -18,14 +18,14 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 
+from rpcore.comparison.running import run_comparison
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.generators import gaussian_mixture, off_axis
-from rpcore.data.options import ReadOptions
-from rpcore.data.reading import read_dataset
-from rpcore.data.source import Source
-from rpcore.evaluation.running import run_comparison
 from rpcore.evaluation.settings import settings_from
-from rpcore.evaluation.verdict import Verdict, judge
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import read_dataset
+from rpcore.verdict.judging import Verdict, judge
 
 ROWS, FEATURES = 60, 500
 MOST_FALSE, FEWEST_FOUND = 0.1, 0.8
@@ -53,7 +53,7 @@ def noise(seed: int, target: str = "even", replicates: int = 1) -> Dataset:
 
 def public(name: str, seed: int) -> Dataset:
     path = Path(os.environ["RPCORE_DATA"], "clean", f"{name}.csv.gz")
-    return read_dataset(Source.from_path(path), ReadOptions(target="target"))
+    return read_dataset(InputFile.from_path(path), ReadOptions(target="target"))
 
 
 DESIGNS: dict[str, tuple[Tables, dict[str, Any]]] = {

@@ -11,7 +11,7 @@ from rpcore.dashboard.settings_form import ask_settings, chosen_settings
 from rpcore.dashboard.status import duration, show_failure
 from rpcore.dashboard.widgets import choose, refusals
 from rpcore.dashboard.workspace import COMPARISON
-from rpcore.data.inspection import in_brief
+from rpcore.reading.inspection import in_brief
 
 workspace = session.workspace()
 data, run, job = workspace.data, workspace.on_screen(), workspace.jobs.get(COMPARISON)

@@ -20,20 +20,20 @@ from rpcore.dashboard.widgets import (
     show_warnings,
     upload,
 )
-from rpcore.data.account import counted
-from rpcore.data.reading import read_rows
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import MAX_DIMENSION
-from rpcore.models.files import MODEL_HOLDS, model_bytes, read_model
-from rpcore.models.fitting import Fit, fit_model
+from rpcore.models.fitting import FittedModel, fit_model
 from rpcore.models.importance import importance_table, stability_sentence
 from rpcore.models.predicting import coordinate_table, prediction_table
+from rpcore.reading.read import read_rows
+from rpcore.storage.files import MODEL_HOLDS, model_bytes, read_model
 from rpcore.views.features import describe_model, importance_chart
+from rpcore.wording import counted
 
 workspace = session.workspace()
 
 
-def fitted_here(data: Loaded) -> Fit | None:
+def fitted_here(data: Loaded) -> FittedModel | None:
     """The method and dimension start as the comparison's recommendation."""
     run = workspace.shown if workspace.shown and workspace.is_current(workspace.shown) else None
     advised = {own.method: own.dimension for own in run.verdict.standings} if run else {}
@@ -63,14 +63,14 @@ def fitted_here(data: Loaded) -> Fit | None:
     return job.value if job else None
 
 
-def opened() -> Fit | None:
+def opened() -> FittedModel | None:
     if file := upload("A model from this page or from `rpcore fit`", "model"):
         with refusals():
             return workspace.memo("model", file, lambda: read_model(file.source))
     return None
 
 
-def show_predictions(model: Fit) -> None:
+def show_predictions(model: FittedModel) -> None:
     file = upload("New rows, with the same columns in any order", "new rows")
     if file is None:
         return

@@ -7,11 +7,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rpcore.api.comparison import compare
+    from rpcore.api.model import load_model
     from rpcore.ensembles.rotation import RotationClassifier, RotationRegressor
     from rpcore.ensembles.rpe import RPEClassifier, RPERegressor
     from rpcore.ensembles.rtdr import RTDRClassifier, RTDRRegressor
-    from rpcore.evaluation.api import compare
-    from rpcore.models.model import load_model
 
 __version__ = "0.1.0"
 __all__ = [
@@ -33,8 +33,8 @@ _HOMES = {
     "RTDRRegressor": "ensembles.rtdr",
     "RotationClassifier": "ensembles.rotation",
     "RotationRegressor": "ensembles.rotation",
-    "compare": "evaluation.api",
-    "load_model": "models.model",
+    "compare": "api.comparison",
+    "load_model": "api.model",
 }
 
 

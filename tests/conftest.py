@@ -5,6 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rpcore.comparison.running import run_comparison
+from rpcore.data.dataset import Dataset, Schema
+from rpcore.evaluation.settings import settings_from
+
 
 def pytest_make_parametrize_id(val, argname):
     """Packed bytes hold the time, and the run fails unless all workers name the tests alike."""
@@ -31,3 +35,77 @@ def awkward_table(tmp_path_factory):
     path = tmp_path_factory.mktemp("tables") / "__my__ [table] <u>.csv"
     table.to_csv(path, index=False)
     return path
+
+
+@pytest.fixture(scope="session")
+def as_dataset():
+    """Whole numbers in `y` are classes."""
+
+    def build(X, y, **fields):
+        classes = tuple(f"class{k}" for k in range(y.max() + 1)) if y.dtype.kind == "i" else ()
+        schema = Schema(tuple(f"x{column}" for column in range(X.shape[1])))
+        if "groups" in fields:
+            fields["group_name"] = "subject"
+        return Dataset("table", X, y, schema, "y", classes, **fields)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def table(as_dataset):
+    """A moderate signal spread over all features; no classes means a numeric target."""
+
+    def build(rows=60, features=12, classes=2, seed=0, **fields):
+        rng = np.random.default_rng(seed)
+        X = rng.standard_normal((rows, features)) * rng.uniform(0.5, 2, features)
+        if not classes:
+            y = 50 + X @ rng.standard_normal(features) + rng.standard_normal(rows)
+            return as_dataset(X, y, **fields)
+        y = rng.permutation(np.arange(rows) % classes)
+        return as_dataset(X + 0.6 * rng.standard_normal((classes, features))[y], y, **fields)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def run():
+    """A comparison with small ensembles."""
+
+    def compare(dataset, test=None, *, jobs=1, scheduler=None, watch=None, **choices):
+        settings = settings_from(**{"rpe_members": 6, "rtdr_members": 3, **choices})
+        return run_comparison(dataset, settings, test, jobs=jobs, scheduler=scheduler, watch=watch)
+
+    return compare
+
+
+@pytest.fixture(scope="session")
+def assert_same():
+    """Two results must agree to the last bit in all but their timings."""
+
+    def check(result, other):
+        assert list(result.outcomes) == list(other.outcomes)
+        assert result.failures == other.failures
+        assert result.regrouped == other.regrouped
+        for name, outcome in result.outcomes.items():
+            for field in vars(outcome).keys() - {"seconds"}:
+                np.testing.assert_equal(
+                    getattr(outcome, field), getattr(other.outcomes[name], field), (name, field)
+                )
+
+    return check
+
+
+def _planted(classes=0, rows=120, features=12, seed=0):
+    """The first three columns make the target."""
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((rows, features))
+    y = X[:, :3] @ [1, -1, 1] + 0.3 * rng.standard_normal(rows)
+    if classes:
+        y = np.searchsorted(np.quantile(y, np.arange(1, classes) / classes), y)
+    schema = Schema(tuple(f"x{column}" for column in range(features)))
+    return Dataset("planted", X, y, schema, "y", tuple("abcd"[:classes]))
+
+
+@pytest.fixture(scope="session")
+def planted():
+    return _planted

@@ -6,31 +6,32 @@ from dataclasses import fields, replace
 from typing import Any
 
 from rpcore.cli.output import folder_for, progress_bar, say, say_table, target_for
-from rpcore.data import inspection, named
-from rpcore.data.account import counted
+from rpcore.comparison.running import run_comparison
+from rpcore.data import named
 from rpcore.data.dataset import Dataset
 from rpcore.data.preprocessing import Preprocessing
-from rpcore.data.reading import (
+from rpcore.errors import require
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.settings import Settings, settings_from
+from rpcore.papers import registry
+from rpcore.reading import inspection
+from rpcore.reading.read import (
+    InputFile,
     ReadOptions,
-    Source,
     Table,
     build_dataset,
     read_rows,
     read_table,
     read_test,
 )
-from rpcore.errors import require
-from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.running import run_comparison
-from rpcore.evaluation.settings import Settings, settings_from
-from rpcore.evaluation.tables import run_notes, score_table, summary
-from rpcore.evaluation.verdict import judge
-from rpcore.models import files
-from rpcore.papers import registry
+from rpcore.storage import files
+from rpcore.verdict.judging import judge
+from rpcore.verdict.tables import run_notes, score_table, summary
 from rpcore.views.command import command_for
 from rpcore.views.export import csv_bytes, json_bytes
 from rpcore.views.readouts import method_table
 from rpcore.views.report import report_bytes
+from rpcore.wording import counted
 
 
 def app(given: Namespace) -> None:
@@ -56,7 +57,7 @@ def compare(given: Namespace) -> None:
     dataset, test = _read(given)[0], None
     if given.test:
         labels = _source(given.test_labels or given.labels)
-        test = read_test(Source.from_path(given.test), dataset, options, labels)
+        test = read_test(InputFile.from_path(given.test), dataset, options, labels)
     names = "scores.csv", "summary.json", "report.html", "run.rpcore"
     inputs = given.file, given.labels, given.test, given.test_labels
     paths = [target_for(given.out / name, *inputs) for name in names]
@@ -79,8 +80,8 @@ def compare(given: Namespace) -> None:
 
 def report(given: Namespace) -> None:
     """Write the report of a saved run at any dimension, without refitting."""
-    result = files.read_run(Source.from_path(given.run))
-    other = files.read_run(Source.from_path(given.overlay)) if given.overlay else None
+    result = files.read_run(InputFile.from_path(given.run))
+    other = files.read_run(InputFile.from_path(given.overlay)) if given.overlay else None
     page = report_bytes(result, judge(result), given.dim, other=other)
     files.write_atomically(target_for(given.out, given.run, given.overlay), page)
     say(f"Wrote {given.out}.")
@@ -119,8 +120,8 @@ def predict(given: Namespace) -> None:
     """Predict for the rows of a new table."""
     from rpcore.models.predicting import prediction_table
 
-    model = files.read_model(Source.from_path(given.model))
-    rows = read_rows(Source.from_path(given.file), model.schema, _options(given))
+    model = files.read_model(InputFile.from_path(given.model))
+    rows = read_rows(InputFile.from_path(given.file), model.schema, _options(given))
     table = prediction_table(model, rows)
     files.write_atomically(target_for(given.out, given.model, given.file), csv_bytes(table))
     say(
@@ -168,7 +169,7 @@ def _read(given: Namespace) -> tuple[Dataset, Table | None]:
             "layout and columns.",
         )
         return dataset, None
-    table = read_table(Source.from_path(given.file), options)
+    table = read_table(InputFile.from_path(given.file), options)
     return build_dataset(table, options, _source(given.labels)), table
 
 
@@ -178,8 +179,8 @@ def _introduce(dataset: Dataset) -> None:
     say(*(f"Warning: {warning}" for warning in dataset.warnings))
 
 
-def _source(path: str | None) -> Source | None:
-    return None if path is None else Source.from_path(path)
+def _source(path: str | None) -> InputFile | None:
+    return None if path is None else InputFile.from_path(path)
 
 
 def _options(given: Namespace) -> ReadOptions:

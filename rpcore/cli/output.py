@@ -10,7 +10,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from rpcore.errors import InputError, require
-from rpcore.evaluation.sweep import Watch
+from rpcore.execution.watch import Watch
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rpcore.errors import InputError
-from rpcore.evaluation.sweep import Watch
+from rpcore.execution.watch import Watch
 from rpcore.threads import Cancelled
 
 _PACE_KNOWN_FROM = 0.3

@@ -29,7 +29,7 @@ def serve(port: int | None, address: str | None, browser: bool, scheduler: str |
         flags += [f"--server.allowedHosts={host}" for host in _hosts(address)]
     os.environ.pop(SCHEDULER, None)
     if scheduler is not None:
-        from rpcore.evaluation.cluster import Cluster
+        from rpcore.execution.cluster import Cluster
 
         Cluster(scheduler).close()  # a wrong address is the operator's to see, not a user's
         os.environ[SCHEDULER] = scheduler

@@ -10,8 +10,8 @@ from rpcore.dashboard.navigation import page
 from rpcore.dashboard.runs import Run
 from rpcore.dashboard.settings_form import method_title
 from rpcore.dashboard.widgets import download_table, kept, show_notes, show_table, show_warnings
-from rpcore.evaluation.diagnostics import at_dimension
-from rpcore.evaluation.tables import prediction_table, run_notes
+from rpcore.verdict.diagnostics import at_dimension
+from rpcore.verdict.tables import prediction_table, run_notes
 from rpcore.views import details, readouts
 from rpcore.views.curves import growth_chart
 from rpcore.views.report import describe_run

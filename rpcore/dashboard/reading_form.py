@@ -12,8 +12,8 @@ from rpcore.dashboard.literal import control
 from rpcore.dashboard.widgets import kept, value_of
 from rpcore.dashboard.workspace import Upload
 from rpcore.data.dataset import Dataset
-from rpcore.data.options import SEPARATOR_NAMES
-from rpcore.data.reading import Format, ReadOptions
+from rpcore.reading.options import SEPARATOR_NAMES
+from rpcore.reading.read import Format, ReadOptions
 
 _MOST_LISTED = 2000
 """Of a wider table's names only the ends are listed, and any other can be typed."""

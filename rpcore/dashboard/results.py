@@ -11,15 +11,15 @@ from rpcore.dashboard.literal import literal
 from rpcore.dashboard.panels import PANELS, panel_follows_dimension, show_panels
 from rpcore.dashboard.runs import Run
 from rpcore.dashboard.widgets import download, download_table, kept
-from rpcore.data.account import counted
-from rpcore.evaluation.diagnostics import EPS
 from rpcore.evaluation.result import Result
-from rpcore.evaluation.tables import score_table, summary
-from rpcore.models.files import RUN_HOLDS, run_bytes
+from rpcore.storage.files import RUN_HOLDS, run_bytes
+from rpcore.verdict.diagnostics import EPS
+from rpcore.verdict.tables import score_table, summary
 from rpcore.views.checks import four_charts
 from rpcore.views.export import json_bytes
 from rpcore.views.readouts import opening_dimension
 from rpcore.views.report import report_bytes
+from rpcore.wording import counted
 
 _FOUR, _SLIDER = "four charts", "dimension of {}"
 _TOLERANCES = (0.1, EPS, 0.5)

@@ -5,16 +5,17 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
+from rpcore.comparison.running import run_comparison
 from rpcore.dashboard.jobs import Job
 from rpcore.data.dataset import Dataset
 from rpcore.data.named import load_named
-from rpcore.data.reading import ReadOptions
-from rpcore.evaluation.execution import worker_count
 from rpcore.evaluation.result import Result
-from rpcore.evaluation.running import run_comparison
 from rpcore.evaluation.settings import Settings
-from rpcore.evaluation.sweep import Sweep, Watch
-from rpcore.evaluation.verdict import Verdict, judge
+from rpcore.evaluation.sweep import Sweep
+from rpcore.execution.local import worker_count
+from rpcore.execution.watch import Watch
+from rpcore.reading.read import ReadOptions
+from rpcore.verdict.judging import Verdict, judge
 from rpcore.views.command import command_for
 from rpcore.views.report import describe_run
 

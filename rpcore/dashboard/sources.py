@@ -19,13 +19,13 @@ from rpcore.dashboard.widgets import (
     upload,
 )
 from rpcore.dashboard.workspace import Upload
-from rpcore.data import inspection
 from rpcore.data.generators import GENERATORS, Parameter
 from rpcore.data.named import name_of
-from rpcore.data.reading import ReadOptions, Table, build_dataset, read_table, read_test
 from rpcore.data.samples import SAMPLES
-from rpcore.evaluation.verdict import judge
-from rpcore.models.files import RUN_HOLDS, read_run
+from rpcore.reading import inspection
+from rpcore.reading.read import ReadOptions, Table, build_dataset, read_table, read_test
+from rpcore.storage.files import RUN_HOLDS, read_run
+from rpcore.verdict.judging import judge
 from rpcore.views.export import dataset_table
 from rpcore.views.readouts import class_table, ignored_table
 

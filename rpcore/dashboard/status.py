@@ -10,7 +10,7 @@ from rpcore.dashboard.jobs import Job
 from rpcore.dashboard.literal import literal
 from rpcore.dashboard.widgets import show_error
 from rpcore.dashboard.workspace import COMPARISON, Workspace
-from rpcore.data.account import counted
+from rpcore.wording import counted
 
 _POLL_SECONDS = 0.5
 _REDRAW_SECONDS = 3

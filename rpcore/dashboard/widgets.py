@@ -11,8 +11,8 @@ import streamlit as st
 from rpcore.dashboard import session
 from rpcore.dashboard.literal import for_pages, literal
 from rpcore.dashboard.workspace import Upload
-from rpcore.data.reading import Source
 from rpcore.errors import InputError
+from rpcore.reading.read import InputFile
 from rpcore.views.export import csv_bytes
 
 _ROW_HEIGHT = 30
@@ -64,7 +64,7 @@ def upload(label: str, name: str, help: str | None = None) -> Upload | None:
         if file := st.session_state[key]:
             data = file.getvalue()
             digest = hashlib.sha256(file.name.encode() + b"\0" + data).hexdigest()
-            workspace.uploads[name] = Upload(digest, Source(file.name, data))
+            workspace.uploads[name] = Upload(digest, InputFile(file.name, data))
             st.session_state["uploads"] += 1
 
     st.file_uploader(label, key=key, help=help, on_change=take)

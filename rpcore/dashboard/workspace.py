@@ -11,9 +11,9 @@ import numpy as np
 
 from rpcore.dashboard.jobs import Job
 from rpcore.dashboard.runs import Loaded, Run
-from rpcore.data.reading import Source
 from rpcore.errors import InputError
 from rpcore.evaluation.settings import Settings
+from rpcore.reading.read import InputFile
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ MOST_RUNS = 8
 @dataclass(frozen=True)
 class Upload:
     digest: str
-    source: Source = field(compare=False)
+    source: InputFile = field(compare=False)
 
 
 @dataclass(eq=False)

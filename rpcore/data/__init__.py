@@ -1,1 +1,1 @@
-"""Bytes to table to dataset; preprocessing; generated and bundled data."""
+"""The dataset and its preprocessing; generated and bundled tables."""

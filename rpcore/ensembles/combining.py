@@ -42,7 +42,7 @@ class Rule:
 class Combiner:
     rule: type[Rule]
 
-    def studied_rows(self, training: Training) -> np.ndarray | None:
+    def level_one_rows(self, training: Training) -> np.ndarray | None:
         """The training rows whose outputs `fit` needs, if any."""
         return None
 

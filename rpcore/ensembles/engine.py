@@ -63,11 +63,11 @@ def joined(parts: list[Part], outputs: list[Outputs]) -> Outputs:
     return Pieced({d: own for part, own in zip(parts, outputs, strict=True) for d in part.dims})
 
 
-def studied_outputs(
+def level_one_outputs(
     recipe: Recipe, training: Training, parts: list[Part], index: int
 ) -> Outputs | None:
     """A member's outputs for the training rows that the combiner learns from."""
-    rows = recipe.combiner.studied_rows(training)
+    rows = recipe.combiner.level_one_rows(training)
     if rows is None:
         return None
     folds = recipe.combiner.folds(training, recipe.learner)

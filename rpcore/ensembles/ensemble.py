@@ -10,7 +10,7 @@ from typing import TypeVar
 import numpy as np
 
 from rpcore.ensembles.combining import Pool, Rule
-from rpcore.ensembles.engine import Recipe, blocks, fit_member, studied_outputs
+from rpcore.ensembles.engine import Recipe, blocks, fit_member, level_one_outputs
 from rpcore.ensembles.outputs import Deferred
 from rpcore.errors import require_intact, require_sound
 from rpcore.learners.base import Fitted
@@ -75,8 +75,8 @@ def fit_ensemble(recipe: Recipe, training: Training, dimension: int, jobs: int =
 
     def fit(index: int) -> tuple[Member, Pool]:
         (part,) = fit_member(recipe, training, dims, index)
-        studied = studied_outputs(recipe, training, [part], index)
-        pool = studied and recipe.combiner.rule.pool(studied, dims)
+        level_one = level_one_outputs(recipe, training, [part], index)
+        pool = level_one and recipe.combiner.rule.pool(level_one, dims)
         return Member(part.projection, part.fitted), pool
 
     with one_blas_thread():

@@ -29,7 +29,7 @@ _CHUNK_CELLS = 2**23
 _LEAST_SPREAD = 1e-3
 """Standardising an output that hardly varies would blow up a new row's."""
 
-Panel = tuple[Outputs, ...]
+MemberOutputs = tuple[Outputs, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,38 +40,38 @@ class SecondLevel:
     fitted: Fitted
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
-        """(m, teams × K) -> (K, m)"""
+        """(m, subensembles × K) -> (K, m)"""
         return self.fitted.predict((inputs - self.centre) * self.factor, [len(self.centre)])[0]
 
 
 @dataclass(frozen=True, eq=False)
 class Stack(Rule):
-    teams: int
+    subensembles: int
     levels: tuple[SecondLevel, ...]
 
     @staticmethod
-    def pool(outputs: Outputs, dims: Sequence[int]) -> Panel:
+    def pool(outputs: Outputs, dims: Sequence[int]) -> MemberOutputs:
         return (outputs,)
 
-    def apply(self, pool: Panel, dims: Sequence[int]) -> np.ndarray:
+    def apply(self, pool: MemberOutputs, dims: Sequence[int]) -> np.ndarray:
         levels = {level.dimension: level for level in self.levels}
-        return np.stack([levels[d].predict(x) for d, x in _inputs(pool, dims, self.teams)])
+        return np.stack([levels[d].predict(x) for d, x in _inputs(pool, dims, self.subensembles)])
 
     def check(self, dimension: int, members: int, outputs: int) -> None:
         require_intact([level.dimension for level in self.levels] == [dimension])
-        require_intact(1 <= self.teams <= members)
-        require_sound(self.levels[0].centre, (self.teams * outputs,))
-        require_sound(self.levels[0].factor, (self.teams * outputs,))
-        self.levels[0].fitted.check(self.teams * outputs, outputs)
+        require_intact(1 <= self.subensembles <= members)
+        require_sound(self.levels[0].centre, (self.subensembles * outputs,))
+        require_sound(self.levels[0].factor, (self.subensembles * outputs,))
+        self.levels[0].fitted.check(self.subensembles * outputs, outputs)
 
 
 @dataclass(frozen=True, eq=False)
 class _Stacks(Rule):
-    """For dimensions that differ in their number of teams."""
+    """For dimensions that differ in their number of subensembles."""
 
     stacks: list[Stack]
 
-    def apply(self, pool: Panel, dims: Sequence[int]) -> np.ndarray:
+    def apply(self, pool: MemberOutputs, dims: Sequence[int]) -> np.ndarray:
         owned = ((s, [v.dimension for v in s.levels if v.dimension in dims]) for s in self.stacks)
         return np.concatenate([stack.apply(pool, own) for stack, own in owned if own])
 
@@ -92,7 +92,7 @@ class Stacking(Combiner):
         has_rows = n_classes and rows >= _MLP_FROM_ROWS
         return MLP(epochs=_MLP_EPOCHS) if isinstance(self.members, MLP) and has_rows else Ridge()
 
-    def studied_rows(self, training: Training) -> np.ndarray:
+    def level_one_rows(self, training: Training) -> np.ndarray:
         n = len(training.y)
         if not isinstance(self.second_level(training.n_classes, n), Ridge):
             return np.arange(n)
@@ -105,9 +105,9 @@ class Stacking(Combiner):
             return training.folds if learner.memorises else None
         return training.deal(self.cv) if isinstance(self.cv, int) else self.cv
 
-    def fit(self, pool: Panel, training: Training, dims: Sequence[int]) -> Rule:
+    def fit(self, pool: MemberOutputs, training: Training, dims: Sequence[int]) -> Rule:
         learner = self.second_level(training.n_classes, len(training.y))
-        rows = self.studied_rows(training)
+        rows = self.level_one_rows(training)
 
         def size_at(d: int) -> tuple[int, int]:
             if not isinstance(learner, Ridge):
@@ -115,38 +115,40 @@ class Stacking(Combiner):
             return ridge_size(len(pool), training.Y.shape[1], len(rows), d)
 
         stacks = []
-        for (teams, n), own in groupby(dims, size_at):
-            inputs = _inputs(pool, list(own), teams, n)
+        for (subensembles, n), own in groupby(dims, size_at):
+            inputs = _inputs(pool, list(own), subensembles, n)
             levels = tuple(_fit_level(learner, training, rows[:n], *each) for each in inputs)
-            stacks.append(Stack(teams, levels))
+            stacks.append(Stack(subensembles, levels))
         return stacks[0] if len(stacks) == 1 else _Stacks(stacks)
 
 
 def ridge_size(members: int, outputs: int, rows: int, dimension: int) -> tuple[int, int]:
-    """The teams into which a ridge second level averages the members, and the rows that it reads.
+    """The subensembles into which a ridge second level averages members, and the rows it reads.
 
     Ridge costs the cube of its inputs, or of its rows if they are fewer. Telling members apart
     pays at low dimensions, where they differ most, so the inputs shrink as the dimension grows.
     """
     step = math.ceil(dimension / TILE_DIMS)
     inputs = max(60, min(400, 500 // step))
-    teams = members if step == 1 and rows <= inputs else min(members, max(5, inputs // outputs))
-    return teams, min(rows, _ROWS_PER_INPUT * max(inputs, teams * outputs))
+    subensembles = (
+        members if step == 1 and rows <= inputs else min(members, max(5, inputs // outputs))
+    )
+    return subensembles, min(rows, _ROWS_PER_INPUT * max(inputs, subensembles * outputs))
 
 
 def _fit_level(
     learner: Learner, training: Training, rows: np.ndarray, d: int, inputs: np.ndarray
 ) -> SecondLevel:
-    """Overwrites `inputs`, the teams' outputs for these training rows."""
+    """Overwrites `inputs`, the subensembles' outputs for these training rows."""
     if learner == PAPER_MLP:
         centre, factor = np.zeros_like(inputs[0]), np.ones_like(inputs[0])
     else:
         centre, factor = _standardise(inputs)
     folds = None if training.groups is None else training.folds[rows]
-    studied = Centred(
+    level_one = Centred(
         inputs, training.y[rows], training.n_classes, units=training.units, grouped_folds=folds
     )
-    fitted = learner.fit(studied, [len(centre)], derive(training.seed, "second level"))
+    fitted = learner.fit(level_one, [len(centre)], derive(training.seed, "second level"))
     return SecondLevel(d, centre, factor, fitted)
 
 
@@ -161,16 +163,21 @@ def _standardise(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _inputs(
-    pool: Panel, dims: Sequence[int], teams: int, rows: int | None = None
+    pool: MemberOutputs, dims: Sequence[int], subensembles: int, rows: int | None = None
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """Each dimension with the first rows' (m, teams × K) inputs, which later ones overwrite."""
+    """Each dimension with the first rows' (m, subensembles × K) inputs, overwritten by the next."""
     first = pool[0](dims[:1])[0, :, :rows]
-    step = min(len(dims), max(1, _CHUNK_CELLS // (teams * first.size)))
-    sums = np.empty((step, teams, *first.shape), first.dtype)
+    step = min(len(dims), max(1, _CHUNK_CELLS // (subensembles * first.size)))
+    sums = np.empty((step, subensembles, *first.shape), first.dtype)
     for start in range(0, len(dims), step):
         chunk = dims[start : start + step]
         for member, outputs in enumerate(pool):
-            gather(sums[: len(chunk), member % teams], outputs, chunk, add=member >= teams)
+            gather(
+                sums[: len(chunk), member % subensembles],
+                outputs,
+                chunk,
+                add=member >= subensembles,
+            )
         for d, inputs in zip(chunk, sums, strict=False):
             checkpoint()
             yield d, inputs.reshape(-1, inputs.shape[-1]).T

@@ -16,7 +16,7 @@ _MOST_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class Ballot(Rule):
+class MajorityVote(Rule):
     dims: tuple[int, ...]
     thresholds: tuple[float, ...]
     """The share of votes above which the second of two classes wins; none for more classes."""
@@ -43,19 +43,21 @@ class Ballot(Rule):
 
 @dataclass(frozen=True)
 class Voting(Combiner):
-    rule = Ballot
+    rule = MajorityVote
 
-    def studied_rows(self, training: Training) -> np.ndarray | None:
+    def level_one_rows(self, training: Training) -> np.ndarray | None:
         if training.n_classes != 2:
             return None
         return sample_rows(len(training.y), _MOST_ROWS, derive(training.seed, "voting rows"))
 
     def fit(self, pool: Total, training: Training, dims: Sequence[int]) -> Rule:
-        rows = self.studied_rows(training)
+        rows = self.level_one_rows(training)
         if rows is None:
-            return Ballot(tuple(dims), ())
+            return MajorityVote(tuple(dims), ())
         votes = pool.sums(dims)[:, 1].astype(np.int64)
-        return Ballot(tuple(dims), tuple(_cut(v, training.y[rows], pool.members) for v in votes))
+        return MajorityVote(
+            tuple(dims), tuple(_cut(v, training.y[rows], pool.members) for v in votes)
+        )
 
 
 def _cut(votes: np.ndarray, y: np.ndarray, members: int) -> float:

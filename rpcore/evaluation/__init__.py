@@ -1,1 +1,1 @@
-"""Folds, the sweep over dimensions, its result and its statistics."""
+"""Settings, methods, splits, the sweep and its result."""

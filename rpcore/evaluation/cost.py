@@ -12,9 +12,9 @@ from rpcore.ensembles.engine import Recipe
 from rpcore.ensembles.stacking import RIDGE_ROWS, Stacking, ridge_size
 from rpcore.errors import require
 from rpcore.evaluation.fold import shown_rows
-from rpcore.evaluation.folds import Split
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import GRID, Settings
+from rpcore.evaluation.splits import Split
 from rpcore.evaluation.tasks import GROWTH_AT, HELD_OUTPUTS
 from rpcore.learners.base import Learner
 from rpcore.learners.forest import Forest
@@ -125,16 +125,16 @@ def _work(name: str, settings: Settings, n: float, m: float, p: int, n_classes: 
         judging = 4 * per_row * n if learner.nested else 4 * fitting
         member = recipe.candidates * (_CALL + drawing + fitting + judging)
     if isinstance(recipe.combiner, Stacking):
-        stacking, studied = _stacking(recipe.combiner, recipe.members, shape, n_classes)
+        stacking, level_one = _stacking(recipe.combiner, recipe.members, shape, n_classes)
         finish += stacking
         if learner.memorises:
             member += 3 * fitting + 0.8 * per_row * n
-            held += recipe.members * (studied + shape.scored) * len(dims) * shape.K
+            held += recipe.members * (level_one + shape.scored) * len(dims) * shape.K
         else:
-            finish += recipe.members * per_row * (studied / 2 + shape.scored)
+            finish += recipe.members * per_row * (level_one / 2 + shape.scored)
             member -= per_row * shape.scored / 2
             model = shape.K * shape.d * (shape.d if isinstance(learner, QDA) else len(dims))
-            held += recipe.members * ((studied + shape.scored) * shape.d + model)
+            held += recipe.members * ((level_one + shape.scored) * shape.d + model)
         held += 4 * shape.outputs + 10 * min(shape.outputs, HELD_OUTPUTS) + 2**23
     kept = len(asked) * m * (3 if n_classes else 8)
     # Whether float32 will do is known only once a fold is preprocessed, so count float64.
@@ -196,8 +196,8 @@ def _stacking(
     grid = [d for d in shape.dims if d in GRID or len(shape.dims) <= len(GRID)]
     growth = [(count, d) for count in GROWTH_AT if count < members for d in grid]
     for count, d in [*growth, *((members, d) for d in shape.dims)]:
-        teams, rows = ridge_size(count, shape.K, int(n), d) if is_ridge else (count, int(n))
-        inputs = teams * shape.K
+        subensembles, rows = ridge_size(count, shape.K, int(n), d) if is_ridge else (count, int(n))
+        inputs = subensembles * shape.K
         if is_ridge:
             side = min(rows, inputs)
             work += rows * inputs * (600 + 3 * side) + 7000 * side**2 + 15 * side**3

@@ -9,9 +9,9 @@ from rpcore.data.dataset import Dataset
 from rpcore.data.preprocessing import Preprocessor
 from rpcore.ensembles.engine import Recipe
 from rpcore.errors import require
-from rpcore.evaluation.folds import Split
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import GRID, Settings
+from rpcore.evaluation.splits import Split
 from rpcore.projections.training import Rows, Training
 from rpcore.seeds import derive, sample_rows
 from rpcore.threads import checkpoint

@@ -1,10 +1,7 @@
 """Every method at every dimension on the same folds: hands out the tasks, gathers the outcomes."""
 
-import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -15,29 +12,19 @@ from rpcore.ensembles.engine import blocks
 from rpcore.errors import InputError, require
 from rpcore.evaluation import tasks
 from rpcore.evaluation.cost import forecast
-from rpcore.evaluation.execution import Executor
 from rpcore.evaluation.fold import Fold, prepare
-from rpcore.evaluation.folds import deals_single_rows, describe_splits, make_splits
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import headline_metric
 from rpcore.evaluation.outcome import Outcome, across_folds
 from rpcore.evaluation.result import About, HeldOut, Result
 from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.splits import deals_single_rows, describe_splits, make_splits
+from rpcore.execution.local import Executor
+from rpcore.execution.watch import Watch
 from rpcore.threads import Cancelled
 
 _PAIRS = 2000
 _SHARED = "shared"
-
-
-@dataclass(frozen=True)
-class Watch:
-    """How a caller follows and stops a run."""
-
-    progress: Callable[[float], None] | None = None
-    """Given the share of the work that is done."""
-    partial: Callable[[Result], None] | None = None
-    """Given the result so far, each time a fold finishes."""
-    cancel: threading.Event = field(default_factory=threading.Event)
 
 
 class Sweep:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rpcore.ensembles.combining import Pool
-from rpcore.ensembles.engine import Part, fit_member, joined, studied_outputs
+from rpcore.ensembles.engine import Part, fit_member, joined, level_one_outputs
 from rpcore.ensembles.ensemble import added
 from rpcore.ensembles.outputs import Deferred, Outputs, Stored, most_likely
 from rpcore.ensembles.stacking import Stack
@@ -33,7 +33,7 @@ _JACKKNIFE_BLOCKS = 10
 @dataclass(frozen=True, eq=False)
 class Tally:
     members: int
-    studied: Pool
+    level_one: Pool
     scored: Pool
     """For the held-out rows, followed by the shown training rows."""
     alone: list[np.ndarray]
@@ -45,7 +45,7 @@ class Tally:
     def __add__(self, later: "Tally") -> "Tally":
         return Tally(
             self.members + later.members,
-            added([self.studied, later.studied]),
+            added([self.level_one, later.level_one]),
             self.scored + later.scored,
             self.alone + later.alone,
             self.ratios + later.ratios,
@@ -58,12 +58,12 @@ class Tally:
 def run_block(fold: Fold, name: str, start: int, stop: int) -> Tally:
     started, plan = time.perf_counter(), plan_for(fold, name)
     recipe, dims, rule = plan.recipe, plan.dims, plan.recipe.combiner.rule
-    studied = scored = scatter = None
+    level_one = scored = scatter = None
     alone, ratios = [], [np.empty((len(dims), 0))]
     for index in range(start, stop):
         parts = fit_member(recipe, fold.training, dims, index)
-        if own := studied_outputs(recipe, fold.training, parts, index):
-            studied = rule.join(studied, own, dims)
+        if own := level_one_outputs(recipe, fold.training, parts, index):
+            level_one = rule.join(level_one, own, dims)
         coordinates = [_coordinates(fold, part) for part in parts]
         outputs: Outputs = joined(
             parts, [Deferred(part.fitted, Z) for part, Z in zip(parts, coordinates, strict=True)]
@@ -82,7 +82,7 @@ def run_block(fold: Fold, name: str, start: int, stop: int) -> Tally:
             if not index and coordinates[0].shape[1] > 1:
                 scatter = coordinates[0][:, :2].astype(np.float32)
     seconds = time.perf_counter() - started
-    return Tally(stop - start, studied, scored, alone, ratios, scatter, seconds)
+    return Tally(stop - start, level_one, scored, alone, ratios, scatter, seconds)
 
 
 def merge(fold: Fold, name: str, earlier: Tally | None, block: Tally) -> Tally:
@@ -148,7 +148,7 @@ def _distortion(
 
 
 def _combined(fold: Fold, plan: Plan, tally: Tally, dims: Sequence[int]) -> np.ndarray:
-    rule = plan.recipe.combiner.fit(tally.studied, fold.training, dims)
+    rule = plan.recipe.combiner.fit(tally.level_one, fold.training, dims)
     return _in_units(fold, rule.apply(tally.scored, dims))
 
 

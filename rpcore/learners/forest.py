@@ -9,7 +9,7 @@ import numpy as np
 from rpcore.errors import require
 from rpcore.learners.base import Learner
 from rpcore.learners.guards import leading_columns
-from rpcore.learners.tree import Grove, Trees, as_float32, share_pure_leaves
+from rpcore.learners.tree import Nodes, Trees, as_float32, share_pure_leaves
 from rpcore.projections.projected import Projected
 from rpcore.threads import checkpoint
 
@@ -22,7 +22,7 @@ def _round_down(thresholds: np.ndarray) -> np.ndarray:
     return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 
 
-def _as_grove(forest: Any, n_classes: int) -> Grove:
+def _as_nodes(forest: Any, n_classes: int) -> Nodes:
     """The nodes of a fitted forest, which scikit-learn already numbers in preorder."""
     trees = [estimator.tree_ for estimator in forest.estimators_]
     roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
@@ -35,7 +35,7 @@ def _as_grove(forest: Any, n_classes: int) -> Grove:
     seen = forest.classes_ if n_classes else [0]
     values[:, seen] = np.concatenate([tree.value[tree.feature < 0, 0] for tree in trees])
     values, link[leaf] = share_pure_leaves(values)
-    return Grove(
+    return Nodes(
         roots.astype(np.int32),
         feature.astype(np.int32),
         _round_down(threshold),
@@ -63,7 +63,7 @@ class Forest(Learner):
         forests = (
             self._grown(kind(random_state=seed, warm_start=True), X[:, :d], rows.y) for d in dims
         )
-        return Trees(tuple(map(int, dims)), tuple(_as_grove(f, rows.n_classes) for f in forests))
+        return Trees(tuple(map(int, dims)), tuple(_as_nodes(f, rows.n_classes) for f in forests))
 
     def _grown(self, forest: Any, X: np.ndarray, y: np.ndarray) -> Any:
         """A few trees at a time, so that it can be cancelled. They are those of a single fit."""

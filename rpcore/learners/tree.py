@@ -26,7 +26,7 @@ def as_float32(Z: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Grove:
+class Nodes:
     """One or more trees whose outputs are averaged. A left child directly follows its parent."""
 
     roots: np.ndarray
@@ -84,16 +84,16 @@ class Trees:
     """A tree or a forest at each fitted dimension."""
 
     dims: tuple[int, ...]
-    groves: tuple[Grove, ...]
+    nodes: tuple[Nodes, ...]
 
     def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
         X = as_float32(leading_columns(Z, dims))
-        return np.array([self.groves[self.dims.index(d)].predict(X) for d in dims], Z.dtype)
+        return np.array([self.nodes[self.dims.index(d)].predict(X) for d in dims], Z.dtype)
 
     def check(self, dimension: int, outputs: int) -> None:
-        require_one_per_dimension(self.dims, self.groves, Grove, dimension)
-        for d, grove in zip(self.dims, self.groves, strict=True):
-            grove.check(d, outputs)
+        require_one_per_dimension(self.dims, self.nodes, Nodes, dimension)
+        for d, nodes in zip(self.dims, self.nodes, strict=True):
+            nodes.check(d, outputs)
 
 
 def _sort_rows(X: np.ndarray) -> np.ndarray:
@@ -132,12 +132,12 @@ class Tree(Learner):
         y = for_kernel(rows.y, np.float64)
         order = _sort_rows(X)
         draws = np.random.default_rng(seed).integers(2**31, size=2 * len(y))
-        groves = []
+        nodes = []
         for d in dims:
             feature, threshold, link, leaf_of = grow(
                 X[:d], order[:d].copy(), y, rows.n_classes, draws, stop_flag()
             )
             checkpoint()
             values, link[feature < 0] = share_pure_leaves(_leaf_values(leaf_of, y, rows.n_classes))
-            groves.append(Grove(np.zeros(1, np.int32), feature, threshold, link, values))
-        return Trees(tuple(map(int, dims)), tuple(groves))
+            nodes.append(Nodes(np.zeros(1, np.int32), feature, threshold, link, values))
+        return Trees(tuple(map(int, dims)), tuple(nodes))

@@ -1,1 +1,1 @@
-"""A method fitted on all rows, its predictions, and the files that hold models and runs."""
+"""A fitted model: predictions, intervals, unusual rows and the ranking of features."""

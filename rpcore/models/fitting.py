@@ -9,29 +9,30 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rpcore.data.account import counted
 from rpcore.data.dataset import Dataset
 from rpcore.data.preprocessing import Preprocessor
 from rpcore.ensembles.ensemble import Ensemble, fit_ensemble
 from rpcore.errors import require, require_count
-from rpcore.evaluation.execution import Threads, poll, worker_count
 from rpcore.evaluation.fold import train_on
-from rpcore.evaluation.folds import Split, describe_splits
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.settings import MAX_DIMENSION, Settings
-from rpcore.evaluation.significance import ALPHA, p_value
-from rpcore.evaluation.sweep import Sweep, Watch
-from rpcore.evaluation.verdict import in_a_sentence, number
-from rpcore.models.fit import Fit, require_drawable
+from rpcore.evaluation.splits import Split, describe_splits
+from rpcore.evaluation.sweep import Sweep
+from rpcore.execution.local import Threads, poll, worker_count
+from rpcore.execution.watch import Watch
 from rpcore.models.importance import column_shares, importance_of
 from rpcore.models.intervals import LEVEL, margin_of, measured_coverage
+from rpcore.models.model import FittedModel, require_drawable
 from rpcore.models.unusual import Cloud, Envelope, blank_shares, cloud_of, envelope_of
 from rpcore.projections.principal import AllFeatures
 from rpcore.seeds import sample_rows
 from rpcore.threads import one_blas_thread
+from rpcore.verdict.judging import in_a_sentence, number
+from rpcore.verdict.significance import ALPHA, p_value
+from rpcore.wording import counted
 
-__all__ = ["Fit", "fit_model"]
+__all__ = ["FittedModel", "fit_model"]
 
 _OWN_ROWS = 2000
 _STEPS = 3
@@ -99,7 +100,7 @@ def fit_model(
     *,
     jobs: int | None = None,
     watch: Watch | None = None,
-) -> Fit:
+) -> FittedModel:
     """On the comparison's first repeat of folds, or first hold-outs. May raise `Cancelled`."""
     alone = replace(settings, methods=(method,))  # refuses an unknown method
     asked = _asked(method, dimension)
@@ -113,7 +114,7 @@ def fit_model(
     margin, on_interval = (None, []) if dataset.classes else _interval(dataset, trials, units)
     reached, on_dimension = _dimension(method, asked, whole.ensemble.dimension, trials)
     beats_guessing, on_score = _against_guessing(sweep, trials)
-    return Fit(
+    return FittedModel(
         name=dataset.name,
         rows=len(dataset.y),
         schema=dataset.schema,

@@ -12,7 +12,7 @@ import pandas as pd
 
 from rpcore.data.preprocessing import Preprocessor
 from rpcore.ensembles.ensemble import Ensemble
-from rpcore.models.fit import Fit, Importance
+from rpcore.models.model import FittedModel, Importance
 from rpcore.models.slopes import ensemble_slopes
 from rpcore.projections.training import Rows, Training
 from rpcore.seeds import derive
@@ -22,7 +22,7 @@ _TOP = 10
 _STEADY, _SHAKY = 0.8, 0.6
 
 
-def importance_table(fit: Fit) -> pd.DataFrame:
+def importance_table(fit: FittedModel) -> pd.DataFrame:
     """Every input column, the most important first."""
     importance = fit.importance
     order = _best_first(importance.shares)
@@ -38,7 +38,7 @@ def importance_table(fit: Fit) -> pd.DataFrame:
     )
 
 
-def stability_sentence(fit: Fit) -> str:
+def stability_sentence(fit: FittedModel) -> str:
     importance = fit.importance
     if not fit.beats_guessing:
         return "This model does not clearly beat guessing, so its ranking may be noise."

@@ -5,23 +5,23 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from rpcore.data.account import listed
-from rpcore.data.matching import NewRows
 from rpcore.ensembles.stacking import Stack
 from rpcore.errors import require
-from rpcore.evaluation.execution import worker_count
 from rpcore.evaluation.methods import METHODS
-from rpcore.models.fit import Fit
+from rpcore.execution.local import worker_count
+from rpcore.models.model import FittedModel
 from rpcore.models.unusual import blank_shares
 from rpcore.projections.training import Rows
+from rpcore.reading.meaning.matching import NewRows
 from rpcore.threads import one_blas_thread
+from rpcore.wording import listed
 
 _CHUNK_CELLS = 2**24
 _MOST_IN_FLOAT32 = 1e15
 """So that one absurd cell gives an unusual row, not an overflow."""
 
 
-def prediction_table(fit: Fit, rows: NewRows) -> pd.DataFrame:
+def prediction_table(fit: FittedModel, rows: NewRows) -> pd.DataFrame:
     """One row for each of `rows`, in order."""
     outputs, unusual = _answers(fit, rows.X)
     if fit.classes:
@@ -33,7 +33,9 @@ def prediction_table(fit: Fit, rows: NewRows) -> pd.DataFrame:
     return _named(pd.DataFrame({**columns, "unusual": unusual}), rows.sample_names)
 
 
-def coordinate_table(fit: Fit, X: np.ndarray, sample_names: Sequence[str] | None) -> pd.DataFrame:
+def coordinate_table(
+    fit: FittedModel, X: np.ndarray, sample_names: Sequence[str] | None
+) -> pd.DataFrame:
     """The reduced coordinates of X (m, p); for an ensemble, those of its first member."""
     require(
         fit.dimension is not None,
@@ -49,7 +51,7 @@ def coordinate_table(fit: Fit, X: np.ndarray, sample_names: Sequence[str] | None
     return _named(table, sample_names)
 
 
-def _answers(fit: Fit, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _answers(fit: FittedModel, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(m, K) outputs, and (m,) whether each row is unusual."""
     parts, offsets = [], []
     with one_blas_thread(), np.errstate(all="ignore"):
@@ -65,7 +67,7 @@ def _answers(fit: Fit, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return outputs, fit.envelope.excludes(np.vstack(offsets), blank_shares(X, fit.preprocessor))
 
 
-def _chunks(fit: Fit, X: np.ndarray) -> Iterator[np.ndarray]:
+def _chunks(fit: FittedModel, X: np.ndarray) -> Iterator[np.ndarray]:
     """Preprocessed rows, in portions that bound the memory which the members take."""
     ensemble = fit.ensemble
     each = len(fit.classes) + ensemble.dimension * isinstance(ensemble.rule, Stack)

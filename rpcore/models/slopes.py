@@ -17,7 +17,7 @@ from rpcore.learners.mlp import Networks
 from rpcore.learners.qda import Gaussians
 from rpcore.learners.quadratic import Quadrics
 from rpcore.learners.ridge import RidgePlanes
-from rpcore.learners.tree import Grove, Trees
+from rpcore.learners.tree import Nodes, Trees
 from rpcore.projections.training import Rows, target_columns
 from rpcore.threads import checkpoint
 
@@ -42,13 +42,13 @@ def _member_weights(ensemble: Ensemble, rows: Rows, weights: np.ndarray) -> list
     rule, members = ensemble.rule, ensemble.members
     if not isinstance(rule, Stack):
         return [weights] * len(members)
-    inputs = np.zeros((len(weights), rule.teams, weights.shape[1]), rows.X.dtype)
+    inputs = np.zeros((len(weights), rule.subensembles, weights.shape[1]), rows.X.dtype)
     for index, member in enumerate(members):
-        inputs[:, index % rule.teams] += _outputs(member.fitted, member.coordinates(rows))
+        inputs[:, index % rule.subensembles] += _outputs(member.fitted, member.coordinates(rows))
     (level,) = rule.levels
     standardised = (inputs.reshape(len(inputs), -1) - level.centre) * level.factor
     along = (slopes(level.fitted, standardised, weights) * level.factor).reshape(inputs.shape)
-    return [along[:, index % rule.teams] for index in range(len(members))]
+    return [along[:, index % rule.subensembles] for index in range(len(members))]
 
 
 @singledispatch
@@ -133,42 +133,42 @@ def _neighbours(fitted: Neighbours, Z: np.ndarray, weights: np.ndarray) -> np.nd
 @slopes.register
 def _trees(fitted: Trees, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """`differences`, for only the columns on each row's path: no other can change its leaf."""
-    (grove,), steps = fitted.groves, _steps(Z)
-    portions = _portions(len(Z), 100 * len(grove.roots) * weights.shape[1])
-    return np.vstack([_along_paths(grove, Z[rows], weights[rows], steps) for rows in portions])
+    (nodes,), steps = fitted.nodes, _steps(Z)
+    portions = _portions(len(Z), 100 * len(nodes.roots) * weights.shape[1])
+    return np.vstack([_along_paths(nodes, Z[rows], weights[rows], steps) for rows in portions])
 
 
-def _along_paths(grove: Grove, Z: np.ndarray, weights: np.ndarray, steps: np.ndarray) -> np.ndarray:
+def _along_paths(nodes: Nodes, Z: np.ndarray, weights: np.ndarray, steps: np.ndarray) -> np.ndarray:
     checkpoint()
-    row, root, column = _tested(grove, Z)
+    row, root, column = _tested(nodes, Z)
     row, root, column = np.tile(row, 2), np.tile(root, 2), np.tile(column, 2)
     shift = steps[column] * np.repeat([1, -1], len(row) // 2)
     node, moving = root.copy(), np.arange(len(row))
     while moving.size:
         at = node[moving]
-        tested = grove.feature[at]
+        tested = nodes.feature[at]
         values = Z[row[moving], tested] + shift[moving] * (tested == column[moving])
-        node[moving] = np.where(values <= grove.threshold[at], at + 1, grove.link[at])
-        moving = moving[grove.feature[node[moving]] >= 0]
-    reached = np.einsum("nk,nk->n", grove.values[grove.link[node]], weights[row])
+        node[moving] = np.where(values <= nodes.threshold[at], at + 1, nodes.link[at])
+        moving = moving[nodes.feature[node[moving]] >= 0]
+    reached = np.einsum("nk,nk->n", nodes.values[nodes.link[node]], weights[row])
     sums = np.bincount(row * Z.shape[1] + column, reached / (2 * shift), Z.size)
-    return sums.reshape(Z.shape) / len(grove.roots)
+    return sums.reshape(Z.shape) / len(nodes.roots)
 
 
-def _tested(grove: Grove, Z: np.ndarray) -> tuple[np.ndarray, ...]:
+def _tested(nodes: Nodes, Z: np.ndarray) -> tuple[np.ndarray, ...]:
     """Each row, root and column such that the row's path from that root tests the column."""
-    shape = len(Z), len(grove.roots), Z.shape[1]
+    shape = len(Z), len(nodes.roots), Z.shape[1]
     row, tree = np.indices(shape[:2]).reshape(2, -1)
-    node, found = grove.roots[tree], []
+    node, found = nodes.roots[tree], []
     while node.size:
-        inner = grove.feature[node] >= 0
+        inner = nodes.feature[node] >= 0
         row, tree, node = row[inner], tree[inner], node[inner]
-        column = grove.feature[node]
+        column = nodes.feature[node]
         found.append(np.ravel_multi_index((row, tree, column), shape))
-        node = np.where(Z[row, column] <= grove.threshold[node], node + 1, grove.link[node])
+        node = np.where(Z[row, column] <= nodes.threshold[node], node + 1, nodes.link[node])
     keys = np.sort(np.concatenate(found))
     row, tree, column = np.unravel_index(keys[np.diff(keys, prepend=-1) > 0], shape)
-    return row, grove.roots[tree], column
+    return row, nodes.roots[tree], column
 
 
 def _portions(rows: int, cells_each: int) -> list[slice]:

@@ -11,8 +11,8 @@ import numpy as np
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.limits import MAX_CLASSES, check_cells, check_unpacked
 from rpcore.data.samples import load_sample
-from rpcore.data.source import Source
 from rpcore.errors import InputError, require
+from rpcore.reading.formats.input_file import InputFile
 from rpcore.seeds import derive
 from rpcore.splitting import hold_out
 
@@ -37,7 +37,7 @@ class Images:
         return counts == _MNIST_COUNTS and self.test.X.shape == (10_000, 784)
 
 
-def obtain(data: Source | None, download: bool) -> Images:
+def obtain(data: InputFile | None, download: bool) -> Images:
     if data is not None:
         return from_npz(data)
     return from_openml() if download else bundled()
@@ -69,7 +69,7 @@ def from_openml() -> Images:
     return _checked("OpenML's mnist_784", X[:n], y[:n], X[n:], y[n:])
 
 
-def from_npz(source: Source) -> Images:
+def from_npz(source: InputFile) -> Images:
     """Names are matched in any case, since Keras writes `x_train`."""
     try:
         with zipfile.ZipFile(io.BytesIO(source.data)) as archive:

@@ -9,15 +9,15 @@ import pandas as pd
 
 from rpcore.data.generators import gaussian_mixture
 from rpcore.data.preprocessing import Preprocessing
-from rpcore.evaluation.folds import make_splits
 from rpcore.evaluation.settings import Settings
-from rpcore.evaluation.tables import score_table
+from rpcore.evaluation.splits import make_splits
 from rpcore.papers import mixture_report
 from rpcore.papers.exhibits import Reproduction
 from rpcore.papers.mixture_report import PAPER_TREES, PUBLISHED, Measured
 from rpcore.papers.rivals import RIVALS, score_rival
 from rpcore.papers.stages import Stages
 from rpcore.projections.bounds import empirical_dimension
+from rpcore.verdict.tables import score_table
 
 _ENSEMBLES = ("rpe", "bagging", "adaboost", "forest", "subspace")
 _RIVALS = tuple(name for name in PUBLISHED if name != "rpe")

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import ttest_ind_from_stats
 
-from rpcore.evaluation.significance import ALPHA, p_value
 from rpcore.papers.exhibits import Chart, Exhibit
 from rpcore.papers.rivals import RIVALS
+from rpcore.verdict.significance import ALPHA, p_value
 
 PAPER_TREES = 200
 PAPER_FOLDS = 100

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from rpcore.data.dataset import Dataset
 from rpcore.data.preprocessing import Preprocessing
 from rpcore.evaluation.settings import Settings
-from rpcore.evaluation.tables import score_table
 from rpcore.papers import mnist_report
 from rpcore.papers.exhibits import Reproduction
 from rpcore.papers.images import Images
 from rpcore.papers.stages import Stages
 from rpcore.seeds import derive, sample_rows
+from rpcore.verdict.tables import score_table
 
 
 @dataclass(frozen=True)

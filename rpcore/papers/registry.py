@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from rpcore.data.source import Source
 from rpcore.errors import require
-from rpcore.evaluation.sweep import Watch
+from rpcore.execution.watch import Watch
 from rpcore.papers.exhibits import Reproduction
 from rpcore.papers.stages import Stages
+from rpcore.reading.formats.input_file import InputFile
 
 _RPE = (
     "Phạm Xuân Cường (2015). Xây dựng một phương pháp học tập thể mới dựa trên phép chiếu ngẫu "
@@ -54,7 +54,7 @@ def reproduce(
     name: str,
     *,
     full: bool = False,
-    data: Source | None = None,
+    data: InputFile | None = None,
     download: bool = False,
     jobs: int | None = None,
     watch: Watch | None = None,

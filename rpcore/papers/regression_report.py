@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rpcore.evaluation.diagnostics import Shape, pp_curve, residuals, shape_of
 from rpcore.evaluation.outcome import Outcome
 from rpcore.evaluation.result import Result
-from rpcore.evaluation.significance import ALPHA, p_value
 from rpcore.papers.exhibits import Chart, Exhibit
 from rpcore.papers.rivals import RIVALS
+from rpcore.verdict.diagnostics import Shape, pp_curve, residuals, shape_of
+from rpcore.verdict.significance import ALPHA, p_value
 
 PUBLISHED_UNREDUCED = 29.73
 _PAIR = ("pca", "rtdr")

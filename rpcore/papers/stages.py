@@ -6,13 +6,13 @@ from concurrent.futures import Future
 from contextlib import closing
 from typing import Any, TypeVar
 
+from rpcore.comparison.running import run_comparison
 from rpcore.data.dataset import Dataset
 from rpcore.errors import require
-from rpcore.evaluation.execution import Threads, poll, worker_count
 from rpcore.evaluation.result import Result
-from rpcore.evaluation.running import run_comparison
 from rpcore.evaluation.settings import Settings
-from rpcore.evaluation.sweep import Watch
+from rpcore.execution.local import Threads, poll, worker_count
+from rpcore.execution.watch import Watch
 from rpcore.threads import Cancelled
 
 T = TypeVar("T")

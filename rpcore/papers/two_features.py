@@ -6,13 +6,13 @@ import pandas as pd
 from rpcore.data.dataset import Dataset
 from rpcore.data.generators import off_axis
 from rpcore.data.preprocessing import Preprocessing
-from rpcore.evaluation.folds import make_splits
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import Settings
-from rpcore.evaluation.tables import score_table
+from rpcore.evaluation.splits import make_splits
 from rpcore.papers.exhibits import Chart, Exhibit, Reproduction
 from rpcore.papers.stages import Stages
 from rpcore.projections.training import Training
+from rpcore.verdict.tables import score_table
 
 _ROWS = 400
 _COLUMNS = ["Feature 1", "Feature 2"]

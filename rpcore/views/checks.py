@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rpcore.evaluation.diagnostics import EPS, at_dimension, pp_curve, share_inside
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.result import Result
 from rpcore.projections.bounds import share_below
+from rpcore.verdict.diagnostics import EPS, at_dimension, pp_curve, share_inside
 from rpcore.views import style
 from rpcore.views.curves import accuracy_chart, error_chart
 from rpcore.views.style import GREY, Chart, colour_of, dash_of

@@ -4,8 +4,8 @@ import shlex
 from dataclasses import fields
 from typing import Any
 
-from rpcore.data.options import SEPARATOR_NAMES, ReadOptions
 from rpcore.evaluation.settings import Settings, format_dims
+from rpcore.reading.options import SEPARATOR_NAMES, ReadOptions
 
 _ALWAYS = ("methods", "learner", "rpe_members", "rtdr_members", "scale", "seed")
 """Written out even at their defaults, which a later version may change."""

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from rpcore.evaluation.diagnostics import at_dimension, curve
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.result import Result
-from rpcore.evaluation.statistics import chance
-from rpcore.evaluation.tables import curve_ends
+from rpcore.verdict.diagnostics import at_dimension, curve
+from rpcore.verdict.statistics import chance
+from rpcore.verdict.tables import curve_ends
 from rpcore.views import style
 from rpcore.views.style import GREY, Chart, Trace, colour_of, dash_of
 

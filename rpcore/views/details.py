@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from rpcore.evaluation.diagnostics import at_dimension, confusion
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.result import Result
 from rpcore.seeds import sample_rows
+from rpcore.verdict.diagnostics import at_dimension, confusion
 from rpcore.views import style
 from rpcore.views.style import PALETTE, Chart, Trace, colour_of
 

@@ -4,15 +4,15 @@ import numpy as np
 
 from rpcore.data.spectra import wavelengths_of
 from rpcore.evaluation.methods import METHODS
-from rpcore.models.fit import Fit
 from rpcore.models.importance import importance_table
+from rpcore.models.model import FittedModel
 from rpcore.views import style
 from rpcore.views.style import GREY, Chart
 
 _BARS = 20
 
 
-def describe_model(model: Fit) -> str:
+def describe_model(model: FittedModel) -> str:
     at = f" at dimension {model.dimension}" if model.dimension else ""
     return (
         f"{METHODS[model.method].title}{at}, predicting {model.target} from "
@@ -20,12 +20,12 @@ def describe_model(model: Fit) -> str:
     )
 
 
-def importance_chart(model: Fit) -> Chart:
+def importance_chart(model: FittedModel) -> Chart:
     bands = wavelengths_of(model.schema.features)
     return _bars(model) if bands is None else _spectrum(model, bands)
 
 
-def _bars(model: Fit) -> Chart:
+def _bars(model: FittedModel) -> Chart:
     top = importance_table(model).head(_BARS)
     whiskers = {
         "array": style.listed(top["importance_high"] - top["importance"]),
@@ -51,7 +51,7 @@ def _bars(model: Fit) -> Chart:
     )
 
 
-def _spectrum(model: Fit, bands: np.ndarray) -> Chart:
+def _spectrum(model: FittedModel, bands: np.ndarray) -> Chart:
     order = np.argsort(bands)[: np.count_nonzero(~np.isnan(bands))]
     own, colour = model.importance, style.colour_of(model.method)
     traces = [

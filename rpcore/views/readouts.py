@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from rpcore.data.account import counted
-from rpcore.evaluation.diagnostics import at_dimension, residuals, shape_of, share_inside
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS, metrics_for
 from rpcore.evaluation.result import Result
-from rpcore.evaluation.significance import ALPHA
-from rpcore.evaluation.verdict import Verdict, number
 from rpcore.projections.bounds import empirical_dimension, proven_dimension
+from rpcore.verdict.diagnostics import at_dimension, residuals, shape_of, share_inside
+from rpcore.verdict.judging import Verdict, number
+from rpcore.verdict.significance import ALPHA
+from rpcore.wording import counted
 
 NONE = "–"
 

@@ -6,19 +6,19 @@ from importlib.resources import files
 
 import jinja2
 
-from rpcore.data.account import counted
 from rpcore.errors import require
-from rpcore.evaluation.diagnostics import EPS
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.result import Result
 from rpcore.evaluation.settings import format_dims
-from rpcore.evaluation.tables import run_notes
-from rpcore.evaluation.verdict import Verdict, in_a_sentence
+from rpcore.verdict.diagnostics import EPS
+from rpcore.verdict.judging import Verdict, in_a_sentence
+from rpcore.verdict.tables import run_notes
 from rpcore.views import readouts
 from rpcore.views.checks import four_charts
 from rpcore.views.export import csv_bytes
 from rpcore.views.style import CONFIG
+from rpcore.wording import counted
 
 _LEARNERS = {
     "qda": "regularised quadratic discriminant analysis",

@@ -11,8 +11,8 @@ from rpcore import compare, load_model
 from rpcore.cli import main
 from rpcore.cli.flags import parser
 from rpcore.data.samples import load_sample
-from rpcore.data.source import Source
-from rpcore.models.files import read_run
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.storage.files import read_run
 from rpcore.views.export import csv_bytes, dataset_table
 
 QUICK = "--rpe-members 4 --rtdr-members 3"
@@ -56,7 +56,7 @@ def test_compare_writes_its_four_files_and_agrees_with_python(spectra, capsys):
 )
 def test_the_reported_command_gives_the_same_numbers(line):
     assert run(f"compare {line} --out first --dims 1,3 {QUICK}") == 0
-    command = read_run(Source.from_path("first/run.rpcore")).command
+    command = read_run(InputFile.from_path("first/run.rpcore")).command
     assert run(command.removeprefix("rpcore ")) == 0
     assert Path("results/scores.csv").read_bytes() == Path("first/scores.csv").read_bytes()
 

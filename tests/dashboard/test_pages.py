@@ -7,8 +7,8 @@ from streamlit.testing.v1 import AppTest
 from rpcore.dashboard import session, showcase
 from rpcore.dashboard.launch import ROOT, SHELL
 from rpcore.evaluation.settings import Settings
-from rpcore.models.files import model_bytes, run_bytes
 from rpcore.papers import mnist
+from rpcore.storage.files import model_bytes, run_bytes
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -5,8 +5,8 @@ import pytest
 from rpcore.dashboard.jobs import Job, JobQueue
 from rpcore.dashboard.literal import for_pages, literal
 from rpcore.dashboard.workspace import Upload, Workspace, Workspaces
-from rpcore.data.source import Source
 from rpcore.errors import InputError, require
+from rpcore.reading.formats.input_file import InputFile
 
 
 def finished(job):
@@ -34,7 +34,7 @@ def test_a_failed_job_keeps_its_message_and_the_queue_goes_on():
 
 
 def holding(size):
-    return Workspace(uploads={"table": Upload("", Source("", bytes(size)))})
+    return Workspace(uploads={"table": Upload("", InputFile("", bytes(size)))})
 
 
 def test_memory_is_bounded_by_dropping_the_longest_unused():

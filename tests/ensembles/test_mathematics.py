@@ -88,14 +88,14 @@ def test_rtdr_stacks_its_members_outputs(cv):
     options = {"n_components": 3, "n_estimators": 5, "random_state": 0}
     learner, matrices = KNeighborsRegressor(), members_of(RTDRRegressor(cv=None, **options))
     new = [learner.fit(X @ G, VALUES).predict(NEW @ G) for G in matrices]
-    studied = [
+    level_one = [
         cross_val_predict(learner, X @ G, VALUES, cv=cv)
         if cv
         else learner.fit(X @ G, VALUES).predict(X @ G)
         for G in matrices
     ]
     for final in LinearRegression(), KNeighborsRegressor(3, weights="distance"):
-        expected = make_pipeline(StandardScaler(), final).fit(np.transpose(studied), VALUES)
+        expected = make_pipeline(StandardScaler(), final).fit(np.transpose(level_one), VALUES)
         model = RTDRRegressor(learner, final_estimator=final, cv=cv, **options).fit(X, VALUES)
         np.testing.assert_allclose(model.predict(NEW), expected.predict(np.transpose(new)), 1e-6)
 

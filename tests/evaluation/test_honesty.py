@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from rpcore.data.options import ReadOptions
-from rpcore.data.reading import read_dataset
-from rpcore.data.source import Source
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.tables import run_notes
-from rpcore.evaluation.verdict import judge
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import read_dataset
+from rpcore.verdict.judging import judge
+from rpcore.verdict.tables import run_notes
 
 SUBJECTS = np.repeat(np.arange(20), 5)
 QUICK = [name for name in METHODS if name != "forest"]
@@ -135,7 +135,7 @@ def test_groups_keep_the_penalty_from_trusting_replicates(replicated, run):
 
 def test_the_mouse_table_scores_far_lower_by_mouse(public_data, run):
     options = ReadOptions(target="class", drop=("Genotype", "Treatment", "Behavior"))
-    source = Source.from_path(public_data / "wild" / "Data_Cortex_Nuclear.csv")
+    source = InputFile.from_path(public_data / "wild" / "Data_Cortex_Nuclear.csv")
     free = run(read_dataset(source, options), methods="none")
     by_mouse = run(read_dataset(source, replace(options, group="MouseID")), methods="none")
     assert free.regrouped == replace(by_mouse.regrouped, was_grouped=False)

@@ -35,7 +35,7 @@ def test_numbers_equal_scikit_learn_even_between_adjacent_floats(offset, step, m
 def test_pure_leaves_share_their_values():
     rng = np.random.default_rng(0)
     rows = Projected(rng.standard_normal((100, 3)), rng.integers(3, size=100), 3)
-    assert Forest(5).fit(rows, [3], 0).groves[0].values.shape == (3, 3)
+    assert Forest(5).fit(rows, [3], 0).nodes[0].values.shape == (3, 3)
 
 
 def test_needs_a_tree():

@@ -30,22 +30,22 @@ def impurity(targets):
 def test_every_split_is_as_good_as_scikit_learns(n_classes, decimals):
     rows = table(n_classes, n=120, d=3)
     Z = rows.Z.round(decimals).astype(np.float32)
-    grove = Tree().fit(Projected(Z, rows.y, n_classes), [3], 0).groves[0]
+    nodes = Tree().fit(Projected(Z, rows.y, n_classes), [3], 0).nodes[0]
     targets = np.eye(n_classes)[rows.y] if n_classes else rows.y[:, None]
     stump = (DecisionTreeClassifier if n_classes else DecisionTreeRegressor)(max_depth=1)
     pending = [(0, np.arange(120))]
     while pending:
         node, held = pending.pop()
         reference = stump.fit(Z[held], rows.y[held]).tree_
-        if grove.feature[node] < 0:
+        if nodes.feature[node] < 0:
             assert reference.node_count == 1
-            np.testing.assert_allclose(grove.values[grove.link[node]], targets[held].mean(axis=0))
+            np.testing.assert_allclose(nodes.values[nodes.link[node]], targets[held].mean(axis=0))
             continue
-        left = Z[held, grove.feature[node]] <= grove.threshold[node]
+        left = Z[held, nodes.feature[node]] <= nodes.threshold[node]
         assert impurity(targets[held[left]]) + impurity(targets[held[~left]]) == pytest.approx(
             reference.impurity[1:] @ reference.n_node_samples[1:], abs=1e-9
         )
-        pending += [(node + 1, held[left]), (grove.link[node], held[~left])]
+        pending += [(node + 1, held[left]), (nodes.link[node], held[~left])]
 
 
 @pytest.mark.parametrize("n_classes", [0, 4])
@@ -73,7 +73,7 @@ def test_a_dimension_ignores_other_dimensions_and_the_layout(n_classes, dtype):
 
 def test_the_seed_picks_among_equal_features():
     rows = Projected(np.repeat([[0.0], [1.0]], 3, axis=1), np.arange(2), 2)
-    assert {Tree().fit(rows, [3], seed).groves[0].feature[0] for seed in range(40)} == {0, 1, 2}
+    assert {Tree().fit(rows, [3], seed).nodes[0].feature[0] for seed in range(40)} == {0, 1, 2}
 
 
 def test_identical_rows_share_a_leaf_and_an_absent_class_gets_nothing():
@@ -121,9 +121,9 @@ def changed(array, place, value):
 def test_check_refuses_damage(field, damage):
     trees = Tree().fit(table(3), [6], 0)
     trees.check(6, 3)
-    grove = replace(trees.groves[0], **{field: damage(getattr(trees.groves[0], field))})
+    nodes = replace(trees.nodes[0], **{field: damage(getattr(trees.nodes[0], field))})
     with pytest.raises(InputError, match="damaged"):
-        replace(trees, groves=(grove,)).check(6, 3)
+        replace(trees, nodes=(nodes,)).check(6, 3)
 
 
 def test_refuses_dimensions_it_lacks():

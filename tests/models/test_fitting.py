@@ -4,16 +4,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from rpcore.comparison.running import run_comparison
 from rpcore.errors import InputError
-from rpcore.evaluation.folds import make_splits
-from rpcore.evaluation.running import run_comparison
 from rpcore.evaluation.settings import Settings
-from rpcore.evaluation.sweep import Watch
-from rpcore.evaluation.verdict import number
-from rpcore.models.files import model_bytes
+from rpcore.evaluation.splits import make_splits
+from rpcore.execution.watch import Watch
 from rpcore.models.fitting import fit_model
 from rpcore.models.intervals import margin_of, measured_coverage
+from rpcore.storage.files import model_bytes
 from rpcore.threads import Cancelled
+from rpcore.verdict.judging import number
 
 SMALL = Settings(rpe_members=6, rtdr_members=3, candidates=3, folds=3, seed=7)
 

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rpcore.data.arrays import dataset_from_arrays
 from rpcore.data.preprocessing import Preprocessing
 from rpcore.evaluation.settings import Settings
 from rpcore.learners.forest import Forest
@@ -14,6 +13,7 @@ from rpcore.models.importance import importance_table, stability_sentence
 from rpcore.models.slopes import differences, ensemble_slopes, slopes
 from rpcore.projections.projected import Projected
 from rpcore.projections.training import Rows
+from rpcore.reading.arrays import dataset_from_arrays
 
 SMALL = Settings(rpe_members=15, rtdr_members=6, candidates=3, folds=2)
 

@@ -5,15 +5,15 @@ import pandas as pd
 import pytest
 
 import rpcore
-from rpcore.data.arrays import dataset_from_arrays
-from rpcore.data.matching import NewRows
-from rpcore.data.reading import Source, read_rows
 from rpcore.errors import InputError
 from rpcore.evaluation.settings import Settings
 from rpcore.learners.registry import LEARNERS
-from rpcore.models.files import model_bytes, write_atomically
 from rpcore.models.fitting import fit_model
 from rpcore.models.predicting import coordinate_table, prediction_table
+from rpcore.reading.arrays import dataset_from_arrays
+from rpcore.reading.meaning.matching import NewRows
+from rpcore.reading.read import InputFile, read_rows
+from rpcore.storage.files import model_bytes, write_atomically
 
 SMALL = Settings(rpe_members=5, rtdr_members=3, folds=3)
 
@@ -61,7 +61,7 @@ def test_the_public_names_are_few(model):
 
 def test_blanks_and_unseen_categories_get_a_prediction(classifier):
     text = b"id,site,=d,<c>,b,a\ns1,north,0,0,0,2\ns2,east,0,0,0,2\ns3,south,0,,0,-2\ns4,,,,,\n"
-    table = prediction_table(classifier, read_rows(Source("new", text), classifier.schema))
+    table = prediction_table(classifier, read_rows(InputFile("new", text), classifier.schema))
     assert list(table) == [
         "sample",
         "prediction",

@@ -5,9 +5,9 @@ from urllib.error import URLError
 import numpy as np
 import pytest
 
-from rpcore.data.source import Source
 from rpcore.errors import InputError
 from rpcore.papers import images
+from rpcore.reading.formats.input_file import InputFile
 
 PIXELS = np.random.default_rng(0).integers(256, size=(50, 16), dtype=np.uint8)
 LABELS = np.array([3, 7] * 25)
@@ -22,7 +22,7 @@ GOOD = {
 def npz(arrays):
     stream = io.BytesIO()
     np.savez_compressed(stream, **{key: a for key, a in arrays.items() if a is not None})
-    return Source("digits.npz", stream.getvalue())
+    return InputFile("digits.npz", stream.getvalue())
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_wrong_arrays_are_named(change, message):
 @pytest.mark.parametrize("data", [b"", b"a,b\n1,2\n", npz(GOOD).data[:-40]], ids=len)
 def test_other_files_are_refused(data):
     with pytest.raises(InputError, match="not an npz file, or is damaged"):
-        images.from_npz(Source("digits.npz", data))
+        images.from_npz(InputFile("digits.npz", data))
 
 
 def test_pickled_arrays_are_never_loaded(tmp_path):
@@ -112,4 +112,4 @@ def test_a_download_is_split_in_its_own_order(monkeypatch):
 
 
 def test_mnist_is_recognised(public_data):
-    assert images.from_npz(Source.from_path(public_data / "mnist.npz")).is_mnist
+    assert images.from_npz(InputFile.from_path(public_data / "mnist.npz")).is_mnist

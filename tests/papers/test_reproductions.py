@@ -11,16 +11,16 @@ import pytest
 from scipy import stats
 
 from rpcore.data.samples import load_sample
-from rpcore.data.source import Source
 from rpcore.errors import InputError
-from rpcore.evaluation.sweep import Watch
-from rpcore.evaluation.tables import SCORE_COLUMNS
+from rpcore.execution.watch import Watch
 from rpcore.papers import mixture, mixture_report, mnist, mnist_report, regression
 from rpcore.papers.images import Images
 from rpcore.papers.mixture_report import PUBLISHED
 from rpcore.papers.registry import PAPERS, reproduce
 from rpcore.papers.stages import Stages
+from rpcore.reading.formats.input_file import InputFile
 from rpcore.threads import Cancelled
+from rpcore.verdict.tables import SCORE_COLUMNS
 
 MIXTURE = mixture.Protocol(
     rows=90,
@@ -220,9 +220,9 @@ def test_a_miss_on_mnist_is_reported(monkeypatch, rtdr, finding):
     ("name", "options", "message"),
     [
         ("mnist", {}, "Choose from rpe-mixture, rtdr-regression, rtdr-mnist"),
-        ("rpe-mixture", {"data": Source("a.npz", b"")}, "generates its own table"),
+        ("rpe-mixture", {"data": InputFile("a.npz", b"")}, "generates its own table"),
         ("rtdr-regression", {"jobs": 0}, "Jobs is a number from 1"),
-        ("rtdr-mnist", {"data": Source("a.npz", b"")}, "a.npz is not an npz file"),
+        ("rtdr-mnist", {"data": InputFile("a.npz", b"")}, "a.npz is not an npz file"),
     ],
 )
 def test_bad_requests_are_refused(name, options, message):

@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import brier_score_loss, mean_squared_error
 
 from rpcore.data.generators import collinear_regression, gaussian_mixture
-from rpcore.evaluation.folds import Split
+from rpcore.evaluation.splits import Split
 from rpcore.papers.rivals import RIVALS, score_rival
 from rpcore.seeds import derive
 from rpcore.threads import Cancelled, stop_when

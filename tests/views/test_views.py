@@ -10,15 +10,15 @@ from bs4 import BeautifulSoup
 from scipy import stats
 from sklearn.metrics import confusion_matrix
 
-from rpcore.data.reading import ReadOptions, Source, read_dataset
+from rpcore.comparison.running import run_comparison
 from rpcore.data.samples import load_sample
-from rpcore.evaluation import diagnostics
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.running import run_comparison
 from rpcore.evaluation.settings import Settings
-from rpcore.evaluation.verdict import judge
 from rpcore.models.fitting import fit_model
 from rpcore.papers import exhibits
+from rpcore.reading.read import InputFile, ReadOptions, read_dataset
+from rpcore.verdict import diagnostics
+from rpcore.verdict.judging import judge
 from rpcore.views import details, readouts, shadows, style
 from rpcore.views.checks import four_charts
 from rpcore.views.curves import growth_chart
@@ -32,7 +32,7 @@ QUICK = {"rpe_members": 6, "rtdr_members": 3}
 
 @pytest.fixture(scope="module")
 def awkward(awkward_table):
-    return read_dataset(Source.from_path(awkward_table), ReadOptions(target="<i>kind</i>"))
+    return read_dataset(InputFile.from_path(awkward_table), ReadOptions(target="<i>kind</i>"))
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,1 @@
+"""Threads, Dask, progress and cancelling. It knows nothing of methods."""

@@ -1,0 +1,115 @@
+"""Lines of text as records, and the separator that splits them into fields."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from rpcore.data.limits import MAX_COLUMNS, check_cells
+from rpcore.errors import InputError
+from rpcore.reading.formats.notation import is_number, tidy
+
+_HANDICAP = {"\t": 0.0, ";": 0.01, "|": 0.02, ",": 0.03, " ": 0.4}
+"""Commas and, far more, spaces also occur inside cells, so they need a clearer case."""
+_SAMPLE_LINES = 100
+_SAMPLE_CHARACTERS = 1_000_000
+_PREAMBLE = re.compile(r"\s*(#|!|%|@|//|```)")
+
+
+class Record(NamedTuple):
+    line: int
+    """Where it starts, from 1."""
+    text: str
+    width: int
+
+
+def is_comment(line: str) -> bool:
+    return bool(_PREAMBLE.match(line))
+
+
+def fields(text: str, separator: str) -> list[str]:
+    """The tidy fields of one record."""
+    return [tidy(field) for field in _split([text], separator)]
+
+
+def _split(lines: Iterable[str], separator: str) -> list[str]:
+    """The fields of the first record, which takes further lines while a quote is open."""
+    lines = _squeezed(lines, separator)
+    return next(csv.reader(lines, delimiter=separator, skipinitialspace=True), [])
+
+
+def _squeezed(lines: Iterable[str], separator: str) -> Iterable[str]:
+    return (" ".join(line.split()) for line in lines) if separator == " " else lines
+
+
+def usual_width(widths: Iterable[int]) -> int:
+    """The number of fields that accounts for most cells."""
+    return max(Counter(widths).items(), key=lambda pair: (pair[0] * pair[1], pair[0]))[0]
+
+
+def guess_separator(lines: list[str]) -> str:
+    """The separator that gives rows of one width, with the most cells that are numbers."""
+    filled = [line for line in lines if line.strip() and not is_comment(line)]
+    if not filled:
+        return ","
+    count = min(_SAMPLE_LINES, max(3, _SAMPLE_CHARACTERS // len(filled[len(filled) // 2])))
+    sample = [line[: 20 * MAX_COLUMNS] for line in filled[:: max(1, len(filled) // count)]]
+    scores = {mark: _fit(sample, mark) - handicap for mark, handicap in _HANDICAP.items()}
+    best = max(scores, key=scores.__getitem__)
+    return best if scores[best] > 0 else ","
+
+
+def _fit(lines: list[str], separator: str) -> float:
+    try:
+        rows = [_split([line], separator) if separator in line else [line] for line in lines]
+    except csv.Error:  # a field of enormous length
+        return 0
+    width = usual_width(map(len, rows))
+    if width < 2:
+        return 0
+    even = [row for row in rows if len(row) == width]
+    cells = [cell for row in even[-20:] for cell in row[:50] if cell]
+    return len(even) / len(rows) + sum(is_number(tidy(cell)) for cell in cells) / max(1, len(cells))
+
+
+def split_records(name: str, lines: list[str], first: int, separator: str) -> list[Record]:
+    """The records that are not blank, from `lines[first]` on."""
+    records = []
+    numbered = itertools.islice(enumerate(_squeezed(lines, separator), 1), first, None)
+    for number, line in numbered:
+        if not line.strip():
+            continue
+        width = line.count(separator) + 1
+        check_cells(name, 1, width)
+        if '"' in line:
+            line, width = _quoted_record(name, number, line, numbered, separator)
+        records.append(Record(number, line, width))
+    return records
+
+
+def _quoted_record(
+    name: str, number: int, line: str, rest: Iterator[tuple[int, str]], separator: str
+) -> tuple[str, int]:
+    taken = [line]
+
+    def continued() -> Iterator[str]:
+        yield line
+        for _, following in rest:
+            taken.append(following)
+            yield following
+        raise csv.Error
+
+    try:
+        width = len(_split(continued(), separator))
+    except csv.Error:
+        width = 0
+    # Two stray quotes can pair up and hide the whole rows between them in one cell.
+    hides_rows = len(taken) > 1 and all(part.count(separator) >= width - 1 for part in taken[:2])
+    if not width or (hides_rows and width > 2):
+        raise InputError(
+            f'Line {number} of {name} opens a quotation mark (") that it does not close. '
+            "Close or remove it."
+        )
+    return " ".join(taken), width

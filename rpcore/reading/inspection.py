@@ -1,0 +1,95 @@
+"""What was understood of a file, as JSON and as text for the terminal."""
+
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from rpcore.data.dataset import Dataset
+from rpcore.reading.formats.table import Format, Table
+from rpcore.reading.meaning.orientation import facing
+from rpcore.reading.options import SEPARATOR_NAMES
+from rpcore.wording import counted, listed, quoted
+
+
+def inspect(dataset: Dataset, table: Table | None) -> dict[str, Any]:
+    """Plain data. `notes` starts with the warnings."""
+    format = _format(dataset, table)
+    return {
+        "rows": len(dataset.X),
+        "features": list(dataset.schema.features),
+        "target": dataset.target,
+        "task": dataset.task,
+        "ignored": dict(dataset.ignored),
+        "notes": [*dataset.warnings, *dataset.notes],
+        "warnings": list(dataset.warnings),
+        "classes": _class_sizes(dataset),
+        "categorical": list(dataset.schema.levels),
+        "missing_cells": int(np.isnan(dataset.X).sum()),
+        "group": dataset.group_name,
+        "replicates": dataset.replicate_name,
+        "format": asdict(format) | {"sheets": list(format.sheets)},
+    }
+
+
+def describe(dataset: Dataset, table: Table | None) -> str:
+    features = dataset.schema.features
+    lines = [
+        ("File", f"{dataset.name}: {in_words(_format(dataset, table))}"),
+        ("Rows", f"{len(dataset.X):,}"),
+        ("Features", f"{len(features):,}: {listed(features, most=5)}"),
+        ("Target", f"{quoted(dataset.target)} ({dataset.task}): {_target_values(dataset)}"),
+        *(("Set aside", text) for text in set_aside(dataset)),
+        *(("Note", note) for note in dataset.notes),
+        *(("Warning", warning) for warning in dataset.warnings),
+    ]
+    return "\n".join(f"{label:<10} {text}" for label, text in lines)
+
+
+def in_brief(dataset: Dataset) -> str:
+    rows, features = dataset.X.shape
+    kind = f"{len(dataset.classes)} classes" if dataset.classes else "a number"
+    size = f"{counted(rows, 'row')} × {counted(features, 'feature')}"
+    return f"{dataset.name}: {size}, predicting {quoted(dataset.target)} ({kind})"
+
+
+def set_aside(dataset: Dataset) -> list[str]:
+    """For each reason, the columns and that reason."""
+    by_reason = defaultdict(list)
+    for name, reason in dataset.ignored.items():
+        by_reason[reason].append(name)
+    return [f"{listed(names)}: {reason}" for reason, names in by_reason.items()]
+
+
+def as_read(table: Table, dataset: Dataset | None) -> Table:
+    """The target or a labels file may have turned the table after it was parsed."""
+    return facing(table, dataset.schema.features[:20]) if dataset else table
+
+
+def _format(dataset: Dataset, table: Table | None) -> Format:
+    return as_read(table, dataset).format if table else Format("array")
+
+
+def _class_sizes(dataset: Dataset) -> dict[str, int]:
+    return {name: int(np.sum(dataset.y == code)) for code, name in enumerate(dataset.classes)}
+
+
+def _target_values(dataset: Dataset) -> str:
+    if not dataset.classes:
+        return f"from {dataset.y.min():g} to {dataset.y.max():g}"
+    return listed(list(_class_sizes(dataset).items()), lambda c: f"{quoted(c[0])} × {c[1]:,}")
+
+
+def in_words(format: Format) -> str:
+    parts = [
+        format.kind,
+        format.encoding,
+        format.sheet and f"sheet {quoted(format.sheet)}",
+        format.separator and f"{SEPARATOR_NAMES.get(format.separator, format.separator)}-separated",
+        format.decimal == "," and "decimal comma",
+        format.skip_lines and f"{counted(format.skip_lines, 'line')} skipped",
+        not format.header and "no header",
+        f"samples in {'columns' if format.samples_in_columns else 'rows'}",
+    ]
+    return ", ".join(str(part) for part in parts if part)

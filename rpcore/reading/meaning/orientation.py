@@ -1,0 +1,104 @@
+"""Whether the samples of a table are its rows or its columns."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rpcore.reading.account import Account
+from rpcore.reading.formats.cells import NUMBER, WORD
+from rpcore.reading.formats.notation import TARGET_NAME, is_word
+from rpcore.reading.formats.table import Table, match_names
+from rpcore.wording import quoted
+
+_FEATURES_NAME = re.compile(
+    r"#?(genes?|probes?(et)?|metabolites?|compounds?|proteins?|transcripts?|otu|features?)"
+    r"[_ .]?(id|name|symbol)?|id_ref|wave(length|number)s?.*",
+    re.IGNORECASE,
+)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|units?|.*[/%°²³].*|[kcmµμnp]?(m|g|l|s|mol|v|hz|pa)|years?|days?|min|pp[mb]",
+    re.IGNORECASE,
+)
+_MOST_ANNOTATIONS = 6
+
+
+def has_samples_in_columns(table: Table) -> bool:
+    """True for a class row over numbers, or a first column that is headed like a list of genes."""
+    grid = table.grid
+    if grid.numbers.shape[1] < 5 or len(grid) < 3:
+        return False
+    ends = np.unique(np.r_[0 : min(len(grid), 40), max(0, len(grid) - 5) : len(grid)])
+    corner = grid[ends, :500]
+    kinds = corner.kinds()[1:]
+    numbers, words = (kinds == NUMBER).sum(axis=0), (kinds == WORD).sum(axis=0)
+    first = 1 + int(np.argmax(numbers[1:] >= words[1:]))
+    class_rows = (kinds[:, first:] == WORD).sum(axis=1) > (kinds[:, first:] == NUMBER).sum(axis=1)
+    measured = kinds[~class_rows, first:]
+    if first > _MOST_ANNOTATIONS or not (measured == NUMBER).any():
+        return False
+    has_text_column = (measured == WORD).mean(axis=0).max() > 0.5
+    if has_text_column or any(map(TARGET_NAME.fullmatch, table.header[1:])):
+        return False
+
+    names = corner[1:, 0].text()
+    named = words[0] > numbers[0] and len(set(names)) > len(names) / 2
+    for row in corner[np.r_[named, class_rows]].text():
+        if (row[0] or named) and _is_class_row(row[0], row[first:]):
+            return True
+    lists_features = _FEATURES_NAME.fullmatch(table.header[0]) and len(grid) > len(table.header)
+    return bool(lists_features or (named and any(map(TARGET_NAME.fullmatch, names))))
+
+
+def _is_class_row(name: str, cells: np.ndarray) -> bool:
+    labels = [cell for cell in cells if cell]
+    if TARGET_NAME.fullmatch(name):
+        return len(set(labels)) < len(labels)
+    units = _UNIT.fullmatch(name) or (not is_word(name) and all(map(_UNIT.fullmatch, labels)))
+    return not units and 2 <= len(set(labels)) <= len(labels) / 2
+
+
+def turn(table: Table) -> Table:
+    """Rows become columns. Their names are in the first column, unless that is a sample."""
+    if table.format.samples_in_columns or not _starts_with_a_sample(table):
+        return table.turned()
+    width = len(table.header)
+    is_named = np.mean(table.body[:, -1].kinds() == WORD) > 0.5
+    order = np.r_[width - 1, 0 : width - is_named]
+    grid = table.grid[:, order]
+    if not is_named:
+        grid.numbers[:, 0], grid.codes[:, 0] = np.nan, 0
+    account = Account()
+    account.include(table.account)
+    account.notes.append(
+        f"The first column, {quoted(table.header[0])}, was read as a sample, so the features are "
+        f"{'named by the last column' if is_named else 'numbered'}. If it holds their names, head "
+        "it 'feature'."
+    )
+    return replace(table, grid=grid, positions=table.positions[order], account=account).turned()
+
+
+def _starts_with_a_sample(table: Table) -> bool:
+    """Headed like the next column, over numbers that are neither wavelengths nor ids."""
+    if len(table.header) < 2 or not table.header[0]:
+        return False
+    first, second = (re.sub(r"\d+", "", name) for name in table.header[:2])
+    values = table.body.numbers[:, 0]
+    values = values[np.isfinite(values)]
+    steps = np.diff(values)
+    are_ids = np.all(values % 1 == 0) and len(np.unique(values)) == len(values)
+    are_names = are_ids or np.all(steps > 0) or np.all(steps < 0)
+    return first == second and len(values) > len(table.body) / 2 and not are_names
+
+
+def facing(table: Table, columns: Sequence[str]) -> Table:
+    """The table, turned if more of `columns` then name its columns."""
+    here = np.count_nonzero(match_names(columns, table.columns) >= 0)
+    if here == len(columns):
+        return table
+    turned = turn(table)
+    there = np.count_nonzero(match_names(columns, turned.header) >= 0)
+    # A class that the user mistook for a column occurs many times in the first column.
+    distinct = len(set(turned.header)) > len(turned.header) / 2
+    return turned if there > here and distinct else table

@@ -1,0 +1,1 @@
+"""Archives, stored names and migrations: the only code that knows a file format."""

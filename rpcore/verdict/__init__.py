@@ -1,0 +1,1 @@
+"""Pooled scores to tests, to the recommendation, to its words."""

@@ -1,0 +1,71 @@
+"""What the held-out predictions and distances say at one dimension. Nothing here refits."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+
+from rpcore.evaluation.outcome import PIT_STEPS, Outcome
+from rpcore.evaluation.result import Result
+from rpcore.verdict.statistics import standard_error
+
+EPS = 0.25
+"""The RPE paper's tolerated distortion of squared distances."""
+
+
+class Shape(NamedTuple):
+    deviation: float
+    skewness: float
+    kurtosis: float
+    """In excess of a normal distribution's."""
+
+
+def at_dimension(result: Result, dimension: int) -> list[tuple[str, Outcome, int]]:
+    """The methods that have a score there, each with the dimension's place in its arrays."""
+    places = ((name, own, own.place(dimension)) for name, own in result.outcomes.items())
+    return [(name, own, at) for name, own, at in places if at is not None]
+
+
+def curve(result: Result, outcome: Outcome, metric: str) -> tuple[np.ndarray, np.ndarray]:
+    """(D,) the mean over folds and its standard error."""
+    scores = outcome.scores[metric]
+    spread = outcome.units if metric == result.metric else scores
+    return scores.mean(axis=0), standard_error(result, spread)
+
+
+def residuals(result: Result, outcome: Outcome, at: int) -> np.ndarray:
+    """Actual less predicted. For classes, quantile residuals: N(0, 1) under calibration."""
+    if outcome.pit is None:
+        return result.y[result.held_rows] - outcome.predicted[at]
+    return ndtri((outcome.pit[at] + 0.5) / PIT_STEPS)
+
+
+def shape_of(values: np.ndarray) -> Shape:
+    standard = _standardised(values)
+    squares = standard**2
+    kurtosis = np.mean(squares**2) - 3 if squares.any() else 0
+    return Shape(float(values.std()), float(np.mean(squares * standard)), float(kurtosis))
+
+
+def pp_curve(result: Result, outcome: Outcome, at: int, expected: np.ndarray) -> np.ndarray:
+    """The share of residuals observed below each `expected` share of a normal distribution."""
+    if outcome.pit is None:
+        shares = ndtr(_standardised(residuals(result, outcome, at)))
+    else:
+        shares = (outcome.pit[at] + 0.5) / PIT_STEPS
+    return np.searchsorted(np.sort(shares), expected, side="right") / len(shares)
+
+
+def share_inside(ratios: np.ndarray, eps: float) -> float:
+    return float(np.mean(np.abs(ratios - 1) <= eps)) if ratios.size else np.nan
+
+
+def confusion(result: Result, outcome: Outcome, at: int) -> np.ndarray:
+    """(actual, predicted) counts of held-out predictions."""
+    K = len(result.about.classes)
+    cells = result.y[result.held_rows].astype(np.int64) * K + outcome.predicted[at]
+    return np.bincount(cells, minlength=K * K).reshape(K, K)
+
+
+def _standardised(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean()) / (values.std() or 1)

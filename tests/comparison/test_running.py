@@ -1,0 +1,161 @@
+import sys
+import threading
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LinearRegression
+
+from rpcore.errors import InputError
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.settings import GRID, format_dims, parse_dims, settings_from
+from rpcore.evaluation.sweep import Sweep
+from rpcore.execution.watch import Watch
+from rpcore.verdict.tables import run_notes
+
+REDUCING = [name for name, method in METHODS.items() if method.reduces]
+
+
+@pytest.mark.parametrize(
+    ("classes", "learner", "methods"),
+    [(2, "linear", [*REDUCING, "none", "rotation"]), (0, "tree", ["rpe", "rtdr"])],
+)
+def test_the_number_of_workers_changes_nothing(table, run, assert_same, classes, learner, methods):
+    dataset = table(classes=classes)
+    choices = {"methods": methods, "learner": learner, "folds": 2, "rpe_members": 12, "dims": "1-4"}
+    assert_same(*(run(dataset, jobs=jobs, candidates=2, **choices) for jobs in (1, 4)))
+
+
+def leave_free(monkeypatch, mebibytes):
+    memory = SimpleNamespace(available=mebibytes * 2**20)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: memory)
+
+
+def test_a_run_that_cannot_fit_is_refused_before_any_fold(table, run, monkeypatch):
+    leave_free(monkeypatch, 1024)
+    run(table(), folds=2)
+    monkeypatch.setattr("rpcore.evaluation.sweep.prepare", None)
+    with pytest.raises(InputError, match=r"needs about .* GiB .* Lower the dimensions"):
+        run(table(2000, 100, classes=100), rtdr_members=1000)
+
+
+def test_fewer_folds_run_at_once_when_memory_is_short(table, monkeypatch):
+    forecast, at_once = Sweep(table(2000, 100, classes=10), settings_from()).forecast, []
+    for mebibytes in 10_000, 500:
+        leave_free(monkeypatch, mebibytes)
+        at_once.append(forecast.folds_at_once(2))
+    assert at_once == [3, 1]
+
+
+def test_a_method_scores_the_same_whatever_runs_beside_it(table, run):
+    together = run(table(), methods="pca,pls,rtdr,rpe", folds=2)
+    for name in "rpe", "rtdr":
+        alone = run(table(), methods=name, folds=2).outcomes[name]
+        np.testing.assert_equal(alone.scores, together.outcomes[name].scores)
+
+
+def test_another_seed_gives_other_scores(table, run):
+    first, second = (run(table(), methods="rpe", folds=2, seed=s).outcomes["rpe"] for s in (0, 1))
+    assert not np.allclose(first.scores["brier"], second.scores["brier"])
+
+
+@pytest.mark.parametrize(("learner", "dims"), [("linear", range(1, 101)), ("tree", GRID)])
+def test_nested_learners_get_every_dimension_and_others_a_grid(table, run, learner, dims):
+    result = run(table(30, 120), methods="rpe", learner=learner, folds=2, rpe_members=2)
+    assert result.dims == list(dims)
+
+
+def test_pca_and_rtdr_end_at_the_training_rank_and_rpe_goes_on(table, run):
+    result = run(table(30, 200), methods="pca,rtdr,rpe,pca-budget", dims="1,10,14,15,150", folds=2)
+    dims = {name: outcome.dims.tolist() for name, outcome in result.outcomes.items()}
+    assert dims["pca"] == dims["rtdr"] == [1, 10, 14]
+    assert dims["rpe"] == [1, 10, 14, 15, 150]
+    assert result.outcomes["pca-budget"].reads.tolist() == [3, 14, 14, 14, 14]
+    assert "PCA, RTDR end at the training rank, 14." in run_notes(result)
+
+
+def test_pca_at_equal_budget_is_pca_with_all_that_rtdr_reads(table, run):
+    outcomes = run(table(), methods="pca,rtdr,pca-budget", folds=2).outcomes
+    np.testing.assert_array_equal(outcomes["pca-budget"].reads[:4], outcomes["rtdr"].reads[:4])
+    np.testing.assert_allclose(
+        outcomes["pca-budget"].scores["brier"][:, :4], outcomes["pca"].scores["brier"][:, 2::3]
+    )
+
+
+def test_progress_rises_to_one_and_each_fold_brings_a_partial_result(table, run):
+    shares, partial = [], []
+    whole = run(table(), watch=Watch(shares.append, partial.append), methods="pca,rpe")
+    assert shares == sorted(shares)
+    assert shares[0] < 0.2 < 1 == shares[-1]
+    assert [len(result.splits) for result in partial] == [1, 2, 3, 4]
+    np.testing.assert_array_equal(partial[2].outcomes["rpe"].units, whole.outcomes["rpe"].units[:3])
+
+
+def test_cancelling_keeps_the_finished_folds_and_ends_the_threads(table, run):
+    cancel, before = threading.Event(), set(threading.enumerate())
+    watch = Watch(partial=lambda result: len(result.splits) > 1 and cancel.set(), cancel=cancel)
+    result = run(table(), watch=watch, methods="pca,rpe", repeats=100)
+    assert (len(result.splits), result.planned_splits, result.is_whole) == (2, 500, False)
+    assert [len(outcome.units) for outcome in result.outcomes.values()] == [2, 2]
+    for thread in set(threading.enumerate()) - before:
+        thread.join(30)
+        assert not thread.is_alive()
+
+
+def test_cancelling_before_any_result_raises(table, run):
+    watch = Watch()
+    watch.cancel.set()
+    with pytest.raises(InterruptedError):
+        run(table(), watch=watch)
+
+
+class Narrow(LinearRegression):
+    def fit(self, X, y):
+        if X.shape[1] > 3:
+            raise RuntimeError("too wide")
+        return super().fit(X, y)
+
+
+def test_one_methods_failure_leaves_the_others(table, run, assert_same):
+    choices = {"learner": Narrow(), "dims": "2", "folds": 2}
+    result = run(table(classes=0), methods="pca,none,pls", **choices)
+    assert result.is_whole
+    assert run_notes(result) == ["No reduction failed. RuntimeError: too wide"]
+    result.failures.clear()
+    assert_same(result, run(table(classes=0), methods="pca,pls", **choices))
+
+
+def test_if_all_methods_fail_the_error_says_why(table, run):
+    with pytest.raises(
+        InputError, match=r"No method gave a result\. PCA: .* at most 12 dimensions"
+    ):
+        run(table(), methods="pca,rpe", dims="13")
+
+
+def test_a_scheduler_without_dask_names_the_extra(table, run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(InputError, match=r"pip install .*\[cluster\]"):
+        run(table(), scheduler="")
+
+
+@pytest.mark.parametrize(
+    ("choices", "message"),
+    [
+        ({"methods": "pca,umap"}, "no method 'umap'. Choose from pca"),
+        ({"learner": "svm"}, "no learner 'svm'"),
+        ({"learner": "qda"}, "qda predicts classes"),
+        ({"dims": "0-5"}, "from 1 to"),
+        ({"dims": "ten"}, "as a range, 1-100, or a list"),
+        ({"folds": 1}, "folds is a whole number from 2"),
+        ({"holdout": 25}, "between 0 and 1"),
+        ({"jobs": 0}, "Jobs is a number from 1"),
+    ],
+)
+def test_bad_settings_are_refused(table, run, choices, message):
+    with pytest.raises(InputError, match=message):
+        run(table(classes=0), **choices)
+
+
+def test_dimensions_are_read_in_either_direction_and_written_back():
+    assert parse_dims("100,50, 3 - 1") == settings_from(dims=[100, 50, 3, 2, 1]).dims
+    assert format_dims(parse_dims("100,50, 3 - 1")) == "1-3,50,100"

@@ -1,0 +1,163 @@
+"""What is saved comes back the same."""
+
+import os
+import subprocess
+import sys
+import threading
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rpcore.comparison.running import run_comparison
+from rpcore.errors import InputError
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.settings import Settings
+from rpcore.learners.forest import Forest
+from rpcore.learners.registry import LEARNERS, SECOND_LEVELS
+from rpcore.models.fitting import fit_model
+from rpcore.models.importance import importance_table
+from rpcore.models.predicting import prediction_table
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.meaning.matching import NewRows
+from rpcore.storage.files import model_bytes, read_model, read_run, run_bytes, write_atomically
+from rpcore.verdict.judging import judge
+from rpcore.verdict.tables import score_table
+
+SMALL = Settings(rpe_members=2, rtdr_members=2, candidates=2, folds=2, dims=(1, 2, 4))
+
+
+@pytest.fixture(autouse=True)
+def small_forest(monkeypatch):
+    monkeypatch.setattr("rpcore.evaluation.methods.Forest", lambda: Forest(3))
+
+
+def assert_survives(dataset, settings, method):
+    fit = fit_model(dataset, settings, method, 3, jobs=1)
+    data = model_bytes(fit)
+    again, rows = read_model(InputFile("model", data)), NewRows(dataset.X + 0.1, None, ())
+    pd.testing.assert_frame_equal(
+        prediction_table(again, rows), prediction_table(fit, rows), rtol=1e-12, atol=1e-12
+    )
+    assert importance_table(again).equals(importance_table(fit))
+    assert (again.settings, again.schema, again.notes) == (settings, dataset.schema, fit.notes)
+    assert model_bytes(again) == data
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_and_learner_can_be_saved(planted, method, learner):
+    for classes in (2,) if learner == "qda" else (0, 2):
+        assert_survives(planted(classes, 30, 6), replace(SMALL, learner=learner), method)
+
+
+@pytest.mark.parametrize("second_level", SECOND_LEVELS)
+def test_every_second_level_can_be_saved(planted, second_level):
+    settings = replace(SMALL, second_level=second_level, rtdr_explicit=True)
+    for classes in (3,) if second_level == "qda" else (0, 3):
+        assert_survives(planted(classes, 30, 6), settings, "rtdr")
+
+
+@pytest.mark.parametrize(
+    ("classes", "choices"),
+    [
+        (0, {"methods": tuple(METHODS)}),
+        (3, {"methods": tuple(METHODS), "repeats": 2}),
+        (2, {"holdout": 0.3, "metric": "roc_auc"}),
+        (0, {"ordered": True, "metric": "rmse", "dims": None}),
+        (2, {"methods": ("none",), "learner": "knn"}),
+        (0, {"methods": ("pca", "rpe"), "dims": (40,)}),
+    ],
+)
+def test_a_run_comes_back_the_same(planted, classes, choices):
+    dataset = replace(planted(classes, 40, 50), replicates=np.arange(40) // 2, replicate_name="id")
+    result = run_comparison(dataset, replace(SMALL, **choices))
+    data = run_bytes(result)
+    again = read_run(InputFile("run", data))
+    assert score_table(again).equals(score_table(result))
+    assert judge(again).text == judge(result).text
+    assert (again.about, again.settings) == (result.about, result.settings)
+    assert run_bytes(again) == data
+
+
+@pytest.mark.parametrize("held", [1, 2, 30])
+def test_a_run_with_a_validation_table_comes_back(planted, held):
+    test = planted(2, 30, seed=1)
+    test = replace(test, X=test.X[:held], y=test.y[:held])
+    result = run_comparison(planted(2), SMALL, test)
+    assert judge(read_run(InputFile("run", run_bytes(result)))).text == judge(result).text
+
+
+def test_members_share_one_stored_basis(planted):
+    fit = fit_model(planted(0, 30, 400), replace(SMALL, rtdr_members=10), "rtdr", 2)
+    data = model_bytes(fit)
+    members = read_model(InputFile("model", data)).ensemble.members
+    assert len({id(member.projection.basis) for member in members}) == 1
+    assert len(data) < 3 * members[0].projection.basis.nbytes
+
+
+def test_a_missing_field_takes_its_default(planted, opened):
+    file = opened(run_bytes(run_comparison(planted(), SMALL)))
+    del file.content["settings"]["candidates"], file.content["command"]
+    assert read_run(InputFile("run", file.packed())).settings.candidates == Settings().candidates
+
+
+def test_an_outside_learner_cannot_be_saved(planted):
+    from sklearn.linear_model import Ridge
+
+    fit = fit_model(planted(), replace(SMALL, learner=Ridge()), "pca", 3)
+    with pytest.raises(InputError, match="only the built-in learners"):
+        model_bytes(fit)
+
+
+def test_what_could_not_be_opened_is_not_saved(planted, monkeypatch):
+    fit = fit_model(planted(), SMALL, "pca", 3)
+    monkeypatch.setattr("rpcore.storage.archive.MAX_BYTES", 1000)
+    with pytest.raises(InputError, match="too large to open again"):
+        model_bytes(fit)
+
+
+def test_a_new_process_predicts_the_same_without_heavy_imports(planted, tmp_path):
+    dataset = planted(3)
+    fit = fit_model(dataset, replace(SMALL, rpe_members=12), "rpe", 4)
+    write_atomically(tmp_path / "model", model_bytes(fit))
+    np.save(tmp_path / "X.npy", dataset.X)
+    script = (
+        "import sys, numpy as np, rpcore; folder = sys.argv[1]\n"
+        "model = rpcore.load_model(folder + '/model')\n"
+        "np.save(folder + '/out.npy', model.predict_proba(np.load(folder + '/X.npy')))\n"
+        "assert not {'sklearn', 'numba'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+    expected = prediction_table(fit, NewRows(dataset.X, None, ())).filter(like="probability_")
+    assert np.array_equal(np.load(tmp_path / "out.npy"), expected)
+
+
+def test_a_failed_write_leaves_the_old_file_alone(tmp_path, monkeypatch):
+    path = tmp_path / "new" / "model"
+    write_atomically(path, b"old")
+
+    def disk_full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", disk_full)
+    with pytest.raises(InputError, match="No space left"):
+        write_atomically(path, b"new")
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [b"old"]
+    with pytest.raises(InputError, match="cannot be written"):
+        write_atomically(tmp_path, b"new")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links, modes and pipes")
+def test_writing_keeps_links_modes_and_pipes(tmp_path):
+    private, link, pipe = (tmp_path / name for name in ("private", "link", "pipe"))
+    private.touch(0o600)
+    link.symlink_to(private)
+    write_atomically(link, b"new")
+    assert (private.read_bytes(), private.stat().st_mode & 0o777) == (b"new", 0o600)
+
+    os.mkfifo(pipe)
+    threading.Thread(target=write_atomically, args=(pipe, b"piped"), daemon=True).start()
+    assert pipe.read_bytes() == b"piped"
+    assert pipe.is_fifo()

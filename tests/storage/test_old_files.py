@@ -1,0 +1,55 @@
+"""Files of every format version open for ever. Never edit or replace a fixture."""
+
+import json
+import re
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from rpcore import load_model
+from rpcore.models.importance import importance_table
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.storage.archive import MANIFEST, VERSION
+from rpcore.storage.codec import VARIANTS
+from rpcore.storage.files import read_model, read_run
+from rpcore.verdict.judging import judge
+from rpcore.verdict.tables import score_table
+from rpcore.views.checks import four_charts
+
+FIXTURES = Path(__file__).parents[1] / "models" / "fixtures"
+MODELS, RUNS = sorted(FIXTURES.glob("*/*.model")), sorted(FIXTURES.glob("*/*.rpcore"))
+
+
+def short(path):
+    return f"{path.parent.name}/{path.stem}"
+
+
+@pytest.mark.parametrize("path", MODELS, ids=short)
+def test_an_old_model_predicts_what_it_did(path):
+    table = load_model(path).predict_table(pd.read_csv(path.parent / "rows.csv"))
+    pd.testing.assert_frame_equal(table, pd.read_csv(path.with_suffix(".csv")), rtol=1e-6)
+    shares = importance_table(read_model(InputFile.from_path(path)))["importance"]
+    assert shares.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("path", RUNS, ids=short)
+def test_an_old_run_keeps_its_scores_and_can_be_drawn(path):
+    result = read_run(InputFile.from_path(path))
+    means = score_table(result).groupby(["method", "metric"])["value"].mean().unstack()
+    for metric, expected in json.loads(path.with_suffix(".json").read_text()).items():
+        assert means[metric].to_dict() == pytest.approx(expected)
+    assert path.stem.startswith(result.task) and judge(result).headline
+    assert len(four_charts(result, 3)) == 4
+
+
+def test_every_version_and_stored_kind_has_a_fixture():
+    versions = {f"v{version}" for version in range(1, VERSION + 1)}
+    for paths in (MODELS, RUNS):
+        assert {path.parent.name.split("-")[0] for path in paths} == versions
+    kinds = set()
+    for path in MODELS:
+        with zipfile.ZipFile(path) as file:
+            kinds |= set(re.findall(r'"kind": "(.*?)"', file.read(MANIFEST).decode()))
+    assert kinds == {name for family in VARIANTS.values() for name in family}
