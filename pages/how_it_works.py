@@ -5,7 +5,7 @@ from rpcore.dashboard.navigation import page
 from rpcore.dashboard.showcase import lesson
 from rpcore.dashboard.status import await_job
 from rpcore.dashboard.widgets import choose, kept
-from rpcore.evaluation.settings import GRID
+from rpcore.evaluation.dimensions import GRID
 from rpcore.views import shadows
 from rpcore.views.checks import distortion_chart
 from rpcore.views.curves import growth_chart

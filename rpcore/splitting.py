@@ -23,11 +23,6 @@ def hold_out(strata: np.ndarray, groups: np.ndarray | None, share: float, seed: 
     return np.floor((rank + 1) * share + 0.5) > np.floor(rank * share + 0.5)
 
 
-def strata_of(y: np.ndarray, n_classes: int) -> np.ndarray:
-    """Classes are strata; a numeric target has one."""
-    return y if n_classes else np.zeros(len(y), dtype=np.int64)
-
-
 def _shuffled_rank(strata: np.ndarray, seed: int) -> np.ndarray:
     """Each row's place when strata follow one another, each in random order."""
     shuffle = np.random.default_rng(seed).permutation(len(strata))

@@ -11,6 +11,8 @@ from tqdm import tqdm
 
 from rpcore.errors import InputError, require
 from rpcore.execution.watch import Watch
+from rpcore.mentions import worded
+from rpcore.views.command import as_flag
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -19,7 +21,10 @@ def say(*lines: str) -> None:
     """Users' names may hold terminal codes, or letters that the terminal cannot encode."""
     encoding = sys.stdout.encoding or "utf-8"
     for line in lines:
-        print(_CONTROL.sub(" ", line).encode(encoding, "replace").decode(encoding), flush=True)
+        print(
+            _CONTROL.sub(" ", worded(line, as_flag)).encode(encoding, "replace").decode(encoding),
+            flush=True,
+        )
 
 
 def say_table(table: pd.DataFrame) -> None:

@@ -6,7 +6,8 @@ from functools import cache
 from rpcore.dashboard.jobs import Job
 from rpcore.dashboard.runs import Loaded, comparison_job, named_data
 from rpcore.data.named import name_of
-from rpcore.evaluation.settings import GRID, Settings
+from rpcore.evaluation.dimensions import GRID
+from rpcore.evaluation.settings import Settings
 
 _FIRST_SCREEN = name_of("tecator"), Settings()
 """The quickest sample that has 100 dimensions to give."""

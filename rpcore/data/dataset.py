@@ -5,6 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+from rpcore.targets import TargetKind, kind_of
+
 Task = Literal["classification", "regression"]
 
 
@@ -48,6 +50,10 @@ class Dataset:
     """What was done to the table, in plain sentences."""
     warnings: tuple[str, ...] = ()
     """What may make the scores wrong: leaks, sentinels, duplicates, replicates, rows left out."""
+
+    @property
+    def kind(self) -> TargetKind:
+        return kind_of(len(self.classes))
 
     @property
     def task(self) -> Task:

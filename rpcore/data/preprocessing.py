@@ -15,35 +15,54 @@ from rpcore.data.spectra import (
     standard_normal_variate,
     wavelengths_of,
 )
+from rpcore.declarations import check, declares, setting
 from rpcore.errors import require
 
 __all__ = ["SCALES", "Preprocessing", "Preprocessor", "wavelengths_of"]
 
 SCALES = ("standard", "none", "pareto")
+_GROUP = "Preprocessing"
 _BLOCK_CELLS = 2**21
 """Statistics are taken over blocks of this size, so that no second copy of the table exists."""
 
 
+@declares
 @dataclass(frozen=True)
 class Preprocessing:
     """The user's choices. `fit` turns them into a `Preprocessor`."""
 
-    scale: str = "standard"
-    log: bool = False
-    library_size: bool = False
-    snv: bool = False
-    derivative: int = 0
-    """Order of the Savitzky-Golay derivative; 0 is off."""
-    window: int = 11
-    wavelengths: tuple[float, float] | None = None
-    """Lowest and highest wavelength to keep. Columns that are not bands always stay."""
+    scale: str = setting(
+        "standard",
+        "Scaling",
+        "Divide each column by its standard deviation, or by the square root of that (Pareto).",
+        group=_GROUP,
+        choices={name: name.capitalize() for name in SCALES},
+    )
+    log: bool = setting(False, "Logarithm", "For counts: take log(1 + x).", group=_GROUP)
+    library_size: bool = setting(
+        False, "Library size", "For counts: rescale each row to the median total.", group=_GROUP
+    )
+    snv: bool = setting(False, "SNV", "For spectra: the standard normal variate.", group=_GROUP)
+    derivative: int = setting(
+        0,
+        "Derivative",
+        "For spectra: the order of a Savitzky-Golay derivative.",
+        group=_GROUP,
+        choices={0: "None", 1: "First", 2: "Second"},
+    )
+    window: int = setting(
+        11, "Window", "The derivative's window: an odd number of bands.", group=_GROUP, least=3
+    )
+    wavelengths: tuple[float, float] | None = setting(
+        None,
+        "Wavelengths",
+        "For spectra: the range to keep. Columns that are not bands always stay.",
+        group=_GROUP,
+        metavar=("LOW", "HIGH"),
+    )
 
     def __post_init__(self) -> None:
-        require(self.scale in SCALES, f"Scaling is one of {', '.join(SCALES)}, not {self.scale!r}.")
-        require(
-            self.derivative in (0, 1, 2),
-            f"The derivative's order is 0 (off), 1 or 2, not {self.derivative}.",
-        )
+        check(self)
         require(
             _is_window(self.window),
             f"The derivative's window is an odd number from 3, not {self.window}.",

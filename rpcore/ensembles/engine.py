@@ -11,11 +11,12 @@ from itertools import pairwise
 import numpy as np
 
 from rpcore.ensembles.combining import Averaging, Combiner
-from rpcore.ensembles.outputs import Deferred, Outputs, Pieced, Stored, cross_fitted, most_likely
+from rpcore.ensembles.outputs import Deferred, Outputs, Pieced, Stored, cross_fitted
 from rpcore.learners.base import Fitted, Learner
 from rpcore.projections.base import Projecting, Projection, Source
 from rpcore.projections.training import Training
 from rpcore.seeds import derive
+from rpcore.targets import most_likely
 from rpcore.threads import checkpoint
 
 _FIRST_BLOCKS = (0, 1, 2, 5)
@@ -113,6 +114,6 @@ def _estimated_errors(
     if outputs is None:
         outputs = cross_fitted(learner, rows, dims, training.folds, seed)
     squared = ((outputs - training.Y.T) ** 2).mean(axis=(1, 2))
-    if not training.n_classes:
+    if not training.kind.is_categorical:
         return squared
     return (most_likely(outputs) != training.y).sum(axis=1) + squared

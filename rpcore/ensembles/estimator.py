@@ -15,6 +15,7 @@ from rpcore.ensembles.engine import Recipe
 from rpcore.ensembles.ensemble import fit_ensemble
 from rpcore.errors import require
 from rpcore.projections.training import Training
+from rpcore.targets import Classes, Numbers
 from rpcore.threads import one_blas_thread
 
 
@@ -37,7 +38,7 @@ class ProjectionEnsemble(BaseEstimator):
             training = Training(
                 X,
                 y if classify else y.astype(np.float64),
-                len(self.classes_) if classify else 0,
+                Classes(len(self.classes_)) if classify else Numbers(),
                 None if groups is None else np.asarray(groups),
                 self._seed(),
             )

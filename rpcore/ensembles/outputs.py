@@ -88,11 +88,3 @@ def cross_fitted(
         fitted = learner.fit(rows.subset(~held), dims, seed)
         outputs[:, :, held] = fitted.predict(rows.Z[held], dims)
     return outputs
-
-
-def most_likely(probabilities: np.ndarray) -> np.ndarray:
-    """(D, m) `argmax` over the classes of (D, K, m), in a fifth of NumPy's time for that axis."""
-    last = probabilities.shape[1] - 1
-    countdown = np.arange(last, -1, -1, dtype=np.min_scalar_type(last))[:, None]
-    is_top = probabilities == probabilities.max(axis=1, keepdims=True)
-    return last - (is_top * countdown).max(axis=1)

@@ -127,7 +127,7 @@ class RPEClassifier(Classifier, _RPE):
             self.voting in ("soft", "threshold"),
             f"voting is 'soft' or 'threshold', not {self.voting!r}.",
         )
-        if self.voting == "threshold" and training.n_classes > 2:
+        if self.voting == "threshold" and training.kind.outputs > 2:
             warnings.warn(
                 "A threshold needs two classes; the most votes win instead.", stacklevel=4
             )

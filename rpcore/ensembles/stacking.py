@@ -17,6 +17,7 @@ from rpcore.learners.ridge import Ridge
 from rpcore.projections.projected import Centred
 from rpcore.projections.training import Training
 from rpcore.seeds import derive
+from rpcore.targets import TargetKind
 from rpcore.threads import checkpoint
 
 RIDGE_ROWS = 10_000
@@ -86,15 +87,15 @@ class Stacking(Combiner):
 
     rule = Stack
 
-    def second_level(self, n_classes: int, rows: int) -> Learner:
+    def second_level(self, kind: TargetKind, rows: int) -> Learner:
         if not (isinstance(self.final, str) and self.final == "auto"):
             return learner_for(self.final, SECOND_LEVELS)
-        has_rows = n_classes and rows >= _MLP_FROM_ROWS
+        has_rows = kind.is_categorical and rows >= _MLP_FROM_ROWS
         return MLP(epochs=_MLP_EPOCHS) if isinstance(self.members, MLP) and has_rows else Ridge()
 
     def level_one_rows(self, training: Training) -> np.ndarray:
         n = len(training.y)
-        if not isinstance(self.second_level(training.n_classes, n), Ridge):
+        if not isinstance(self.second_level(training.kind, n), Ridge):
             return np.arange(n)
         # Shuffled, so that the first of them are a sample too.
         rng = np.random.default_rng(derive(training.seed, "stacking rows"))
@@ -106,7 +107,7 @@ class Stacking(Combiner):
         return training.deal(self.cv) if isinstance(self.cv, int) else self.cv
 
     def fit(self, pool: MemberOutputs, training: Training, dims: Sequence[int]) -> Rule:
-        learner = self.second_level(training.n_classes, len(training.y))
+        learner = self.second_level(training.kind, len(training.y))
         rows = self.level_one_rows(training)
 
         def size_at(d: int) -> tuple[int, int]:
@@ -146,7 +147,7 @@ def _fit_level(
         centre, factor = _standardise(inputs)
     folds = None if training.groups is None else training.folds[rows]
     level_one = Centred(
-        inputs, training.y[rows], training.n_classes, units=training.units, grouped_folds=folds
+        inputs, training.y[rows], training.kind, units=training.units, grouped_folds=folds
     )
     fitted = learner.fit(level_one, [len(centre)], derive(training.seed, "second level"))
     return SecondLevel(d, centre, factor, fitted)

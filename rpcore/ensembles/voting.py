@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rpcore.ensembles.combining import Combiner, Rule, Total
-from rpcore.ensembles.outputs import Outputs, Stored, most_likely
+from rpcore.ensembles.outputs import Outputs, Stored
 from rpcore.errors import require_intact
 from rpcore.learners.nesting import positions
 from rpcore.projections.training import Training
 from rpcore.seeds import derive, sample_rows
+from rpcore.targets import Classes, most_likely
 
 _MOST_ROWS = 10_000
 
@@ -46,7 +47,7 @@ class Voting(Combiner):
     rule = MajorityVote
 
     def level_one_rows(self, training: Training) -> np.ndarray | None:
-        if training.n_classes != 2:
+        if training.kind != Classes(2):
             return None
         return sample_rows(len(training.y), _MOST_ROWS, derive(training.seed, "voting rows"))
 

@@ -11,9 +11,10 @@ from rpcore.data.dataset import Dataset
 from rpcore.ensembles.engine import Recipe
 from rpcore.ensembles.stacking import RIDGE_ROWS, Stacking, ridge_size
 from rpcore.errors import require
+from rpcore.evaluation.dimensions import GRID
 from rpcore.evaluation.fold import shown_rows
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.settings import GRID, Settings
+from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import Split
 from rpcore.evaluation.tasks import GROWTH_AT, HELD_OUTPUTS
 from rpcore.learners.base import Learner
@@ -29,6 +30,7 @@ from rpcore.projections.pls import PartialLeastSquares
 from rpcore.projections.principal import AllAxes, AllFeatures
 from rpcore.projections.random_transform import ExplicitTransform, RandomTransform
 from rpcore.projections.rotation import Rotation
+from rpcore.targets import TargetKind
 from rpcore.threads import one_blas_thread
 
 _CALL = 8e7
@@ -82,9 +84,7 @@ def forecast(dataset: Dataset, settings: Settings, splits: list[Split]) -> Forec
     p = dataset.X.shape[1] + sum(len(levels) - 1 for levels in dataset.schema.levels.values())
     r = min(n - 1, p)
     shared = 4 * _CALL + 4000 * n * p + 4 * n * p * r + 20 * r**3
-    methods = {
-        name: _work(name, settings, n, m, p, len(dataset.classes)) for name in settings.methods
-    }
+    methods = {name: _work(name, settings, n, m, p, dataset.kind) for name in settings.methods}
     return Forecast(shared, methods, len(splits), 24 * n * p + 8 * m * p + 40 * r * r)
 
 
@@ -108,14 +108,14 @@ class _Shape:
         return len(self.dims) * self.K * self.scored
 
 
-def _work(name: str, settings: Settings, n: float, m: float, p: int, n_classes: int) -> Work:
-    method, recipe = METHODS[name], METHODS[name].recipe(settings, n_classes)
+def _work(name: str, settings: Settings, n: float, m: float, p: int, kind: TargetKind) -> Work:
+    method, recipe = METHODS[name], METHODS[name].recipe(settings, kind)
     source, learner = recipe.source, recipe.learner
     whole = isinstance(source, Gaussian | Rotation) or not (method.reduces or learner.nested)
     limit = int(300 if isinstance(source, Rotation) and p > 1000 else p if whole else min(n - 1, p))
-    asked = settings.dims_for(name, n_classes, p)
+    asked = settings.dims_for(name, kind, p)
     dims = sorted({min(method.columns(d, limit, settings), limit) for d in asked})
-    shape = _Shape(n, p, max(n_classes, 1), dims, m + shown_rows(int(n)))
+    shape = _Shape(n, p, kind.outputs, dims, m + shown_rows(int(n)))
 
     drawing, matrix_bytes = _drawing(recipe, shape)
     fitting, per_row = _learning(learner, shape)
@@ -125,7 +125,7 @@ def _work(name: str, settings: Settings, n: float, m: float, p: int, n_classes: 
         judging = 4 * per_row * n if learner.nested else 4 * fitting
         member = recipe.candidates * (_CALL + drawing + fitting + judging)
     if isinstance(recipe.combiner, Stacking):
-        stacking, level_one = _stacking(recipe.combiner, recipe.members, shape, n_classes)
+        stacking, level_one = _stacking(recipe.combiner, recipe.members, shape, kind)
         finish += stacking
         if learner.memorises:
             member += 3 * fitting + 0.8 * per_row * n
@@ -136,7 +136,7 @@ def _work(name: str, settings: Settings, n: float, m: float, p: int, n_classes: 
             model = shape.K * shape.d * (shape.d if isinstance(learner, QDA) else len(dims))
             held += recipe.members * ((level_one + shape.scored) * shape.d + model)
         held += 4 * shape.outputs + 10 * min(shape.outputs, HELD_OUTPUTS) + 2**23
-    kept = len(asked) * m * (3 if n_classes else 8)
+    kept = len(asked) * m * (3 if kind.is_categorical else 8)
     # Whether float32 will do is known only once a fold is preprocessed, so count float64.
     worker = matrix_bytes + _learner_bytes(recipe, shape)
     return Work(member, finish, recipe.members, 8 * held, worker, kept)
@@ -187,10 +187,10 @@ def _learning(learner: Learner, shape: _Shape) -> tuple[float, float]:
 
 
 def _stacking(
-    stacking: Stacking, members: int, shape: _Shape, n_classes: int
+    stacking: Stacking, members: int, shape: _Shape, kind: TargetKind
 ) -> tuple[float, float]:
     """The work of all second levels, and the rows that they study."""
-    learner, n, work = stacking.second_level(n_classes, int(shape.n)), shape.n, 0.0
+    learner, n, work = stacking.second_level(kind, int(shape.n)), shape.n, 0.0
     is_ridge = isinstance(learner, Ridge)
     # The grid's dimensions are fitted again as members join.
     grid = [d for d in shape.dims if d in GRID or len(shape.dims) <= len(GRID)]

@@ -9,8 +9,9 @@ from rpcore.data.dataset import Dataset
 from rpcore.data.preprocessing import Preprocessor
 from rpcore.ensembles.engine import Recipe
 from rpcore.errors import require
+from rpcore.evaluation.dimensions import GRID
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.settings import GRID, Settings
+from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import Split
 from rpcore.projections.training import Rows, Training
 from rpcore.seeds import derive, sample_rows
@@ -76,7 +77,7 @@ def train_on(
     checkpoint()
     X = preprocessor.transform(X)
     groups = None if dataset.groups is None else dataset.groups[rows]
-    return preprocessor, Training(X, dataset.y[rows], len(dataset.classes), groups, settings.seed)
+    return preprocessor, Training(X, dataset.y[rows], dataset.kind, groups, settings.seed)
 
 
 def prepare(
@@ -87,7 +88,7 @@ def prepare(
     test = Rows(preprocessor.transform(dataset.X[split.test]), training.mean)
     for name in settings.methods:
         checkpoint()
-        recipe = METHODS[name].recipe(settings, training.n_classes)
+        recipe = METHODS[name].recipe(settings, training.kind)
         recipe.source.limit(training)  # computed now, not by several workers at once
         if recipe.learner.penalised:
             recipe.source.penalty(training)
@@ -111,9 +112,9 @@ def prepare(
 
 def plan_for(fold: Fold, name: str) -> Plan:
     method, training = METHODS[name], fold.training
-    recipe = method.recipe(fold.settings, training.n_classes)
+    recipe = method.recipe(fold.settings, training.kind)
     limit = recipe.source.limit(training)
-    wanted = fold.settings.dims_for(name, training.n_classes, training.n_features)
+    wanted = fold.settings.dims_for(name, training.kind, training.n_features)
     asked = [d for d in wanted if d <= limit or method.at_budget]
     require(
         asked,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any, Protocol
 
 from rpcore.ensembles.combining import Averaging
 from rpcore.ensembles.engine import Recipe
@@ -17,70 +17,83 @@ from rpcore.projections.principal import AllAxes, AllFeatures, Principal
 from rpcore.projections.random_transform import ExplicitTransform, RandomTransform
 from rpcore.projections.rotation import Rotation
 from rpcore.projections.targeted import Targeted
+from rpcore.targets import Classes, TargetKind
 
-if TYPE_CHECKING:
-    from rpcore.evaluation.settings import Settings
 
-NO_DIMENSION = 0
-"""Where a method that does not reduce keeps its one score."""
+class Choices(Protocol):
+    """What recipes read of the settings."""
+
+    @property
+    def learner(self) -> Any: ...
+    @property
+    def rpe_members(self) -> int: ...
+    @property
+    def rtdr_members(self) -> int: ...
+    @property
+    def candidates(self) -> int: ...
+    @property
+    def rtdr_width(self) -> int | None: ...
+    @property
+    def rtdr_explicit(self) -> bool: ...
+    @property
+    def second_level(self) -> str: ...
 
 
 @dataclass(frozen=True)
 class Method:
     title: str
     description: str
-    recipe: Callable[["Settings", int], Recipe]
-    """From the settings and the number of classes."""
+    recipe: Callable[[Choices, TargetKind], Recipe]
     reduces: bool = True
     at_budget: bool = False
     """Whether dimension d stands for as many dimensions as all RTDR members read at d."""
 
-    def columns(self, dimension: int, limit: int, settings: "Settings") -> int:
+    def columns(self, dimension: int, limit: int, settings: Choices) -> int:
         """The dimension that is fitted when `dimension` is asked for."""
         if not self.reduces:
             return limit
         return min(dimension * settings.rtdr_members, limit) if self.at_budget else dimension
 
 
-def _pca(settings: "Settings", n_classes: int) -> Recipe:
+def _pca(settings: Choices, kind: TargetKind) -> Recipe:
     return Recipe(Principal(), learner_for(settings.learner))
 
 
-def _pls(settings: "Settings", n_classes: int) -> Recipe:
+def _pls(settings: Choices, kind: TargetKind) -> Recipe:
     return Recipe(PartialLeastSquares(), learner_for(settings.learner))
 
 
-def _rpe(settings: "Settings", n_classes: int) -> Recipe:
+def _rpe(settings: Choices, kind: TargetKind) -> Recipe:
     return Recipe(Gaussian(), learner_for(settings.learner), members=settings.rpe_members)
 
 
-def _targeted(settings: "Settings", n_classes: int) -> Recipe:
+def _targeted(settings: Choices, kind: TargetKind) -> Recipe:
     return Recipe(Targeted(), learner_for(settings.learner), members=settings.rpe_members)
 
 
-def _selected(settings: "Settings", n_classes: int) -> Recipe:
-    combiner = Voting() if n_classes == 2 else Averaging()
+def _selected(settings: Choices, kind: TargetKind) -> Recipe:
+    combiner = Voting() if kind == Classes(2) else Averaging()
     learner = learner_for(settings.learner)
     return Recipe(Gaussian(), learner, combiner, settings.rpe_members, settings.candidates)
 
 
-def _rtdr(settings: "Settings", n_classes: int) -> Recipe:
+def _rtdr(settings: Choices, kind: TargetKind) -> Recipe:
     transform = ExplicitTransform if settings.rtdr_explicit else RandomTransform
     learner = learner_for(settings.learner)
     stacking = Stacking(learner, settings.second_level)
     return Recipe(transform(settings.rtdr_width), learner, stacking, settings.rtdr_members)
 
 
-def _none(settings: "Settings", n_classes: int) -> Recipe:
+def _none(settings: Choices, kind: TargetKind) -> Recipe:
     learner = learner_for(settings.learner)
     return Recipe(AllAxes() if learner.nested else AllFeatures(), learner)
 
 
-def _forest(settings: "Settings", n_classes: int) -> Recipe:
+def _forest(settings: Choices, kind: TargetKind) -> Recipe:
     return Recipe(AllFeatures(), Forest())
 
 
-def _rotation(settings: "Settings", n_classes: int) -> Recipe:
+def _rotation(settings: Choices, kind: TargetKind) -> Recipe:
     return Recipe(Rotation(), Tree(), members=settings.rpe_members)
 
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rpcore.ensembles.outputs import most_likely
 from rpcore.errors import require
+from rpcore.targets import most_likely
 from rpcore.threads import checkpoint
 
 _CELLS_AT_ONCE = 2**19

@@ -6,10 +6,12 @@ import numpy as np
 
 from rpcore.data.limits import MAX_CLASSES, MAX_MAGNITUDE
 from rpcore.errors import require_intact, require_sound
-from rpcore.evaluation.methods import METHODS, NO_DIMENSION
+from rpcore.evaluation.dimensions import MAX_DIMENSION, NO_DIMENSION
+from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import metrics_for
 from rpcore.evaluation.outcome import Outcome
-from rpcore.evaluation.settings import MAX_DIMENSION, MAX_MEMBERS, MAX_SPLITS, Settings
+from rpcore.evaluation.settings import MAX_MEMBERS, MAX_SPLITS, Settings
+from rpcore.targets import TargetKind, kind_of
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,10 @@ class Result:
     command: str = ""
     """A command line that gives the same numbers, where there is one."""
     regrouped: Regrouped | None = None
+
+    @property
+    def kind(self) -> TargetKind:
+        return kind_of(len(self.about.classes))
 
     @property
     def task(self) -> str:

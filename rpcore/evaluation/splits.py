@@ -8,7 +8,7 @@ from rpcore.data.dataset import Dataset
 from rpcore.errors import require
 from rpcore.evaluation.settings import Settings
 from rpcore.seeds import derive
-from rpcore.splitting import deal, hold_out, strata_of
+from rpcore.splitting import deal, hold_out
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def deals_single_rows(dataset: Dataset, settings: Settings, test: Dataset | None
 
 def _at_random(dataset: Dataset, settings: Settings) -> list[Split]:
     _check_sizes(dataset, 2 if settings.holdout else settings.folds)
-    strata, splits = strata_of(dataset.y, len(dataset.classes)), []
+    strata, splits = dataset.kind.strata(dataset.y), []
     for repeat in range(settings.repeats):
         seed = derive(settings.seed, "folds", repeat)
         if settings.holdout:

@@ -12,7 +12,7 @@ import numpy as np
 from rpcore.ensembles.combining import Pool
 from rpcore.ensembles.engine import Part, fit_member, joined, level_one_outputs
 from rpcore.ensembles.ensemble import added
-from rpcore.ensembles.outputs import Deferred, Outputs, Stored, most_likely
+from rpcore.ensembles.outputs import Deferred, Outputs, Stored
 from rpcore.ensembles.stacking import Stack
 from rpcore.errors import require
 from rpcore.evaluation.fold import Fold, Plan, plan_for
@@ -21,7 +21,7 @@ from rpcore.evaluation.metrics import METRICS, metrics_for
 from rpcore.evaluation.outcome import PIT_STEPS, Outcome
 from rpcore.learners.nesting import positions
 from rpcore.seeds import derive
-from rpcore.splitting import deal, strata_of
+from rpcore.splitting import deal
 
 _SCORED_ALONE = 10
 """The members that are also scored singly."""
@@ -105,7 +105,7 @@ def finish(fold: Fold, name: str, tally: Tally) -> Outcome:
     scores |= {f"train_{key}": METRICS[key].score(shown, fold.y_shown) for key in metrics}
     whole = scores[fold.metric][np.searchsorted(plan.dims, plan.growth_dims)]
     counts, growth = zip(*tally.growth, (tally.members, whole), strict=True)
-    at, classify = plan.places, bool(fold.training.n_classes)
+    at, classify = plan.places, fold.training.kind.is_categorical
     columns = np.array(plan.dims)[at]
     if not METHODS[name].reduces:
         columns = np.array([fold.training.n_features])
@@ -119,7 +119,7 @@ def finish(fold: Fold, name: str, tally: Tally) -> Outcome:
         growth_members=np.array(counts),
         growth_dims=np.array(plan.asked)[np.isin(np.array(plan.dims)[at], plan.growth_dims)],
         growth=np.array(growth)[None],
-        predicted=(most_likely(held) if classify else held[:, 0])[at],
+        predicted=fold.training.kind.predictions(held)[at],
         pit=_pit(fold, held)[at] if classify else None,
         ratios=np.concatenate(tally.ratios, axis=1)[at].astype(np.float32),
         scatter=tally.scatter,
@@ -153,8 +153,7 @@ def _combined(fold: Fold, plan: Plan, tally: Tally, dims: Sequence[int]) -> np.n
 
 
 def _in_units(fold: Fold, outputs: np.ndarray) -> np.ndarray:
-    mean, deviation = fold.training.units
-    return outputs if fold.training.n_classes else outputs.astype(np.float64) * deviation + mean
+    return fold.training.kind.restored(outputs, fold.training.units)
 
 
 def _headline(fold: Fold, outputs: np.ndarray) -> np.ndarray:
@@ -178,7 +177,7 @@ def _pit(fold: Fold, probabilities: np.ndarray) -> np.ndarray:
 def _pseudo_values(fold: Fold, held: np.ndarray) -> np.ndarray:
     """(blocks, D) jackknife values, which stand in for fold scores when there is one split."""
     score, y = METRICS[fold.metric].score, fold.y_test
-    strata, seed = strata_of(y, fold.training.n_classes), derive(fold.settings.seed, "jackknife")
+    strata, seed = fold.training.kind.strata(y), derive(fold.settings.seed, "jackknife")
     block_of = deal(strata, fold.test_groups, _JACKKNIFE_BLOCKS, seed)
     blocks, whole = np.unique(block_of), score(held, y)
     if len(blocks) < 3:

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from rpcore.errors import InputError
 from rpcore.learners.base import Learner
 from rpcore.projections.projected import Projected
+from rpcore.targets import TargetKind
 from rpcore.threads import checkpoint
 
 
@@ -17,14 +18,14 @@ from rpcore.threads import checkpoint
 class Estimators:
     models: dict[int, Any]
     scales: dict[int, float]
-    n_classes: int
+    kind: TargetKind
     units: tuple[float, float]
 
     def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
-        outputs = np.zeros((len(dims), max(self.n_classes, 1), len(Z)), Z.dtype)
+        outputs = np.zeros((len(dims), self.kind.outputs, len(Z)), Z.dtype)
         for output, d in zip(outputs, dims, strict=True):
             model, coordinates = self.models[d], Z[:, :d] * self.scales[d]
-            if not self.n_classes:
+            if not self.kind.is_categorical:
                 output[0] = (np.ravel(model.predict(coordinates)) - self.units[0]) / self.units[1]
             elif hasattr(model, "predict_proba"):
                 output[model.classes_] = model.predict_proba(coordinates).T
@@ -43,13 +44,13 @@ class Adapter(Learner):
 
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Estimators:
         # An estimator's settings, such as an SVR's epsilon, are in the target's own units.
-        y = rows.y if rows.n_classes else rows.y * rows.units[1] + rows.units[0]
+        y = rows.kind.restored(rows.y, rows.units)
         scales = {d: rows.scale(d) for d in dims}
         models = {}
         for d in dims:
             checkpoint()
             models[d] = seeded(self.estimator, seed).fit(rows.Z[:, :d] * scales[d], y)
-        return Estimators(models, scales, rows.n_classes, rows.units)
+        return Estimators(models, scales, rows.kind, rows.units)
 
 
 def seeded(estimator: Any, seed: int) -> Any:

@@ -28,6 +28,7 @@ class Fitted(Protocol):
 class Learner:
     """Fits one member's projection of the training rows."""
 
+    title: ClassVar[str] = ""
     nested: ClassVar[bool] = False
     """Whether every dimension together costs about as much as the largest alone."""
     memorises: ClassVar[bool] = False

@@ -11,6 +11,7 @@ from rpcore.learners.base import Learner
 from rpcore.learners.guards import leading_columns
 from rpcore.learners.tree import Nodes, Trees, as_float32, share_pure_leaves
 from rpcore.projections.projected import Projected
+from rpcore.targets import TargetKind
 from rpcore.threads import checkpoint
 
 _CELLS_AT_ONCE = 2**21
@@ -22,7 +23,7 @@ def _round_down(thresholds: np.ndarray) -> np.ndarray:
     return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 
 
-def _as_nodes(forest: Any, n_classes: int) -> Nodes:
+def _as_nodes(forest: Any, kind: TargetKind) -> Nodes:
     """The nodes of a fitted forest, which scikit-learn already numbers in preorder."""
     trees = [estimator.tree_ for estimator in forest.estimators_]
     roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
@@ -30,9 +31,9 @@ def _as_nodes(forest: Any, n_classes: int) -> Nodes:
     threshold = np.concatenate([tree.threshold for tree in trees])
     link = np.concatenate([t.children_right + root for t, root in zip(trees, roots, strict=True)])
     leaf = feature < 0
-    values = np.zeros((leaf.sum(), max(n_classes, 1)))
+    values = np.zeros((leaf.sum(), kind.outputs))
     # scikit-learn has no column for a class without training rows.
-    seen = forest.classes_ if n_classes else [0]
+    seen = forest.classes_ if kind.is_categorical else [0]
     values[:, seen] = np.concatenate([tree.value[tree.feature < 0, 0] for tree in trees])
     values, link[leaf] = share_pure_leaves(values)
     return Nodes(
@@ -50,6 +51,7 @@ class Forest(Learner):
 
     n_trees: int = 200
 
+    title = "Random forest"
     memorises: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
@@ -58,12 +60,12 @@ class Forest(Learner):
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Trees:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-        kind = RandomForestClassifier if rows.n_classes else RandomForestRegressor
+        kind = RandomForestClassifier if rows.kind.is_categorical else RandomForestRegressor
         X = as_float32(leading_columns(rows.Z, dims))
         forests = (
             self._grown(kind(random_state=seed, warm_start=True), X[:, :d], rows.y) for d in dims
         )
-        return Trees(tuple(map(int, dims)), tuple(_as_nodes(f, rows.n_classes) for f in forests))
+        return Trees(tuple(map(int, dims)), tuple(_as_nodes(f, rows.kind) for f in forests))
 
     def _grown(self, forest: Any, X: np.ndarray, y: np.ndarray) -> Any:
         """A few trees at a time, so that it can be cancelled. They are those of a single fit."""

@@ -68,6 +68,7 @@ class KNN(Learner):
 
     neighbours: int = 5
 
+    title = "Nearest neighbours"
     nested: ClassVar[bool] = True
     memorises: ClassVar[bool] = True
 
@@ -77,7 +78,9 @@ class KNN(Learner):
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Neighbours:
         points = np.array(leading_columns(rows.Z, dims).T, order="C")
         k = int(min(self.neighbours, len(rows.y)))
-        return Neighbours(points, rows.y.astype(np.float64), int(rows.n_classes), k)
+        return Neighbours(
+            points, rows.y.astype(np.float64), int(rows.kind.outputs * rows.kind.is_categorical), k
+        )
 
     def leave_one_out(self, rows: Projected, dims: Sequence[int]) -> np.ndarray | None:
         if len(rows.y) < 2:

@@ -45,6 +45,7 @@ class Hyperplanes:
 
 @dataclass(frozen=True)
 class Linear(Learner):
+    title = "Linear"
     nested = True
     penalised = True
 
@@ -53,7 +54,7 @@ class Linear(Learner):
         kept = prefixes(dims, dims[-1])
         slopes = (kept[:, None] * targets).reshape(-1, dims[-1]) @ whiten
         slopes = slopes.reshape(len(dims), *targets.shape)
-        if rows.n_classes:
+        if rows.kind.is_categorical:
             precision = len(rows.y) * _inflation(rows, dims)  # from scatter to covariance
             slopes *= precision[:, :, None]
             offsets = log_share(_counts(rows)) - precision / 2 * (kept @ (targets**2).T)
@@ -65,7 +66,7 @@ class Linear(Learner):
         mean, whiten, targets = _whitened(rows, dims[-1])
         kept = prefixes(dims, dims[-1])
         points = whiten @ (rows.Z[:, : dims[-1]] - mean).T
-        if rows.n_classes:
+        if rows.kind.is_categorical:
             return _discriminants_without(rows, points, targets, kept, _inflation(rows, dims))
         residuals = rows.y - rows.y.mean() - (kept * targets) @ points
         leverage = 1 / len(rows.y) + kept @ points**2
@@ -96,7 +97,7 @@ def _inflation(rows: Projected, dims: Sequence[int]) -> np.ndarray:
 def _whitened(rows: Projected, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The mean, L⁻¹, and in whitened coordinates (K, width) the class means or the slopes."""
     mean, gram, cross = rows.moments
-    if rows.n_classes:
+    if rows.kind.is_categorical:
         scatter, targets = within_scatter(rows, width)
     else:
         scatter, targets = gram[:width, :width], cross[:width].T
@@ -125,4 +126,4 @@ def _discriminants_without(
 
 
 def _counts(rows: Projected) -> np.ndarray:
-    return np.bincount(rows.y, minlength=rows.n_classes)
+    return np.bincount(rows.y, minlength=rows.kind.outputs)

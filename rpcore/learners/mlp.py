@@ -136,6 +136,8 @@ class MLP(Learner):
     epochs: int = 10
     updates: int = 200
 
+    title = "Neural network"
+
     def __post_init__(self) -> None:
         require(
             self.hidden >= 1 and self.epochs >= 1,
@@ -146,7 +148,7 @@ class MLP(Learner):
         from rpcore.learners.mlp_kernel import train
 
         Z, y = leading_columns(rows.Z, dims), for_kernel(rows.y, np.float32)
-        classify = bool(rows.n_classes)
+        classify = rows.kind.is_categorical
         limits = CLASS_LIMITS if classify else NUMBER_LIMITS
         batches = _batches(len(y), self.epochs, self.updates, np.random.default_rng(seed))
         networks = []
@@ -156,7 +158,7 @@ class MLP(Learner):
             np.multiply(Z[:, :d], gain, out=X[:, :d])
             rng = np.random.default_rng([seed, d])
             first = _glorot(d, self.hidden, rng)
-            second = _glorot(self.hidden, rows.n_classes or 1, rng)
+            second = _glorot(self.hidden, rows.kind.outputs, rng)
             train(X, y, classify, batches, first, second, limits.longest_gradient, stop_flag())
             checkpoint()
             networks.append(Network(gain, first, second))

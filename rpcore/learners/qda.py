@@ -65,6 +65,7 @@ class _NestedGaussians(Gaussians):
 
 @dataclass(frozen=True)
 class QDA(Learner):
+    title = "QDA"
     nested = True
     penalised = True
 
@@ -87,7 +88,7 @@ class QDA(Learner):
 
 def _fit(rows: Projected, dims: Sequence[int]) -> tuple[Gaussians, np.ndarray]:
     """The classes' Gaussians, and the (D, 1) inflation that was taken out of them."""
-    require(rows.n_classes, "qda predicts classes, not numbers. Choose another learner.")
+    require(rows.kind.is_categorical, "qda predicts classes, not numbers. Choose another learner.")
     d, n, Z = dims[-1], len(rows.y), rows.Z[:, : dims[-1]]
     within, means = within_scatter(rows, d)
     means = means + rows.moments.mean[:d]

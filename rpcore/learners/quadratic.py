@@ -58,6 +58,7 @@ class Quadrics:
 
 @dataclass(frozen=True)
 class Quadratic(Learner):
+    title = "Quadratic ridge"
     nested = True
     penalised = True
 
@@ -71,7 +72,7 @@ def _fit(rows: Projected, dims: Sequence[int], seed: int) -> Quadric:
     whiten = whitener(rows.moments.gram[:q, :q] + ridge_term(rows, q))
     penalty = _products_penalty(rows, (rows.Z[:, :q] - mean) @ whiten.T)
     whiten = whiten * (rows.penalty / penalty) ** 0.25
-    expanded = Projected(_terms(rows.Z[:, : dims[-1]], mean, whiten), rows.y, rows.n_classes)
+    expanded = Projected(_terms(rows.Z[:, : dims[-1]], mean, whiten), rows.y, rows.kind)
     expanded.penalty = rows.penalty
     return Quadric(mean, whiten, Linear().fit(expanded, [_count_terms(d) for d in dims], seed))
 

@@ -28,6 +28,8 @@ class RidgePlanes(Hyperplanes):
 
 @dataclass(frozen=True)
 class Ridge(Learner):
+    title = "Ridge"
+
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> RidgePlanes:
         slopes = np.zeros((len(dims), rows.Y.shape[1], dims[-1]), rows.dtype)
         mean, Z = rows.centred()

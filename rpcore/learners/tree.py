@@ -123,6 +123,7 @@ def _leaf_values(leaf_of: np.ndarray, y: np.ndarray, n_classes: int) -> np.ndarr
 class Tree(Learner):
     """One tree per dimension, all grown from one sort of the rows."""
 
+    title = "Decision tree"
     memorises: ClassVar[bool] = True
 
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Trees:
@@ -135,9 +136,16 @@ class Tree(Learner):
         nodes = []
         for d in dims:
             feature, threshold, link, leaf_of = grow(
-                X[:d], order[:d].copy(), y, rows.n_classes, draws, stop_flag()
+                X[:d],
+                order[:d].copy(),
+                y,
+                rows.kind.outputs * rows.kind.is_categorical,
+                draws,
+                stop_flag(),
             )
             checkpoint()
-            values, link[feature < 0] = share_pure_leaves(_leaf_values(leaf_of, y, rows.n_classes))
+            values, link[feature < 0] = share_pure_leaves(
+                _leaf_values(leaf_of, y, rows.kind.outputs * rows.kind.is_categorical)
+            )
             nodes.append(Nodes(np.zeros(1, np.int32), feature, threshold, link, values))
         return Trees(tuple(map(int, dims)), tuple(nodes))

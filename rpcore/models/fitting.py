@@ -13,10 +13,11 @@ from rpcore.data.dataset import Dataset
 from rpcore.data.preprocessing import Preprocessor
 from rpcore.ensembles.ensemble import Ensemble, fit_ensemble
 from rpcore.errors import require, require_count
+from rpcore.evaluation.dimensions import MAX_DIMENSION
 from rpcore.evaluation.fold import train_on
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
-from rpcore.evaluation.settings import MAX_DIMENSION, Settings
+from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import Split, describe_splits
 from rpcore.evaluation.sweep import Sweep
 from rpcore.execution.local import Threads, poll, worker_count
@@ -70,7 +71,7 @@ class _Job:
     def train(self, rows: np.ndarray | slice) -> _Trained:
         preprocessor, training = train_on(self.dataset, rows, self.settings)
         method = METHODS[self.method]
-        recipe = method.recipe(self.settings, training.n_classes)
+        recipe = method.recipe(self.settings, training.kind)
         limit = recipe.source.limit(training)
         columns = min(method.columns(self.dimension, limit, self.settings), limit)
         if not isinstance(recipe.source, AllFeatures):

@@ -79,11 +79,11 @@ def _probes(training: Training) -> tuple[Rows, np.ndarray]:
     """Points between two rows and, for classes, weights that set one row's against the other's."""
     rng, y = np.random.default_rng(derive(training.seed, "probes")), training.y
     # More classes have more borders to sample. Memory has the last word on a very wide table.
-    wanted = max(min(len(y), 400), 100 * min(training.n_classes - 1, 20), 100)
+    wanted = max(min(len(y), 400), 100 * min(training.kind.outputs - 1, 20), 100)
     count = min(wanted, max(30, _PROBE_CELLS // training.n_features))
     first, second = rng.integers(len(y), size=(2, count))
     weights = np.ones((count, 1), training.X.dtype)
-    if training.n_classes:
+    if training.kind.is_categorical:
         for k in np.unique(y[first]):
             second[y[first] == k] = rng.choice(np.flatnonzero(y != k), np.sum(y[first] == k))
         weights = training.Y[first] - training.Y[second]

@@ -18,7 +18,8 @@ from rpcore.learners.qda import Gaussians
 from rpcore.learners.quadratic import Quadrics
 from rpcore.learners.ridge import RidgePlanes
 from rpcore.learners.tree import Nodes, Trees
-from rpcore.projections.training import Rows, target_columns
+from rpcore.projections.training import Rows
+from rpcore.targets import kind_of
 from rpcore.threads import checkpoint
 
 _PORTION_CELLS = 2**22
@@ -114,7 +115,7 @@ def _network(fitted: Networks, Z: np.ndarray, weights: np.ndarray) -> np.ndarray
 def _neighbours(fitted: Neighbours, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Of a Gaussian-weighted vote: the neighbours' covariance of position and target."""
     points, count = fitted.points.T, min(_NEIGHBOURHOOD * fitted.k, len(fitted.y))
-    Y = target_columns(fitted.y, fitted.n_classes, Z.dtype)
+    Y = kind_of(fitted.n_classes).columns(fitted.y, Z.dtype)
     squares, along = np.einsum("ij,ij->i", points, points), np.zeros(Z.shape)
     for rows in _portions(len(Z), len(points)):
         distances = squares - 2 * Z[rows] @ fitted.points  # less each row's own square

@@ -70,7 +70,7 @@ def run(share: float, members: int, seed: int, stages: Stages) -> Reproduction:
 
 def _picture(dataset: Dataset, train: np.ndarray) -> pd.DataFrame:
     """The rows, and a dotted line along the first principal axis of one fold's training rows."""
-    training = Training(dataset.X[train], dataset.y[train], len(dataset.classes))
+    training = Training(dataset.X[train], dataset.y[train], dataset.kind)
     axis = training.axes.basis[:, 0]
     reach = np.abs(training.X @ axis).max()
     line = training.mean + np.outer(np.linspace(-reach, reach, 80), axis)

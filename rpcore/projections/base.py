@@ -85,7 +85,7 @@ class Projecting(Projected):
     def __init__(
         self, training: Training, projection: Projection, penalty: Callable[[Training], float]
     ) -> None:
-        self.y, self.n_classes, self.units = training.y, training.n_classes, training.units
+        self.y, self.kind, self.units = training.y, training.kind, training.units
         self.dtype, self.scale = training.X.dtype, projection.scale
         self.grouped_folds = training.grouped_folds
         self.projection, self._training, self._penalty_of = projection, training, penalty

@@ -7,7 +7,7 @@ import numpy as np
 
 from rpcore.projections.axes import axes_by_products
 from rpcore.projections.penalty import choose_penalty
-from rpcore.projections.training import target_columns
+from rpcore.targets import TargetKind
 from rpcore.threads import lazy
 
 
@@ -24,27 +24,26 @@ class Moments(NamedTuple):
 class Projected:
     """Coordinates `Z` (n, d), float32 or float64, with their target.
 
-    `y` holds class positions below `n_classes` (a class may have no row here), or, when
-    `n_classes` is 0, a number standardised by the mean and deviation in `units`.
+    `y` holds class positions, or a number standardised by the mean and deviation in `units`.
     """
 
     def __init__(
         self,
         Z: np.ndarray,
         y: np.ndarray,
-        n_classes: int,
+        kind: TargetKind,
         scale: Callable[[int], float] = lambda d: 1.0,
         units: tuple[float, float] = (0.0, 1.0),
         grouped_folds: np.ndarray | None = None,
     ) -> None:
-        self.Z, self.y, self.n_classes, self.dtype = Z, y, n_classes, Z.dtype
+        self.Z, self.y, self.kind, self.dtype = Z, y, kind, Z.dtype
         self.scale = scale
         """The coordinates at dimension d are `Z[:, :d] * scale(d)`."""
         self.units, self.grouped_folds = units, grouped_folds
 
     @lazy
     def Y(self) -> np.ndarray:
-        return target_columns(self.y, self.n_classes, self.dtype)
+        return self.kind.columns(self.y, self.dtype)
 
     @lazy
     def moments(self) -> Moments:
@@ -86,7 +85,7 @@ class Centred(Projected):
 
 class _Subset(Projected):
     def __init__(self, whole: Projected, rows: np.ndarray) -> None:
-        super().__init__(whole.Z[rows], whole.y[rows], whole.n_classes, whole.scale, whole.units)
+        super().__init__(whole.Z[rows], whole.y[rows], whole.kind, whole.scale, whole.units)
         self._whole = whole
 
     def _penalty(self) -> float:

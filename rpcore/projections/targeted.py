@@ -50,6 +50,6 @@ def association_of(training: Training) -> np.ndarray:
 
 def _chance_level(training: Training) -> float:
     """An unrelated normal feature's association follows a beta law."""
-    fitted = max(training.n_classes - 1, 1)
+    fitted = max(training.kind.outputs - 1, 1)
     left = max(len(training.y) - 1 - fitted, 1)
     return float(betainccinv(fitted / 2, left / 2, _FALSE_FEATURES / training.n_features))

@@ -6,7 +6,8 @@ from rpcore.errors import require
 from rpcore.projections.axes import Axes, axes_by_products, axes_by_svd, is_small, smaller_product
 from rpcore.projections.penalty import choose_penalty
 from rpcore.seeds import derive
-from rpcore.splitting import deal, strata_of
+from rpcore.splitting import deal
+from rpcore.targets import TargetKind
 from rpcore.threads import lazy
 
 INNER_FOLDS = 5
@@ -30,13 +31,13 @@ class Rows:
 
 
 class Training(Rows):
-    """`y` holds class positions or, when `n_classes` is 0, numbers, which are standardised."""
+    """`y` holds class positions, or numbers, which are standardised by `units`."""
 
     def __init__(
         self,
         X: np.ndarray,
         y: np.ndarray,
-        n_classes: int,
+        kind: TargetKind,
         groups: np.ndarray | None = None,
         seed: int = 0,
     ) -> None:
@@ -45,10 +46,8 @@ class Training(Rows):
         )
         self.mean = X.mean(axis=0).astype(_precision(X))
         super().__init__(X, self.mean)
-        self.units = (0.0, 1.0) if n_classes else (float(y.mean()), float(y.std()) or 1.0)
-        """The target's mean and standard deviation."""
-        self.y = y if n_classes else (y - self.units[0]) / self.units[1]
-        self.n_classes, self.groups, self.seed = n_classes, groups, seed
+        self.y, self.units = kind.standardised(y)
+        self.kind, self.groups, self.seed = kind, groups, seed
 
     @property
     def n_features(self) -> int:
@@ -61,7 +60,7 @@ class Training(Rows):
 
     @lazy
     def Y(self) -> np.ndarray:
-        return target_columns(self.y, self.n_classes, self.X.dtype)
+        return self.kind.columns(self.y, self.X.dtype)
 
     @lazy
     def scatter(self) -> np.ndarray:
@@ -105,16 +104,10 @@ class Training(Rows):
         return None if self.groups is None else self.folds
 
     def deal(self, folds: int) -> np.ndarray:
-        strata = strata_of(self.y, self.n_classes)
+        strata = self.kind.strata(self.y)
         dealt = deal(strata, self.groups, folds, derive(self.seed, "inner folds"))
         require(dealt.any(), "The training rows are all of one group. Use more groups or folds.")
         return dealt
-
-
-def target_columns(y: np.ndarray, n_classes: int, dtype: np.dtype) -> np.ndarray:
-    """(n, K) class indicators, or the numbers as one column."""
-    # Stored by column, since NumPy is slow along a short last axis.
-    return (y == np.arange(n_classes)[:, None] if n_classes else y[None]).astype(dtype).T
 
 
 def _precision(X: np.ndarray) -> type:

@@ -116,7 +116,7 @@ def curve_ends(result: Result) -> dict[int, str]:
     for name, outcome in result.outcomes.items():
         method = METHODS[name]
         if method.reduces and not method.at_budget and outcome.limit < asked:
-            source = method.recipe(result.settings, len(result.about.classes)).source
+            source = method.recipe(result.settings, result.kind).source
             reason = (
                 "the number of features" if isinstance(source, Gaussian) else "the training rank"
             )

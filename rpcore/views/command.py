@@ -4,7 +4,9 @@ import shlex
 from dataclasses import fields
 from typing import Any
 
-from rpcore.evaluation.settings import Settings, format_dims
+from rpcore.declarations import DECLARED
+from rpcore.evaluation.dimensions import format_dims
+from rpcore.evaluation.settings import Settings
 from rpcore.reading.options import SEPARATOR_NAMES, ReadOptions
 
 _ALWAYS = ("methods", "learner", "rpe_members", "rtdr_members", "scale", "seed")
@@ -19,6 +21,13 @@ def command_for(file: str, options: ReadOptions, settings: Settings, **files: st
         if value is not None and name != "preprocessing":
             words += _words(name, value)
     return shlex.join([*words, "--out", "results"])
+
+
+def as_flag(name: str, value: object) -> str:
+    """A mention of a setting, as it is typed."""
+    if value is not None:
+        return " ".join(_words(name, value))
+    return DECLARED[name].flag if name in DECLARED else "--" + name.replace("_", "-")
 
 
 def _changed(choices: Any) -> dict[str, Any]:

@@ -7,10 +7,10 @@ from importlib.resources import files
 import jinja2
 
 from rpcore.errors import require
+from rpcore.evaluation.dimensions import format_dims
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.result import Result
-from rpcore.evaluation.settings import format_dims
 from rpcore.verdict.diagnostics import EPS
 from rpcore.verdict.judging import Verdict, in_a_sentence
 from rpcore.verdict.tables import run_notes

@@ -7,8 +7,9 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from rpcore.errors import InputError
+from rpcore.evaluation.dimensions import GRID, format_dims, parse_dims
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.settings import GRID, format_dims, parse_dims, settings_from
+from rpcore.evaluation.settings import settings_from
 from rpcore.evaluation.sweep import Sweep
 from rpcore.execution.watch import Watch
 from rpcore.verdict.tables import run_notes

@@ -7,6 +7,7 @@ from sklearn.feature_selection import f_classif, r_regression
 from rpcore import RPEClassifier, RPERegressor
 from rpcore.projections.targeted import association_of, weights_of
 from rpcore.projections.training import Training
+from rpcore.targets import Classes, Numbers
 
 
 def few_matter(n_classes, n=400, p=200):
@@ -28,19 +29,19 @@ def held_out_score(model, X, y):
 def test_association_is_r_squared_or_eta_squared():
     X, y = few_matter(0)
     np.testing.assert_allclose(
-        association_of(Training(X, y, 0)), r_regression(X, y) ** 2, atol=1e-6
+        association_of(Training(X, y, Numbers())), r_regression(X, y) ** 2, atol=1e-6
     )
     X, y = few_matter(4)
     between = f_classif(X, y)[0] * 3
     expected = between / (between + len(y) - 4)
-    np.testing.assert_allclose(association_of(Training(X, y, 4)), expected, atol=1e-6)
+    np.testing.assert_allclose(association_of(Training(X, y, Classes(4))), expected, atol=1e-6)
 
 
 def test_clear_features_weigh_alike_and_idle_ones_next_to_nothing():
     rng = np.random.default_rng(1)
     X, y = rng.standard_normal((2000, 300)), np.arange(2000) % 2
     X[:, :3] += np.outer(y, [0.35, 0.45, 0.6])
-    training = Training(X, y, 2)
+    training = Training(X, y, Classes(2))
     weights = weights_of(training)
     assert weights[:3].min() > 0.8 * weights.max()
     assert np.sum(weights[3:] ** 2) < 0.1 * np.sum(weights[:3] ** 2)
@@ -49,7 +50,9 @@ def test_clear_features_weigh_alike_and_idle_ones_next_to_nothing():
 
 def test_without_any_association_all_features_weigh_alike():
     X = np.array([[0.0, 0], [0, 1], [1, 0], [1, 1]])
-    np.testing.assert_array_equal(weights_of(Training(X, np.array([0, 1, 1, 0]), 2)), [1, 1])
+    np.testing.assert_array_equal(
+        weights_of(Training(X, np.array([0, 1, 1, 0]), Classes(2))), [1, 1]
+    )
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 4])

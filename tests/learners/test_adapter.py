@@ -8,6 +8,7 @@ from sklearn.svm import SVC, SVR
 from rpcore.errors import InputError
 from rpcore.learners.registry import learner_for
 from rpcore.projections.projected import Projected
+from rpcore.targets import Classes, Numbers
 
 RNG = np.random.default_rng(0)
 Z, NEW = RNG.standard_normal((60, 4)), RNG.standard_normal((20, 4))
@@ -15,7 +16,10 @@ LABELS = np.array([0, 1, 3])[np.digitize(Z[:, 0] + Z[:, 1], [-0.5, 0.5])]
 
 
 def test_each_dimension_gets_its_own_scaled_columns_and_absent_classes_stay_empty():
-    rows, estimator = Projected(Z, LABELS, 5, scale=lambda d: d**-0.5), LogisticRegression()
+    rows, estimator = (
+        Projected(Z, LABELS, Classes(5), scale=lambda d: d**-0.5),
+        LogisticRegression(),
+    )
     outputs = learner_for(estimator).fit(rows, [2, 4], 0).predict(NEW, [2, 4])
     assert not hasattr(estimator, "coef_")
     for d, output in zip([2, 4], outputs, strict=True):
@@ -25,12 +29,12 @@ def test_each_dimension_gets_its_own_scaled_columns_and_absent_classes_stay_empt
 
 
 def test_a_classifier_without_probabilities_votes():
-    (output,) = learner_for(SVC()).fit(Projected(Z, LABELS, 4), [4], 0).predict(NEW, [4])
+    (output,) = learner_for(SVC()).fit(Projected(Z, LABELS, Classes(4)), [4], 0).predict(NEW, [4])
     np.testing.assert_array_equal(output.T, np.eye(4)[SVC().fit(Z, LABELS).predict(NEW)])
 
 
 def test_a_regressor_sees_the_target_in_its_own_units():
-    rows = Projected(Z, Z[:, 0], 0, units=(100.0, 20.0))
+    rows = Projected(Z, Z[:, 0], Numbers(), units=(100.0, 20.0))
     outputs = learner_for(SVR(epsilon=5)).fit(rows, [4], 0).predict(NEW, [4])
     expected = SVR(epsilon=5).fit(Z, 100 + 20 * Z[:, 0]).predict(NEW)
     np.testing.assert_allclose(100 + 20 * outputs[0, 0], expected)
@@ -39,7 +43,9 @@ def test_a_regressor_sees_the_target_in_its_own_units():
 def test_the_seed_fills_only_a_random_state_that_was_left_open():
     def outputs(random_state, seed):
         pipeline = make_pipeline(ExtraTreesRegressor(1, random_state=random_state))
-        return learner_for(pipeline).fit(Projected(Z, Z[:, 0], 0), [4], seed).predict(NEW, [4])
+        return (
+            learner_for(pipeline).fit(Projected(Z, Z[:, 0], Numbers()), [4], seed).predict(NEW, [4])
+        )
 
     np.testing.assert_array_equal(outputs(None, 1), outputs(1, 2))
     assert not np.array_equal(outputs(None, 1), outputs(None, 2))
@@ -47,4 +53,4 @@ def test_the_seed_fills_only_a_random_state_that_was_left_open():
 
 def test_it_cannot_come_from_a_model_file():
     with pytest.raises(InputError, match="only the built-in learners"):
-        learner_for(SVC()).fit(Projected(Z, LABELS, 4), [4], 0).check(4, 4)
+        learner_for(SVC()).fit(Projected(Z, LABELS, Classes(4)), [4], 0).check(4, 4)

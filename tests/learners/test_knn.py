@@ -7,12 +7,13 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from rpcore.errors import InputError
 from rpcore.learners.knn import KNN
 from rpcore.projections.projected import Projected
+from rpcore.targets import Classes, Numbers, kind_of
 
 
 def table(n_classes, n=200, dtype=np.float64, seed=0):
     rng = np.random.default_rng(seed)
     y = rng.integers(n_classes, size=n) if n_classes else rng.standard_normal(n)
-    return Projected(rng.standard_normal((n, 8)).astype(dtype), y, n_classes)
+    return Projected(rng.standard_normal((n, 8)).astype(dtype), y, kind_of(n_classes))
 
 
 @pytest.mark.parametrize("n_classes", [0, 3])
@@ -36,7 +37,7 @@ def test_equals_scikit_learn_at_every_dimension(n_classes, k, dtype):
 def test_the_earlier_row_wins_a_tie_whatever_the_other_dimensions():
     rows = table(0)
     Z, dims = np.asfortranarray(rows.Z.round()), [5, 1, 2]
-    neighbours = KNN().fit(Projected(Z, rows.y, 0), [1, 2, 5], 0)
+    neighbours = KNN().fit(Projected(Z, rows.y, Numbers()), [1, 2, 5], 0)
     for d, found in zip(dims, neighbours.predict(Z, dims), strict=True):
         distances = ((Z[:, None, :d] - Z[:, :d]) ** 2).sum(axis=2)
         nearest = np.argsort(distances, axis=1, kind="stable")[:, :5]
@@ -45,7 +46,7 @@ def test_the_earlier_row_wins_a_tie_whatever_the_other_dimensions():
 
 
 def test_all_rows_vote_when_there_are_too_few():
-    rows = Projected(np.eye(3), np.array([0, 2, 2]), 4)
+    rows = Projected(np.eye(3), np.array([0, 2, 2]), Classes(4))
     neighbours = KNN().fit(rows, [3], 0)
     neighbours.check(3, 4)
     np.testing.assert_allclose(
@@ -61,7 +62,7 @@ def test_leave_one_out_equals_refitting(n_classes, n, monkeypatch):
     rows.Z = rows.Z.round(1)
     outputs = KNN().leave_one_out(rows, dims)
     for i in range(n):
-        others = Projected(np.delete(rows.Z, i, axis=0), np.delete(rows.y, i), n_classes)
+        others = Projected(np.delete(rows.Z, i, axis=0), np.delete(rows.y, i), kind_of(n_classes))
         expected = KNN().fit(others, dims, 0).predict(rows.Z[[i]], dims)
         np.testing.assert_allclose(outputs[:, :, [i]], expected)
 

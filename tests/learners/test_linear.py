@@ -7,6 +7,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from rpcore.learners.linear import Linear
 from rpcore.projections.projected import Projected
+from rpcore.targets import Classes, kind_of
 
 DIMS = list(range(1, 9))
 NEGLIGIBLE = 1e-9
@@ -19,7 +20,7 @@ def rows_of(classes, penalty, n=40, dtype=np.float64):
     y = Z[:n, :3].sum(axis=1) + 2 * rng.standard_normal(n)
     if classes:
         y = np.digitize(y, np.quantile(y, [0.2, 0.55][: classes - 1]))
-    rows = Projected(Z[:n], y, classes)
+    rows = Projected(Z[:n], y, kind_of(classes))
     rows.penalty = penalty
     return rows, Z[n:]
 
@@ -93,7 +94,7 @@ def test_with_a_penalty_only_the_shrinkage_is_not_refitted():
 
 def test_a_class_without_rows_gets_no_probability():
     rows, new = rows_of(2, 1.0)
-    gapped = Projected(rows.Z, 2 * rows.y, 3)
+    gapped = Projected(rows.Z, 2 * rows.y, Classes(3))
     gapped.penalty = rows.penalty
     outputs = Linear().fit(gapped, DIMS, 0).predict(new, DIMS)
     np.testing.assert_allclose(outputs[:, ::2], Linear().fit(rows, DIMS, 0).predict(new, DIMS))

@@ -12,6 +12,7 @@ from rpcore.learners.mlp import MLP, Network, Networks
 from rpcore.learners.mlp_kernel import train
 from rpcore.learners.tree import Tree
 from rpcore.projections.projected import Projected
+from rpcore.targets import Classes, Numbers, kind_of
 from rpcore.threads import Cancelled, Stop, stop_flag, stop_when
 
 PAPER = {"hidden_layer_sizes": 50, "solver": "sgd", "learning_rate_init": 0.1}
@@ -21,7 +22,7 @@ def table(n_classes, n=400, seed=0):
     rng = np.random.default_rng(seed)
     Z = rng.standard_normal((n, 5))
     y = (Z[:, 0] + np.abs(Z[:, 1]) - 0.8) / 1.17
-    return Projected(Z, np.digitize(y, [-0.5, 0.5]) if n_classes else y, n_classes)
+    return Projected(Z, np.digitize(y, [-0.5, 0.5]) if n_classes else y, kind_of(n_classes))
 
 
 def score(networks, Z, y):
@@ -60,7 +61,7 @@ def test_updates_equal_scikit_learns_from_the_same_weights(n_classes):
 def test_as_accurate_as_scikit_learn_on_digits():
     X, y = load_digits(return_X_y=True)
     X = (X - X.mean(axis=0)) / 16
-    rows, ours, theirs = Projected(X[:1000], y[:1000], 10), [], []
+    rows, ours, theirs = Projected(X[:1000], y[:1000], Classes(10)), [], []
     for seed in range(3):
         ours.append(score(MLP(epochs=40).fit(rows, [64], seed), X[1000:], y[1000:]))
         reference = MLPClassifier(**PAPER, max_iter=40, random_state=seed).fit(rows.Z, rows.y)
@@ -72,14 +73,14 @@ def test_as_accurate_as_scikit_learn_on_digits():
 @pytest.mark.parametrize("factor", [1e-20, 1e-3, 1, 50, 1e20])
 def test_learns_a_small_table_at_any_scale(n_classes, factor):
     rows, new = table(n_classes, n=201), table(n_classes, seed=1)
-    networks = MLP().fit(Projected(np.float32(rows.Z * factor), rows.y, n_classes), [5], 0)
+    networks = MLP().fit(Projected(np.float32(rows.Z * factor), rows.y, kind_of(n_classes)), [5], 0)
     assert score(networks, np.float32(new.Z * factor), new.y) > 0.85
 
 
 def test_a_workable_scale_is_applied_as_given():
     rows = table(3)
-    scaled = MLP().fit(Projected(rows.Z, rows.y, 3, scale=lambda d: d - 1.0), [5], 0)
-    plain = MLP().fit(Projected(rows.Z * 4, rows.y, 3), [5], 0)
+    scaled = MLP().fit(Projected(rows.Z, rows.y, Classes(3), scale=lambda d: d - 1.0), [5], 0)
+    plain = MLP().fit(Projected(rows.Z * 4, rows.y, Classes(3)), [5], 0)
     assert (scaled.networks[0].gain, plain.networks[0].gain) == (4, 1)
     np.testing.assert_allclose(scaled.predict(rows.Z, [5]), plain.predict(rows.Z * 4, [5]))
 
@@ -88,7 +89,7 @@ def test_a_workable_scale_is_applied_as_given():
 def test_stable_on_many_collinear_inputs(n_classes):
     rows = table(n_classes, n=2000)
     Z = np.tile(rows.Z[:, :2], 200) + np.random.default_rng(1).normal(0, 0.05, (2000, 400))
-    networks = MLP().fit(Projected(Z[:1500], rows.y[:1500], n_classes), [400], 0)
+    networks = MLP().fit(Projected(Z[:1500], rows.y[:1500], kind_of(n_classes)), [400], 0)
     assert score(networks, Z[1500:], rows.y[1500:]) > 0.9
 
 
@@ -96,11 +97,11 @@ def test_stable_on_many_collinear_inputs(n_classes):
 def test_regression_survives_outliers(seed):
     Z = np.random.default_rng(seed).standard_cauchy((1000, 20))
     y = (Z[:, 0] - Z[:, 0].mean()) / Z[:, 0].std()
-    assert score(MLP().fit(Projected(Z, y, 0), [20], seed), Z, y) > -0.5
+    assert score(MLP().fit(Projected(Z, y, Numbers()), [20], seed), Z, y) > -0.5
 
 
 def test_constant_inputs_give_the_class_shares():
-    rows = Projected(np.zeros((4, 2)), np.array([0, 2, 2, 2]), 4)
+    rows = Projected(np.zeros((4, 2)), np.array([0, 2, 2, 2]), Classes(4))
     outputs = MLP().fit(rows, [2], 0).predict(rows.Z[:1], [2])
     np.testing.assert_allclose(outputs.ravel(), [0.25, 0, 0.75, 0], atol=0.01)
 
@@ -110,8 +111,8 @@ def test_constant_inputs_give_the_class_shares():
 def test_a_dimension_depends_on_the_seed_but_not_on_other_dimensions(n_classes, dtype):
     rows = table(n_classes)
     Z = (rows.Z * 100).astype(dtype)
-    curve = MLP().fit(Projected(Z, rows.y, n_classes), [1, 3, 5], 7).predict(Z, [1, 3, 5])
-    alone = Projected(np.asfortranarray(Z[:, :3]), rows.y, n_classes)
+    curve = MLP().fit(Projected(Z, rows.y, kind_of(n_classes)), [1, 3, 5], 7).predict(Z, [1, 3, 5])
+    alone = Projected(np.asfortranarray(Z[:, :3]), rows.y, kind_of(n_classes))
     assert curve.shape == (3, n_classes or 1, 400)
     assert curve.dtype == dtype
     np.testing.assert_array_equal(curve[1], MLP().fit(alone, [3], 7).predict(Z, [3])[0])

@@ -6,6 +6,7 @@ from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis
 
 from rpcore.learners.qda import QDA
 from rpcore.projections.projected import Projected
+from rpcore.targets import Classes
 
 DIMS = [1, 2, 3, 4, 5]
 
@@ -14,7 +15,7 @@ def rows_of(sizes, penalty):
     rng = np.random.default_rng(0)
     y = np.repeat(np.arange(len(sizes)), sizes)
     Z = rng.standard_normal((len(y), 5)) @ (np.eye(5) + 0.2) * (1 + y[:, None] / 2) + y[:, None]
-    rows = Projected(Z, y, len(sizes))
+    rows = Projected(Z, y, Classes(len(sizes)))
     rows.penalty = penalty
     return rows, 1 + rng.standard_normal((20, 5))
 
@@ -24,7 +25,7 @@ def by_definition(rows, d, new, kept=slice(None)):
     Z, y, n = rows.Z[:, :d], rows.y, len(rows.y)
     pooled = sum(np.sum(y == k) * np.atleast_2d(np.cov(Z[y == k].T, ddof=0)) for k in set(y))
     logits = []
-    for k in range(rows.n_classes):
+    for k in range(rows.kind.outputs):
         own = Z[kept][y[kept] == k]
         scatter = len(own) * np.cov(own.T, ddof=0)
         covariance = (scatter + pooled / n) / (len(own) + 1) + rows.penalty * np.eye(d) / n
@@ -65,7 +66,7 @@ def test_a_class_without_rows_gets_no_probability():
 def test_a_heavy_linear_penalty_does_not_hide_a_difference_in_spread():
     rng, y = np.random.default_rng(0), np.arange(600) % 2
     Z = rng.standard_normal((600, 5)) * (1 + y[:, None])
-    rows = Projected(Z[:400], y[:400], 2)
+    rows = Projected(Z[:400], y[:400], Classes(2))
     rows.penalty = 1e9
     outputs = QDA().fit(rows, [5], 0).predict(Z[400:], [5])[0]
     assert outputs[y[400:], np.arange(200)].mean() > 0.6

@@ -8,6 +8,7 @@ from rpcore.errors import InputError
 from rpcore.learners.linear import Linear
 from rpcore.learners.quadratic import Quadratic
 from rpcore.projections.projected import Projected
+from rpcore.targets import Classes, Numbers
 
 
 def coordinates(d, n=300, seed=0):
@@ -18,7 +19,7 @@ def coordinates(d, n=300, seed=0):
 def test_a_clear_curve_is_fitted_as_by_polynomial_regression():
     Z, noise = coordinates(4)
     y = Z[:, 0] * Z[:, 1] - Z[:, 2] ** 2 + Z[:, 3] + 0.01 * noise
-    rows, new = Projected(Z, y, 0), coordinates(4, seed=1)[0]
+    rows, new = Projected(Z, y, Numbers()), coordinates(4, seed=1)[0]
     rows.penalty = 1e-6
     plain = make_pipeline(PolynomialFeatures(), LinearRegression()).fit(Z, y)
     outputs = Quadratic().fit(rows, [4], 0).predict(new, [4])
@@ -27,7 +28,10 @@ def test_a_clear_curve_is_fitted_as_by_polynomial_regression():
 
 def test_where_nothing_curves_it_stays_near_the_linear_learner():
     Z, noise = coordinates(12, n=80)
-    rows, new = Projected(Z, Z[:, :5].sum(axis=1) + 0.5 * noise, 0), coordinates(12, seed=1)[0]
+    rows, new = (
+        Projected(Z, Z[:, :5].sum(axis=1) + 0.5 * noise, Numbers()),
+        coordinates(12, seed=1)[0],
+    )
     curved, flat = (each.fit(rows, [12], 0).predict(new, [12]) for each in (Quadratic(), Linear()))
     assert np.std(curved - flat) < 0.1 * np.std(flat)
 
@@ -35,7 +39,7 @@ def test_where_nothing_curves_it_stays_near_the_linear_learner():
 def test_it_separates_classes_that_no_plane_can():
     Z = coordinates(3)[0] - 1
     y = (Z[:, 0] * Z[:, 1] > 0).astype(int)
-    (output,) = Quadratic().fit(Projected(Z, y, 2), [3], 0).predict(Z, [3])
+    (output,) = Quadratic().fit(Projected(Z, y, Classes(2)), [3], 0).predict(Z, [3])
     assert np.mean(output.argmax(axis=0) == y) > 0.85
 
 
@@ -43,7 +47,7 @@ def test_it_separates_classes_that_no_plane_can():
 def test_the_fit_at_one_dimension_does_not_depend_on_the_others(dtype):
     Z, noise = coordinates(12)
     Z, dims = Z.astype(dtype), [1, 3, 7, 9, 12]
-    rows = Projected(Z, Z[:, 0] ** 2 + Z[:, 8] + noise, 0)
+    rows = Projected(Z, Z[:, 0] ** 2 + Z[:, 8] + noise, Numbers())
     together = Quadratic().fit(rows, dims, 0)
     for d, output in zip(dims, together.predict(Z, dims), strict=True):
         assert output.dtype == dtype
@@ -55,13 +59,15 @@ def test_the_fit_at_one_dimension_does_not_depend_on_the_others(dtype):
 
 def test_a_two_valued_coordinate_has_no_curve_to_blow_up():
     Z = (np.arange(40) % 2 * 0.3)[:, None]
-    fitted = Quadratic().fit(Projected(Z, Z[:, 0] + 0.01 * coordinates(1, 40)[1], 0), [1], 0)
+    fitted = Quadratic().fit(
+        Projected(Z, Z[:, 0] + 0.01 * coordinates(1, 40)[1], Numbers()), [1], 0
+    )
     assert fitted.predict(np.array([[0.15]]), [1]).item() == pytest.approx(0.15, abs=0.02)
 
 
 def test_a_stored_fit_must_match_its_dimension():
     Z, noise = coordinates(9)
-    fitted = Quadratic().fit(Projected(Z, noise, 0), [9], 0)
+    fitted = Quadratic().fit(Projected(Z, noise, Numbers()), [9], 0)
     fitted.check(9, 1)
     for dimension, outputs in [(8, 1), (3, 1), (9, 2)]:
         with pytest.raises(InputError):

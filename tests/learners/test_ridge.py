@@ -5,6 +5,7 @@ from sklearn import linear_model
 
 from rpcore.learners.ridge import Ridge, nearest_probabilities
 from rpcore.projections.projected import Projected
+from rpcore.targets import Classes, Numbers, kind_of
 
 
 def problem(n, p, noise):
@@ -18,7 +19,7 @@ def problem(n, p, noise):
 @pytest.mark.parametrize("classes", [0, 3])
 def test_it_is_scikit_learns_ridge_at_the_penalty_it_chose(shape, classes):
     Z, y, new, _ = problem(*shape, noise=0.5)
-    rows = Projected(Z, np.argsort(np.argsort(y)) * 3 // len(y) if classes else y, classes)
+    rows = Projected(Z, np.argsort(np.argsort(y)) * 3 // len(y) if classes else y, kind_of(classes))
     dims = [4, shape[1]]
     fitted = Ridge().fit(rows, dims, 0)
     for d, slopes, values in zip(dims, fitted.slopes, fitted.values(new, dims), strict=True):
@@ -32,7 +33,7 @@ def test_it_is_scikit_learns_ridge_at_the_penalty_it_chose(shape, classes):
 @pytest.mark.parametrize("noise", [0.01, 0.5, 5])
 def test_its_penalty_is_about_as_good_as_leave_one_outs(noise):
     Z, y, new, truth = problem(150, 40, noise)
-    ours = Ridge().fit(Projected(Z, y, 0), [40], 0).predict(new, [40])[0, 0]
+    ours = Ridge().fit(Projected(Z, y, Numbers()), [40], 0).predict(new, [40])[0, 0]
     theirs = linear_model.RidgeCV(np.logspace(-6, 4, 41)).fit(Z, y).predict(new)
     assert np.mean((ours - truth) ** 2) < 1.15 * np.mean((theirs - truth) ** 2)
 
@@ -43,14 +44,14 @@ def test_grouped_folds_keep_it_from_learning_replicates_by_heart():
     y = rng.standard_normal(20)[subject]
 
     def left(folds):
-        fitted = Ridge().fit(Projected(Z, y, 0, grouped_folds=folds), [40], 0)
+        fitted = Ridge().fit(Projected(Z, y, Numbers(), grouped_folds=folds), [40], 0)
         return np.var(y - fitted.predict(Z, [40])[0, 0]) / y.var()
 
     assert left(None) < 0.01 < 0.3 < left(subject % 5)
 
 
 def test_constant_inputs_give_the_class_shares():
-    rows = Projected(np.ones((8, 2)), np.array([0, 0, 1, 1, 1, 1, 1, 1]), 2)
+    rows = Projected(np.ones((8, 2)), np.array([0, 0, 1, 1, 1, 1, 1, 1]), Classes(2))
     outputs = Ridge().fit(rows, [2], 0).predict(np.zeros((1, 2)), [2])
     np.testing.assert_allclose(outputs.ravel(), [0.25, 0.75])
 

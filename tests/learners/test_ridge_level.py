@@ -8,6 +8,7 @@ from rpcore.learners.linear import Linear
 from rpcore.projections.axes import axes_by_products
 from rpcore.projections.penalty import choose_penalty
 from rpcore.projections.projected import Projected
+from rpcore.targets import Classes, Numbers
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -21,7 +22,7 @@ def test_ridge_equals_scikit_learns_leave_one_out_where_a_few_rows_have_all_the_
     light = choose_penalty(centred, y[:, None], axes_by_products(centred), None)
     reference = RidgeCV(light * ridge._RAISES).fit(Z, y)
     assert reference.alpha_ > light
-    fitted = ridge.Ridge().fit(Projected(Z, y, 0), [20], 0)
+    fitted = ridge.Ridge().fit(Projected(Z, y, Numbers()), [20], 0)
     np.testing.assert_allclose(fitted.predict(Z, [20])[0, 0], reference.predict(Z), atol=1e-8)
 
 
@@ -29,7 +30,7 @@ def test_ridge_equals_scikit_learns_leave_one_out_where_a_few_rows_have_all_the_
 def test_tiles_add_up_to_one_prediction(dims):
     rng = np.random.default_rng(0)
     Z = rng.standard_normal((3001, 40))
-    fitted = Linear().fit(Projected(Z, rng.integers(10, size=3001), 10), dims, 0)
+    fitted = Linear().fit(Projected(Z, rng.integers(10, size=3001), Classes(10)), dims, 0)
     whole, total = fitted.predict(Z, dims), np.ones((len(dims), 10, 2500))
     gather(total, Deferred(fitted, Z), dims)
     np.testing.assert_allclose(total, 1 + whole[:, :, :2500])

@@ -11,10 +11,11 @@ from rpcore.learners.qda import QDA
 from rpcore.projections.principal import AllAxes
 from rpcore.projections.projected import Projected
 from rpcore.projections.training import Training
+from rpcore.targets import Classes, Numbers
 
 
 def penalised(Z, y, penalty):
-    rows = Projected(Z, y, y.max() + 1)
+    rows = Projected(Z, y, Classes(y.max() + 1))
     rows.penalty = penalty
     return rows
 
@@ -65,7 +66,7 @@ def test_classes_without_scatter_are_told_apart(learner):
 def test_all_axes_take_the_penalty_of_least_leave_one_out_error(shape):
     rng = np.random.default_rng(1)
     X = rng.standard_normal(shape) / np.arange(1, shape[1] + 1)
-    training = Training(X, X[:, :8].sum(axis=1) + 0.5 * rng.standard_normal(len(X)), 0)
+    training = Training(X, X[:, :8].sum(axis=1) + 0.5 * rng.standard_normal(len(X)), Numbers())
     penalties = training.axes.spectrum[0] * 10.0 ** np.arange(1, -6, -0.25)
     plain = RidgeCV(penalties).fit(X, training.y)
     assert AllAxes().penalty(training) == pytest.approx(plain.alpha_)

@@ -9,6 +9,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from rpcore.errors import InputError
 from rpcore.learners.tree import Tree
 from rpcore.projections.projected import Projected
+from rpcore.targets import Classes, kind_of
 
 
 def table(n_classes, n=300, d=6, seed=0):
@@ -17,7 +18,7 @@ def table(n_classes, n=300, d=6, seed=0):
     y = Z[:, 0] - Z[:, -1] ** 2 + rng.standard_normal(n)
     if n_classes:
         y = np.argsort(np.argsort(y)) * n_classes // n
-    return Projected(Z, y, n_classes)
+    return Projected(Z, y, kind_of(n_classes))
 
 
 def impurity(targets):
@@ -30,7 +31,7 @@ def impurity(targets):
 def test_every_split_is_as_good_as_scikit_learns(n_classes, decimals):
     rows = table(n_classes, n=120, d=3)
     Z = rows.Z.round(decimals).astype(np.float32)
-    nodes = Tree().fit(Projected(Z, rows.y, n_classes), [3], 0).nodes[0]
+    nodes = Tree().fit(Projected(Z, rows.y, kind_of(n_classes)), [3], 0).nodes[0]
     targets = np.eye(n_classes)[rows.y] if n_classes else rows.y[:, None]
     stump = (DecisionTreeClassifier if n_classes else DecisionTreeRegressor)(max_depth=1)
     pending = [(0, np.arange(120))]
@@ -64,20 +65,24 @@ def test_equals_scikit_learn_on_one_column(n_classes):
 def test_a_dimension_ignores_other_dimensions_and_the_layout(n_classes, dtype):
     rows, new = table(n_classes), table(n_classes, seed=1).Z.astype(dtype)
     Z = rows.Z.round(1).astype(dtype)
-    curve = Tree().fit(Projected(Z, rows.y, n_classes), [1, 4, 6], 7).predict(new, [1, 4, 6])
-    alone = Tree().fit(Projected(np.asfortranarray(Z[:, :4]), rows.y, n_classes), [4], 7)
+    curve = (
+        Tree().fit(Projected(Z, rows.y, kind_of(n_classes)), [1, 4, 6], 7).predict(new, [1, 4, 6])
+    )
+    alone = Tree().fit(Projected(np.asfortranarray(Z[:, :4]), rows.y, kind_of(n_classes)), [4], 7)
     assert curve.shape == (3, n_classes or 1, 300)
     assert curve.dtype == dtype
     np.testing.assert_array_equal(curve[1], alone.predict(new[:, :4], [4])[0])
 
 
 def test_the_seed_picks_among_equal_features():
-    rows = Projected(np.repeat([[0.0], [1.0]], 3, axis=1), np.arange(2), 2)
+    rows = Projected(np.repeat([[0.0], [1.0]], 3, axis=1), np.arange(2), Classes(2))
     assert {Tree().fit(rows, [3], seed).nodes[0].feature[0] for seed in range(40)} == {0, 1, 2}
 
 
 def test_identical_rows_share_a_leaf_and_an_absent_class_gets_nothing():
-    rows = Projected(np.array([[0.0], [-0.0], [0.0], [0.0], [1.0]]), np.array([0, 0, 0, 2, 2]), 4)
+    rows = Projected(
+        np.array([[0.0], [-0.0], [0.0], [0.0], [1.0]]), np.array([0, 0, 0, 2, 2]), Classes(4)
+    )
     outputs = Tree().fit(rows, [1], 0).predict(np.array([[0.4], [0.6]]), [1])
     np.testing.assert_array_equal(outputs[0].T, [[0.75, 0, 0.25, 0], [0, 0, 1, 0]])
 
@@ -87,7 +92,7 @@ def test_identical_rows_share_a_leaf_and_an_absent_class_gets_nothing():
 )
 def test_separates_adjacent_and_extreme_values(values):
     Z, y = np.array(values)[:, None], np.arange(len(values)) % 2
-    trees = Tree().fit(Projected(Z, y, 2), [1], 0)
+    trees = Tree().fit(Projected(Z, y, Classes(2)), [1], 0)
     trees.check(1, 2)
     np.testing.assert_array_equal(trees.predict(Z, [1])[0, 1], y)
 

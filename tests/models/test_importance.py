@@ -14,6 +14,7 @@ from rpcore.models.slopes import differences, ensemble_slopes, slopes
 from rpcore.projections.projected import Projected
 from rpcore.projections.training import Rows
 from rpcore.reading.arrays import dataset_from_arrays
+from rpcore.targets import kind_of
 
 SMALL = Settings(rpe_members=15, rtdr_members=6, candidates=3, folds=2)
 
@@ -102,7 +103,7 @@ def test_any_estimator_gets_a_ranking(planted):
 def test_shortcuts_equal_finite_differences(planted, name, classes):
     dataset = planted(classes, 80, 9)
     learner = Forest(4) if name == "forest" else LEARNERS[name]
-    fitted = learner.fit(Projected(dataset.X, dataset.y, classes), [9], 0)
+    fitted = learner.fit(Projected(dataset.X, dataset.y, kind_of(classes)), [9], 0)
     rng = np.random.default_rng(1)
     Z, weights = rng.standard_normal((30, 9)), rng.standard_normal((30, classes or 1))
     steps = Z.std(axis=0) if learner.memorises else np.full(9, 1e-7)

@@ -9,6 +9,7 @@ from rpcore.projections.gaussian import Gaussian, normal_matrix
 from rpcore.projections.rotation import rotation_matrix
 from rpcore.projections.targeted import Targeted, association_of
 from rpcore.projections.training import Rows, Training
+from rpcore.targets import Numbers, kind_of
 
 FLOAT = np.dtype(np.float64)
 
@@ -35,7 +36,7 @@ def test_the_first_columns_do_not_depend_on_how_many_are_drawn():
 @pytest.mark.parametrize("dimension", [1, 4, 30])
 def test_squared_distances_follow_chi_squared_over_d(dimension):
     rng = np.random.default_rng(0)
-    training = Training(rng.standard_normal((5, 40)), np.arange(5.0), 0)
+    training = Training(rng.standard_normal((5, 40)), np.arange(5.0), Numbers())
     gaps = np.array([rng.standard_normal(40), np.eye(40)[0], np.ones(40)])
     after = [gaps @ matrix_of(Gaussian(), training, dimension, seed) for seed in range(1000)]
     for ratios in (np.sum(np.square(after), axis=2) / np.sum(gaps**2, axis=1)).T:
@@ -68,7 +69,7 @@ def test_targeting_weights_features_in_order_of_association_and_keeps_the_varian
         association = between / (between + 60 - 3)
     else:
         association = r_regression(X, y) ** 2
-    training = Training(X, y, classes)
+    training = Training(X, y, kind_of(classes))
     weights = matrix_of(Targeted(), training, 4, 0) / matrix_of(Gaussian(), training, 4, 0)
     np.testing.assert_allclose(association_of(training), association)
     np.testing.assert_allclose(weights, np.tile(weights[:, :1], 4))

@@ -10,6 +10,7 @@ from rpcore.projections.pls import PartialLeastSquares
 from rpcore.projections.principal import Principal
 from rpcore.projections.random_transform import ExplicitTransform, RandomTransform, explicit_matrix
 from rpcore.projections.training import Rows, Training
+from rpcore.targets import Numbers, kind_of
 
 SHAPES = [(80, 12), (20, 20), (15, 70)]
 SOURCES = [Principal(), PartialLeastSquares(), RandomTransform(), ExplicitTransform()]
@@ -35,7 +36,7 @@ def assert_same_up_to_signs(found, expected, tolerance=1e-8):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_pca_equals_scikit_learn(shape):
     X, y, new = rows_of(*shape)
-    training, rank = Training(X, y, 0), min(shape[0] - 1, shape[1])
+    training, rank = Training(X, y, Numbers()), min(shape[0] - 1, shape[1])
     assert Principal().limit(training) == rank
     expected = PCA(rank, svd_solver="full").fit(X).transform(new)
     assert_same_up_to_signs(coordinates(Principal(), training, rank, new), expected)
@@ -47,21 +48,23 @@ def test_pca_of_a_large_table_equals_scikit_learn_to_single_precision(shape):
     rng = np.random.default_rng(1)
     X += (rng.standard_normal((len(X), 3)) * [3, 2, 1]) @ rng.standard_normal((3, shape[1]))
     expected = PCA(3, svd_solver="arpack", random_state=0).fit(X).transform(new)
-    assert_same_up_to_signs(coordinates(Principal(), Training(X, y, 0), 3, new), expected, 1e-3)
+    assert_same_up_to_signs(
+        coordinates(Principal(), Training(X, y, Numbers()), 3, new), expected, 1e-3
+    )
 
 
 def test_pca_keeps_the_faint_directions_of_spectra():
     X, y, _ = rows_of(60, 30)
     X = X @ (np.logspace(0, -8, 30)[:, None] * stats.ortho_group.rvs(30, random_state=0))
     expected = PCA(30, svd_solver="full").fit_transform(X)
-    found, spread = coordinates(Principal(), Training(X, y, 0), 30, X), expected.std(axis=0)
+    found, spread = coordinates(Principal(), Training(X, y, Numbers()), 30, X), expected.std(axis=0)
     assert_same_up_to_signs(found / spread, expected / spread, 1e-4)
 
 
 def test_repeated_rows_and_columns_add_no_rank():
     X, y, _ = rows_of(30, 8)
-    assert Principal().limit(Training(np.tile(X, 3), y, 0)) == 8
-    assert Principal().limit(Training(np.tile(X[:5], (6, 1)), y, 0)) == 4
+    assert Principal().limit(Training(np.tile(X, 3), y, Numbers())) == 8
+    assert Principal().limit(Training(np.tile(X[:5], (6, 1)), y, Numbers())) == 4
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -69,7 +72,7 @@ def test_repeated_rows_and_columns_add_no_rank():
 def test_least_squares_on_pls_directions_is_scikit_learns_pls(shape, classes):
     X, y, new = rows_of(*shape)
     y = np.argsort(np.argsort(y)) * 3 // len(y) if classes else y
-    Y, training = np.eye(3)[y] if classes else y, Training(X, y, classes)
+    Y, training = np.eye(3)[y] if classes else y, Training(X, y, kind_of(classes))
     for d in 1, 2, 6:
         Z, Z_new = (coordinates(PartialLeastSquares(), training, d, rows) for rows in (X, new))
         predicted = Z_new @ np.linalg.lstsq(Z, Y)[0] + Y.mean(axis=0)
@@ -80,7 +83,7 @@ def test_least_squares_on_pls_directions_is_scikit_learns_pls(shape, classes):
 def test_pls_goes_on_with_new_directions_once_the_target_is_explained():
     X = np.linalg.qr(rows_of(30, 6)[0] - 5)[0]
     X = np.vstack([X, -X])
-    training = Training(X, X[:, 0], 0)
+    training = Training(X, X[:, 0], Numbers())
     directions = coordinates(PartialLeastSquares(), training, 6, np.eye(6))
     np.testing.assert_allclose(directions.T @ directions, np.eye(6), atol=1e-10)
 
@@ -89,7 +92,7 @@ def test_pls_goes_on_with_new_directions_once_the_target_is_explained():
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_first_coordinates_do_not_depend_on_how_many_are_asked_for(source, shape):
     X, y, new = rows_of(*shape)
-    few, many = (coordinates(source, Training(X, y, 0), d, new) for d in (3, 11))
+    few, many = (coordinates(source, Training(X, y, Numbers()), d, new) for d in (3, 11))
     np.testing.assert_allclose(few, many[:, :3], atol=1e-8)
 
 
@@ -99,7 +102,7 @@ def test_the_explicit_transform_is_the_papers_matrix_and_then_pca(shape, width):
     X, y, new = rows_of(*shape)
     G = explicit_matrix(4, shape[1], width or shape[1], X.dtype)
     np.testing.assert_allclose(np.sum(G**2, axis=0), shape[1] / G.shape[1])
-    found = coordinates(ExplicitTransform(width), Training(X, y, 0), 5, new, seed=4)
+    found = coordinates(ExplicitTransform(width), Training(X, y, Numbers()), 5, new, seed=4)
     assert_same_up_to_signs(found, PCA(5, svd_solver="full").fit(X @ G).transform(new @ G))
 
 
@@ -108,7 +111,7 @@ def test_the_explicit_transform_is_the_papers_matrix_and_then_pca(shape, width):
 def test_the_shortcut_equals_transform_then_pca_within_the_span(shape, width):
     """At full dimension a member is its whole matrix, rotated, which PCA does not notice."""
     X, y, new = rows_of(*shape)
-    training, source = Training(X, y, 0), RandomTransform(width)
+    training, source = Training(X, y, Numbers()), RandomTransform(width)
     G = coordinates(source, training, source.limit(training), training.mean + np.eye(shape[1]))
     G = G @ stats.ortho_group.rvs(G.shape[1], random_state=0)
     span = PCA(Principal().limit(training), svd_solver="full").fit(X)
@@ -121,7 +124,7 @@ def test_the_shortcut_equals_transform_then_pca_within_the_span(shape, width):
 @pytest.mark.parametrize(("shape", "width"), [((40, 10), 10), ((9, 30), 30), ((9, 30), 4)])
 def test_the_shortcut_has_the_law_and_scale_of_a_gaussian_matrix(shape, width):
     X, y, _ = rows_of(*shape)
-    training, centred, rng = Training(X, y, 0), X - X.mean(axis=0), np.random.default_rng(0)
+    training, centred, rng = Training(X, y, Numbers()), X - X.mean(axis=0), np.random.default_rng(0)
     fast = [coordinates(RandomTransform(width), training, 3, X, seed) for seed in range(500)]
     U, S, _ = np.linalg.svd(centred @ rng.normal(0, width**-0.5, (2000, shape[1], width)), False)
     fast, explicit = np.array(fast), (U * S[:, None])[:, :, :3]
