@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from rpcore.declarations import SUPERVISED
 from rpcore.ensembles.combining import Averaging
 from rpcore.ensembles.engine import Recipe
 from rpcore.ensembles.stacking import Stacking
@@ -17,6 +18,7 @@ from rpcore.projections.principal import AllAxes, AllFeatures, Principal
 from rpcore.projections.random_transform import ExplicitTransform, RandomTransform
 from rpcore.projections.rotation import Rotation
 from rpcore.projections.targeted import Targeted
+from rpcore.projections.truncation import Truncation
 from rpcore.targets import Classes, TargetKind
 
 
@@ -47,6 +49,8 @@ class Method:
     reduces: bool = True
     at_budget: bool = False
     """Whether dimension d stands for as many dimensions as all RTDR members read at d."""
+    tasks: tuple[str | None, ...] = SUPERVISED
+    """Those that it suits. None stands for a table without a target."""
 
     def columns(self, dimension: int, limit: int, settings: Choices) -> int:
         """The dimension that is fitted when `dimension` is asked for."""
@@ -97,10 +101,22 @@ def _rotation(settings: Choices, kind: TargetKind) -> Recipe:
     return Recipe(Rotation(), Tree(), members=settings.rpe_members)
 
 
+def _truncate(settings: Choices, kind: TargetKind) -> Recipe:
+    return Recipe(Truncation(), learner_for(settings.learner))
+
+
+_ANY_TASK = (*SUPERVISED, None)
 METHODS = {
-    "pca": Method("PCA", "Keeps the directions of greatest variance.", _pca),
-    "rpe": Method("RPE", "Averages many learners, each on its own random projection.", _rpe),
-    "rtdr": Method("RTDR", "Stacks learners, each on PCA of a randomly transformed table.", _rtdr),
+    "pca": Method("PCA", "Keeps the directions of greatest variance.", _pca, tasks=_ANY_TASK),
+    "rpe": Method(
+        "RPE", "Averages many learners, each on its own random projection.", _rpe, tasks=_ANY_TASK
+    ),
+    "rtdr": Method(
+        "RTDR",
+        "Stacks learners, each on PCA of a randomly transformed table.",
+        _rtdr,
+        tasks=_ANY_TASK,
+    ),
     "rpe-targeted": Method(
         "Targeted RPE", "RPE that leans towards features associated with the target.", _targeted
     ),
@@ -119,4 +135,5 @@ METHODS = {
     "rotation": Method(
         "Random rotation", "Trees on random rotations of all features.", _rotation, reduces=False
     ),
+    "truncate": Method("Truncation", "Keeps the first d columns.", _truncate, tasks=(None,)),
 }

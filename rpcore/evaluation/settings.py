@@ -16,8 +16,9 @@ from rpcore.targets import TargetKind
 DEFAULT_METHODS = ("pca", "rpe", "rtdr", "pls", "pca-budget", "none")
 MAX_MEMBERS = 10_000
 MAX_SPLITS = 1000
+LEAVE_ONE_OUT = "loo"
 
-_METHODS, _VALIDATION = "Methods", "Validation"
+_METHODS, _VALIDATION, _SEARCH, _NEIGHBOURS = "Methods", "Validation", "Search", "No target"
 _MEMBERS = {"group": _METHODS, "least": 1, "most": MAX_MEMBERS, "tasks": SUPERVISED}
 
 
@@ -88,8 +89,15 @@ class Settings:
         | {name: learner.title for name, learner in SECOND_LEVELS.items()},
         tasks=SUPERVISED,
     )
-    folds: int = setting(
-        5, "Folds", "Of the cross-validation.", group=_VALIDATION, least=2, most=MAX_SPLITS
+    folds: int | str = setting(
+        5,
+        "Folds",
+        "Of the cross-validation; loo leaves out one row, or one group, at a time.",
+        group=_VALIDATION,
+        least=2,
+        most=MAX_SPLITS,
+        words={LEAVE_ONE_OUT: LEAVE_ONE_OUT},
+        metavar="N|loo",
     )
     repeats: int = setting(
         1,
@@ -126,6 +134,48 @@ class Settings:
     seed: int = setting(
         0, "Seed", "Fixes the folds and the members.", group=_METHODS, least=0, most=2**63 - 1
     )
+    auto: bool = setting(
+        False,
+        "Choose for me",
+        "Try the preprocessing and learners that suit the table, and recommend among all.",
+        group=_SEARCH,
+        tasks=SUPERVISED,
+    )
+    prefer: str = setting(
+        "small",
+        "Prefer",
+        "The fewest numbers that are level with the best, or the best score.",
+        group=_SEARCH,
+        choices={"small": "Fewest numbers", "accurate": "Best score"},
+        tasks=SUPERVISED,
+    )
+    distance: str = setting(
+        "euclidean",
+        "Distance",
+        "By which rows are neighbours.",
+        group=_NEIGHBOURS,
+        choices={"euclidean": "Euclidean", "cosine": "Cosine"},
+        tasks=(None,),
+    )
+    neighbours: int = setting(
+        10,
+        "Neighbours",
+        "How many of each row's nearest rows should be kept.",
+        group=_NEIGHBOURS,
+        least=1,
+        most=1000,
+        tasks=(None,),
+    )
+    min_recall: float = setting(
+        0.9,
+        "Minimum recall",
+        "The share of those neighbours that a reduction must keep.",
+        group=_NEIGHBOURS,
+        least=0,
+        most=1,
+        metavar="SHARE",
+        tasks=(None,),
+    )
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
 
     def __post_init__(self) -> None:
@@ -136,10 +186,10 @@ class Settings:
         if self.dims is not None:
             require(self.dims, f"Dimensions go from 1 to {MAX_DIMENSION}.")
             object.__setattr__(self, "dims", tuple(sorted(set(self.dims))))
-        most = MAX_SPLITS // self.folds
+        most = MAX_SPLITS // self.folds if isinstance(self.folds, int) else 1
         require(
             self.repeats <= most,
-            f"With {self.folds} folds, {mention('repeats')} is at most {most:,}, "
+            f"With {mention('folds', self.folds)}, {mention('repeats')} is at most {most:,}, "
             f"not {self.repeats:,}.",
         )
         require(
@@ -157,6 +207,17 @@ class Settings:
         if recipe.learner.nested and recipe.candidates == 1:
             return tuple(range(1, top + 1))
         return (*(d for d in GRID if d < top), top)
+
+
+def defaults_for(task: str | None) -> dict[str, Any]:
+    """The defaults of a task that differ from the declared ones."""
+    return {} if task else {"methods": ("pca", "rpe", "rtdr", "truncate"), "scale": "none"}
+
+
+def settings_for(task: str | None, /, **choices: Any) -> Settings:
+    """`settings_from`, with the defaults of a table's task."""
+    chosen = {name: value for name, value in choices.items() if value is not None}
+    return settings_from(**defaults_for(task) | chosen)
 
 
 def settings_from(**choices: Any) -> Settings:

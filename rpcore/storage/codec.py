@@ -156,8 +156,7 @@ def _required(kind: type) -> set[str]:
 def _without_none(hint: Any) -> Any:
     if not isinstance(hint, UnionType):
         return hint
-    (only,) = set(get_args(hint)) - {NoneType}
-    return only
+    return next(part for part in get_args(hint) if part is not NoneType)
 
 
 def _item_hints(hint: Any, length: int) -> tuple[Any, ...]:
