@@ -1,6 +1,7 @@
 """The user's overrides of what would otherwise be guessed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from rpcore.declarations import check, declares, setting
 from rpcore.errors import InputError, require
@@ -8,7 +9,46 @@ from rpcore.mentions import mention
 
 SEPARATOR_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "space"}
 LAYOUT, COLUMNS = "Layout", "Columns"
+FURTHER_FILES = {
+    "labels": "Labels file",
+    "test": "Validation file",
+    "test_labels": "Validation labels",
+}
+"""The prefix of each further file's layout settings, and the group that they stand in."""
 _COLUMN = {"group": COLUMNS, "metavar": "COL"}
+_LAYOUT: dict[str, dict[str, Any]] = {
+    "sheet": {"label": "Sheet", "help": "A workbook's sheet, by name or by position from 1."},
+    "separator": {
+        "label": "Separator",
+        "help": "One character, or comma, semicolon, tab, pipe, or space for any run of blanks.",
+        "words": {name: mark for mark, name in SEPARATOR_NAMES.items()} | {"\\t": "\t"},
+    },
+    "decimal": {
+        "label": "Decimal mark",
+        "help": "Point or comma.",
+        "choices": {".": "Point", ",": "Comma"},
+        "words": {"point": ".", "comma": ","},
+    },
+    "encoding": {"label": "Encoding", "help": "Such as utf-8, cp1252 or shift_jis."},
+    "header": {"label": "Header", "help": "Whether the first row holds names."},
+    "skip_lines": {"label": "Title lines", "help": "Lines to skip above the table.", "least": 0},
+    "samples_in_columns": {
+        "label": "Samples are in",
+        "help": "Rows or columns.",
+        "choices": {False: "Rows", True: "Columns"},
+        "words": {"rows": False, "columns": True},
+    },
+}
+"""The settings that each file has of its own."""
+
+
+def _layout(name: str, file: str | None = None) -> Any:
+    declared = dict(_LAYOUT[name], group=LAYOUT)
+    flag = name.removesuffix("_columns")
+    if file:
+        title, flag = FURTHER_FILES[file], f"{file}_{flag}"
+        declared |= {"group": title, "label": f"{declared['label']} ({title.lower()})"}
+    return setting(None, **declared, flag="--" + flag.replace("_", "-"))
 
 
 @declares
@@ -25,6 +65,9 @@ class ReadOptions:
         "Whether the target holds classes or a quantity.",
         group=COLUMNS,
         choices={"classification": "Classification", "regression": "Regression"},
+    )
+    no_target: bool = setting(
+        False, "No target", "Predict nothing: keep each row's neighbours instead.", group=COLUMNS
     )
     group: str | None = setting(
         None, "Group by", "Rows with one value stay on one side of every split.", **_COLUMN
@@ -50,6 +93,13 @@ class ReadOptions:
     numeric: tuple[str, ...] = setting(
         (), "Read as numbers", "Columns of numbers with some text among them.", **_COLUMN
     )
+    exclude: tuple[str, ...] = setting(
+        (),
+        "Exclude samples",
+        "Samples to leave out: by name, or by the row number in a message if they have none.",
+        group=COLUMNS,
+        metavar="SAMPLE",
+    )
     missing: tuple[str, ...] = setting(
         (),
         "Also missing",
@@ -57,67 +107,80 @@ class ReadOptions:
         group=LAYOUT,
         metavar="TEXT",
     )
-    sheet: str | None = setting(
-        None, "Sheet", "A workbook's sheet, by name or by position from 1.", group=LAYOUT
-    )
-    separator: str | None = setting(
-        None,
-        "Separator",
-        "One character, or comma, semicolon, tab, pipe, or space for any run of blanks.",
-        group=LAYOUT,
-        words={name: mark for mark, name in SEPARATOR_NAMES.items()} | {"\\t": "\t"},
-    )
-    decimal: str | None = setting(
-        None,
-        "Decimal mark",
-        "Point or comma.",
-        group=LAYOUT,
-        choices={".": "Point", ",": "Comma"},
-        words={"point": ".", "comma": ","},
-    )
-    encoding: str | None = setting(
-        None, "Encoding", "Such as utf-8, cp1252 or shift_jis.", group=LAYOUT
-    )
-    header: bool | None = setting(
-        None, "Header", "Whether the first row holds names.", group=LAYOUT
-    )
-    skip_lines: int | None = setting(
-        None, "Title lines", "Lines to skip above the table.", group=LAYOUT, least=0
-    )
-    samples_in_columns: bool | None = setting(
-        None,
-        "Samples are in",
-        "Rows or columns.",
-        group=LAYOUT,
-        choices={False: "Rows", True: "Columns"},
-        words={"rows": False, "columns": True},
-        flag="--samples-in",
-    )
+    sheet: str | None = _layout("sheet")
+    separator: str | None = _layout("separator")
+    decimal: str | None = _layout("decimal")
+    encoding: str | None = _layout("encoding")
+    header: bool | None = _layout("header")
+    skip_lines: int | None = _layout("skip_lines")
+    samples_in_columns: bool | None = _layout("samples_in_columns")
+
+    labels_sheet: str | None = _layout("sheet", "labels")
+    labels_separator: str | None = _layout("separator", "labels")
+    labels_decimal: str | None = _layout("decimal", "labels")
+    labels_encoding: str | None = _layout("encoding", "labels")
+    labels_header: bool | None = _layout("header", "labels")
+    labels_skip_lines: int | None = _layout("skip_lines", "labels")
+    labels_samples_in_columns: bool | None = _layout("samples_in_columns", "labels")
+
+    test_sheet: str | None = _layout("sheet", "test")
+    test_separator: str | None = _layout("separator", "test")
+    test_decimal: str | None = _layout("decimal", "test")
+    test_encoding: str | None = _layout("encoding", "test")
+    test_header: bool | None = _layout("header", "test")
+    test_skip_lines: int | None = _layout("skip_lines", "test")
+    test_samples_in_columns: bool | None = _layout("samples_in_columns", "test")
+
+    test_labels_sheet: str | None = _layout("sheet", "test_labels")
+    test_labels_separator: str | None = _layout("separator", "test_labels")
+    test_labels_decimal: str | None = _layout("decimal", "test_labels")
+    test_labels_encoding: str | None = _layout("encoding", "test_labels")
+    test_labels_header: bool | None = _layout("header", "test_labels")
+    test_labels_skip_lines: int | None = _layout("skip_lines", "test_labels")
+    test_labels_samples_in_columns: bool | None = _layout("samples_in_columns", "test_labels")
 
     def __post_init__(self) -> None:
         check(self)
-        require(
-            self.separator is None
-            or (len(self.separator.encode()) == 1 and self.separator not in '"\r\n'),
-            f"{mention('separator')} is one ASCII character or one of "
-            f"{', '.join(SEPARATOR_NAMES.values())}, not {self.separator!r}.",
-        )
-        try:
-            "a".encode(self.encoding or "utf-8")
-        except LookupError:
-            raise InputError(
-                f"{mention('encoding', self.encoding)} is unknown. Try utf-8, cp1252, cp1251 or "
-                "shift_jis."
-            ) from None
+        for prefix in ("", *(f"{file}_" for file in FURTHER_FILES)):
+            _check_separator(prefix + "separator", getattr(self, prefix + "separator"))
+            _check_encoding(prefix + "encoding", getattr(self, prefix + "encoding"))
+        for name in ("target", "task"):
+            require(
+                not (self.no_target and getattr(self, name)),
+                f"Give {mention(name)} or {mention('no_target', True)}, not both.",
+            )
 
     def for_table(self) -> "ReadOptions":
         """Only the options that say how the file is laid out: a key for caching `read_table`."""
-        return ReadOptions(
-            sheet=self.sheet,
-            separator=self.separator,
-            decimal=self.decimal,
-            encoding=self.encoding,
-            header=self.header,
-            skip_lines=self.skip_lines,
-            samples_in_columns=self.samples_in_columns,
-        )
+        return ReadOptions(**{name: getattr(self, name) for name in _LAYOUT})
+
+    def for_labels(self) -> "ReadOptions":
+        """The layout of the labels file, which inherits only the table's encoding."""
+        return ReadOptions(**{"encoding": self.encoding} | self._layout_of("labels"))
+
+    def for_test(self) -> "ReadOptions":
+        """The options of the validation file, and of its labels: the table's, unless overridden."""
+        labels = {f"labels_{name}": own for name, own in self._layout_of("test_labels").items()}
+        return replace(self, **self._layout_of("test"), **labels)
+
+    def _layout_of(self, file: str) -> dict[str, Any]:
+        given = {name: getattr(self, f"{file}_{name}") for name in _LAYOUT}
+        return {name: value for name, value in given.items() if value is not None}
+
+
+def _check_separator(name: str, separator: str | None) -> None:
+    require(
+        separator is None
+        or (len(separator) == 1 and separator.isascii() and separator not in '"\r\n'),
+        f"{mention(name)} is one ASCII character or one of "
+        f"{', '.join(SEPARATOR_NAMES.values())}, not {separator!r}.",
+    )
+
+
+def _check_encoding(name: str, encoding: str | None) -> None:
+    try:
+        "a".encode(encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise InputError(
+            f"{mention(name, encoding)} is unknown. Try utf-8, cp1252, cp1251 or shift_jis."
+        ) from None

@@ -1,10 +1,10 @@
 """Further rows, read as an earlier table was: a validation file, or rows to predict for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rpcore.data.dataset import Dataset, Schema
+from rpcore.data.dataset import Dataset, Matrix, Schema
 from rpcore.errors import require
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import WORD, Cells
@@ -20,14 +20,36 @@ from rpcore.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
+class Needs:
+    """What a model asks of new rows, besides its schema."""
+
+    used: np.ndarray | None = None
+    """Positions of the features that it reads; None for all."""
+    target: str | None = None
+    classes: tuple[str, ...] = ()
+
+
+ALL_FEATURES = Needs()
+
+
+@dataclass(frozen=True, eq=False)
 class NewRows:
-    X: np.ndarray
-    """(m, p) in the order of the schema, one row for each row of the input."""
+    X: Matrix
+    """(m, p) in the order of the schema, one row for each row of the input. Features that are not
+    used are blank, or zero if it is sparse."""
     sample_names: tuple[str, ...] | None
     notes: tuple[str, ...]
+    """Starting with the warnings."""
+    warnings: tuple[str, ...] = ()
+    unseen: dict[str, np.ndarray] = field(default_factory=dict)
+    """For each feature that has any, (m,) the category that training lacked; "" in other rows."""
+    truth: np.ndarray | None = None
+    """(m,) the target, if the rows hold it: numbers with NaN, or class names with "" for blanks."""
 
 
-def rows_from_table(table: Table, schema: Schema, options: ReadOptions) -> NewRows:
+def rows_from_table(
+    table: Table, schema: Schema, options: ReadOptions, needs: Needs = ALL_FEATURES
+) -> NewRows:
     require(
         not table.malformed,
         f"In {table.name}, {listed(table.malformed, str)}. Mend or remove that, so that every row "
