@@ -1,15 +1,16 @@
 """Runs a graph of tasks on this machine's threads. `cluster.py` does the same on Dask."""
 
 import itertools
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
 from queue import PriorityQueue
 from typing import Any, Protocol
 
-import psutil
-
 from rpcore.errors import require
+from rpcore.execution.container import core_allowances
+from rpcore.mentions import mention
 from rpcore.threads import Cancelled, Stop, checkpoint, one_blas_thread, stop_when
 
 
@@ -30,13 +31,11 @@ class Executor(Protocol):
 
 
 def worker_count(jobs: int | None) -> int:
-    """All usable cores for None or −1."""
+    """For None or −1, all the cores that this process and its container may use."""
     if jobs is None or jobs == -1:
-        process = psutil.Process()
-        return (
-            len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count()
-        )
-    require(jobs >= 1, f"Jobs is a number from 1, not {jobs}.")
+        own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return min([own or 1, *core_allowances()])
+    require(jobs >= 1, f"{mention('jobs')} is a whole number from 1, not {jobs}.")
     return jobs
 
 
@@ -61,6 +60,8 @@ class Threads:
     """A task is queued once its arguments are ready, so no thread waits on another.
 
     Running the earliest first finishes one fold before the next, which bounds the memory.
+    `ThreadPoolExecutor` has neither dependencies nor that order, and Dask's threaded scheduler
+    takes no task once it has started, where the sweep adds a fold as memory allows.
     """
 
     def __init__(self, workers: int) -> None:
