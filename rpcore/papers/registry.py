@@ -25,6 +25,8 @@ class Paper:
     claim: str
     takes_data: bool = False
     """Whether `reproduce` accepts `data` and `download`. The others generate their own tables."""
+    has_full: bool = True
+    """False if the quick setting is the paper's whole protocol, so that `full` changes nothing."""
 
 
 PAPERS = {
@@ -39,6 +41,7 @@ PAPERS = {
         _RTDR,
         "With 1,000 features, many of them collinear, reduction cuts the error of least squares to "
         "about a tenth. RTDR's error is below PCA's, and its residuals are closer to normal.",
+        has_full=False,
     ),
     "rtdr-mnist": Paper(
         "RTDR on handwritten digits",
