@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import clone
 
 from rpcore.errors import InputError
-from rpcore.learners.base import Learner
+from rpcore.learners.base import Fitted, Learner
 from rpcore.projections.projected import Projected
 from rpcore.targets import TargetKind
 from rpcore.threads import checkpoint
 
 
 @dataclass(frozen=True, eq=False)
-class Estimators:
+class Estimators(Fitted):
     models: dict[int, Any]
     scales: dict[int, float]
     kind: TargetKind
@@ -41,6 +41,9 @@ class Estimators:
 class Adapter(Learner):
     estimator: Any
     memorises = True  # it may, and cross-fitting is the safe side
+
+    def describe(self, kind: TargetKind) -> str:
+        return f"scikit-learn's {type(self.estimator).__name__}"
 
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Estimators:
         # An estimator's settings, such as an SVR's epsilon, are in the target's own units.

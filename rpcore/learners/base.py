@@ -5,36 +5,80 @@ Outputs have the shape (dimensions, K, rows): K class probabilities, or K = 1 pr
 """
 
 from collections.abc import Sequence
-from typing import ClassVar, Protocol
+from typing import ClassVar
 
 import numpy as np
 
 from rpcore.projections.projected import Projected
+from rpcore.targets import Classes, Numbers, TargetKind
+from rpcore.threads import checkpoint
+
+_PORTION_CELLS = 2**22
 
 
-class Fitted(Protocol):
-    """A fitted learner. Built-in ones are frozen dataclasses of arrays, numbers and tuples."""
+class Fitted:
+    """A fitted learner. Built-in ones are frozen dataclasses of arrays, numbers and tuples.
+
+    Those fields alone decide the predictions, so retuning a learner changes no stored model.
+    """
 
     def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
         """(len(dims), K, m) outputs, in Z's dtype, for Z (m, ≥ max(dims)) at fitted `dims`.
 
         A row's outputs depend neither on the other rows nor on the other dimensions.
         """
+        raise NotImplementedError
 
     def check(self, dimension: int, outputs: int) -> None:
         """Raise `InputError` unless these arrays, read from a file, are safe to predict with."""
+        raise NotImplementedError
+
+    def outputs(self, Z: np.ndarray) -> np.ndarray:
+        """(m, K) at the dimension of Z (m, d)."""
+        return self.predict(Z, [Z.shape[1]])[0].T
+
+    def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(m, d) slopes of each row's outputs, summed with `weights` (m, K), of a fit at d alone.
+
+        This way suits any learner, at the price of 2 d predictions a row. It steps a standard
+        deviation to either side, since outputs may change in jumps.
+        """
+        return self.differences(Z, weights, deviations(Z))
+
+    def differences(self, Z: np.ndarray, weights: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Central differences over `steps` to either side, for the first len(steps) columns."""
+        along = np.empty((len(Z), len(steps)))
+        for column, step in enumerate(steps):
+            checkpoint()
+            shift = np.eye(1, Z.shape[1], column, Z.dtype) * step
+            change = self.outputs(Z + shift) - self.outputs(Z - shift)
+            along[:, column] = (change * weights).sum(axis=1) / (2 * step)
+        return along
+
+    def before_softmax(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Weights on probabilities as weights on their logits. A number has no softmax."""
+        if weights.shape[1] == 1:
+            return weights
+        probabilities = self.outputs(Z).astype(np.float64)
+        return probabilities * (weights - (probabilities * weights).sum(axis=1, keepdims=True))
 
 
 class Learner:
     """Fits one member's projection of the training rows."""
 
     title: ClassVar[str] = ""
+    description: ClassVar[str] = ""
+    """Completes "The learner was" in a report. Read it through `describe`."""
+    tasks: ClassVar[tuple[str, ...]] = (Classes.task, Numbers.task)
     nested: ClassVar[bool] = False
     """Whether every dimension together costs about as much as the largest alone."""
     memorises: ClassVar[bool] = False
     """Whether it reproduces its training labels, so that stacking needs cross-fitting."""
     penalised: ClassVar[bool] = False
     """Whether it takes its ridge term from the rows' `penalty`."""
+
+    def describe(self, kind: TargetKind) -> str:
+        return self.description
 
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Fitted:
         """Fit at each of the ascending `dims`. The fit at d does not depend on the others."""
@@ -43,3 +87,15 @@ class Learner:
     def leave_one_out(self, rows: Projected, dims: Sequence[int]) -> np.ndarray | None:
         """(len(dims), K, n) leave-one-out outputs, where a closed form gives them."""
         return None
+
+
+def deviations(Z: np.ndarray) -> np.ndarray:
+    """(d,) each column's standard deviation, or 1 for a constant one."""
+    spreads = Z.std(axis=0)
+    return np.where(spreads > 0, spreads, 1)
+
+
+def portions(rows: int, cells_each: int) -> list[slice]:
+    """Runs of rows whose working arrays stay small."""
+    size = max(1, _PORTION_CELLS // cells_each)
+    return [slice(start, start + size) for start in range(0, rows, size)]

@@ -52,6 +52,7 @@ class Forest(Learner):
     n_trees: int = 200
 
     title = "Random forest"
+    description = "a random forest"
     memorises: ClassVar[bool] = True
 
     def __post_init__(self) -> None:

@@ -12,7 +12,8 @@ BLOCK = 64
 def vote(
     points: np.ndarray,
     y: np.ndarray,
-    n_classes: int,
+    classify: bool,
+    K: int,
     queries: np.ndarray,
     dims: np.ndarray,
     k: int,
@@ -24,7 +25,7 @@ def vote(
     query i is point `own` + i and may not vote for itself.
     """
     n, leave_out = points.shape[1], own >= 0
-    outputs = np.zeros((len(dims), max(n_classes, 1), len(queries)), points.dtype)
+    outputs = np.zeros((len(dims), K, len(queries)), points.dtype)
     distances = np.empty(n, points.dtype)
     nearest = np.empty(k, np.int64)
     for q in range(len(queries)):
@@ -43,7 +44,7 @@ def vote(
             summed = dims[position]
             _update_nearest(distances, nearest)
             for point in nearest:
-                if n_classes:
+                if classify:
                     outputs[position, int(y[point]), q] += 1
                 else:
                     outputs[position, 0, q] += y[point]

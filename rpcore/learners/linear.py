@@ -10,16 +10,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from rpcore.errors import require_intact, require_sound
-from rpcore.learners.base import Learner
+from rpcore.learners.base import Fitted, Learner
 from rpcore.learners.nesting import log_share, positions, prefixes, ridge_term, softmax, whitener
 from rpcore.projections.projected import Projected
+from rpcore.targets import TargetKind
 
 _MOST_INFLATION = 1e4
 """Classes may have no scatter at all."""
 
 
 @dataclass(frozen=True, eq=False)
-class Hyperplanes:
+class Hyperplanes(Fitted):
     dims: tuple[int, ...]
     slopes: np.ndarray
     """(D, K, max(dims)), zero past each dimension."""
@@ -37,6 +38,9 @@ class Hyperplanes:
         values = self.values(Z, dims)
         return softmax(values) if values.shape[1] > 1 else values
 
+    def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return self.before_softmax(Z, weights) @ self.slopes[0]
+
     def check(self, dimension: int, outputs: int) -> None:
         require_intact(self.dims == (dimension,))
         require_sound(self.slopes, (1, outputs, dimension))
@@ -48,6 +52,10 @@ class Linear(Learner):
     title = "Linear"
     nested = True
     penalised = True
+
+    def describe(self, kind: TargetKind) -> str:
+        rule = "linear discriminant analysis" if kind.is_categorical else "least squares"
+        return f"ridge-regularised {rule}"
 
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Hyperplanes:
         mean, whiten, targets = _whitened(rows, dims[-1])

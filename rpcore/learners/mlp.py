@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rpcore.errors import require, require_intact, require_sound
-from rpcore.learners.base import Learner
+from rpcore.learners.base import Fitted, Learner
 from rpcore.learners.guards import for_kernel, leading_columns, require_one_per_dimension
 from rpcore.learners.nesting import softmax
 from rpcore.projections.projected import Projected
@@ -69,7 +69,7 @@ class Network:
 
 
 @dataclass(frozen=True)
-class Networks:
+class Networks(Fitted):
     """A network at each fitted dimension."""
 
     dims: tuple[int, ...]
@@ -80,6 +80,12 @@ class Networks:
         Z = leading_columns(Z, dims)
         outputs = np.array([self.networks[self.dims.index(d)].scores(Z[:, :d]) for d in dims])
         return softmax(outputs) if self.classify else outputs
+
+    def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        (network,) = self.networks
+        first = network.first[:-1].astype(Z.dtype) * network.gain
+        active = Z @ first + network.first[-1] > 0
+        return (self.before_softmax(Z, weights) @ network.second[:-1].T * active) @ first.T
 
     def check(self, dimension: int, outputs: int) -> None:
         require_one_per_dimension(self.dims, self.networks, Network, dimension)
@@ -137,6 +143,7 @@ class MLP(Learner):
     updates: int = 200
 
     title = "Neural network"
+    description = "a neural network with one hidden layer"
 
     def __post_init__(self) -> None:
         require(

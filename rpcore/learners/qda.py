@@ -11,14 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from rpcore.errors import require, require_intact, require_sound
-from rpcore.learners.base import Learner
+from rpcore.learners.base import Fitted, Learner
 from rpcore.learners.linear import inflation, within_scatter
 from rpcore.learners.nesting import log_share, positions, prefixes, ridge_term, softmax, whitener
 from rpcore.projections.projected import Projected
+from rpcore.targets import Classes
 
 
 @dataclass(frozen=True, eq=False)
-class Gaussians:
+class Gaussians(Fitted):
     counts: np.ndarray
     """(K,) training rows."""
     means: np.ndarray
@@ -41,6 +42,13 @@ class Gaussians:
         ]
         volumes = -kept @ np.log(np.diagonal(whiteners, axis1=1, axis2=2)).T
         return np.stack(distances, axis=1), volumes[:, :, None]
+
+    def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        classes = zip(self.before_softmax(Z, weights).T, self.means, self.whiteners, strict=True)
+        along = np.zeros(Z.shape)
+        for own, mean, whiten in classes:
+            along += own[:, None] * ((mean - Z) @ whiten.T @ whiten)
+        return along
 
     def check(self, dimension: int, outputs: int) -> None:
         require_sound(self.counts, (outputs,), "iu")
@@ -66,6 +74,8 @@ class _NestedGaussians(Gaussians):
 @dataclass(frozen=True)
 class QDA(Learner):
     title = "QDA"
+    description = "regularised quadratic discriminant analysis"
+    tasks = (Classes.task,)
     nested = True
     penalised = True
 

@@ -12,7 +12,7 @@ from itertools import groupby
 import numpy as np
 
 from rpcore.errors import require_intact, require_sound
-from rpcore.learners.base import Learner
+from rpcore.learners.base import Fitted, Learner, deviations
 from rpcore.learners.linear import Hyperplanes, Linear
 from rpcore.learners.nesting import ridge_term, whitener
 from rpcore.projections.axes import axes_by_products
@@ -37,28 +37,41 @@ class Quadric:
 
     def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
         terms = _terms(Z[:, : dims[-1]], self.mean, self.whitener)
-        return self.planes.predict(terms, [_count_terms(d) for d in dims])
+        return self.planes.predict(terms, [_count_terms(d, len(self.mean)) for d in dims])
 
 
 @dataclass(frozen=True, eq=False)
-class Quadrics:
+class Quadrics(Fitted):
     quadrics: tuple[Quadric, ...]
+    """By ascending q. The last one's serves all higher dimensions."""
 
     def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
         known = {len(quadric.mean): quadric for quadric in self.quadrics}
-        return np.concatenate([known[q].predict(Z, [*own]) for q, own in groupby(dims, _curved)])
+        runs = groupby(dims, lambda d: min(d, max(known)))
+        return np.concatenate([known[q].predict(Z, [*own]) for q, own in runs])
+
+    def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Only the first q coordinates curve. The others have the plane's last slopes."""
+        (quadric,), Z = self.quadrics, Z.astype(np.float64)
+        along = self.before_softmax(Z, weights) @ quadric.planes.slopes[0, :, -Z.shape[1] :]
+        q = len(quadric.mean)
+        along[:, :q] = self.differences(Z, weights, 1e-5 * deviations(Z[:, :q]))
+        return along
 
     def check(self, dimension: int, outputs: int) -> None:
         require_intact(len(self.quadrics) == 1)
-        (quadric,), q = self.quadrics, _curved(dimension)
-        require_sound(quadric.mean, (q,))
+        (quadric,) = self.quadrics
+        require_sound(quadric.mean, (None,))
+        q = len(quadric.mean)
+        require_intact(1 <= q <= dimension)
         require_sound(quadric.whitener, (q, q))
-        quadric.planes.check(_count_terms(dimension), outputs)
+        quadric.planes.check(_count_terms(dimension, q), outputs)
 
 
 @dataclass(frozen=True)
 class Quadratic(Learner):
     title = "Quadratic ridge"
+    description = "ridge regression on the coordinates and their products"
     nested = True
     penalised = True
 
@@ -74,7 +87,7 @@ def _fit(rows: Projected, dims: Sequence[int], seed: int) -> Quadric:
     whiten = whiten * (rows.penalty / penalty) ** 0.25
     expanded = Projected(_terms(rows.Z[:, : dims[-1]], mean, whiten), rows.y, rows.kind)
     expanded.penalty = rows.penalty
-    return Quadric(mean, whiten, Linear().fit(expanded, [_count_terms(d) for d in dims], seed))
+    return Quadric(mean, whiten, Linear().fit(expanded, [_count_terms(d, q) for d in dims], seed))
 
 
 def _products_penalty(rows: Projected, U: np.ndarray) -> float:
@@ -100,5 +113,5 @@ def _curved(dimension: int) -> int:
     return min(dimension, CURVED)
 
 
-def _count_terms(dimension: int) -> int:
-    return dimension + _curved(dimension) * (_curved(dimension) + 1) // 2
+def _count_terms(dimension: int, q: int) -> int:
+    return dimension + q * (q + 1) // 2

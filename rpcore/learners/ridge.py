@@ -25,10 +25,15 @@ class RidgePlanes(Hyperplanes):
         values = self.values(Z, dims)
         return nearest_probabilities(values) if values.shape[1] > 1 else values
 
+    def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Of the fitted values, before they are moved to the nearest probabilities."""
+        return weights @ self.slopes[0]
+
 
 @dataclass(frozen=True)
 class Ridge(Learner):
     title = "Ridge"
+    description = "ridge regression with a cross-validated penalty"
 
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> RidgePlanes:
         slopes = np.zeros((len(dims), rows.Y.shape[1], dims[-1]), rows.dtype)

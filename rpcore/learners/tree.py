@@ -11,9 +11,10 @@ from typing import ClassVar
 import numpy as np
 
 from rpcore.errors import require_intact, require_sound
-from rpcore.learners.base import Learner
+from rpcore.learners.base import Fitted, Learner, deviations, portions
 from rpcore.learners.guards import for_kernel, leading_columns, require_one_per_dimension
 from rpcore.projections.projected import Projected
+from rpcore.targets import TargetKind
 from rpcore.threads import checkpoint, stop_flag
 
 
@@ -80,7 +81,7 @@ def share_pure_leaves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 @dataclass(frozen=True)
-class Trees:
+class Trees(Fitted):
     """A tree or a forest at each fitted dimension."""
 
     dims: tuple[int, ...]
@@ -90,10 +91,49 @@ class Trees:
         X = as_float32(leading_columns(Z, dims))
         return np.array([self.nodes[self.dims.index(d)].predict(X) for d in dims], Z.dtype)
 
+    def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """`differences`, for only the columns on each row's path: no other can change its leaf."""
+        (nodes,), steps = self.nodes, deviations(Z)
+        runs = portions(len(Z), 100 * len(nodes.roots) * weights.shape[1])
+        return np.vstack([_along_paths(nodes, Z[rows], weights[rows], steps) for rows in runs])
+
     def check(self, dimension: int, outputs: int) -> None:
         require_one_per_dimension(self.dims, self.nodes, Nodes, dimension)
         for d, nodes in zip(self.dims, self.nodes, strict=True):
             nodes.check(d, outputs)
+
+
+def _along_paths(nodes: Nodes, Z: np.ndarray, weights: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    checkpoint()
+    row, root, column = _tested(nodes, Z)
+    row, root, column = np.tile(row, 2), np.tile(root, 2), np.tile(column, 2)
+    shift = steps[column] * np.repeat([1, -1], len(row) // 2)
+    node, moving = root.copy(), np.arange(len(row))
+    while moving.size:
+        at = node[moving]
+        tested = nodes.feature[at]
+        values = Z[row[moving], tested] + shift[moving] * (tested == column[moving])
+        node[moving] = np.where(values <= nodes.threshold[at], at + 1, nodes.link[at])
+        moving = moving[nodes.feature[node[moving]] >= 0]
+    reached = np.einsum("nk,nk->n", nodes.values[nodes.link[node]], weights[row])
+    sums = np.bincount(row * Z.shape[1] + column, reached / (2 * shift), Z.size)
+    return sums.reshape(Z.shape) / len(nodes.roots)
+
+
+def _tested(nodes: Nodes, Z: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each row, root and column such that the row's path from that root tests the column."""
+    shape = len(Z), len(nodes.roots), Z.shape[1]
+    row, tree = np.indices(shape[:2]).reshape(2, -1)
+    node, found = nodes.roots[tree], []
+    while node.size:
+        inner = nodes.feature[node] >= 0
+        row, tree, node = row[inner], tree[inner], node[inner]
+        column = nodes.feature[node]
+        found.append(np.ravel_multi_index((row, tree, column), shape))
+        node = np.where(Z[row, column] <= nodes.threshold[node], node + 1, nodes.link[node])
+    keys = np.sort(np.concatenate(found))
+    row, tree, column = np.unravel_index(keys[np.diff(keys, prepend=-1) > 0], shape)
+    return row, nodes.roots[tree], column
 
 
 def _sort_rows(X: np.ndarray) -> np.ndarray:
@@ -110,13 +150,13 @@ def _sort_rows(X: np.ndarray) -> np.ndarray:
     return keys.astype(np.uint32)
 
 
-def _leaf_values(leaf_of: np.ndarray, y: np.ndarray, n_classes: int) -> np.ndarray:
+def _leaf_values(leaf_of: np.ndarray, y: np.ndarray, kind: TargetKind) -> np.ndarray:
     """(leaves, K) class shares, or mean targets, of the rows in each leaf."""
     sizes = np.bincount(leaf_of)[:, None]
-    if not n_classes:
+    if not kind.is_categorical:
         return np.bincount(leaf_of, y)[:, None] / sizes
-    cells = leaf_of.astype(np.intp) * n_classes + y.astype(np.intp)
-    return np.bincount(cells, minlength=len(sizes) * n_classes).reshape(-1, n_classes) / sizes
+    cells = leaf_of.astype(np.intp) * kind.outputs + y.astype(np.intp)
+    return np.bincount(cells, minlength=len(sizes) * kind.outputs).reshape(len(sizes), -1) / sizes
 
 
 @dataclass(frozen=True)
@@ -124,6 +164,7 @@ class Tree(Learner):
     """One tree per dimension, all grown from one sort of the rows."""
 
     title = "Decision tree"
+    description = "a decision tree"
     memorises: ClassVar[bool] = True
 
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Trees:
@@ -139,13 +180,12 @@ class Tree(Learner):
                 X[:d],
                 order[:d].copy(),
                 y,
-                rows.kind.outputs * rows.kind.is_categorical,
+                rows.kind.is_categorical,
+                rows.kind.outputs,
                 draws,
                 stop_flag(),
             )
             checkpoint()
-            values, link[feature < 0] = share_pure_leaves(
-                _leaf_values(leaf_of, y, rows.kind.outputs * rows.kind.is_categorical)
-            )
+            values, link[feature < 0] = share_pure_leaves(_leaf_values(leaf_of, y, rows.kind))
             nodes.append(Nodes(np.zeros(1, np.int32), feature, threshold, link, values))
         return Trees(tuple(map(int, dims)), tuple(nodes))

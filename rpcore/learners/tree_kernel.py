@@ -15,7 +15,8 @@ def grow(
     X: np.ndarray,
     order: np.ndarray,
     y: np.ndarray,
-    n_classes: int,
+    classify: bool,
+    K: int,
     draws: np.ndarray,
     cancelled: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -31,13 +32,13 @@ def grow(
     link = np.empty(2 * n, np.int32)
     leaf_of = np.empty(n, np.int32)
     labels = np.zeros(n, np.uint32)
-    if n_classes:
+    if classify:
         for row in range(n):
             labels[row] = y[row]
     inverse = np.zeros(n + 1)
     for size in range(1, n + 1):
         inverse[size] = 1 / size
-    counts = np.empty((2, n_classes), np.int64)
+    counts = np.empty((2, K), np.int64)
     goes_left, spare = np.empty(n, np.uint8), np.empty(n, np.uint32)
 
     # A pending node: its stretch, the parent it is the right child of, a feature that lists it.
@@ -52,7 +53,7 @@ def grow(
         best, cut = -1, 0
         if not _is_pure(rows, y):
             first = draws[node] % d
-            if n_classes:
+            if classify:
                 best, cut = _gini_split(X, order, start, stop, first, labels, counts, inverse)
             else:
                 best, cut = _squared_error_split(X, order, start, stop, first, y, inverse)

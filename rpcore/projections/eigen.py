@@ -10,6 +10,7 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+from scipy import LowLevelCallable
 from scipy.linalg import cython_lapack
 
 
@@ -32,8 +33,9 @@ def top_eigenvectors(matrix: np.ndarray, count: int) -> np.ndarray:
 
 @cache
 def _routine(name: str) -> Callable[..., None]:
-    capsule, api = cython_lapack.__pyx_capi__[name], ctypes.pythonapi
-    label = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", api))
+    routine = LowLevelCallable.from_cython(cython_lapack, name)
     pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    address = pointer(("PyCapsule_GetPointer", api))(capsule, label(capsule))
+    address = pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(
+        routine.function, routine.signature.encode()
+    )
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 21)(address)
