@@ -114,6 +114,27 @@ class ReadOptions:
     header: bool | None = _layout("header")
     skip_lines: int | None = _layout("skip_lines")
     samples_in_columns: bool | None = _layout("samples_in_columns")
+    plain: bool = setting(
+        False,
+        "Plain table",
+        "Ignore the marks of known tools, and keep rows and columns that look like annotation.",
+        group=LAYOUT,
+    )
+    sample_columns: str | None = setting(
+        None,
+        "Sample columns",
+        "Where each sample has several columns, text in the headings of those to use, like iBAQ.",
+        group=LAYOUT,
+        metavar="TEXT",
+    )
+    matrix: str | None = setting(
+        None,
+        "Matrix",
+        "The array of an npz file, layer or obsm entry of an h5ad file, or column of vectors "
+        "that holds the features.",
+        group=LAYOUT,
+        metavar="NAME",
+    )
 
     labels_sheet: str | None = _layout("sheet", "labels")
     labels_separator: str | None = _layout("separator", "labels")
@@ -152,7 +173,8 @@ class ReadOptions:
 
     def for_table(self) -> "ReadOptions":
         """Only the options that say how the file is laid out: a key for caching `read_table`."""
-        return ReadOptions(**{name: getattr(self, name) for name in _LAYOUT})
+        names = (*_LAYOUT, "plain", "sample_columns", "matrix")
+        return ReadOptions(**{name: getattr(self, name) for name in names})
 
     def for_labels(self) -> "ReadOptions":
         """The layout of the labels file, which inherits only the table's encoding."""
