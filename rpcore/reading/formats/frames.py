@@ -10,6 +10,7 @@ from rpcore.data.limits import check_cells, check_unpacked
 from rpcore.errors import InputError, require
 from rpcore.reading.formats.cells import CellWriter
 from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.formats.matrices import matrix_table
 from rpcore.reading.formats.table import Format, Table
 
 PARQUET_MAGIC = b"PAR1"
@@ -65,6 +66,11 @@ def table_from_frame(name: str, frame: pd.DataFrame, kind: str = "array") -> Tab
     names = np.array([[str(name) for name in frame.columns]], dtype=object)
     writer.write_text(np.arange(1), columns, names)
     return Table(name, writer.finish(), Format(kind), np.arange(height + 1), columns + 1)
+
+
+def table_from_sparse(name: str, data: Any) -> Table:
+    """Any of scipy's sparse matrices or arrays."""
+    return matrix_table(name, Format("array"), data)
 
 
 _strings = np.frompyfunc(

@@ -5,15 +5,22 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rpcore.data.dataset import Task
 from rpcore.errors import InputError
+from rpcore.mentions import mention
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.notation import loose
 from rpcore.wording import listed, quoted
+
+TARGET, NAMES, ANNOTATION = "target", "names", "annotation"
+CATEGORY, QUANTITY = "category", "quantity"
+"""What a format may declare of a column. An annotation describes a sample, and is no feature."""
 
 
 @dataclass(frozen=True)
@@ -21,7 +28,7 @@ class Format:
     """What was understood, under the names of `ReadOptions`. None where it does not apply."""
 
     kind: str
-    """"text", "workbook", "parquet" or "array"."""
+    """The file's format, such as "text" or "parquet"; "array" for data from Python."""
     separator: str | None = None
     decimal: str | None = None
     encoding: str | None = None
@@ -30,6 +37,18 @@ class Format:
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
     samples_in_columns: bool = False
+    tool: str | None = None
+    """The program or archive whose marks the file bears."""
+    matrix: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    """Features that a file holds as one block of numbers."""
+
+    values: Any
+    """(rows, p): floats of any precision, or a finite float64 `csr_array`."""
+    names: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +65,20 @@ class Table:
     account: Account = field(default_factory=Account)
     malformed: tuple[str, ...] = ()
     """A description of each line that was left out because its fields do not fit the columns."""
+    matrix: Matrix | None = None
+    """With it, the grid holds only what describes the samples, and may have no columns."""
+    roles: dict[str, str] = field(default_factory=dict)
+    """What the format declares of columns, by name."""
+    task: Task | None = None
+    """What the format declares of its `TARGET`."""
+    measurements_only: bool = False
+    """Only a `TARGET` or an `ANNOTATION` can be guessed to be the target."""
+    oriented: bool = False
+    """The format settles which way round the table is."""
+    positional: bool = False
+    """Labels that, by their format, follow the order of the samples and do not name them."""
+    sampled_from: int | None = None
+    """The number of rows in the file, if the table holds a sample of them."""
 
     @property
     def body(self) -> Cells:
@@ -61,13 +94,20 @@ class Table:
         """Distinct names: `colN` for a blank one, `name_2` for a repeat."""
         turned = self.format.samples_in_columns
         positions = range(1, len(self.header) + 1) if turned else self.positions
-        return _distinct(
+        return distinct_names(
             [name or f"col{n}" for name, n in zip(self.header, positions, strict=True)]
         )
 
     def preview(self, rows: int = 10, columns: int = 20) -> pd.DataFrame:
         """The top left corner, as strings."""
-        return pd.DataFrame(self.body[:rows, :columns].text(), columns=self.columns[:columns])
+        text, names = self.body[:rows, :columns].text(), self.columns[:columns]
+        if self.matrix:
+            shown = max(columns - len(names), columns // 2)
+            corner = self.matrix.values[:rows, :shown]
+            corner = corner if isinstance(corner, np.ndarray) else corner.toarray()
+            text = np.hstack([text, np.char.mod("%g", corner).astype(object)])
+            names = distinct_names([*names, *self.matrix.names[:shown]])
+        return pd.DataFrame(text, columns=names)
 
     def turned(self) -> "Table":
         format = replace(self.format, samples_in_columns=not self.format.samples_in_columns)
@@ -75,20 +115,20 @@ class Table:
 
     def place(self, row: int) -> str:
         """Where a row of `body` is, in the words of someone who looks at the file."""
-        if self.format.samples_in_columns:
+        if self.format.samples_in_columns and not self.matrix:
             return f"column {self.positions[row + 1]}"
         return f"{'line' if self.format.kind == 'text' else 'row'} {self.lines[row + 1]}"
 
-    def find(self, name: str, flag: str) -> int:
-        """The position of the column that the user named with `flag`."""
+    def find(self, name: str, setting: str) -> int:
+        """The position of the column that the user named for `setting`."""
         if (position := match_names([name], self.columns)[0]) >= 0:
             return int(position)
         close = difflib.get_close_matches(str(name), self.columns, n=3)
         hint = f"Did you mean {listed(close)}?" if close else f"It has {listed(self.columns)}."
         if not self.format.header:
-            hint += " If its first line holds names, pass --header."
+            hint += f" If its first line holds names, set {mention('header', True)}."
         noun = "row" if self.format.samples_in_columns else "column"
-        raise InputError(f"{self.name} has no {noun} {quoted(name)} for {flag}. {hint}")
+        raise InputError(f"{self.name} has no {noun} {quoted(name)} for {setting}. {hint}")
 
 
 def match_names(
@@ -110,8 +150,11 @@ def match_names(
     return found
 
 
-def _distinct(names: list[str]) -> tuple[str, ...]:
+def distinct_names(names: list[str]) -> tuple[str, ...]:
+    """With `name_2` for a repeat."""
     taken, copies = set(names), Counter[str]()
+    if len(taken) == len(names):
+        return tuple(names)
     distinct = []
     for name in names:
         copies[name] += 1
