@@ -2,7 +2,7 @@
 
 import numpy as np
 
-FEATURE_REACH, TARGET_REACH = 4.0, 2.0
+FEATURE_REACH, TARGET_REACH = 8.0, 2.0
 """How many times the width of the other values a cell may lie beyond them."""
 _FEW_ROWS = 15
 """Few values can be close together by luck, so the reach is doubled at this many."""
