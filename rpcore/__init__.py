@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from rpcore.api.comparison import compare
     from rpcore.api.model import load_model
+    from rpcore.api.reducer import Reducer
     from rpcore.ensembles.rotation import RotationClassifier, RotationRegressor
     from rpcore.ensembles.rpe import RPEClassifier, RPERegressor
     from rpcore.ensembles.rtdr import RTDRClassifier, RTDRRegressor
@@ -19,6 +20,7 @@ __all__ = [
     "RPERegressor",
     "RTDRClassifier",
     "RTDRRegressor",
+    "Reducer",
     "RotationClassifier",
     "RotationRegressor",
     "compare",
@@ -33,6 +35,7 @@ _HOMES = {
     "RTDRRegressor": "ensembles.rtdr",
     "RotationClassifier": "ensembles.rotation",
     "RotationRegressor": "ensembles.rotation",
+    "Reducer": "api.reducer",
     "compare": "api.comparison",
     "load_model": "api.model",
 }

@@ -25,7 +25,7 @@ class _Rotation(ProjectionEnsemble):
 
     def _recipe(self, training: Training) -> Recipe:
         members = require_count("n_estimators", self.n_estimators)
-        return Recipe(Rotation(), learner_for(self.estimator), members=members)
+        return Recipe(Rotation(), learner_for(self._for_members("estimator")), members=members)
 
     def _dimension(self, training: Training, limit: int) -> int:
         return limit
@@ -35,9 +35,28 @@ class RotationClassifier(Classifier, _Rotation):
     """The mean of trees, each grown on a random rotation of the standardised features.
 
     With more than 1,000 features, each member takes the first 300 axes of its rotation. The
-    parameters mean what they do in `RPEClassifier`.
+    parameters and attributes mean what they do in `RPEClassifier`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from rpcore import RotationClassifier
+    >>> X, y = load_wine(return_X_y=True)
+    >>> model = RotationClassifier(n_estimators=20, random_state=0)
+    >>> model.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
     """
 
 
 class RotationRegressor(Regressor, _Rotation):
-    """`RotationClassifier` for a numeric target, with the same parameters."""
+    """`RotationClassifier` for a numeric target, with the same parameters.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_regression
+    >>> from rpcore import RotationRegressor
+    >>> X, y = make_regression(200, 3, random_state=0)
+    >>> model = RotationRegressor(n_estimators=20, random_state=0)
+    >>> model.fit(X[:150], y[:150]).score(X[150:], y[150:]) > 0.9
+    True
+    """

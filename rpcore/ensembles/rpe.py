@@ -46,7 +46,7 @@ class _RPE(ProjectionEnsemble):
         )
         return Recipe(
             _SOURCES[self.projection],
-            learner_for(self.estimator),
+            learner_for(self._for_members("estimator")),
             Voting() if self._votes(training) else Averaging(),
             require_count("n_estimators", self.n_estimators),
             require_count("n_candidates", self.n_candidates),
@@ -72,7 +72,9 @@ class RPEClassifier(Classifier, _RPE):
 
     Parameters
     ----------
-    estimator : {"linear", "qda", "quadratic", "knn", "tree", "mlp"} or a scikit-learn classifier
+    estimator : str or a scikit-learn classifier
+        "linear", "qda", "quadratic", "kernel", "knn", "tree" or "mlp". Your own estimator sees
+        positions in `classes_`; its `class_weight` may name the labels or those positions.
     n_components : int or "jl"
         The dimension. "jl" is ⌈2 ln n / eps²⌉. One above the number of features is lowered to
         that number, with a warning.
@@ -96,6 +98,19 @@ class RPEClassifier(Classifier, _RPE):
     classes_ : ndarray of shape (classes,)
     n_components_ : int
         The dimension used.
+    estimators_ : list
+        The fitted members. Member i reads `project(X, i)` and predicts positions in `classes_`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from rpcore import RPEClassifier
+    >>> X, y = load_digits(return_X_y=True)
+    >>> model = RPEClassifier(n_components=20, n_estimators=10, random_state=0)
+    >>> model.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+    >>> len(model.estimators_), model.project(X, 0).shape
+    (10, (1797, 20))
     """
 
     def __init__(
@@ -138,4 +153,13 @@ class RPERegressor(Regressor, _RPE):
     """The mean of one regressor on each of many random projections.
 
     The parameters are those of `RPEClassifier`, without `voting` and the "qda" learner.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_regression
+    >>> from rpcore import RPERegressor
+    >>> X, y = make_regression(200, 30, effective_rank=3, tail_strength=0.01, random_state=0)
+    >>> model = RPERegressor(n_components=10, n_estimators=10, random_state=0)
+    >>> model.fit(X[:150], y[:150]).score(X[150:], y[150:]) > 0.9
+    True
     """

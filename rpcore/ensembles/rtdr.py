@@ -39,12 +39,12 @@ class _RTDR(ProjectionEnsemble):
         self.width = width
 
     def _recipe(self, training: Training) -> Recipe:
-        learner = learner_for(self.estimator)
+        learner = learner_for(self._for_members("estimator"))
         width = None if self.width is None else require_count("width", self.width)
         return Recipe(
             transform_for(self.reducer, width),
             learner,
-            Stacking(learner, self.final_estimator, self._folds(training)),
+            Stacking(learner, self._for_members("final_estimator"), self._folds(training)),
             require_count("n_estimators", self.n_estimators),
         )
 
@@ -71,7 +71,8 @@ class RTDRClassifier(Classifier, _RTDR):
 
     Parameters
     ----------
-    estimator : {"linear", "qda", "quadratic", "knn", "tree", "mlp"} or a scikit-learn classifier
+    estimator : str or a scikit-learn classifier
+        As in `RPEClassifier`.
     n_components : int
         The dimension. One above the training rank or the width is lowered, with a warning.
     n_estimators : int
@@ -96,8 +97,29 @@ class RTDRClassifier(Classifier, _RTDR):
     classes_ : ndarray of shape (classes,)
     n_components_ : int
         The dimension used.
+    estimators_ : list
+        The fitted members. Member i reads `project(X, i)` and predicts positions in `classes_`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from rpcore import RTDRClassifier
+    >>> X, y = load_digits(return_X_y=True)
+    >>> model = RTDRClassifier(n_components=5, random_state=0)
+    >>> model.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.85
+    True
     """
 
 
 class RTDRRegressor(Regressor, _RTDR):
-    """`RTDRClassifier` for a numeric target, with the same parameters."""
+    """`RTDRClassifier` for a numeric target, with the same parameters.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_regression
+    >>> from rpcore import RTDRRegressor
+    >>> X, y = make_regression(200, 30, effective_rank=3, tail_strength=0.01, random_state=0)
+    >>> model = RTDRRegressor(n_components=5, random_state=0)
+    >>> model.fit(X[:150], y[:150]).score(X[150:], y[150:]) > 0.9
+    True
+    """

@@ -1,0 +1,191 @@
+"""Every method as a scikit-learn transformer."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags, check_consistent_length
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rpcore.declarations import SUPERVISED
+from rpcore.ensembles.engine import _chosen as chosen_projections
+from rpcore.ensembles.estimator import ROWS, as_rows, lowered, seed_of
+from rpcore.ensembles.reduction import Reduction
+from rpcore.ensembles.user_estimators import for_members
+from rpcore.errors import require, require_count
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.settings import Settings
+from rpcore.projections.training import Training
+from rpcore.reading.account import Account
+from rpcore.reading.meaning.target import _guess_task as guess_task
+from rpcore.targets import Classes, NoTarget, Numbers, TargetKind
+from rpcore.threads import one_blas_thread
+
+
+class Reducer(TransformerMixin, BaseEstimator):
+    """Reduces rows by any method of `compare`. It centres the features, but does not scale them.
+
+    Parameters
+    ----------
+    method : str
+        "distilled", "panel", "pls", "rpe-targeted" and "rpe-selected" learn from `y`. "pca",
+        "rpe", "rtdr" and "truncate" ignore it. "panel" and "truncate" hand over original columns
+        as they are, and a method that does not reduce, such as "none", all of them.
+    n_components : int
+        The dimension. One that the data cannot give is lowered, with a warning.
+    task : {"classification", "regression"}, optional
+        Guessed from `y` as `compare` does, if not given.
+    random_state : int, RandomState or None
+    n_estimators : int
+        Members of an ensemble. Their coordinates stand side by side, so the result has
+        `n_estimators * n_components` columns.
+    estimator : str or a scikit-learn estimator
+        The learner by whose errors "rpe-selected" picks its projections.
+    n_candidates : int
+        The projections from which "rpe-selected" picks each member.
+
+    Attributes
+    ----------
+    n_components_ : int
+        The dimension used.
+    components_ : ndarray of shape (outputs, features)
+    mean_ : ndarray of shape (features,)
+        `transform(X)` is `(X - mean_) @ components_.T`. Zero where columns are kept as they are.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from rpcore import Reducer
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> steps = make_pipeline(StandardScaler(), Reducer("pls", 2)).set_output(transform="pandas")
+    >>> reduced = steps.fit_transform(X, y)
+    >>> reduced.shape, list(reduced)
+    ((178, 2), ['pls_1', 'pls_2'])
+    """
+
+    def __init__(
+        self,
+        method: str = "distilled",
+        n_components: int = 2,
+        task: str | None = None,
+        random_state: Any = None,
+        *,
+        n_estimators: int = 1,
+        estimator: Any = "linear",
+        n_candidates: int = 20,
+    ) -> None:
+        self.method = method
+        self.n_components = n_components
+        self.task = task
+        self.random_state = random_state
+        self.n_estimators = n_estimators
+        self.estimator = estimator
+        self.n_candidates = n_candidates
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Fit to X (n, p) and y (n,). Rows with one value of `groups` share every inner fold."""
+        require(
+            self.method in tuple(METHODS),
+            f"method is one of {', '.join(METHODS)}, not {self.method!r}.",
+        )
+        require(
+            self.task in (None, *SUPERVISED),
+            f"task is 'classification', 'regression' or None, not {self.task!r}.",
+        )
+        asked = require_count("n_components", self.n_components)
+        if not METHODS[self.method].reduces:
+            self.n_components_ = validate_data(self, X, **ROWS).shape[1]
+            self._reduction = None
+            return self
+        X, y, kind, classes = self._validated(X, y)
+        check_consistent_length(X, groups)
+        groups = None if groups is None else np.asarray(groups)
+        method, settings = METHODS[self.method], self._settings(classes)
+        with one_blas_thread():
+            training = Training(as_rows(X), y, kind, groups, seed_of(self.random_state))
+            recipe = method.recipe(settings, kind)
+            limit = recipe.source.limit(training)
+            d = lowered(method.columns(asked, limit, settings), limit, f"n_components={asked}")
+            members = [chosen_projections(recipe, training, [d], i) for i in range(recipe.members)]
+        self.n_components_ = d
+        self._reduction = Reduction(training.mean, tuple(only[1] for (only,) in members), d)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """(m, outputs) float64. Only a method that does not reduce leaves sparse rows sparse."""
+        check_is_fitted(self, "_reduction")
+        X = validate_data(self, X, reset=False, **ROWS)
+        if self._reduction is None:
+            return X.copy()
+        if self._kept is None:
+            return self._reduction.apply(as_rows(X))
+        return X[:, self._kept].toarray() if sparse.issparse(X) else X[:, self._kept]
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Original columns keep their names; others are such as "pca_1" or "member_2_rpe_1"."""
+        check_is_fitted(self, "_reduction")
+        features = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        if self._reduction is None or self._kept is not None:
+            return features[self._kept]
+        return np.array(self._reduction.names(self.method.replace("-", "_")), dtype=object)
+
+    @property
+    def components_(self) -> np.ndarray:
+        check_is_fitted(self, "_reduction")
+        if self._reduction is None:
+            return np.eye(self.n_features_in_)
+        return np.hstack(list(self._reduction.matrices())).T
+
+    @property
+    def mean_(self) -> np.ndarray:
+        check_is_fitted(self, "_reduction")
+        if self._reduction is None or self._kept is not None:
+            return np.zeros(self.n_features_in_)
+        return self._reduction.mean.astype(np.float64)
+
+    @property
+    def _kept(self) -> np.ndarray | None:
+        return np.arange(self.n_features_in_) if self._reduction is None else self._reduction.kept
+
+    def _needs_target(self) -> bool:
+        method = METHODS.get(str(self.method))
+        return method is not None and method.reduces and None not in method.tasks
+
+    def _validated(self, X: Any, y: Any) -> tuple[Any, np.ndarray, TargetKind, list[Any]]:
+        """The rows, the target as the engine takes it, its kind, and any class labels."""
+        if not self._needs_target():
+            X = validate_data(self, X, ensure_min_samples=2, **ROWS)
+            return X, np.zeros(X.shape[0]), NoTarget(), []
+        is_labels = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+        X, y = validate_data(self, X, y, ensure_min_samples=2, **ROWS)
+        is_numeric = pd.api.types.is_any_real_numeric_dtype(pd.Series(y).infer_objects())
+        task = self.task
+        if task is None and is_numeric and not is_labels:
+            task = guess_task("y", y.astype(np.float64), Account())
+        if task == Numbers.task:
+            require(is_numeric, "y holds labels, not numbers. Pass task='classification'.")
+            require(np.ptp(y) > 0, "y does not vary, so there is nothing to learn from.")
+            return X, y.astype(np.float64), Numbers(), []
+        classes, codes = np.unique(y, return_inverse=True)
+        require(len(classes) > 1, "y has one class only; two or more are needed.")
+        return X, codes, Classes(len(classes)), classes.tolist()
+
+    def _settings(self, classes: list[Any]) -> Settings:
+        members = require_count("n_estimators", self.n_estimators)
+        is_used = self._needs_target()
+        return Settings(
+            learner=for_members("estimator", self.estimator, classes) if is_used else "linear",
+            rpe_members=members,
+            rtdr_members=members,
+            candidates=require_count("n_candidates", self.n_candidates),
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.required = self._needs_target()
+        return tags
