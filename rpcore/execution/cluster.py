@@ -1,4 +1,4 @@
-"""Runs the sweep's tasks on the workers of a Dask scheduler that the operator names."""
+"""Runs tasks on the workers of a Dask scheduler that the operator names."""
 
 import itertools
 import time
@@ -6,108 +6,126 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack
-from dataclasses import replace
 from importlib.util import find_spec
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from rpcore import __version__
-from rpcore.data.dataset import Dataset
 from rpcore.errors import InputError, require
 from rpcore.execution.local import run_task
+from rpcore.mentions import mention
 
 _FIRST_WORKER_SECONDS = 4
 _WITHOUT_WORKERS_SECONDS = 60
+_PAUSED_SECONDS = 30
 _SILENT_SECONDS = 60
+_MORE_MEMORY = "Give the workers more memory (`--memory-limit`), or fewer threads (`--nthreads`)."
+
+
+class Roll(NamedTuple):
+    """Counts of workers."""
+
+    present: int
+    paused: int
+    busy: int
 
 
 class Cluster:
-    """The data goes out once, as a task's argument, so the scheduler can replace a lost copy.
+    """Data goes out as a task's argument, so the scheduler can replace a lost copy.
 
     Between connecting and closing nothing waits for the scheduler, so a run can be cancelled.
     """
 
     def __init__(self, address: str) -> None:
         require(find_spec("distributed"), 'A scheduler needs Dask: pip install ".[cluster]".')
-        from rpcore.execution.connection import Connection
-
         require(address.strip(), "The scheduler's address is empty. Give one, or leave it out.")
         self._address, self._numbers = address, itertools.count()
-        self._sent: tuple[np.ndarray, Any] | None = None
+        self._shared: dict[int, tuple[Any, Any]] = {}
         self._has_failed = False
         try:
-            with ExitStack() as on_failure:
-                self._client = Connection(address)
-                on_failure.callback(self.close)
-                self.workers = self._usable_threads()
-                on_failure.pop_all()
+            self._connect()
         except InputError:
             raise
-        except (OSError, ValueError) as error:
+        except Exception as error:  # each of Dask's protocols fails in its own way
             raise InputError(
                 f"The scheduler at {address} cannot be reached ({str(error) or 'no answer'}). "
-                "Check the address, start it with `dask scheduler`, or run without --scheduler."
+                "Check the address, start it with `dask scheduler`, or run without "
+                f"{mention('scheduler')}."
             ) from None
-        self._staffed = time.monotonic()
+        self._staffed = self._moved = time.monotonic()
         self._call_roll()
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        return self._submit(
-            function, *(self._remote(a) if isinstance(a, Dataset) else a for a in arguments)
-        )
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(
+                run_task, function, *arguments, pure=False, priority=-next(self._numbers)
+            )
+
+    def share(self, value: Any) -> Any:
+        if id(value) not in self._shared:  # the value is kept, so that its id stays its own
+            self._shared[id(value)] = value, self.submit(_itself, value)
+        return self._shared[id(value)][1]
 
     def fetch(self, future: Any) -> Future:
+        from distributed import KilledWorker
+
         async def value() -> Any:
             try:
                 return await future.result()
+            except KilledWorker as error:
+                raise InputError(
+                    f"One task ended each of the {error.allowed_failures + 1} workers that tried "
+                    f"it, most likely for lack of memory. {_MORE_MEMORY}"
+                ) from None
             except (OSError, CancelledError):
                 if future.status == "error":  # the task's own
                     raise
                 # The client's status may not show it yet, or no longer, if Dask has reconnected.
                 self._has_failed = True
                 raise InputError(self._lost()) from None
+            finally:
+                self._moved = time.monotonic()
 
-        return self._client.in_background(value)
+        return self._connection.in_background(value)
 
     def check(self) -> None:
         require(self._client.status == "running" and not self._has_failed, self._lost())
-        now = time.monotonic()
+        waited = time.monotonic() - self._called
         if not self._roll.done():
             silent = f"The scheduler at {self._address} does not answer. Restart it and run again."
-            require(now - self._called < _SILENT_SECONDS, silent)
-        elif now - self._called > 1:
+            require(waited < _SILENT_SECONDS, silent)
+        elif waited > 1:
             require(not self._roll.exception(), self._lost())
-            if self._roll.result():
-                self._staffed = now
-            require(now - self._staffed < _WITHOUT_WORKERS_SECONDS, self._no_workers())
+            self._require_working(self._roll.result())
             self._call_roll()
 
     def close(self) -> None:
-        self._client.end()
+        self._connection.close()
 
-    def _call_roll(self) -> None:
-        self._called = time.monotonic()
-        self._roll = self._client.in_background(self._client.nthreads)
+    def _connect(self) -> None:
+        from distributed import Security
 
-    def _submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        return self._client.submit(
-            run_task, function, *arguments, pure=False, priority=-next(self._numbers)
+        from rpcore.execution.connection import Connection
+
+        require(
+            not self._address.startswith(("tls://", "wss://"))
+            or Security().get_connection_args("client")["ssl_context"],
+            f"The address {self._address} needs certificates. Name them in Dask's configuration: "
+            "`ca-file`, `client.cert` and `client.key` under `distributed.comm.tls`.",
         )
+        with ExitStack() as on_failure:
+            self._connection = Connection(self._address)
+            on_failure.callback(self.close)
+            self._client = self._connection.client
+            self.workers = self._connection.ask(self._usable_threads)
+            on_failure.pop_all()
 
-    def _remote(self, dataset: Dataset) -> Any:
-        """A run that scores its rows again, with other groups, finds their values already there."""
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sending large graph")
-            if self._sent is None or self._sent[0] is not dataset.X:
-                self._sent = dataset.X, self._submit(np.asarray, dataset.X)
-            return self._submit(_filled, replace(dataset, X=np.empty(0)), self._sent[1])
-
-    def _usable_threads(self) -> int:
+    async def _usable_threads(self) -> int:
         try:
-            self._client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
-        except TimeoutError:
-            raise InputError(self._no_workers()) from None
+            await self._client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
+        except TimeoutError:  # it waits for one that is not paused
+            is_staffed = await self._client.nthreads()
+            raise InputError(self._paused() if is_staffed else self._no_workers()) from None
 
         def version() -> str | None:  # local, so it travels by value to where rpcore is missing
             try:
@@ -115,16 +133,33 @@ class Cluster:
             except ImportError:
                 return None
 
-        found = {self._client.run_on_scheduler(version), *self._client.run(version).values()}
+        found = await self._client.run(version)
         require(
-            found == {__version__},
+            {await self._client.run_on_scheduler(version), *found.values()} == {__version__},
             f"The scheduler at {self._address} and each of its workers need rpcore {__version__}. "
             "Install it where they run.",
         )
-        return sum(self._client.nthreads().values())
+        return sum((await self._client.nthreads()).values())
+
+    def _call_roll(self) -> None:
+        self._called = time.monotonic()
+        self._roll = self._connection.in_background(lambda: self._client.run_on_scheduler(_roll))
+
+    def _require_working(self, roll: Roll) -> None:
+        """A paused worker keeps the tasks that it was given, so one can hold up all the others."""
+        now = time.monotonic()
+        if roll.present:
+            self._staffed = now
+        if roll.busy or not roll.paused:
+            self._moved = now
+        require(now - self._staffed < _WITHOUT_WORKERS_SECONDS, self._no_workers())
+        require(now - self._moved < _PAUSED_SECONDS, self._paused())
 
     def _lost(self) -> str:
         return f"The connection to the scheduler at {self._address} was lost. Run again."
+
+    def _paused(self) -> str:
+        return f"Workers at {self._address} have paused for lack of memory. {_MORE_MEMORY}"
 
     def _no_workers(self) -> str:
         return (
@@ -133,5 +168,11 @@ class Cluster:
         )
 
 
-def _filled(dataset: Dataset, X: np.ndarray) -> Dataset:
-    return replace(dataset, X=X)
+def _roll(dask_scheduler: Any) -> Roll:
+    workers = dask_scheduler.workers.values()
+    paused = sum(worker.status.name == "paused" for worker in workers)
+    return Roll(len(workers), paused, sum(bool(worker.executing) for worker in workers))
+
+
+def _itself(value: Any) -> Any:
+    return value

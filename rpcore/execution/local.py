@@ -20,6 +20,9 @@ class Executor(Protocol):
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
         """Futures among the arguments are replaced by their values. Earlier tasks go first."""
 
+    def share(self, value: Any) -> Any:
+        """What to give to tasks in place of a large value, which then travels only once."""
+
     def fetch(self, future: Future) -> Future:
         """A future that is done once the value is here, so that reading it never waits."""
 
@@ -86,6 +89,9 @@ class Threads:
 
         queue_if_ready()
         return future
+
+    def share(self, value: Any) -> Any:
+        return value
 
     def fetch(self, future: Future) -> Future:
         return future

@@ -2,12 +2,13 @@
 
 import os
 import select
+import shutil
 import socket
 import subprocess
 import sys
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from rpcore.execution.cluster import Cluster
 from rpcore.execution.watch import Watch
 
 distributed = pytest.importorskip("distributed", reason='needs pip install ".[cluster]"')
+config = pytest.importorskip("dask.config")
 
 HOST = "127.0.0.1"
 
@@ -36,10 +38,15 @@ def wait_until(condition, seconds=90):
 
 
 class Dask:
-    def __init__(self, folder):
+    def __init__(self, folder, protocol="tcp"):
         self.folder, self.port, self.workers = folder, free_port(), []
-        self.address = f"tcp://{HOST}:{self.port}"
-        self.scheduler = self.start("scheduler", "--port", str(self.port))
+        self.address = f"{protocol}://{HOST}:{self.port}"
+        self.scheduler = self.start("scheduler", "--port", str(self.port), "--protocol", protocol)
+
+    def close(self):
+        for process in (*self.workers, self.scheduler):
+            process.kill()
+            process.wait()
 
     def start(self, role, *arguments):
         # Even without its dashboard, Dask serves health checks, by default on every interface.
@@ -93,17 +100,19 @@ class Relay:
                         (far if end is near else near).sendall(data)
 
 
+@contextmanager
+def started(folder, protocol="tcp"):
+    with (
+        closing(Dask(folder, protocol)) as cluster,
+        distributed.Client(cluster.address, timeout=90, set_as_default=False) as cluster.client,
+    ):
+        yield cluster
+
+
 @pytest.fixture(scope="module")
 def dask(tmp_path_factory):
-    cluster = Dask(tmp_path_factory.mktemp("dask"))
-    try:
-        with distributed.Client(cluster.address, timeout=90, set_as_default=False) as client:
-            cluster.client = client
-            yield cluster
-    finally:
-        for process in (*cluster.workers, cluster.scheduler):
-            process.kill()
-            process.wait()
+    with started(tmp_path_factory.mktemp("dask")) as cluster:
+        yield cluster
 
 
 @pytest.fixture
@@ -114,16 +123,9 @@ def relay(dask):
 
 
 @pytest.fixture(autouse=True)
-def no_client_is_left_open(dask):
-    """The garbage collector would close it, and that can deadlock with the next one's start."""
-
-    def loops():
-        return {thread for thread in threading.enumerate() if thread.name == "IO loop"}
-
-    before = loops()
-    assert before, "the fixture's own client has such a thread"
+def no_client_is_left_open():
     yield
-    assert loops() == before
+    assert "rpcore-dask" not in [thread.name for thread in threading.enumerate()]
 
 
 def once_past(share, action):
@@ -142,7 +144,7 @@ def test_an_unreachable_scheduler_is_named(table, run):
     with socket.socket() as closed:
         closed.bind((HOST, 0))  # ours, and not listening
         address = f"tcp://{HOST}:{closed.getsockname()[1]}"
-        with pytest.raises(InputError, match=f"{address} cannot be reached.*without --scheduler"):
+        with pytest.raises(InputError, match=f"{address} cannot be reached.*without `scheduler`"):
             run(table(), scheduler=address)
 
 
@@ -208,7 +210,7 @@ def test_a_line_that_breaks_under_a_fetch_is_named(dask, table, run, monkeypatch
     async def broken(*_):
         raise distributed.comm.CommClosedError
 
-    monkeypatch.setattr("rpcore.execution.connection.Connection._gather_remote", broken)
+    monkeypatch.setattr("distributed.Client._gather_remote", broken)
     with pytest.raises(InputError, match=f"scheduler at {dask.address} was lost"):
         run(table(), scheduler=dask.staff(2), methods="pca", folds=2)
 
@@ -284,3 +286,53 @@ def test_losing_every_worker_ends_the_run(dask, table, run, monkeypatch):
     watch, _ = once_past(0.01, dask.kill_worker)
     with pytest.raises(InputError, match="no workers"):
         run(table(), scheduler=dask.staff(1), watch=watch, methods="pca,rpe", repeats=20)
+
+
+def test_a_task_that_ends_its_workers_is_named(dask):
+    def tolerate(count, dask_scheduler):
+        dask_scheduler.allowed_failures = count
+
+    dask.client.run_on_scheduler(tolerate, 1)
+    with closing(Cluster(dask.staff(2))) as cluster:
+        error = cluster.fetch(cluster.submit(os._exit, 1)).exception(90)
+    assert isinstance(error, InputError) and "each of the 2 workers" in str(error)
+    dask.client.run_on_scheduler(tolerate, 3)
+    dask.staff(0)
+
+
+def test_a_worker_paused_for_memory_ends_the_run(dask, table, run, monkeypatch):
+    def pause_above(share, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = share
+
+    monkeypatch.setattr("rpcore.execution.cluster._PAUSED_SECONDS", 1.5)
+    watch, _ = once_past(0.01, lambda: dask.client.run(pause_above, 1e-9))
+    try:
+        for _ in ("in mid-run", "at the start"):
+            with pytest.raises(InputError, match=r"paused for lack of memory.*--memory-limit"):
+                run(table(), scheduler=dask.staff(1), watch=watch, methods="pca,rpe", repeats=50)
+    finally:
+        dask.client.run(pause_above, 0.8)
+
+
+def test_tls_without_certificates_says_where_they_go(dask, table, run):
+    with pytest.raises(InputError, match=r"needs certificates.*distributed\.comm\.tls"):
+        run(table(), scheduler=dask.address.replace("tcp", "tls"))
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl, to make a certificate")
+def test_tls_with_certificates_gives_the_same_scores(
+    tmp_path, monkeypatch, table, run, assert_same
+):
+    make = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key -out cert"
+    subprocess.run(make.split(), cwd=tmp_path, check=True, capture_output=True)
+    files = {"ca-file": "cert"}
+    for role in ("client", "scheduler", "worker"):
+        files |= {f"{role}.cert": "cert", f"{role}.key": "key"}
+    tls = {f"distributed.comm.tls.{key}": str(tmp_path / name) for key, name in files.items()}
+    for key, path in tls.items():
+        monkeypatch.setenv("DASK_" + key.replace(".", "__").replace("-", "_").upper(), path)
+    choices = {"methods": "pca", "folds": 2}
+    with config.set(tls), started(tmp_path, "tls") as secure:
+        assert_same(run(table(), scheduler=secure.staff(1), **choices), run(table(), **choices))
+        with pytest.raises(InputError, match="cannot be reached"):
+            run(table(), scheduler=secure.address.replace("tls", "tcp"))
