@@ -1,9 +1,5 @@
 """Saved runs and models, to bytes and back. `docs/formats.md` describes them."""
 
-import os
-import secrets
-import shutil
-from pathlib import Path
 from typing import TypeVar
 
 from rpcore.errors import InputError
@@ -12,6 +8,7 @@ from rpcore.models.model import FittedModel
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.storage.archive import pack, unpack
 from rpcore.storage.codec import decode, encode
+from rpcore.storage.writing import write_atomically  # noqa: F401
 
 Stored = TypeVar("Stored", Result, FittedModel)
 
@@ -44,34 +41,6 @@ def model_bytes(model: FittedModel) -> bytes:
 
 def read_model(source: InputFile) -> FittedModel:
     return _read(source, "rpcore-model", FittedModel)
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """Afterwards `path` has all of `data`, or is as it was."""
-    try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(data)  # a pipe or a device must not be replaced
-        else:
-            _replace(path.resolve(), data)
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be written: {error.strerror}. Choose another name or folder."
-        ) from None
-
-
-def _replace(path: Path, data: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".rpcore-{secrets.token_hex(8)}.part")
-    try:
-        with draft.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _read(source: InputFile, kind: str, stored: type[Stored]) -> Stored:

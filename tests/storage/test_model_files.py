@@ -1,9 +1,7 @@
 """What is saved comes back the same."""
 
-import os
 import subprocess
 import sys
-import threading
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +19,8 @@ from rpcore.models.importance import importance_table
 from rpcore.models.predicting import prediction_table
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.meaning.matching import NewRows
-from rpcore.storage.files import model_bytes, read_model, read_run, run_bytes, write_atomically
+from rpcore.storage.files import model_bytes, read_model, read_run, run_bytes
+from rpcore.storage.writing import write_atomically
 from rpcore.verdict.judging import judge
 from rpcore.verdict.tables import score_table
 
@@ -132,32 +131,3 @@ def test_a_new_process_predicts_the_same_without_heavy_imports(planted, tmp_path
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
     expected = prediction_table(fit, NewRows(dataset.X, None, ())).filter(like="probability_")
     assert np.array_equal(np.load(tmp_path / "out.npy"), expected)
-
-
-def test_a_failed_write_leaves_the_old_file_alone(tmp_path, monkeypatch):
-    path = tmp_path / "new" / "model"
-    write_atomically(path, b"old")
-
-    def disk_full(_):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(os, "fsync", disk_full)
-    with pytest.raises(InputError, match="No space left"):
-        write_atomically(path, b"new")
-    assert [file.read_bytes() for file in path.parent.iterdir()] == [b"old"]
-    with pytest.raises(InputError, match="cannot be written"):
-        write_atomically(tmp_path, b"new")
-
-
-@pytest.mark.skipif(os.name != "posix", reason="needs links, modes and pipes")
-def test_writing_keeps_links_modes_and_pipes(tmp_path):
-    private, link, pipe = (tmp_path / name for name in ("private", "link", "pipe"))
-    private.touch(0o600)
-    link.symlink_to(private)
-    write_atomically(link, b"new")
-    assert (private.read_bytes(), private.stat().st_mode & 0o777) == (b"new", 0o600)
-
-    os.mkfifo(pipe)
-    threading.Thread(target=write_atomically, args=(pipe, b"piped"), daemon=True).start()
-    assert pipe.read_bytes() == b"piped"
-    assert pipe.is_fifo()
