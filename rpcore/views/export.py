@@ -1,7 +1,10 @@
 """Files to take away. In a CSV, no text can run as a spreadsheet formula."""
 
+import codecs
+import io
 import json
 import re
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -10,17 +13,60 @@ from rpcore.data.dataset import Dataset
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@].", re.DOTALL)
 _NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
+_PIECE = 2**22
+
+
+class CsvWriter:
+    """One table, block by block, in UTF-8.
+
+    Excel reads accents only after a byte order mark, which some other programs take for a part
+    of the first name. So the file gets one only if it holds more than ASCII.
+    """
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._is_begun, self._is_marked = file, False, False
+
+    def write(self, table: pd.DataFrame) -> None:
+        data = _encoded(table, header=not self._is_begun)
+        if not (self._is_marked or data.isascii()):
+            self._mark()
+        self._file.write(data)
+        self._is_begun = True
+
+    def _mark(self) -> None:
+        self._is_marked = True
+        if not self._is_begun:
+            self._file.write(codecs.BOM_UTF8)
+        elif self._file.readable():  # what has gone into a pipe stays as it is
+            _prepend(codecs.BOM_UTF8, self._file)
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
+    CsvWriter(buffer := io.BytesIO()).write(table)
+    return buffer.getvalue()
+
+
+def _encoded(table: pd.DataFrame, header: bool) -> bytes:
     safe = table.set_axis(range(table.shape[1]), axis=1)
     for column in safe.select_dtypes(exclude=["number", "bool"]):
         changed = {text: inert(text) for text in safe[column].unique() if inert(text) is not text}
         if changed:
             safe[column] = safe[column].astype(object).replace(changed)
+    names = header and [inert(name) for name in table.columns]
     # With "\r\n" as the line end, a cell that holds either character is quoted.
-    header = [inert(name) for name in table.columns]
-    return safe.to_csv(index=False, header=header, lineterminator="\r\n").encode()
+    return safe.to_csv(index=False, header=names, lineterminator="\r\n").encode(errors="replace")
+
+
+def _prepend(start: bytes, file: IO[bytes]) -> None:
+    """In place, a piece at a time: the file may be larger than the memory."""
+    file.seek(0)
+    carried = start
+    while piece := file.read(_PIECE):
+        file.seek(-len(piece), io.SEEK_CUR)
+        moved = carried + piece
+        file.write(moved[: len(piece)])
+        carried = moved[len(piece) :]
+    file.write(carried)
 
 
 def json_bytes(content: object) -> bytes:
@@ -37,8 +83,12 @@ def inert(cell: object) -> object:
 def dataset_table(
     dataset: Dataset, rows: int | None = None, columns: int | None = None
 ) -> pd.DataFrame:
-    """A sample or a generated table, or its top left corner, with the target first."""
-    table = pd.DataFrame(dataset.X[:rows, :columns], columns=dataset.schema.features[:columns])
-    y = dataset.y[:rows]
-    table.insert(0, dataset.target, np.array(dataset.classes)[y] if dataset.classes else y)
+    """A sample or a generated table, or its top left corner, with any target first."""
+    corner = dataset.X[:rows, :columns]
+    values = corner.toarray() if dataset.is_sparse else corner
+    table = pd.DataFrame(values, columns=dataset.schema.features[:columns])
+    if dataset.target is not None:
+        y = dataset.y[:rows]
+        labels = np.array(dataset.classes)[y] if dataset.kind.is_categorical else y
+        table.insert(0, dataset.target, labels)
     return table
