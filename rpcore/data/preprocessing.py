@@ -2,21 +2,33 @@
 
 In order: wavelength range, median imputation, library size, logarithm, SNV, derivative, scaling.
 Text columns become 0/1 columns after the numeric ones, and are not scaled.
+A table that stays sparse is not centred here: `Training` does that implicitly.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rpcore.data.dataset import Dataset, Schema
-from rpcore.data.spectra import (
-    POLYNOMIAL_DEGREE,
-    savitzky_golay,
-    standard_normal_variate,
-    wavelengths_of,
-)
+from rpcore.data.outliers import plausible_range
+from rpcore.data.preprocessor import Preprocessor, is_window
+from rpcore.data.spectra import POLYNOMIAL_DEGREE, wavelengths_of
 from rpcore.declarations import check, declares, setting
 from rpcore.errors import require
+from rpcore.mentions import mention
+from rpcore.projections.sparse import (
+    Matrix,
+    column_means,
+    dense,
+    deviation_sums,
+    stays_sparse,
+    varying_columns,
+)
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 __all__ = ["SCALES", "Preprocessing", "Preprocessor", "wavelengths_of"]
 
@@ -64,7 +76,7 @@ class Preprocessing:
     def __post_init__(self) -> None:
         check(self)
         require(
-            _is_window(self.window),
+            is_window(self.window),
             f"The derivative's window is an odd number from 3, not {self.window}.",
         )
         require(
@@ -101,8 +113,14 @@ class Preprocessing:
     def check(self, dataset: Dataset) -> None:
         """Raise `InputError` if these steps do not suit the dataset."""
         numeric, _ = self._columns(dataset.schema)
+        for name in ("snv", "derivative"):
+            require(
+                not (getattr(self, name) and stays_sparse(dataset.X)),
+                f"{mention(name)} would fill in every zero, and this sparse table is too large "
+                "for that. Switch it off.",
+            )
         if self.log or self.library_size:
-            negative = numeric[np.fmin.reduce(dataset.X)[numeric] < 0]
+            negative = numeric[_has_negatives(dataset.X)[numeric]]
             step = "The logarithm" if self.log else "Library-size normalisation"
             name = dataset.schema.features[negative[0]] if negative.size else ""
             require(
@@ -111,14 +129,45 @@ class Preprocessing:
                 "Switch it off (the table may be on a log scale already), or drop the column.",
             )
 
-    def fit(self, X_train: np.ndarray, schema: Schema) -> "Preprocessor":
-        """Learn medians, categories and scales from (n, p) training rows."""
+    def fit(self, X_train: Matrix, schema: Schema, guard: bool = False) -> Preprocessor:
+        """Learn medians, categories and scales from (n, p) training rows.
+
+        With `guard`, also each column's plausible range, unless the rows stay sparse: among
+        zeros, every entry would look wild.
+        """
+        if stays_sparse(X_train):
+            return self._fit_sparse(X_train, schema)
+        X = dense(X_train)
+        steps = self._unscaled(X, schema, _medians)
+        if guard:
+            steps = replace(steps, limits=plausible_range(X)[:, steps.numeric])
+        if self.library_size:
+            steps = replace(steps, library_size=_usual_total(steps.imputed(X)))
+        mean, deviation = _spread(steps.corrected(X))
+        centre = steps.centre if self.scale == "none" else mean
+        return replace(steps, centre=centre, factor=self._factor(deviation))
+
+    def _fit_sparse(self, X: "csr_array", schema: Schema) -> Preprocessor:
+        steps = self._unscaled(X, schema, _sparse_medians)
+        if self.library_size:
+            steps = replace(steps, library_size=_usual_total(X[:, steps.numeric]))
+        values = steps.corrected_sparse(X)
+        deviation = np.sqrt(deviation_sums(values, column_means(values), 2) / X.shape[0])
+        return replace(steps, factor=self._factor(deviation * varying_columns(values)))
+
+    def _factor(self, deviation: np.ndarray) -> np.ndarray:
+        divisor = deviation ** {"standard": 1, "pareto": 0.5, "none": 0}[self.scale]
+        return np.divide(1, divisor, out=np.zeros_like(divisor), where=deviation > 0)
+
+    def _unscaled(
+        self, X: Matrix, schema: Schema, medians: Callable[[Matrix, np.ndarray], np.ndarray]
+    ) -> Preprocessor:
         numeric, bands = self._columns(schema)
-        text, levels = _levels_seen(X_train, schema)
-        unscaled = Preprocessor(
-            n_features=X_train.shape[1],
+        text, levels = _levels_seen(X, schema)
+        return Preprocessor(
+            n_features=X.shape[1],
             numeric=numeric,
-            medians=_medians(X_train, numeric),
+            medians=medians(X, numeric),
             library_size=None,
             log=self.log,
             bands=bands,
@@ -129,12 +178,8 @@ class Preprocessing:
             factor=np.ones(len(numeric)),
             text=text,
             levels=levels,
+            degree=POLYNOMIAL_DEGREE,
         )
-        if self.library_size:
-            total = float(np.median(unscaled.imputed(X_train).sum(axis=1)))
-            unscaled = replace(unscaled, library_size=total if total > 0 else 1.0)
-        centre, factor = _scaling(unscaled.corrected(X_train), self.scale)
-        return replace(unscaled, centre=centre, factor=factor)
 
     def _columns(self, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
         """The numeric columns to keep and, among those, the spectrum in order of wavelength."""
@@ -160,98 +205,6 @@ class Preprocessing:
         return numeric, bands
 
 
-@dataclass(frozen=True, eq=False)
-class Preprocessor:
-    """Fitted preprocessing, as plain numbers and arrays that a model file can hold."""
-
-    n_features: int
-    numeric: np.ndarray
-    """(k,) input columns that hold numbers and are kept."""
-    medians: np.ndarray
-    library_size: float | None
-    """The total that each row is rescaled to."""
-    log: bool
-    bands: np.ndarray
-    """Positions in `numeric` that form the spectrum, in order."""
-    snv: bool
-    derivative: int
-    window: int
-    centre: np.ndarray
-    factor: np.ndarray
-    """(k,) multiplier after centring: 0 for a column that did not vary in training."""
-    text: np.ndarray
-    """(h,) input column of each 0/1 output."""
-    levels: np.ndarray
-    """(h,) category code of each 0/1 output."""
-
-    @property
-    def sources(self) -> np.ndarray:
-        """(q,) the input column behind each output."""
-        return np.concatenate([self.numeric, self.text])
-
-    def transform(self, X: np.ndarray) -> np.ndarray:
-        """(m, p) -> a new, finite (m, q) float64 array in C order."""
-        values = self.corrected(X)
-        values -= self.centre
-        values *= self.factor
-        if self.text.size:
-            values = np.hstack([values, X[:, self.text] == self.levels])
-        return np.ascontiguousarray(values)
-
-    def imputed(self, X: np.ndarray) -> np.ndarray:
-        """A (m, k) copy of the numeric columns, with medians in the gaps."""
-        X = np.asarray(X, dtype=np.float64)
-        whole = np.array_equal(self.numeric, np.arange(X.shape[1]))
-        values = X.copy() if whole else X.take(self.numeric, axis=1)
-        gaps = np.isnan(values)
-        if gaps.any():
-            np.copyto(values, self.medians, where=gaps)
-        return values
-
-    def corrected(self, X: np.ndarray) -> np.ndarray:
-        """A (m, k) copy of the numeric columns after every step but scaling."""
-        values = self.imputed(X)
-        if self.log or self.library_size is not None:
-            # Training rows were checked, but a new row may dip below zero.
-            np.maximum(values, 0, out=values)
-        if self.library_size is not None:
-            totals = values.sum(axis=1, keepdims=True)
-            values /= np.where(totals > 0, totals, 1)
-            values *= self.library_size
-        if self.log:
-            np.log1p(values, out=values)
-        if self.snv:
-            values[:, self.bands] = standard_normal_variate(values[:, self.bands])
-        if self.derivative and len(values):
-            spectra = values[:, self.bands]
-            values[:, self.bands] = savitzky_golay(spectra, self.window, self.derivative)
-        return values
-
-    def check(self, n_features: int) -> None:
-        """Raise `InputError` unless fields that came from a file fit together."""
-        k = np.size(self.numeric)
-        consistent = (
-            self.n_features == n_features
-            and _are_positions(self.numeric, n_features)
-            and _are_positions(self.text, n_features)
-            and _are_positions(self.bands, k)
-            and all(_are_numbers(part, k) for part in (self.medians, self.centre, self.factor))
-            and _are_numbers(self.levels, len(self.text))
-            and isinstance(self.log, bool)
-            and isinstance(self.snv, bool)
-            and (not self.snv or len(self.bands) >= 3)
-            and isinstance(self.derivative, int)
-            and self.derivative in (0, 1, 2)
-            and _is_window(self.window)
-            and (not self.derivative or self.window <= len(self.bands))
-            and (
-                self.library_size is None
-                or (isinstance(self.library_size, int | float) and 0 < self.library_size < np.inf)
-            )
-        )
-        require(consistent, "The model's preprocessing is damaged. Fit the model again.")
-
-
 def _within(
     numeric: np.ndarray, named: np.ndarray | None, low: float, high: float
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -272,13 +225,20 @@ def _within(
     return numeric[kept], named[kept]
 
 
-def _levels_seen(X: np.ndarray, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
+def _has_negatives(X: Matrix) -> np.ndarray:
+    """(p,) by column."""
+    if isinstance(X, np.ndarray):
+        return np.fmin.reduce(X) < 0
+    return np.bincount(X.indices[X.data < 0], minlength=X.shape[1]) > 0
+
+
+def _levels_seen(X: Matrix, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
     """The input column and the code of every category that occurs in `X`."""
     pairs = [
         (column, code)
         for column, name in enumerate(schema.features)
         if name in schema.levels
-        for code in np.unique(X[:, column])
+        for code in np.unique(dense(X[:, [column]]))
         if not np.isnan(code)
     ]
     columns, codes = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
@@ -299,38 +259,25 @@ def _medians(X: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return np.nan_to_num(medians)
 
 
-def _scaling(values: np.ndarray, scale: str) -> tuple[np.ndarray, np.ndarray]:
-    """The centre and factor of each column. Overwrites `values`."""
+def _sparse_medians(X: "csr_array", columns: np.ndarray) -> np.ndarray:
+    """Only a column that is at least half full can have a median other than 0."""
+    full = 2 * np.bincount(X.indices, minlength=X.shape[1])[columns] >= X.shape[0]
+    medians = np.zeros(len(columns))
+    medians[full] = _medians(X[:, columns[full]].toarray(), np.arange(full.sum()))
+    return medians
+
+
+def _usual_total(values: Matrix) -> float:
+    total = float(np.median(np.asarray(values.sum(axis=1))))
+    return total if total > 0 else 1.0
+
+
+def _spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's mean and standard deviation (0 if mere rounding). Overwrites `values`."""
     # Measured from the first row, a constant column is exactly zero, with no rounding error.
     first = values[0].copy()
     values -= first
     shift = values.mean(axis=0)
     values -= shift
     deviation = np.sqrt(np.einsum("ij,ij->j", values, values) / len(values))
-    varies = deviation > 4 * np.finfo(float).eps * np.abs(first)
-    if scale == "none":
-        return np.zeros_like(shift), varies.astype(float)
-    divisor = deviation if scale == "standard" else np.sqrt(deviation)
-    return first + shift, np.divide(1, divisor, out=np.zeros_like(divisor), where=varies)
-
-
-def _is_window(window: object) -> bool:
-    return isinstance(window, int | np.integer) and bool(window >= 3 and window % 2 == 1)
-
-
-def _are_positions(array: object, size: int) -> bool:
-    return (
-        isinstance(array, np.ndarray)
-        and array.ndim == 1
-        and array.dtype.kind in "iu"
-        and bool(np.all((array >= 0) & (array < size)))
-    )
-
-
-def _are_numbers(array: object, size: int) -> bool:
-    return (
-        isinstance(array, np.ndarray)
-        and array.shape == (size,)
-        and array.dtype.kind in "iuf"
-        and bool(np.isfinite(array).all())
-    )
+    return first + shift, deviation * (deviation > 4 * np.finfo(float).eps * np.abs(first))

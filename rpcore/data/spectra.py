@@ -65,8 +65,8 @@ def standard_normal_variate(spectra: np.ndarray) -> np.ndarray:
     return np.divide(centred, spread, out=np.zeros_like(centred), where=~flat & (spread > 0))
 
 
-def savitzky_golay(spectra: np.ndarray, window: int, order: int) -> np.ndarray:
+def savitzky_golay(spectra: np.ndarray, window: int, order: int, degree: int) -> np.ndarray:
     """The smoothed derivative, per band, of each row of (m, bands)."""
     from scipy.signal import savgol_filter  # slow to import, and few runs need it
 
-    return savgol_filter(spectra, window, POLYNOMIAL_DEGREE, deriv=order, axis=1)
+    return savgol_filter(spectra, window, degree, deriv=order, axis=1)

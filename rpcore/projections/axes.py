@@ -14,6 +14,8 @@ class Axes:
     """(p, r) orthonormal directions, in the table's dtype; r is the rank."""
     spectrum: np.ndarray
     """(r,) descending sums of squares along them, float64."""
+    truncated: bool = False
+    """Whether these are only the leading axes, as they are of a large sparse table."""
 
     @property
     def rank(self) -> int:
@@ -24,18 +26,20 @@ def is_small(X: np.ndarray) -> bool:
     return X.size * min(X.shape) <= _SMALL
 
 
-def axes_by_svd(X: np.ndarray) -> Axes:
+def axes_by_svd(X: np.ndarray, centred: bool = True) -> Axes:
     _, singular, directions = np.linalg.svd(X, full_matrices=False)
-    rank = _rank(singular, max(X.shape) * float(np.finfo(X.dtype).eps), len(X))
+    rank = _rank(singular, max(X.shape) * float(np.finfo(X.dtype).eps), len(X) - centred)
     return Axes(fix_signs(directions[:rank].T), singular[:rank].astype(np.float64) ** 2)
 
 
-def axes_by_products(X: np.ndarray, scatter: np.ndarray | None = None) -> Axes:
+def axes_by_products(
+    X: np.ndarray, scatter: np.ndarray | None = None, centred: bool = True
+) -> Axes:
     """From XᵀX (`scatter`, if already known) or from XXᵀ, whichever is smaller."""
     wide = X.shape[1] > len(X)
     product = smaller_product(X) if scatter is None else scatter
     values, vectors = np.linalg.eigh(product.astype(np.float64))
-    rank = _rank(values[::-1], resolution(X.dtype), len(X))
+    rank = _rank(values[::-1], resolution(X.dtype), len(X) - centred)
     values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
     basis = X.T @ (vectors / np.sqrt(values)).astype(X.dtype) if wide else vectors.astype(X.dtype)
     return Axes(fix_signs(basis), values.copy())
@@ -57,5 +61,5 @@ def fix_signs(directions: np.ndarray) -> np.ndarray:
     return directions * np.where(flip, -1, 1).astype(directions.dtype)
 
 
-def _rank(descending: np.ndarray, tolerance: float, rows: int) -> int:
-    return min(int(np.sum(descending > max(descending[0], 0) * tolerance)), rows - 1)
+def _rank(descending: np.ndarray, tolerance: float, most: int) -> int:
+    return min(int(np.sum(descending > max(descending[0], 0) * tolerance)), most)

@@ -6,6 +6,7 @@ columns were drawn.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -36,6 +37,10 @@ class Projection:
         """What the first `dimension` coordinates are multiplied by."""
         return 1.0
 
+    def kept(self) -> np.ndarray | None:
+        """(d,) the features' positions, if the coordinates are simply some of them."""
+        return None
+
     def moments(self, training: Training) -> Moments | None:
         """The training rows' moments, if they can be had for less than projecting the rows."""
         return None
@@ -46,12 +51,21 @@ class Projection:
 
 
 class Source:
+    runs_sparse: ClassVar[bool] = True
+    """Whether it can draw from rows that stay sparse."""
+    within_axes: ClassVar[bool] = False
+    """Whether it would give other directions if it knew more than the leading axes."""
+
     def limit(self, training: Training) -> int:
         """The largest dimension that these rows can give."""
         return training.axes.rank
 
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
         raise NotImplementedError
+
+    def for_comparison(self, training: Training) -> "Source":
+        """A source of the same law that may be cheaper, but whose draws no model can keep."""
+        return self
 
     def penalty(self, training: Training) -> float:
         """The linear learners' ridge term. It is light: the dimension does the regularising."""

@@ -12,9 +12,11 @@ from scipy.special import ndtri
 
 from rpcore.errors import require_intact, require_sound
 from rpcore.projections.base import Dense, Projection, Source
-from rpcore.projections.training import Training
+from rpcore.projections.training import Rows, Training
+from rpcore.seeds import derive
 
 _REFERENCE_DIMENSION = 10
+_WIDE_FEATURES, _WIDE_RATIO = 1000, 4
 _RUN = 2**15
 """`take` first widens its indices to 64 bits, and so many of those stay in the cache."""
 
@@ -72,6 +74,10 @@ class Gaussian(Source):
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
         return GaussianProjection(seed, training.n_features, dimension)
 
+    def for_comparison(self, training: Training) -> Source:
+        is_wide = training.n_features >= max(_WIDE_FEATURES, _WIDE_RATIO * len(training.X))
+        return _GaussianInSpan() if is_wide and not training.is_sparse else self
+
     def penalty(self, training: Training) -> float:
         """Unscaled, d Gaussian columns hold d times the features' sum of squares.
 
@@ -79,3 +85,34 @@ class Gaussian(Source):
         reference dimension, and removes least squares' spike near d = n.
         """
         return _REFERENCE_DIMENSION * training.penalty
+
+
+class _GaussianInSpan(Gaussian):
+    """With X = T Qᵀ and Q orthonormal, X R has the law of T G, and G has n rows where R has p.
+
+    Q is the training rows' axes, then what the held-out rows have outside them. So the training
+    rows' coordinates owe nothing to the held-out rows, and those keep their whole length.
+    """
+
+    def draw(self, training: Training, dimension: int, seed: int) -> Projection:
+        matrix = normal_matrix(seed, training.axes.rank, dimension, training.X.dtype)
+        return _DrawnInSpan(training, matrix, derive(seed, "outside the span"))
+
+
+@dataclass(frozen=True, eq=False)
+class _DrawnInSpan(Projection):
+    training: Training
+    matrix: np.ndarray
+    """(r, d)"""
+    seed: int
+
+    def apply(self, rows: Rows, some: np.ndarray | slice = slice(None)) -> np.ndarray:
+        basis = self.training.axes.basis
+        Z = rows.along(basis)[some] @ self.matrix
+        if rows is not self.training:
+            rest = rows.outside(basis)[some]
+            Z += rest @ normal_matrix(self.seed, rest.shape[1], Z.shape[1], Z.dtype)
+        return Z
+
+    def scale(self, dimension: int) -> float:
+        return dimension**-0.5

@@ -4,34 +4,51 @@ The directions are PLS's orthonormal weights. They span the same coordinates as 
 so least squares on the first d of them is PLS regression with d components.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
+from rpcore.projections.axes import resolution
 from rpcore.projections.base import Dense, Projection, Source
 from rpcore.projections.training import Training
+from rpcore.threads import checkpoint
 
 
 class PartialLeastSquares(Source):
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
-        axes = training.axes
-        cross = (axes.basis.T @ training.cross).astype(np.float64)
-        weights = _weights(axes.spectrum, cross, dimension)
-        return Dense(axes.basis @ weights.astype(axes.basis.dtype))
+        axes, X = training.axes, training.X
+        if axes.truncated:
+            weights = _weights(
+                lambda w: X.T @ (X @ w.astype(X.dtype)), training.cross, axes.basis, dimension
+            )
+            return Dense(weights.astype(X.dtype, order="C"))
+        # On the principal axes, XᵀX is diagonal.
+        cross, own_axes = training.cross_on_axes, np.eye(axes.rank)
+        weights = _weights(lambda w: axes.spectrum * w, cross, own_axes, dimension)
+        return Dense(axes.basis @ weights.astype(X.dtype))
 
 
-def _weights(spectrum: np.ndarray, cross: np.ndarray, dimension: int) -> np.ndarray:
-    """(r, d) weights on the principal axes, where XᵀX is diag(spectrum) and XᵀY is `cross`."""
-    weights, rotations, loadings = np.zeros((3, dimension, len(spectrum)))
-    exhausted = 1e-12 * np.linalg.norm(cross)
+def _weights(
+    scatter: Callable[[np.ndarray], np.ndarray], cross: np.ndarray, axes: np.ndarray, dimension: int
+) -> np.ndarray:
+    """(q, d) where `scatter(w)` is XᵀXw, `cross` (q, K) is XᵀY, and `axes` (q, r) are X's."""
+    cross = cross.astype(np.float64)
+    weights, rotations, loadings = np.zeros((3, dimension, len(cross)))
+    exhausted = 10 * resolution(axes.dtype) * np.linalg.norm(cross)
+    covered = np.zeros(axes.shape[1])
     for j in range(dimension):
+        checkpoint()
         earlier = weights[:j]
         cross = cross - earlier.T @ (earlier @ cross)  # removes only rounding error
         if np.linalg.norm(cross) > exhausted:
             weight = cross @ np.linalg.eigh(cross.T @ cross)[1][:, -1]
         else:  # nothing is left to explain, so any new direction gives the same fit
-            weight = np.eye(1, len(spectrum), int(np.argmin((earlier**2).sum(axis=0))))[0]
+            weight = axes[:, np.argmin(covered)]
         weight = weight - earlier.T @ (earlier @ weight)
         weights[j] = weight / np.linalg.norm(weight) * np.sign(weight[np.abs(weight).argmax()])
+        covered += (weights[j].astype(axes.dtype) @ axes) ** 2
         rotations[j] = weights[j] - rotations[:j].T @ (loadings[:j] @ weights[j])
-        loadings[j] = spectrum * rotations[j] / (spectrum @ rotations[j] ** 2)
+        scattered = scatter(rotations[j])
+        loadings[j] = scattered / (scattered @ rotations[j])
         cross = cross - np.outer(loadings[j], rotations[j] @ cross)
     return weights.T

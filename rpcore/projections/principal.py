@@ -6,7 +6,8 @@ import numpy as np
 
 from rpcore.errors import require_intact
 from rpcore.projections.base import Dense, Projection, Source
-from rpcore.projections.penalty import best_penalty
+from rpcore.projections.krylov import ridge_slopes
+from rpcore.projections.sparse import dense
 from rpcore.projections.training import Rows, Training
 
 
@@ -19,18 +20,41 @@ class AllAxes(Principal):
     """Every principal axis, fully regularised.
 
     For a learner that ignores rotations this equals using all features, in at most n columns.
+    Where only the leading axes are known, ridge regression's slopes on all features join them.
+    Those hold the linear learner's solution, so it still equals using all features.
     """
 
+    def limit(self, training: Training) -> int:
+        return _all_axes(training).shape[1]
+
+    def draw(self, training: Training, dimension: int, seed: int) -> Projection:
+        return Dense(_all_axes(training)[:, :dimension])
+
     def penalty(self, training: Training) -> float:
-        if training.groups is not None:  # single rows cannot be left out; this one uses folds
-            return training.penalty
-        return best_penalty(training.X, training.Y, training.axes)
+        return training.best_penalty
+
+
+def _all_axes(training: Training) -> np.ndarray:
+    if not training.axes.truncated:
+        return training.axes.basis
+    return training.shared(_with_ridge_slopes)
+
+
+def _with_ridge_slopes(training: Training) -> np.ndarray:
+    """(p, r + at most K) the leading axes, then what the slopes have outside them."""
+    basis = training.axes.basis
+    slopes = ridge_slopes(training.X, training.cross, training.best_penalty).astype(basis.dtype)
+    size = np.linalg.norm(slopes)
+    for _ in range(2):  # the second pass removes what rounding left in the first
+        slopes -= basis @ (basis.T @ slopes)
+    outside, lengths, _ = np.linalg.svd(slopes, full_matrices=False)
+    return np.hstack([basis, outside[:, lengths > 1e-3 * size]])
 
 
 @dataclass(frozen=True)
 class Identity(Projection):
     def apply(self, rows: Rows, some: np.ndarray | slice = slice(None)) -> np.ndarray:
-        return rows.X[some]
+        return dense(rows.X[some])
 
     def pull_back(self, slopes: np.ndarray) -> np.ndarray:
         return slopes
@@ -40,6 +64,8 @@ class Identity(Projection):
 
 
 class AllFeatures(Source):
+    runs_sparse = False
+
     def limit(self, training: Training) -> int:
         return training.n_features
 

@@ -50,6 +50,8 @@ class RandomTransform(Source):
     width: int | None = None
     """m; None is the paper's square matrix."""
 
+    within_axes = True
+
     def limit(self, training: Training) -> int:
         return min(training.axes.rank, self.width_for(training))
 
@@ -63,6 +65,8 @@ class RandomTransform(Source):
 
 class ExplicitTransform(RandomTransform):
     """The paper to the letter: the matrix is formed, and new rows are transformed whole."""
+
+    runs_sparse = False
 
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
         G = explicit_matrix(seed, training.n_features, self.width_for(training), training.X.dtype)

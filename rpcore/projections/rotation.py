@@ -31,6 +31,8 @@ class RotationProjection(Projection):
 
 
 class Rotation(Source):
+    runs_sparse = False
+
     def limit(self, training: Training) -> int:
         return _axes(training.n_features)
 

@@ -6,12 +6,10 @@ features add little noise. Above it they level off, since a feature that clearly
 in ways that a does not measure.
 """
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 from scipy.special import betainccinv
 
-from rpcore.projections.base import Projection
+from rpcore.projections.base import Projection, Source
 from rpcore.projections.gaussian import Gaussian, GaussianProjection
 from rpcore.projections.training import Training
 
@@ -20,14 +18,13 @@ _FALSE_FEATURES = 0.2
 _LEAST_OF_STRONGEST = 0.1
 """With many rows every feature beats chance, so the threshold is at least this share of the top."""
 
-_weights: WeakKeyDictionary[Training, np.ndarray] = WeakKeyDictionary()
-
 
 class Targeted(Gaussian):
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
-        if training not in _weights:
-            _weights.setdefault(training, weights_of(training))
-        return GaussianProjection(seed, training.n_features, dimension, _weights[training])
+        return GaussianProjection(seed, training.n_features, dimension, training.shared(weights_of))
+
+    def for_comparison(self, training: Training) -> Source:
+        return self
 
 
 def weights_of(training: Training) -> np.ndarray:

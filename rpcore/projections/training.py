@@ -1,27 +1,71 @@
 """The training rows of one fold, and what is computed once from them for all members."""
 
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
 import numpy as np
 
 from rpcore.errors import require
 from rpcore.projections.axes import Axes, axes_by_products, axes_by_svd, is_small, smaller_product
-from rpcore.projections.penalty import choose_penalty
+from rpcore.projections.krylov import LEADING_AXES, leading_axes, ridge_penalty
+from rpcore.projections.penalty import best_penalty, choose_penalty
+from rpcore.projections.sparse import (
+    CentredSparse,
+    Matrix,
+    canonical,
+    column_means,
+    dense,
+    deviation_sums,
+    stays_sparse,
+    varying_columns,
+)
 from rpcore.seeds import derive
 from rpcore.splitting import deal
 from rpcore.targets import TargetKind
 from rpcore.threads import lazy
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+T = TypeVar("T")
+
 INNER_FOLDS = 5
 _SIZEABLE = 2**16
 """From this many cells, float32 is worth having."""
 _LARGE = 2**20
+_NOTHING_VARIES = "No feature varies among the training rows. Add rows or columns."
 
 
 class Rows:
-    """Centred rows `X` (m, p). They remember their coordinates on the axes that members share."""
+    """Centred rows `X` (m, p). They remember their coordinates on the axes that members share.
 
-    def __init__(self, X: np.ndarray, mean: np.ndarray) -> None:
-        self.X = np.subtract(X, mean, out=np.empty(X.shape, mean.dtype), casting="same_kind")
+    Of a large sparse table, `X` is a `CentredSparse`: it takes `@`, `.T @` and `[rows]`.
+    """
+
+    X: np.ndarray
+
+    def __init__(self, X: Matrix, mean: np.ndarray) -> None:
+        self.is_sparse = stays_sparse(X)
+        if self.is_sparse:
+            self.X = cast(np.ndarray, CentredSparse(canonical(X, mean.dtype), mean))
+        else:
+            self.X = np.subtract(dense(X), mean, out=np.empty(X.shape, mean.dtype))
         self._along: tuple[np.ndarray, np.ndarray] | None = None
+        self._outside: tuple[np.ndarray, np.ndarray] | None = None
+
+    def columns(self, positions: np.ndarray) -> np.ndarray:
+        """(m, len(positions)) a few centred columns, dense."""
+        if isinstance(self.X, CentredSparse):
+            return self.X.values[:, positions].toarray() - self.X.mean[positions]
+        return self.X[:, positions]
+
+    def squared_distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        """(pairs,) between the rows at these positions, float64."""
+        if isinstance(self.X, CentredSparse):
+            gaps = self.X.values[first] - self.X.values[second]
+            return gaps.astype(np.float64).power(2) @ np.ones(gaps.shape[1])
+        rows = (self.X[i] - self.X[j] for i, j in zip(first, second, strict=True))
+        return np.array([gap @ gap for gap in rows], dtype=np.float64)
 
     def along(self, basis: np.ndarray) -> np.ndarray:
         known = self._along
@@ -29,25 +73,42 @@ class Rows:
             known = self._along = basis, self.X @ basis
         return known[1]
 
+    def outside(self, basis: np.ndarray) -> np.ndarray:
+        """(m, m or p) points with the same inner products as the rows' parts outside `basis`."""
+        known = self._outside
+        if known is None or known[0] is not basis:
+            known = self._outside = basis, _compressed(self.X - self.along(basis) @ basis.T)
+        return known[1]
+
 
 class Training(Rows):
-    """`y` holds class positions, or numbers, which are standardised by `units`."""
+    """`y` holds class positions, or numbers, which are standardised by `units`.
+
+    Rows that are not `centred` keep their angles, and their axes pass through the origin.
+    """
 
     def __init__(
         self,
-        X: np.ndarray,
+        X: Matrix,
         y: np.ndarray,
         kind: TargetKind,
         groups: np.ndarray | None = None,
         seed: int = 0,
+        centred: bool = True,
     ) -> None:
-        require(
-            (X[0] != X).any(), "No feature varies among the training rows. Add rows or columns."
-        )
-        self.mean = X.mean(axis=0).astype(_precision(X))
+        if stays_sparse(X):
+            X = canonical(X, np.float64)
+            require(varying_columns(X).any(), _NOTHING_VARIES)
+            self.mean = column_means(X).astype(_sparse_precision(X))
+        else:
+            X = dense(X)
+            require(any((row != X[0]).any() for row in X), _NOTHING_VARIES)
+            self.mean = X.mean(axis=0).astype(_precision(X))
+        self.mean *= centred
         super().__init__(X, self.mean)
         self.y, self.units = kind.standardised(y)
-        self.kind, self.groups, self.seed = kind, groups, seed
+        self.kind, self.groups, self.seed, self.centred = kind, groups, seed, centred
+        self._shared: dict[Callable[..., Any], Any] = {}
 
     @property
     def n_features(self) -> int:
@@ -56,7 +117,7 @@ class Training(Rows):
     @property
     def is_tall(self) -> bool:
         """Whether a product with `scatter` is cheaper than one with `X`."""
-        return len(self.X) > 2 * self.n_features
+        return not self.is_sparse and len(self.X) > 2 * self.n_features
 
     @lazy
     def Y(self) -> np.ndarray:
@@ -80,18 +141,38 @@ class Training(Rows):
     @lazy
     def squares(self) -> np.ndarray:
         """(p,) each feature's sum of squares."""
+        if isinstance(self.X, CentredSparse):
+            return deviation_sums(self.X.values, self.mean, 2)
         return np.einsum("ij,ij->j", self.X, self.X, dtype=np.float64)
 
     @lazy
+    def mean_deviations(self) -> np.ndarray:
+        """(p,) each feature's mean distance from its mean."""
+        if isinstance(self.X, CentredSparse):
+            return deviation_sums(self.X.values, self.mean, 1) / len(self.X)
+        return np.abs(self.X).mean(axis=0, dtype=np.float64)
+
+    @lazy
     def axes(self) -> Axes:
+        if isinstance(self.X, CentredSparse):
+            return leading_axes(self.X, self.centred)
         if self.X.dtype == np.float64 and is_small(self.X):
-            return axes_by_svd(self.X)
-        return axes_by_products(self.X, self.scatter if self.is_tall else None)
+            return axes_by_svd(self.X, self.centred)
+        return axes_by_products(self.X, self.scatter if self.is_tall else None, self.centred)
 
     @lazy
     def penalty(self) -> float:
         """The ridge penalty that suits all features at once."""
         return choose_penalty(self.X, self.Y, self.axes, self.grouped_folds)
+
+    @lazy
+    def best_penalty(self) -> float:
+        """A less cautious one, for a learner that has no reduction to regularise it."""
+        if self.groups is not None:  # single rows cannot be left out; this one uses folds
+            return self.penalty
+        if isinstance(self.X, CentredSparse) and self.axes.truncated:
+            return ridge_penalty(self.X, self.Y, self.axes.spectrum[0])
+        return best_penalty(self.X, self.Y, self.axes)
 
     @lazy
     def folds(self) -> np.ndarray:
@@ -103,11 +184,25 @@ class Training(Rows):
         """The inner folds, when groups forbid leaving out single rows."""
         return None if self.groups is None else self.folds
 
+    def shared(self, compute: Callable[["Training"], T]) -> T:
+        """`compute(self)`, found once for all the members that a source draws."""
+        if compute not in self._shared:
+            self._shared.setdefault(compute, compute(self))
+        return self._shared[compute]
+
     def deal(self, folds: int) -> np.ndarray:
         strata = self.kind.strata(self.y)
         dealt = deal(strata, self.groups, folds, derive(self.seed, "inner folds"))
         require(dealt.any(), "The training rows are all of one group. Use more groups or folds.")
         return dealt
+
+
+def _compressed(X: np.ndarray) -> np.ndarray:
+    """The symmetric root of XXᵀ, or X itself if that is hardly wider."""
+    if 4 * len(X) > X.shape[1]:
+        return X
+    squares, vectors = np.linalg.eigh(X @ X.T)
+    return (vectors * np.sqrt(np.maximum(squares, 0))) @ vectors.T
 
 
 def _precision(X: np.ndarray) -> type:
@@ -125,3 +220,11 @@ def _precision(X: np.ndarray) -> type:
     singular = np.linalg.svd((rows - rows.mean(axis=0)) @ mixing, compute_uv=False)
     sound = 1e-6 < singular[0] < 1e12 and singular[-1] > 0.02 * singular[0]
     return np.float32 if sound else np.float64
+
+
+def _sparse_precision(X: "csr_array") -> type:
+    """float32, unless a column's mean or spread would drown the last of the leading axes."""
+    squares = deviation_sums(X, column_means(X), 2)
+    last = np.sort(squares[squares > 0])[-LEADING_AXES:][0]
+    largest = np.bincount(X.indices, X.data**2).max()
+    return np.float32 if 1e-12 < largest < min(1e3 * last, 1e24) else np.float64

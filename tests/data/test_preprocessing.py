@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -9,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.preprocessing import Preprocessing, wavelengths_of
 from rpcore.errors import InputError
+from rpcore.projections.sparse import dense
 
 BANDS = Schema(tuple(str(wavelength) for wavelength in range(900, 940, 2)))
 
@@ -72,7 +74,7 @@ def test_categories_unseen_in_training_give_zeros():
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
-        ({"scale": "unit"}, "Scaling"),
+        ({"scale": "unit"}, "scale"),
         ({"window": 4}, "odd"),
         ({"derivative": 1, "window": 21}, "wider"),
         ({"wavelengths": (1, 2)}, "900 to 938"),
@@ -99,3 +101,44 @@ def test_wavelength_names(pattern):
 
 def test_numbered_columns_are_no_spectrum():
     assert wavelengths_of([f"X{column}" for column in range(1, 50)]) is None
+
+
+def test_a_guard_reads_wild_cells_as_blank_in_training_and_new_rows(X):
+    wild, blank = X.copy(), X.copy()
+    wild[[3, 25], [2, 7]], blank[[3, 25], [2, 7]] = 5000, np.nan
+    guarded = Preprocessing().fit(wild[:20], BANDS, guard=True)
+    guarded.check(20)
+    np.testing.assert_array_equal(guarded.transform(wild), guarded.transform(blank))
+    np.testing.assert_allclose(guarded.transform(wild[:20]).std(axis=0), 1)
+    assert Preprocessing().fit(wild[:20], BANDS).transform(wild)[25, 7] > 1000
+
+
+@pytest.fixture
+def counts(monkeypatch):
+    monkeypatch.setattr("rpcore.projections.sparse.DENSE_CELLS", 0)
+    X = np.random.default_rng(0).poisson(np.linspace(0.1, 1.5, 20), (30, 20)).astype(float)
+    X[:20, 0], X[4] = 0, 0
+    return X
+
+
+@pytest.mark.parametrize("scale", ["standard", "pareto", "none"])
+@pytest.mark.parametrize("steps", [{}, {"log": True, "library_size": True}])
+def test_sparse_rows_stay_sparse_and_differ_only_by_their_centre(counts, scale, steps):
+    choices = Preprocessing(scale=scale, wavelengths=(900, 936), **steps)
+    plain, held = (choices.fit(form(counts[:20]), BANDS) for form in (np.array, csr_array))
+    rows = held.transform(csr_array(counts))
+    assert rows.nnz <= np.count_nonzero(counts)
+    np.testing.assert_allclose(rows.toarray(), held.transform(counts))
+    centred = rows.toarray() - plain.centre * plain.factor
+    np.testing.assert_allclose(centred, plain.transform(counts), atol=1e-12)
+    np.testing.assert_allclose(dense(plain.transform(csr_array(counts))), plain.transform(counts))
+    np.testing.assert_array_equal(held.medians, plain.medians)
+
+
+@pytest.mark.parametrize(
+    ("steps", "message"),
+    [({"snv": True}, "every zero"), ({"derivative": 1}, "every zero"), ({"log": True}, "'900'")],
+)
+def test_refusals_of_a_sparse_table(counts, steps, message):
+    with pytest.raises(InputError, match=message):
+        Preprocessing(**steps).check(Dataset("t", csr_array(-counts), counts[:, 1], BANDS, "y"))

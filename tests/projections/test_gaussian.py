@@ -83,3 +83,40 @@ def test_rotations_are_proper_and_uniform():
     np.testing.assert_allclose(np.linalg.det(rotations), 1)
     for entries in rotations.reshape(-1, 9).T:  # a coordinate on the sphere is uniform
         assert stats.kstest(entries, stats.uniform(-1, 2).cdf).pvalue > 0.001
+
+
+@pytest.fixture
+def wide():
+    X = np.random.default_rng(0).standard_normal((30, 1200))
+    training = Training(X[:20], X[:20, 0], Numbers())
+    return X - training.mean, training, Gaussian().for_comparison(training)
+
+
+def test_drawing_in_the_span_keeps_every_inner_product_on_average(wide):
+    X, training, source = wide
+    projection = source.draw(training, 20_000, 0)
+    Z = np.vstack([projection.apply(rows) for rows in (training, Rows(X[20:], np.zeros(1200)))])
+    np.testing.assert_allclose(Z @ Z.T / 20_000, X @ X.T, atol=0.04 * 1200)
+
+
+def test_in_the_span_held_out_distances_follow_the_chi_squared_law(wide):
+    X, training, source = wide
+    held = Rows(X[20:22], np.zeros(1200))
+    gaps = [np.diff(source.draw(training, 4, seed).apply(held), axis=0) for seed in range(500)]
+    ratios = np.square(gaps).sum(axis=(1, 2)) / np.square(X[20] - X[21]).sum()
+    assert stats.kstest(ratios, "chi2", (4,)).pvalue > 0.01
+
+
+def test_draws_in_the_span_are_nested(wide):
+    X, training, source = wide
+    held = Rows(X[20:], np.zeros(1200))
+    few, many = (source.draw(training, d, 0).apply(held) for d in (3, 9))
+    np.testing.assert_allclose(few, many[:, :3])
+
+
+def test_only_plain_draws_on_a_wide_table_go_through_the_span(wide):
+    X, training, source = wide
+    plain, targeted = Gaussian(), Targeted()
+    assert type(source) is not Gaussian
+    assert targeted.for_comparison(training) is targeted
+    assert plain.for_comparison(Training(X[:, :100], X[:, 0], Numbers())) is plain
