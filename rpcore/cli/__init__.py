@@ -6,18 +6,25 @@ from collections.abc import Sequence
 
 def main(arguments: Sequence[str] | None = None) -> int:
     try:
-        from rpcore.cli.flags import parser
-        from rpcore.errors import InputError
-        from rpcore.mentions import worded
-        from rpcore.views.command import as_flag
-
-        try:
-            given = parser().parse_args(arguments)
-            given.command(given)
-        except InputError as error:
-            print(f"rpcore: {worded(error.message, as_flag)}", file=sys.stderr)
-            return 2
+        return _run(sys.argv[1:] if arguments is None else arguments)
     except KeyboardInterrupt:
         print("rpcore: interrupted.", file=sys.stderr)
         return 130
+
+
+def _run(arguments: Sequence[str]) -> int:
+    # Here, so that Ctrl-C during the imports gets its one line too.
+    from rpcore.cli.output import complain
+    from rpcore.cli.parsing import parser
+    from rpcore.errors import InputError
+
+    try:
+        given = parser(arguments[:1]).parse_args(arguments)
+        given.command(given)
+    except InputError as error:
+        complain(error.message)
+        return 2
+    except MemoryError:
+        complain("The memory ran out. Close other programs, or use fewer jobs, rows or columns.")
+        return 2
     return 0

@@ -1,61 +1,99 @@
 """Where commands write: lines, a progress bar, and paths that are safe to write to."""
 
+import errno
+import os
 import re
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-
-import pandas as pd
-from tqdm import tqdm
+from typing import TYPE_CHECKING, TextIO
 
 from rpcore.errors import InputError, require
 from rpcore.execution.watch import Watch
 from rpcore.mentions import worded
+from rpcore.storage.writing import require_writable
 from rpcore.views.command import as_flag
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_READER_LEFT = (errno.EPIPE, errno.EINVAL)
+"""The second is how Windows says it."""
+
+
+class _Terminal:
+    """A reader may leave, as `head` does, and the files must still be written."""
+
+    def __init__(self, stream: TextIO | None) -> None:
+        self._stream = stream
+        self.encoding = getattr(stream, "encoding", None) or "utf-8"
+
+    def write(self, text: str) -> None:
+        if self._stream is None:
+            return
+        try:
+            self._stream.write(text.encode(self.encoding, "replace").decode(self.encoding))
+            self._stream.flush()
+        except OSError as error:
+            # Python flushes once more as it exits.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+            require(error.errno in _READER_LEFT, f"The output cannot be written: {error.strerror}.")
+
+    def show(self, lines: Iterable[str]) -> None:
+        """Users' names may hold terminal codes."""
+        self.write("".join(_CONTROL.sub(" ", worded(line, as_flag)) + "\n" for line in lines))
 
 
 def say(*lines: str) -> None:
-    """Users' names may hold terminal codes, or letters that the terminal cannot encode."""
-    encoding = sys.stdout.encoding or "utf-8"
-    for line in lines:
-        print(
-            _CONTROL.sub(" ", worded(line, as_flag)).encode(encoding, "replace").decode(encoding),
-            flush=True,
-        )
+    _Terminal(sys.stdout).show(lines)
 
 
-def say_table(table: pd.DataFrame) -> None:
+def say_table(table: "pd.DataFrame") -> None:
     say(*table.to_string(index=False, na_rep="").split("\n"), "")
+
+
+def warn(warnings: Iterable[str]) -> None:
+    say(*(f"Warning: {warning}" for warning in warnings))
+
+
+def complain(message: str) -> None:
+    with suppress(InputError):
+        _Terminal(sys.stderr).show([f"rpcore: {message}"])
 
 
 @contextmanager
 def progress_bar() -> Iterator[Watch]:
-    layout, pause = "{l_bar}{bar}| {elapsed}, {remaining} left", 0.1 if sys.stderr.isatty() else 5
-    # The delay keeps the bar from standing before the message of a run that is refused.
-    with tqdm(total=1, bar_format=layout, mininterval=pause, smoothing=0, delay=0.2) as bar:
-        watch = Watch(lambda share: bar.update(share - bar.n))
+    from tqdm import tqdm
+
+    is_watched = sys.stderr is not None and sys.stderr.isatty()
+    with tqdm(
+        total=1,
+        file=_Terminal(sys.stderr),
+        ncols=79,
+        bar_format="{percentage:3.0f}%|{bar:20}| {elapsed}, {remaining} left  {desc}",
+        mininterval=0.1 if is_watched else 5,
+        smoothing=0,
+        delay=0.2,  # so that no bar stands before the message of a run that is refused
+    ) as bar:
+        watch = Watch(
+            progress=lambda share: bar.update(share - bar.n),
+            stage=lambda line: bar.set_description_str(worded(line, as_flag), refresh=False),
+        )
         try:
             yield watch
         finally:
             watch.cancel.set()
 
 
-def folder_for(path: Path) -> None:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{path} cannot be a folder: {error.strerror}. Change --out.") from None
-
-
-def target_for(path: Path, *others: str | Path | None) -> Path:
-    """Checked before the work, so that neither the work nor an input file is lost."""
-    require(not path.is_dir(), f"{path} is a folder. Name a file in it.")
-    require(
-        path.resolve() not in [Path(other).resolve() for other in others if other],
-        f"Writing {path} would overwrite another file of this command. Choose another name.",
-    )
-    folder_for(path.parent)
-    return path
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | None]) -> None:
+    """Before the work, so that neither the work nor an input file is lost."""
+    taken = {os.path.realpath(path) for path in inputs if path}
+    for path in filter(None, outputs):
+        require(
+            os.path.realpath(path) not in taken,
+            f"Writing {path} would overwrite another file of this command. Choose another name.",
+        )
+        require_writable(path)
+        taken.add(os.path.realpath(path))

@@ -1,51 +1,107 @@
-"""The command line that gives a comparison's numbers again."""
+"""Settings as flags, and the command lines that repeat a comparison and fit its recommendation."""
 
-import shlex
-from dataclasses import fields
-from typing import Any
+import os
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Any
 
-from rpcore.declarations import DECLARED
-from rpcore.evaluation.dimensions import format_dims
-from rpcore.evaluation.settings import Settings
-from rpcore.reading.options import SEPARATOR_NAMES, ReadOptions
+from rpcore.declarations import DECLARED, Setting, settings_of
+from rpcore.reading.options import FURTHER_FILES, ReadOptions
+from rpcore.views.shell import command_line
 
+if TYPE_CHECKING:
+    from rpcore.evaluation.settings import Settings
+
+MODEL_FILE = "model.rpcore"
+SEARCH_ONLY = ("methods", "dims", "auto", "prefer")
+"""The settings that say what to choose among, of no use once method and dimension are named."""
+VALIDATION_GROUPS = (FURTHER_FILES["test"], FURTHER_FILES["test_labels"])
 _ALWAYS = ("methods", "learner", "rpe_members", "rtdr_members", "scale", "seed")
 """Written out even at their defaults, which a later version may change."""
 
 
-def command_for(file: str, options: ReadOptions, settings: Settings, **files: str | None) -> str:
+def command_for(
+    file: str,
+    options: ReadOptions,
+    settings: "Settings",
+    task: str | None = "classification",
+    **files: str | None,
+) -> str:
     """`files` are `labels`, `test` and `test_labels`."""
-    words = ["rpcore", "compare", f"./{file}" if file.startswith("-") else file]
-    chosen = _changed(options) | files | _changed(settings) | _changed(settings.preprocessing)
-    for name, value in chosen.items():
-        if value is not None and name != "preprocessing":
-            words += _words(name, value)
-    return shlex.join([*words, "--out", "results"])
+    words = [*_reading(file, options, files), *_choosing(settings, task)]
+    return command_line(["rpcore", "compare", *words, "--out", "results"])
+
+
+def fit_command_for(
+    file: str,
+    options: ReadOptions,
+    settings: "Settings",
+    task: str | None,
+    method: str | None,
+    dimension: int | None,
+    labels: str | None = None,
+) -> str:
+    """Without a method, the line repeats the search that `settings` ask for."""
+    words = [
+        *_reading(file, options, {"labels": labels}, VALIDATION_GROUPS),
+        *(["--method", method] if method else []),
+        *(["--dim", str(dimension)] if dimension else []),
+        *_choosing(settings, task, SEARCH_ONLY if method else ()),
+    ]
+    return command_line(["rpcore", "fit", *words, "--out", MODEL_FILE])
 
 
 def as_flag(name: str, value: object) -> str:
     """A mention of a setting, as it is typed."""
-    if value is not None:
-        return " ".join(_words(name, value))
-    return DECLARED[name].flag if name in DECLARED else "--" + name.replace("_", "-")
+    declared = DECLARED.get(name) or Setting(None, "", "", flag="--" + name.replace("_", "-"))
+    return declared.flag if value is None else command_line(_words(declared, value))
 
 
-def _changed(choices: Any) -> dict[str, Any]:
-    values = {field: getattr(choices, field.name) for field in fields(choices)}
-    return {f.name: value for f, value in values.items() if value != f.default or f.name in _ALWAYS}
+def spelled(declared: Setting, value: Any) -> str:
+    """One value as it is typed. Text is taken to be typed already."""
+    if declared.spell and not isinstance(value, str):
+        return declared.spell(value)
+    words = (word for word, meant in (declared.words or {}).items() if meant == value)
+    return next(words, str(value))
 
 
-def _words(name: str, value: Any) -> list[str]:
-    flag = "--id" if name == "id_column" else "--" + name.replace("_", "-")
-    if name == "samples_in_columns":
-        return ["--samples-in", "columns" if value else "rows"]
-    if name == "wavelengths":
-        return [flag, *map(str, value)]
-    if isinstance(value, bool):
-        return [flag if value else f"--no-{name}"]
-    if name in ("methods", "dims"):
-        value = format_dims(value) if name == "dims" else ",".join(value)
-    elif name == "separator":
-        value = SEPARATOR_NAMES.get(value, value)
-    texts = map(str, value if isinstance(value, tuple) else [value])
-    return [word for t in texts for word in ([f"{flag}={t}"] if t.startswith("-") else [flag, t])]
+def _reading(
+    file: str, options: ReadOptions, files: dict[str, str | None], omitted: Collection[str] = ()
+) -> Iterator[str]:
+    yield _path(file)
+    for name, path in files.items():
+        if path:
+            yield from (as_flag(name, None), _path(path))
+    for name, declared in settings_of(ReadOptions).items():
+        if getattr(options, name) != declared.default and declared.group not in omitted:
+            yield from _words(declared, getattr(options, name))
+
+
+def _choosing(settings: "Settings", task: str | None, omitted: Collection[str] = ()) -> list[str]:
+    words = []
+    for choices in (settings, settings.preprocessing):
+        for name, declared in settings_of(type(choices)).items():
+            value, applies = getattr(choices, name), not declared.tasks or task in declared.tasks
+            if applies and name not in omitted and (name in _ALWAYS or value != declared.default):
+                words += _words(declared, value)
+    return words
+
+
+def _path(path: str) -> str:
+    """Every shell takes forward slashes."""
+    return ("./" if path.startswith("-") else "") + path.replace(os.sep, "/")
+
+
+def _words(declared: Setting, value: Any) -> list[str]:
+    flag = declared.flag
+    if isinstance(value, bool) and not declared.words:
+        return [flag if value else flag.replace("--", "--no-", 1)]
+    items = value if isinstance(value, tuple | list) and not declared.spell else [value]
+    texts = [spelled(declared, item) for item in items]
+    if isinstance(declared.metavar, tuple):
+        return [flag, *texts]
+    return [word for text in texts for word in _given(flag, text)]
+
+
+def _given(flag: str, text: str) -> list[str]:
+    """Apart, `-x` would pass for a flag, and Windows PowerShell would drop an empty word."""
+    return [f"{flag}={text}"] if text[:1] in ("", "-") else [flag, text]

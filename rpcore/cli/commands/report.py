@@ -1,0 +1,25 @@
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from rpcore.cli.output import check_outputs, say
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.storage.files import read_run
+from rpcore.storage.writing import write_atomically
+from rpcore.verdict.judging import judge
+from rpcore.views.report import report_bytes
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("run", metavar="RUN", help="A run.rpcore.")
+    add("--out", required=True, type=Path, metavar="REPORT.html")
+    add("--dim", type=int, metavar="D", help="The dimension that the charts open at.")
+    add("--overlay", metavar="RUN", help="A second run, whose curves are laid over the first's.")
+
+
+def run(given: Namespace) -> None:
+    check_outputs([given.out], [given.run, given.overlay])
+    result = read_run(InputFile.from_path(given.run))
+    other = read_run(InputFile.from_path(given.overlay)) if given.overlay else None
+    write_atomically(given.out, report_bytes(result, judge(result), given.dim, other=other))
+    say(f"Wrote {given.out}.")

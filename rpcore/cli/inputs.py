@@ -1,0 +1,71 @@
+"""The table that a command is given: its flags, its reading, and what is said of it."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Collection
+
+from rpcore.cli.flags import add_settings, chosen, declared
+from rpcore.cli.output import say, warn
+from rpcore.data import named
+from rpcore.data.dataset import Dataset
+from rpcore.errors import require
+from rpcore.reading import inspection
+from rpcore.reading.options import FURTHER_FILES, LAYOUT, ReadOptions
+from rpcore.reading.read import InputFile, Table, build_dataset, read_table
+from rpcore.views.command import as_flag
+
+_OF_A_SAMPLE = ("exclude", "no_target")
+
+
+def add_table(parser: ArgumentParser, omitted: Collection[str] = ()) -> None:
+    """FILE, and the flags for reading it, less the `omitted` groups."""
+    parser.add_argument("file", metavar="FILE", help="A table, or sample:NAME.")
+    parser.add_argument(
+        "--labels", metavar="FILE", help="A table that holds the target, joined by sample name."
+    )
+    add_settings(parser, (own for own in declared(ReadOptions) if own.group not in omitted))
+
+
+def add_layout(parser: ArgumentParser) -> None:
+    add_settings(parser, (own for own in declared(ReadOptions) if own.group == LAYOUT))
+
+
+def options_of(given: Namespace) -> ReadOptions:
+    """A flag for the layout of a file that is not there would be ignored in silence."""
+    choices = chosen(given, ReadOptions)
+    files = {name: getattr(given, name, None) for name in FURTHER_FILES}
+    files["test_labels"] = files["test"] and (files["test_labels"] or files["labels"])
+    for name, group in FURTHER_FILES.items():
+        for own in declared(ReadOptions):
+            require(
+                files[name] or own.group != group or own.name not in choices,
+                f"{own.flag} needs a table in {as_flag(name, None)}.",
+            )
+    return ReadOptions(**choices)
+
+
+def read(given: Namespace, options: ReadOptions) -> tuple[Dataset, Table | None]:
+    if given.file.startswith(named.PREFIX):
+        return _sample(given, options), None
+    table = read_table(InputFile.from_path(given.file), options)
+    return build_dataset(table, options, file_at(given.labels)), table
+
+
+def file_at(path: str | None) -> InputFile | None:
+    return None if path is None else InputFile.from_path(path)
+
+
+def introduce(dataset: Dataset) -> None:
+    say(inspection.in_brief(dataset), *dataset.notes)
+    say(*(f"Set aside {text}" for text in inspection.set_aside(dataset)))
+    warn(dataset.warnings)
+
+
+def _sample(given: Namespace, options: ReadOptions) -> Dataset:
+    allowed = {name: getattr(options, name) for name in _OF_A_SAMPLE if getattr(options, name)}
+    dataset = named.load_named(given.file, **allowed)
+    ready = ReadOptions(**allowed), ReadOptions(**allowed, target=dataset.target)
+    require(
+        options in ready and not given.labels,
+        f"{given.file} comes ready, with its own target. Omit the flags for layout and columns.",
+    )
+    return dataset
