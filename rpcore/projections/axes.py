@@ -45,6 +45,13 @@ def axes_by_products(
     return Axes(fix_signs(basis), values.copy())
 
 
+def axes_within(X: np.ndarray, span: np.ndarray, truncated: bool, centred: bool = True) -> Axes:
+    """The principal axes among the directions of the orthonormal `span` (p, r)."""
+    span = span.astype(X.dtype, copy=False)
+    within = axes_by_products(X @ span, centred=centred)
+    return Axes(fix_signs(span @ within.basis), within.spectrum, truncated)
+
+
 def smaller_product(X: np.ndarray) -> np.ndarray:
     """XᵀX or XXᵀ, which have the same non-zero eigenvalues."""
     return X @ X.T if X.shape[1] > len(X) else X.T @ X

@@ -51,6 +51,12 @@ class Projection:
 
 
 class Source:
+    supervised: ClassVar[bool] = False
+    """Whether its draws depend on the target."""
+    reads_columns: ClassVar[bool] = False
+    """Whether a rotation of the features would change what it finds."""
+    spans_features: ClassVar[bool] = False
+    """Whether its limit is the number of features, and not the rank."""
     runs_sparse: ClassVar[bool] = True
     """Whether it can draw from rows that stay sparse."""
     within_axes: ClassVar[bool] = False

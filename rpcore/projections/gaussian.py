@@ -68,6 +68,8 @@ class GaussianProjection(Projection):
 
 
 class Gaussian(Source):
+    spans_features = True
+
     def limit(self, training: Training) -> int:
         return training.n_features
 

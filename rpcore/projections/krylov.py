@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rpcore.projections.axes import Axes, axes_by_products, fix_signs
+from rpcore.projections.axes import Axes, axes_by_products, axes_within
 from rpcore.projections.sparse import CentredSparse
 from rpcore.threads import checkpoint
 
@@ -31,9 +31,10 @@ def leading_axes(X: CentredSparse, centred: bool = True) -> Axes:
         span = np.linalg.qr(X @ (X.T @ span) if wide else X.T @ (X @ span))[0]
     if wide:
         span = axes_by_products((X.T @ span).T, centred=False).basis
-    within = axes_by_products(X @ span, centred=centred)
-    basis = fix_signs(span @ within.basis[:, :LEADING_AXES])
-    return Axes(basis, within.spectrum[:LEADING_AXES], truncated=within.rank > LEADING_AXES)
+    axes = axes_within(X, span, truncated=False, centred=centred)
+    if axes.rank <= LEADING_AXES:
+        return axes
+    return Axes(axes.basis[:, :LEADING_AXES].copy(), axes.spectrum[:LEADING_AXES], truncated=True)
 
 
 def ridge_slopes(X: CentredSparse, cross: np.ndarray, penalty: float) -> np.ndarray:

@@ -15,6 +15,8 @@ from rpcore.threads import checkpoint
 
 
 class PartialLeastSquares(Source):
+    supervised = True
+
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
         axes, X = training.axes, training.X
         if axes.truncated:

@@ -64,6 +64,7 @@ class Identity(Projection):
 
 
 class AllFeatures(Source):
+    spans_features = True
     runs_sparse = False
 
     def limit(self, training: Training) -> int:

@@ -31,6 +31,7 @@ class RotationProjection(Projection):
 
 
 class Rotation(Source):
+    spans_features = True
     runs_sparse = False
 
     def limit(self, training: Training) -> int:

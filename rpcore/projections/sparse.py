@@ -99,3 +99,10 @@ def canonical(X: "csr_array", dtype: np.dtype | type) -> "csr_array":
     values = X.tocsr().astype(dtype)
     values.sum_duplicates()
     return values
+
+
+def row_squares(X: Matrix) -> np.ndarray:
+    """(n,) each row's squared length."""
+    if isinstance(X, np.ndarray):
+        return np.einsum("ij,ij->i", X, X)
+    return X.power(2) @ np.ones(X.shape[1])

@@ -20,6 +20,9 @@ _LEAST_OF_STRONGEST = 0.1
 
 
 class Targeted(Gaussian):
+    supervised = True
+    reads_columns = True
+
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
         return GaussianProjection(seed, training.n_features, dimension, training.shared(weights_of))
 

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numpy as np
 
 from rpcore.errors import require
-from rpcore.projections.axes import Axes, axes_by_products, axes_by_svd, is_small, smaller_product
+from rpcore.projections.axes import (
+    Axes,
+    axes_by_products,
+    axes_by_svd,
+    axes_within,
+    is_small,
+    smaller_product,
+)
 from rpcore.projections.krylov import LEADING_AXES, leading_axes, ridge_penalty
 from rpcore.projections.penalty import best_penalty, choose_penalty
 from rpcore.projections.sparse import (
@@ -183,6 +190,21 @@ class Training(Rows):
     def grouped_folds(self) -> np.ndarray | None:
         """The inner folds, when groups forbid leaving out single rows."""
         return None if self.groups is None else self.folds
+
+    def subset(self, rows: np.ndarray) -> "Training":
+        """Some of the rows, centred anew. Sparse ones seek their axes among those of the whole."""
+        groups = None if self.groups is None else self.groups[rows]
+        inner = Training(self._values(rows), self.y[rows], self.kind, groups, self.seed)
+        if inner.is_sparse:
+            inner.axes = axes_within(inner.X, self.axes.basis, self.axes.truncated)
+        return inner
+
+    def rows_beside(self, subset: "Training", rows: np.ndarray) -> Rows:
+        """Other rows, as new rows for a `subset`."""
+        return Rows(self._values(rows), subset.mean)
+
+    def _values(self, rows: np.ndarray) -> Matrix:
+        return self.X.values[rows] if isinstance(self.X, CentredSparse) else self.X[rows]
 
     def shared(self, compute: Callable[["Training"], T]) -> T:
         """`compute(self)`, found once for all the members that a source draws."""
