@@ -1,8 +1,12 @@
 """The images for the MNIST experiment: from a file, from OpenML, or the bundled stand-in."""
 
 import io
+import socket
+import warnings
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http.client import HTTPException
 
@@ -12,6 +16,7 @@ from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.limits import MAX_CLASSES, check_cells, check_unpacked
 from rpcore.data.samples import load_sample
 from rpcore.errors import InputError, require
+from rpcore.mentions import mention
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.seeds import derive
 from rpcore.splitting import hold_out
@@ -19,6 +24,7 @@ from rpcore.splitting import hold_out
 _KEYS = ("X_train", "y_train", "X_test", "y_test")
 _EXPECTED = "Give an npz with the arrays X_train, y_train, X_test and y_test, from numpy.savez."
 _FEWEST_IMAGES = 10
+_SILENT_SECONDS = 15.0
 MNIST_TRAINING_ROWS = 60_000
 _MNIST_COUNTS = [5923, 6742, 5958, 6131, 5842, 5421, 5918, 6265, 5851, 5949]
 """The training images of each digit. They tell MNIST from look-alikes, in any order of rows."""
@@ -58,15 +64,30 @@ def bundled() -> Images:
 def from_openml() -> Images:
     from sklearn.datasets import fetch_openml
 
+    # The faster parser fails under pandas 3.1, which reads the classes as numbers.
+    how = {"return_X_y": True, "as_frame": False, "parser": "liac-arff", "n_retries": 1}
     try:
-        X, y = fetch_openml("mnist_784", version=1, return_X_y=True, as_frame=False, n_retries=0)
-    except (OSError, HTTPException, ValueError) as error:
+        with _limited_silence(), warnings.catch_warnings(action="ignore"):  # of each retry
+            X, y = fetch_openml("mnist_784", version=1, **how)
+    except (OSError, EOFError, HTTPException, KeyError, ValueError) as error:
         raise InputError(
             f"MNIST could not be downloaded from OpenML ({error}). If this computer is offline, "
-            "give MNIST as an npz file (--data), or use the bundled Fashion-MNIST subset."
+            f"give MNIST as an npz file in {mention('data')}, or use the bundled Fashion-MNIST "
+            "subset."
         ) from None
     y, n = y.astype(np.int64), MNIST_TRAINING_ROWS
     return _checked("OpenML's mnist_784", X[:n], y[:n], X[n:], y[n:])
+
+
+@contextmanager
+def _limited_silence() -> Iterator[None]:
+    """`fetch_openml` takes no timeout, and would wait for ever on a server that says nothing."""
+    before = socket.getdefaulttimeout()
+    socket.setdefaulttimeout(_SILENT_SECONDS)
+    try:
+        yield
+    finally:
+        socket.setdefaulttimeout(before)
 
 
 def from_npz(source: InputFile) -> Images:

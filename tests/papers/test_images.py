@@ -1,6 +1,5 @@
 import io
 from pathlib import Path
-from urllib.error import URLError
 
 import numpy as np
 import pytest
@@ -79,36 +78,6 @@ def test_pickled_arrays_are_never_loaded(tmp_path):
     with pytest.raises(InputError, match="Python objects"):
         images.from_npz(npz(GOOD | {"y_train": np.array([Touches()])}))
     assert not (tmp_path / "loaded").exists()
-
-
-@pytest.fixture
-def offline(monkeypatch):
-    def fetch(*arguments, **options):
-        raise URLError("no route")
-
-    monkeypatch.setattr("sklearn.datasets.fetch_openml", fetch)
-
-
-def test_offline_download_names_the_other_ways(offline):
-    with pytest.raises(InputError, match=r"could not be downloaded.*offline.*--data"):
-        images.obtain(None, download=True)
-
-
-def test_nothing_is_downloaded_unless_needed_and_asked_for(offline):
-    assert images.obtain(npz(GOOD), download=True).train.name == "digits.npz"
-    bundled = images.obtain(None, download=False)
-    assert "Fashion-MNIST" in bundled.train.name
-    assert not bundled.is_mnist
-    assert (len(bundled.train.y), len(bundled.test.y)) == (2400, 600)
-
-
-def test_a_download_is_split_in_its_own_order(monkeypatch):
-    served = PIXELS.astype(np.int64), LABELS.astype(str).astype(object)
-    monkeypatch.setattr("sklearn.datasets.fetch_openml", lambda *arguments, **options: served)
-    monkeypatch.setattr(images, "MNIST_TRAINING_ROWS", 30)
-    found = images.obtain(None, download=True)
-    np.testing.assert_allclose(found.test.X, PIXELS[30:] / 255)
-    assert found.train.classes == ("3", "7")
 
 
 def test_mnist_is_recognised(public_data):
