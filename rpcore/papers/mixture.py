@@ -119,7 +119,7 @@ def _setting(protocol: Protocol, validation: str) -> str:
         f"A generated table of {protocol.rows:,} rows and {protocol.features:,} features in three "
         f"Gaussian classes, with {validation}. RPE has {protocol.members('rpe')} trees at "
         f"dimension {protocol.dimension}. {difference} The paper does not clearly name RPE's "
-        "learner, and we lack its rivals' settings. Here trees are fully grown, AdaBoost boosts "
+        "learner, and its rivals' settings are assumed: trees are fully grown, AdaBoost boosts "
         "stumps, a random subspace has half the features, and the RBM has 100 hidden units. "
         "All rivals but the RBM are scikit-learn's, and none is tuned."
     )

@@ -15,7 +15,7 @@ from rpcore.verdict.tables import score_table
 
 @dataclass(frozen=True)
 class Protocol:
-    """The defaults are the paper's, and ours where our copy of it is silent."""
+    """The defaults are the paper's, but `members` is an assumption."""
 
     training_rows: int | None = None
     """The most that are used, drawn at random."""
@@ -78,8 +78,8 @@ def _setting(images: Images, used: int, protocol: Protocol) -> str:
         data = f"MNIST from {name}, with {sizes}, as in the paper."
     return (
         f"{data} Both levels are the paper's MLP: 50 hidden units and 10 epochs of SGD at "
-        "rate 0.1, or more epochs when there are few images. Our copy of the paper lacks the "
-        f"number of members (here {protocol.members}) and its formulas. Here pixels run from 0 to "
-        "1 and are centred, the transform is Gaussian, PCA uses covariances, and the penalty is "
-        "L2 where the paper says L1."
+        "rate 0.1, or more epochs when there are few images. It is assumed that there are "
+        f"{protocol.members} members, that pixels run from 0 to 1 and are centred, that the "
+        "transform is Gaussian and that PCA uses covariances. The penalty is L2 where the paper "
+        "says L1."
     )

@@ -9,6 +9,7 @@ from rpcore.papers.exhibits import Chart, Exhibit
 
 PUBLISHED = {"pca": 0.3, "rtdr": 0.7}
 """Test accuracy at one dimension. The paper gives one digit."""
+_ASSUMED = "RTDR's accuracy depends on the number of members, which is an assumption."
 _CLOSE = 0.05
 
 
@@ -60,7 +61,7 @@ def exhibits(measured: Measured) -> tuple[Exhibit, ...]:
         Exhibit(
             "one-dimension",
             "Test accuracy at one dimension",
-            f"The only accuracies that our copy of the paper gives as numbers.{note}",
+            f"Only these two published accuracies are compared.{note}",
             _one_dimension(measured),
         ),
         _curves(
@@ -80,7 +81,7 @@ def exhibits(measured: Measured) -> tuple[Exhibit, ...]:
             "members",
             "The members' accuracy beside PCA's",
             "Test accuracy of each RTDR member by itself. The paper tabulates training accuracy, "
-            f"and our copy lacks its values.{note}",
+            f"so its values are not compared.{note}",
             _table(
                 {
                     "PCA": measured.curve("pca"),
@@ -104,9 +105,9 @@ def _against_the_paper(measured: Measured) -> str:
     gaps = {name.upper(): measured.curve(name)[1] - PUBLISHED[name] for name in PUBLISHED}
     far = [f"{name} differs by {gap:+.2f}" for name, gap in gaps.items() if abs(gap) > _CLOSE]
     if not far:
-        return f"{claim}. Both reproduce to within {_CLOSE}."
+        return f"{claim}. Both reproduce to within {_CLOSE}. {_ASSUMED}"
     reason = (
-        "RTDR's accuracy depends on the number of members, which our copy of the paper lacks."
+        _ASSUMED
         if measured.is_whole
         else "This run has fewer training images than the paper; the full setting has them all."
     )

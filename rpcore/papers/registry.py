@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from rpcore.errors import require
 from rpcore.execution.watch import Watch
+from rpcore.mentions import mention
 from rpcore.papers.exhibits import Reproduction
 from rpcore.papers.stages import Stages
 from rpcore.reading.formats.input_file import InputFile
@@ -66,7 +67,8 @@ def reproduce(
     require(name in PAPERS, f"There is no experiment {name!r}. Choose from {', '.join(PAPERS)}.")
     require(
         PAPERS[name].takes_data or (data is None and not download),
-        f"{name} generates its own table, so it takes no file or download. Leave that out.",
+        f"{name} generates its own table, so it takes no {mention('data')} and no "
+        f"{mention('download')}.",
     )
     stages = Stages(jobs, watch)
     if name == "rpe-mixture":

@@ -21,7 +21,7 @@ _HELD_OUT = 0.4
 
 @dataclass(frozen=True)
 class Protocol:
-    """The defaults are the paper's, and ours where our copy of it is silent."""
+    """The defaults are the paper's, but `collinear` and `members` are assumptions."""
 
     rows: int = 1000
     features: int = 1000
@@ -83,9 +83,9 @@ def _setting(protocol: Protocol) -> str:
     return (
         f"A generated table of {protocol.features:,} features, with {protocol.rows - held:,} rows "
         f"to train and {held:,} to test, reduced to between {max(protocol.dims)} and "
-        f"{min(protocol.dims)} dimensions. {standing} Our copy of the paper lacks the number of "
-        f"collinear columns (here {protocol.collinear}), the number of members (here "
-        f"{protocol.members}) and the step that builds the target. So there are two targets: one "
+        f"{min(protocol.dims)} dimensions. {standing} The number of collinear columns "
+        f"({protocol.collinear}), the number of members ({protocol.members}) and the way that the "
+        "target is built are assumptions. So there are two targets: one "
         "spread over many principal directions, and one concentrated in the first two. Both "
         "levels are least squares with a ridge term chosen on the training rows, where the paper "
         'has none. "No reduction" has such a term too, so plain least squares is shown beside it.'

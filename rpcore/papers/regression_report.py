@@ -57,7 +57,7 @@ class Measured:
 def findings(targets: Sequence[Measured]) -> tuple[str, ...]:
     found = [_contest(measured) for measured in targets]
     if len({measured.mse("rtdr") < measured.mse("pca") for measured in targets}) > 1:
-        found.append("So which method wins depends on the step that our copy of the paper lacks.")
+        found.append("So which method wins depends on how the target is built, which is assumed.")
     return *found, _unreduced(targets), *map(_normality, targets), _budget(targets)
 
 
@@ -76,8 +76,8 @@ def exhibits(targets: Sequence[Measured]) -> tuple[Exhibit, ...]:
         Exhibit(
             "residuals",
             f"Residuals at dimension {d}",
-            "Of the test rows. Our copy of the paper lacks its table's values, so its conclusions "
-            "stand in for them. Smaller means nearer to zero.",
+            "Of the test rows. They are compared with the paper's conclusions, not with its "
+            "values. Smaller means nearer to zero.",
             pd.DataFrame(row for measured in targets for row in _residual_rows(measured)),
         ),
     )

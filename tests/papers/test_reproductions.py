@@ -221,7 +221,7 @@ def test_a_miss_on_mnist_is_reported(monkeypatch, rtdr, finding):
     [
         ("mnist", {}, "Choose from rpe-mixture, rtdr-regression, rtdr-mnist"),
         ("rpe-mixture", {"data": InputFile("a.npz", b"")}, "generates its own table"),
-        ("rtdr-regression", {"jobs": 0}, "Jobs is a number from 1"),
+        ("rtdr-regression", {"jobs": 0}, "`jobs` is a whole number from 1"),
         ("rtdr-mnist", {"data": InputFile("a.npz", b"")}, "a.npz is not an npz file"),
     ],
 )
