@@ -1,69 +1,65 @@
-from functools import partial
-
 import streamlit as st
 
-from rpcore.dashboard import session
+from rpcore.dashboard import run_list, session
+from rpcore.dashboard.comparing import forecast, start_comparison, wanted_run
 from rpcore.dashboard.literal import literal
-from rpcore.dashboard.navigation import page
+from rpcore.dashboard.navigation import go_to
 from rpcore.dashboard.results import show_run
-from rpcore.dashboard.runs import seconds_for
 from rpcore.dashboard.settings_form import ask_settings, chosen_settings
-from rpcore.dashboard.status import duration, show_failure
+from rpcore.dashboard.status import duration
 from rpcore.dashboard.widgets import choose, refusals
-from rpcore.dashboard.workspace import COMPARISON
 from rpcore.reading.inspection import in_brief
 
 workspace = session.workspace()
-data, run, job = workspace.data, workspace.on_screen(), workspace.jobs.get(COMPARISON)
-is_earlier = run is not None and not workspace.is_current(run)
+data, runs = workspace.data, workspace.runs
+wanted = wanted_run(data)
+run = runs.on_screen(workspace.table, wanted)
+names = run_list.run_names(run)
+is_elsewhere = run is not None and not run.is_of(workspace.table)
+is_known, is_running = runs.made_from(wanted), runs.job_for(wanted)
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    if run and is_earlier:
-        about = run.result.about
-        title = f"{about.name}: {about.rows:,} rows × {about.features:,} features"
-        st.markdown(f"**{literal(title)}** · {'saved' if run.name else 'earlier'} run")
+    if run and is_elsewhere:
+        st.markdown(f"**{literal(names[run.number])}**")
     else:
         st.markdown(f"**{literal(in_brief(data.dataset))}**" if data else "**No table is loaded**")
-    if others := [own for own in reversed(workspace.runs) if own is not run]:
-        with st.popover("Other runs", icon=":material/history:", key=f"runs {run and run.id}"):
-            for own in others:
-                st.button(literal(own.label), own.id, None, workspace.show, (own,), type="tertiary")
-    if data and is_earlier:
-        st.button(literal(f"Back to {data.dataset.name}"), on_click=workspace.show_current)
-    is_own = bool(workspace.uploads.get("table"))
-    if st.button(
-        "Change the data" if is_own else "Use your own data",
-        icon=":material/upload_file:",
-        type="secondary" if is_own else "primary",
-    ):
+    run_list.show_other_runs(run, names)
+    if data and is_elsewhere:
+        st.button(literal(f"Back to {data.dataset.name}"), on_click=runs.pick, args=(None,))
+    label = "Change the data" if workspace.uploads.get("data") else "Use your own data"
+    if st.button(label, icon=":material/upload_file:"):
         choose("source", "Upload a table")
-        st.switch_page(page("data"))
+        go_to("data")
 
-if data and not is_earlier:
-    controls = st.container(horizontal=True, vertical_alignment="center")
+if data and not is_elsewhere:
+    controls, refusal = st.container(horizontal=True, vertical_alignment="center"), st.empty()
     with controls:
         ask_settings(data)
-    seconds = None
-    with refusals():
-        settings = chosen_settings(data)
-        seconds = workspace.memo("time", (data.key, settings), partial(seconds_for, data, settings))
-    with controls:
-        kind = "secondary" if run else "primary"
-        if st.button("Run", icon=":material/play_arrow:", type=kind, disabled=seconds is None):  # type: ignore[arg-type]
-            session.start_comparison(data, settings)
-            st.rerun()
-        if seconds is not None:
-            is_known = workspace.earlier_run(settings)
-            st.caption("at once" if is_known else f"about {duration(seconds)}", width="content")
+        st.button(
+            "Run next" if runs.jobs and not is_running else "Run",
+            "run",
+            icon=":material/play_arrow:",
+            type="secondary" if is_known else "primary",
+            disabled=wanted is None or is_running is not None,
+            on_click=start_comparison,
+        )
 
 with st.container():
-    show_failure(job)
+    run_list.show_state(run, wanted, names)
 if run:
-    show_run(run)
-elif job and not job.is_over:
+    overlays = run_list.overlays_for(run, names)
+    key = run.file or str(run.inputs["data"])
+    show_run(run.value, key, overlays)
+elif runs.jobs:
     st.info("The curves appear here as soon as the first fold is done.", icon=":material/timer:")
 elif data:
     text = "Press **Run** to see how far this table can be reduced, and by which method."
     st.info(text, icon=":material/play_circle:")
 else:
     st.info("Load a table on the Data page first.", icon=":material/table:")
+
+# Last, since it times real work, and the charts need not wait for that.
+if data and not is_elsewhere and not is_running:
+    with refusal, refusals():
+        text = "at once" if is_known else f"about {duration(forecast(data, chosen_settings(data)))}"
+        controls.caption(text, width="content")

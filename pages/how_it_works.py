@@ -1,7 +1,7 @@
 import streamlit as st
 
 from rpcore.dashboard.charts import show_chart
-from rpcore.dashboard.navigation import page
+from rpcore.dashboard.navigation import link
 from rpcore.dashboard.showcase import lesson
 from rpcore.dashboard.status import await_job
 from rpcore.dashboard.widgets import choose, kept
@@ -80,4 +80,4 @@ with page_body:
         "An ensemble earns its place when the signal is spread thinly or lies off the main "
         "directions, as in the cloud above, or when each learner must stay small."
     )
-    st.page_link(page("compare"), label="See the comparison", icon=":material/arrow_forward:")
+    link("compare", label="See the comparison", icon=":material/arrow_forward:")

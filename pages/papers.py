@@ -5,54 +5,63 @@ import streamlit as st
 from rpcore.dashboard import session
 from rpcore.dashboard.charts import show_charts
 from rpcore.dashboard.jobs import Job
+from rpcore.dashboard.labels import label_of
 from rpcore.dashboard.literal import literal
-from rpcore.dashboard.status import show_failure
-from rpcore.dashboard.widgets import download_table, kept, show_notes, show_table, upload
+from rpcore.dashboard.status import show_mismatch, show_setback
+from rpcore.dashboard.uploads import ask_file
+from rpcore.dashboard.widgets import download_table, kept, show_notes, show_table
 from rpcore.papers.registry import PAPERS, reproduce
 from rpcore.views.exhibits import exhibit_chart
 
 IMAGES = "Bundled Fashion-MNIST (works offline)", "MNIST from a file", "Download MNIST from OpenML"
 
 name = kept(
-    st.segmented_control,
+    st.radio,
     "Experiment",
     "paper",
     next(iter(PAPERS)),
     options=list(PAPERS),
     format_func=lambda name: PAPERS[name].title,
-    required=True,
+    horizontal=True,
     label_visibility="collapsed",
 )
-paper = PAPERS[name]
+paper, shelf = PAPERS[name], session.workspace().reproductions(name)
 with st.container(border=True, gap="xsmall"):
     st.markdown(f"**The paper's claim.** {paper.claim}")
     st.caption(paper.citation)
 
-images, file = IMAGES[0], None
+images, file, full = IMAGES[0], None, False
 if paper.takes_data:
-    images = kept(st.radio, "Images", "images", IMAGES[0], options=IMAGES, horizontal=True)
+    images = kept(st.radio, label_of("images"), "images", images, options=IMAGES, horizontal=True)
     if images == IMAGES[1]:
-        file = upload("An npz file with X_train, y_train, X_test and y_test", "mnist")
+        file = ask_file("An npz file with X_train, y_train, X_test and y_test", "mnist")
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    is_ready = images != IMAGES[1] or file is not None
-    is_asked = st.button("Measure now", type="primary", disabled=not is_ready)
-    full = kept(st.toggle, "The paper's full protocol, which can take hours", "full", False)
-if is_asked:
+    button = st.container(width="content")
+    if paper.has_full:
+        full = kept(
+            st.toggle, f"{label_of('full')}, which can take hours", "full", False, wrap=True
+        )
+wanted = {"images": file.stamp if file else images, "full": full}
+is_ready = (images != IMAGES[1] or file is not None) and not shelf.job_for(wanted)
+if button.button("Measure now", type="primary", disabled=not is_ready):
     source = file.source if file else None
     work = partial(reproduce, name, full=full, data=source, download=images == IMAGES[2])
-    session.start(name, Job(paper.title, lambda watch: work(watch=watch)))
+    session.start(shelf, Job(paper.title, lambda watch: work(watch=watch), wanted))
     st.rerun()
 
-job = session.workspace().jobs.get(name)
-show_failure(job)
-if job is None:
-    text = "The experiment runs live. Its quick setting takes about a minute or less."
-    st.info(text, icon=":material/science:")
-if not (job and job.value):
+shown = shelf.made_from(wanted) or shelf.on_screen(None)
+with st.container():
+    show_setback(shelf)
+    if shown:
+        show_mismatch("measurement", shown, wanted)
+    elif not shelf.jobs:
+        text = "The experiment runs live. Its quick setting takes about a minute or less."
+        st.info(text, icon=":material/science:")
+if shown is None:
     st.stop()
 
-done = job.value
+done = shown.value
 st.caption(literal(done.setting))
 tables = [exhibit for exhibit in done.exhibits if exhibit.chart is None]
 charts = [chart for exhibit in done.exhibits if (chart := exhibit_chart(exhibit))]

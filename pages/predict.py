@@ -4,12 +4,12 @@ import streamlit as st
 
 from rpcore.dashboard import session
 from rpcore.dashboard.charts import show_chart
-from rpcore.dashboard.jobs import Job
+from rpcore.dashboard.fits import model_inputs, start_fit
 from rpcore.dashboard.literal import literal
-from rpcore.dashboard.reading_form import ask_layout, chosen_options
-from rpcore.dashboard.runs import Loaded
-from rpcore.dashboard.settings_form import chosen_settings, method_title
-from rpcore.dashboard.status import show_failure
+from rpcore.dashboard.reading_form import new_rows_form
+from rpcore.dashboard.settings_form import chosen_settings, settings_form
+from rpcore.dashboard.status import show_mismatch, show_setback
+from rpcore.dashboard.uploads import ask_file
 from rpcore.dashboard.widgets import (
     download,
     download_table,
@@ -18,14 +18,14 @@ from rpcore.dashboard.widgets import (
     show_notes,
     show_table,
     show_warnings,
-    upload,
 )
+from rpcore.dashboard.workspace import Loaded
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import MAX_DIMENSION
-from rpcore.models.fitting import FittedModel, fit_model
+from rpcore.models.fitting import FittedModel
 from rpcore.models.importance import importance_table, stability_sentence
 from rpcore.models.predicting import coordinate_table, prediction_table
-from rpcore.reading.read import read_rows
+from rpcore.reading.read import ReadOptions, read_rows
 from rpcore.storage.files import MODEL_HOLDS, model_bytes, read_model
 from rpcore.views.features import describe_model, importance_chart
 from rpcore.wording import counted
@@ -35,48 +35,46 @@ workspace = session.workspace()
 
 def fitted_here(data: Loaded) -> FittedModel | None:
     """The method and dimension start as the comparison's recommendation."""
-    run = workspace.shown if workspace.shown and workspace.is_current(workspace.shown) else None
-    advised = {own.method: own.dimension for own in run.verdict.standings} if run else {}
-    key = run.id if run else ""
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        first = run.verdict.focus.method if run else "pca"
-        shown = {"options": list(METHODS), "format_func": method_title, "width": 240}
-        method = kept(st.selectbox, "Method", f"model {key}", first, **shown)
-        dimension = None
-        if METHODS[method].reduces:
-            limits = {"min_value": 1, "max_value": MAX_DIMENSION, "width": 160}
-            start = advised.get(method) or 10
-            dimension = kept(st.number_input, "Dimension", f"{method} {key}", start, **limits)
-        is_asked = st.button("Fit on all rows", type="primary")
-    source = "the comparison's" if run else "those on the Compare page"
-    st.caption(literal(f"On {data.dataset.name}. The learner and preprocessing are {source}."))
-    show_warnings(data.dataset.warnings)
-    if is_asked:
-        with refusals():
-            settings = run.result.settings if run else chosen_settings(data)
-            fit = partial(fit_model, data.dataset, settings, method, dimension)
-            workspace.choices["model of"] = data.key
-            session.start("model", Job("Fitting the model", lambda watch: fit(watch=watch)))
-            st.rerun()
-    job = workspace.jobs.get("model") if workspace.choices.get("model of") == data.key else None
-    show_failure(job)
-    return job.value if job else None
+    run = next((own for own in workspace.runs.whole() if own.is_of(data.file)), None)
+    verdict, key = run and run.value.verdict, run and run.number
+    advised = {own.method: own.dimension for own in verdict.standings} if verdict else {}
+    with refusals():
+        settings = run.value.result.settings if run else chosen_settings(data)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            first = verdict.focus.method if verdict else "pca"
+            titles = settings_form(data).declared["methods"].choices
+            shown = {"options": list(titles), "format_func": titles.get, "width": 240}
+            method = kept(st.selectbox, "Method", f"model {key}", first, **shown)
+            dimension = None
+            if METHODS[method].reduces:
+                limits = {"min_value": 1, "max_value": MAX_DIMENSION, "width": 160}
+                start = advised.get(method) or 10
+                dimension = kept(st.number_input, "Dimension", f"{method} {key}", start, **limits)
+            choice = data, settings, method, dimension
+            st.button("Fit on all rows", type="primary", on_click=start_fit, args=choice)
+        show_warnings(data.dataset.warnings)
+        show_setback(workspace.models, data.file)
+        if model := workspace.models.on_screen(data.file):
+            show_mismatch("model", model, model_inputs(*choice))
+            return model.value
+    return None
 
 
 def opened() -> FittedModel | None:
-    if file := upload("A model from this page or from `rpcore fit`", "model"):
+    if file := ask_file("A model from this page or from `rpcore fit`", "model"):
         with refusals():
-            return workspace.memo("model", file, lambda: read_model(file.source))
+            return workspace.memo("model", (file.stamp,), lambda: read_model(file.source))
     return None
 
 
 def show_predictions(model: FittedModel) -> None:
-    file = upload("New rows, with the same columns in any order", "new rows")
+    file = ask_file("New rows, with the same columns in any order", "new rows")
     if file is None:
         return
+    form = new_rows_form(file.stamp.name)
     with refusals():
-        options = chosen_options(file)
-        key = file, options, model
+        options = ReadOptions(**form.values())
+        key = file.stamp, options, model
         rows = workspace.memo("rows", key, lambda: read_rows(file.source, model.schema, options))
         table = workspace.memo("predictions", key, lambda: prediction_table(model, rows))
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -88,7 +86,7 @@ def show_predictions(model: FittedModel) -> None:
         show_notes(rows.notes)
         show_table(table)
     with st.expander("File layout: header, separator, sheet, missing values"):
-        ask_layout(file, None)
+        form.ask_all(form.declared, 4)
 
 
 st.subheader("1. Choose a model", anchor=False)

@@ -4,8 +4,10 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from multiprocessing.pool import ThreadPool
 from typing import Any
 
+from rpcore.dashboard.inputs import Inputs
 from rpcore.errors import InputError
 from rpcore.execution.watch import Watch
 from rpcore.threads import Cancelled
@@ -16,14 +18,22 @@ _PACE_KNOWN_FROM = 0.3
 
 class Job:
     def __init__(
-        self, title: str, work: Callable[[Watch], Any], forecast: float = 0, shared: bool = False
+        self,
+        title: str,
+        work: Callable[[Watch], Any],
+        inputs: Inputs,
+        forecast: float = 0,
+        shared: bool = False,
     ) -> None:
-        self.title, self.forecast = title, forecast
+        self.title, self.inputs, self.forecast = title, inputs, forecast
         self.shared = shared
         """Whether every visitor waits for it, so that none may cancel it."""
-        self.share = 0.0
-        self.partial: Any = None
+        self.share, self.stage = 0.0, ""
+        self.partial: Callable[[], Any] | None = None
+        """Gives the value so far, which is worked out only if someone looks."""
         self.value: Any = None
+        self.was_cut_short = False
+        """Whether it was cancelled before it gave its value."""
         self.error: str | None = None
         self.started: float | None = None
         self._work: Callable[[Watch], Any] | None = work
@@ -52,26 +62,28 @@ class Job:
         if self.started is None:
             self._end()
 
-    def wait(self, seconds: float) -> None:
+    def wait(self, seconds: float | None = None) -> None:
         self._ended.wait(seconds)
 
     def run(self) -> None:
         self.started, work = time.monotonic(), self._work
+        watch = Watch(self._sets("share"), self._sets("partial"), self._stop, self._sets("stage"))
         try:
             if work and not self.is_stopping:
-                self.value = work(Watch(self._advance, cancel=self._stop))
+                self.value = work(watch)
+                self.was_cut_short = self.is_stopping
         except Cancelled:
             pass
         except InputError as error:
-            self.error = str(error)
+            self.error = error.message
         except Exception as error:
             logging.getLogger(__name__).exception("A job failed")
             self.error = f"This is a fault in rpcore, not in your data. {error!r}"
         finally:
             self._end()
 
-    def _advance(self, share: float) -> None:
-        self.share = share
+    def _sets(self, attribute: str) -> Callable[[Any], None]:
+        return lambda value: setattr(self, attribute, value)
 
     def _end(self) -> None:
         self._work = self.partial = None  # they hold the data
@@ -80,24 +92,18 @@ class Job:
 
 class JobQueue:
     def __init__(self) -> None:
-        self._jobs: list[Job] = []
-        self._changed = threading.Condition()
-        # Workers inherit `daemon`, so a running job does not keep a stopped server alive.
-        threading.Thread(target=self._serve, name="rpcore-jobs", daemon=True).start()
+        # Not `ThreadPoolExecutor`, which would keep a stopped server alive until its jobs end.
+        self._pool = ThreadPool(1)
+        self._open: list[Job] = []
 
     def submit(self, job: Job) -> Job:
-        with self._changed:
-            self._jobs.append(job)
-            self._changed.notify()
+        self._open.append(job)
+        self._pool.apply_async(job.run, callback=lambda _: self._open.remove(job))
         return job
 
     def ahead_of(self, job: Job) -> int:
-        waiting = [other for other in self._jobs.copy() if not other.is_over]
+        waiting = [other for other in self._open.copy() if not other.is_over]
         return waiting.index(job) if job in waiting else 0
 
-    def _serve(self) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._jobs)
-            self._jobs[0].run()
-            del self._jobs[0]
+    def close(self) -> None:
+        self._pool.close()

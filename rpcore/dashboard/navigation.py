@@ -1,7 +1,8 @@
-"""The pages. Their names are their routes, which are promises."""
+"""The pages, and links between them. Their names are their routes, which are promises."""
 
 import streamlit as st
 
+from rpcore.dashboard import session
 from rpcore.dashboard.launch import ROOT
 
 PAGES = {
@@ -17,3 +18,22 @@ def page(name: str) -> st.Page:
     title, icon = PAGES[name]
     path = ROOT / "pages" / f"{name}.py"
     return st.Page(path, title=title, icon=icon, default=name == "compare")
+
+
+def link(name: str, label: str | None = None, icon: str | None = None) -> None:
+    st.page_link(page(name), label=label, icon=icon, query_params=_address())
+
+
+def go_to(name: str) -> None:
+    st.switch_page(page(name), query_params=_address())
+
+
+def show_menu() -> None:
+    """Streamlit's own menu leaves the workspace out of its links, so a new tab would lose it."""
+    with st.container(horizontal=True, gap="xsmall", key="menu"):
+        for name in PAGES:
+            link(name)
+
+
+def _address() -> dict[str, str]:
+    return {session.ADDRESS_KEY: session.workspace().id}

@@ -6,10 +6,10 @@ import streamlit as st
 
 from rpcore.dashboard.charts import show_chart, show_charts
 from rpcore.dashboard.literal import literal
-from rpcore.dashboard.navigation import page
+from rpcore.dashboard.navigation import link
 from rpcore.dashboard.runs import Run
-from rpcore.dashboard.settings_form import method_title
 from rpcore.dashboard.widgets import download_table, kept, show_notes, show_table, show_warnings
+from rpcore.evaluation.methods import METHODS
 from rpcore.verdict.diagnostics import at_dimension
 from rpcore.verdict.tables import prediction_table, run_notes
 from rpcore.views import details, readouts
@@ -64,7 +64,7 @@ def _errors(run: Run, dimension: int) -> None:
         show_table(readouts.residual_table(result, dimension), "residuals", reading)
     with right:
         names = [name for name, *_ in at_dimension(result, dimension)]
-        shown = {"options": names, "format_func": method_title}
+        shown = {"options": names, "format_func": lambda name: METHODS[name].title}
         method = kept(st.selectbox, "Method", "method in detail", names[0], **shown)
         show_chart(details.mistakes_chart(result, method, dimension), "mistakes", 420)
         download_table(
@@ -93,7 +93,7 @@ def _maps(run: Run) -> None:
         st.caption("No method in this run reduces to two or more dimensions.")
     show_charts([details.scatter_chart(run.result, name) for name in names], 3, 400)
     label = "To download reduced coordinates, fit a model on the Predict page"
-    st.page_link(page("predict"), label=label, icon=":material/arrow_forward:")
+    link("predict", label, icon=":material/arrow_forward:")
 
 
 def _at(dimension: int) -> str:

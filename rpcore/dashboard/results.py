@@ -1,6 +1,6 @@
 """A run on the Compare page: the verdict, the slider, the four charts, and the Download menu."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -30,7 +30,7 @@ _TWO_BY_TWO = (
 
 
 @st.fragment
-def show_run(run: Run) -> None:
+def show_run(run: Run, key: str, overlays: Mapping[str, Run]) -> None:
     """A fragment, so that its widgets leave the rest of the page alone."""
     result = run.result
     with st.container(border=True, gap="xsmall"):
@@ -41,7 +41,7 @@ def show_run(run: Run) -> None:
                 st.badge(text, icon=":material/warning:", color="orange")
         st.markdown(literal(" ".join(run.verdict.sentences)))
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-        slot, dimension = st.container(), _dimension_of(run)
+        slot, dimension = st.container(), _dimension_of(run, key)
         eps = kept(
             st.selectbox,
             "Tolerance ε",
@@ -51,25 +51,25 @@ def show_run(run: Run) -> None:
             format_func="±{:.0%}".format,
             width=110,
         )
-        other = _ask_overlay(run)
+        other = _ask_overlay(key, overlays)
         _downloads(run, dimension, eps, other)
     st.html(_TWO_BY_TWO)
-    _show_four(run, slot, eps, other)
+    _show_four(run, key, slot, eps, other)
     show_panels(run, dimension, eps)
 
 
 @st.fragment(key=_FOUR)
-def _show_four(run: Run, slot: DeltaGenerator, eps: float, other: Result | None) -> None:
+def _show_four(run: Run, key: str, slot: DeltaGenerator, eps: float, other: Result | None) -> None:
     """The slider, in `slot`, reruns only these charts, and the panel if it depends on it."""
     with slot:
-        dimension = _ask_dimension(run)
+        dimension = _ask_dimension(run, key)
     charts = four_charts(run.result, dimension, eps, other)
     for position, column in enumerate(st.container(key="four").columns(4)):
         with column:
             show_chart(charts[position], f"main {position}", 385)
 
 
-def _ask_dimension(run: Run) -> int:
+def _ask_dimension(run: Run, key: str) -> int:
     dims, opening = run.result.dims, opening_dimension(run.result, run.verdict)
     if len(dims) < 2:
         st.caption(f"Dimension {opening}" if opening else "None of these methods has a dimension.")
@@ -77,7 +77,7 @@ def _ask_dimension(run: Run) -> int:
     return kept(
         st.select_slider,
         "Dimension",
-        _SLIDER.format(run.id),
+        _SLIDER.format(key),
         opening,
         options=dims[::-1],
         help="It opens at the recommended one. Moving it refits nothing.",
@@ -85,28 +85,18 @@ def _ask_dimension(run: Run) -> int:
     )
 
 
-def _dimension_of(run: Run) -> Callable[[], int]:
+def _dimension_of(run: Run, key: str) -> Callable[[], int]:
     """For what is not drawn again when the slider moves, and so must look up its value."""
     choices, opening = session.workspace().choices, opening_dimension(run.result, run.verdict)
-    return lambda: choices.get(_SLIDER.format(run.id), opening)
+    return lambda: choices.get(_SLIDER.format(key), opening)
 
 
-def _ask_overlay(run: Run) -> Result | None:
-    runs = session.workspace().runs
-    others = {own.id: own for own in runs if own is not run and own.result.task == run.result.task}
-    if not others:
+def _ask_overlay(key: str, overlays: Mapping[str, Run]) -> Result | None:
+    if not overlays:
         return None
-    chosen = kept(
-        st.selectbox,
-        "Lay another run over it",
-        f"overlay of {run.id}",
-        None,
-        options=list(others),
-        format_func={id: own.label for id, own in others.items()}.get,
-        placeholder="None",
-        width=260,
-    )
-    return others[chosen].result if chosen else None
+    shown = {"options": list(overlays), "placeholder": "None", "width": 260}
+    chosen = kept(st.selectbox, "Lay another run over it", f"overlay of {key}", None, **shown)
+    return overlays[chosen].result if chosen else None
 
 
 def _downloads(run: Run, dimension: Callable[[], int], eps: float, other: Result | None) -> None:

@@ -1,84 +1,68 @@
-"""The data that is loaded, and comparisons of it."""
+"""A comparison as a job, and its name among the others."""
 
-import secrets
-from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
 
 from rpcore.comparison.running import run_comparison
+from rpcore.dashboard.inputs import Inputs, distinctions, inputs_of
 from rpcore.dashboard.jobs import Job
-from rpcore.data.dataset import Dataset
+from rpcore.dashboard.shelf import Made
+from rpcore.dashboard.workspace import Loaded
 from rpcore.data.named import load_named
 from rpcore.evaluation.result import Result
 from rpcore.evaluation.settings import Settings
-from rpcore.evaluation.sweep import Sweep
-from rpcore.execution.local import worker_count
 from rpcore.execution.watch import Watch
-from rpcore.reading.read import ReadOptions
+from rpcore.reading.options import FURTHER_FILES, ReadOptions
 from rpcore.verdict.judging import Verdict, judge
 from rpcore.views.command import command_for
 from rpcore.views.report import describe_run
 
-
-@dataclass(frozen=True, eq=False)
-class Loaded:
-    key: Hashable
-    """Equal for the same content, read in the same way."""
-    dataset: Dataset
-    file: str
-    """As the command line would name it."""
-    options: ReadOptions = field(default_factory=ReadOptions)
-    test: Dataset | None = None
-    files: dict[str, str] = field(default_factory=dict)
-    """The names of further files, by flag."""
+_AS_IT_IS = ReadOptions()
 
 
-@dataclass(frozen=True, eq=False)
-class Run:
+class Run(NamedTuple):
     result: Result
     verdict: Verdict
-    data_key: Hashable = None
-    """None for a run that was opened from a file."""
-    name: str = ""
-    """Of that file."""
-    id: str = field(default_factory=lambda: secrets.token_hex(4))
-    time: datetime = field(default_factory=datetime.now)
-
-    @property
-    def label(self) -> str:
-        table = self.result.about.name + (f" ({self.name})" if self.name else "")
-        return f"{self.time:%H:%M:%S} {table}, {describe_run(self.result)}"
 
 
-def named_data(name: str) -> Loaded:
-    return Loaded(name, load_named(name), name)
+def named_data(name: str, options: ReadOptions = _AS_IT_IS) -> Loaded:
+    return Loaded(load_named(name, options.exclude, options.no_target), name, options)
 
 
-def seconds_for(data: Loaded, settings: Settings) -> float:
-    """Raises `InputError` if the settings do not suit the data."""
-    return Sweep(data.dataset, settings, data.test).forecast.seconds(worker_count(None))
+def run_inputs(data: Loaded, settings: Settings) -> Inputs:
+    return {**data.inputs, **inputs_of(settings, settings.preprocessing)}
 
 
 def comparison_job(
     data: Loaded, settings: Settings, scheduler: str | None = None, shared: bool = False
 ) -> Job:
     """Its partial and final values are `Run`s."""
-    command = command_for(data.file, data.options, settings, **data.files)
-    so_far = secrets.token_hex(4)
-
-    def as_run(result: Result) -> Run:
-        return Run(replace(result, command=command), judge(result), data.key)
-
-    def show_so_far(result: Result) -> None:
-        job.partial = replace(as_run(result), id=so_far)
+    files = {name: data.uploads[name].stamp.name for name in FURTHER_FILES if name in data.uploads}
+    # The command names a guessed target, since another version may guess otherwise.
+    options = replace(data.options, target=data.dataset.target) if data.uploads else data.options
+    command = command_for(data.file, options, settings, data.dataset.task, **files)
 
     def work(watch: Watch) -> Run:
-        own = replace(watch, partial=show_so_far)
-        return as_run(
-            run_comparison(data.dataset, settings, data.test, scheduler=scheduler, watch=own)
-        )
+        def offer(result: Result) -> None:
+            if watch.partial:
+                watch.partial(cache(lambda: Run(result, judge(result))))
 
-    job = Job(
-        f"Comparing methods on {data.dataset.name}", work, seconds_for(data, settings), shared
-    )
-    return job
+        own = replace(watch, partial=offer)
+        result = run_comparison(data.dataset, settings, data.test, scheduler=scheduler, watch=own)
+        return Run(replace(result, command=command), judge(result))
+
+    title = f"{'Searching' if settings.auto else 'Comparing methods'} on {data.dataset.name}"
+    return Job(title, work, run_inputs(data, settings), shared=shared)
+
+
+def names_of(runs: Sequence[Made[Run]]) -> dict[int, str]:
+    """By number: the table, and whatever differs among the runs."""
+    made_here = [run.inputs for run in runs if not run.file]
+    names = {}
+    for run in runs:
+        name = f"{run.value.result.about.name}: {describe_run(run.value.result)}"
+        more = [f"saved as {run.file}"] if run.file else distinctions(run.inputs, made_here)
+        names[run.number] = " · ".join([f"Run {run.number}", name, *more])
+    return names

@@ -1,16 +1,19 @@
-"""The progress of a workspace's jobs, above whichever page is open."""
+"""What the screen says of work: its progress, its failure, and whether it matches the controls."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
 
 from rpcore.dashboard import session
+from rpcore.dashboard.inputs import Inputs, changes, table_of
 from rpcore.dashboard.jobs import Job
 from rpcore.dashboard.literal import literal
+from rpcore.dashboard.shelf import Made, Shelf
 from rpcore.dashboard.widgets import show_error
-from rpcore.dashboard.workspace import COMPARISON, Workspace
-from rpcore.wording import counted
+from rpcore.dashboard.workspace import Workspace
+from rpcore.wording import counted, listed
 
 _POLL_SECONDS = 0.5
 _REDRAW_SECONDS = 3
@@ -18,26 +21,25 @@ _REDRAW_SECONDS = 3
 
 
 def show_status(workspace: Workspace, follow_folds: bool) -> None:
-    """The page is drawn again when a job ends and, with `follow_folds`, when a fold does."""
-    # A job that ended since `collect` still counts, so that the page gets its result.
-    active = {
-        kind: (job, job.partial)
-        for kind, job in workspace.jobs.items()
-        if not job.is_over or (kind == COMPARISON and job.value)
-    }
-
+    """Above every page, which is drawn again when a job ends or, with `follow_folds`, a fold."""
+    active = [(job, job.partial) for job in workspace.jobs]
     drawn = time.monotonic()
+
+    def has_news(job: Job, partial: object) -> bool:
+        if job.partial is partial or not follow_folds:
+            return False
+        is_due = time.monotonic() - drawn > _REDRAW_SECONDS
+        return partial is None or (is_due and workspace.runs.is_watching(job, workspace.table))
 
     @st.fragment(run_every=_POLL_SECONDS)
     def follow() -> None:
-        for kind, (job, partial) in active.items():
-            is_due = partial is None or time.monotonic() - drawn > _REDRAW_SECONDS
-            if job.is_over or (follow_folds and is_due and job.partial is not partial):
+        for job, partial in active:
+            if job.is_over or has_news(job, partial):
                 st.rerun()
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 st.progress(min(job.share, 1.0), literal(f"{job.title}: {_state(job)}"))
                 if not job.shared:
-                    st.button("Cancel", f"cancel {kind}", on_click=_cancel, args=(job,))
+                    st.button("Cancel", f"cancel {id(job)}", on_click=_cancel, args=(job,))
 
     if active:
         with st.container():
@@ -57,16 +59,43 @@ def await_job(job: Job) -> Any:
 
     if not job.is_over:
         wait()
-    show_failure(job)
+    elif job.error:
+        show_error(job.error)
     return job.value
 
 
-def show_failure(job: Job | None) -> None:
-    """Why a job that is over gave nothing."""
-    if job and job.error:
+def show_setback(shelf: Shelf[Any], table: str | None = None) -> None:
+    """Why the latest job gave nothing, if it was about this table."""
+    job = shelf.setback
+    if job is None or table_of(job.inputs) != table:
+        return
+    if job.error:
         show_error(job.error)
-    elif job and job.is_over and job.value is None:
-        st.info("Cancelled before there was anything to show.", icon=":material/cancel:")
+    else:
+        show_notice("Cancelled before there was anything new to show.", ":material/cancel:")
+
+
+def show_mismatch(
+    noun: str, made: Made[Any], now: Inputs | None, restore: Callable[[], None] | None = None
+) -> None:
+    """Say so if the controls stand otherwise than when `made` was asked for."""
+    if now is not None and (differences := changes(made.inputs, now)):
+        text = f"The {noun} below does not match the controls: {listed(differences, str, 4)}."
+        buttons = {"Restore its settings": restore} if restore else {}
+        show_notice(text, ":material/sync_problem:", buttons, st.warning)
+
+
+def show_notice(
+    text: str,
+    icon: str,
+    buttons: dict[str, Callable[[], None]] | None = None,
+    box: Callable[..., Any] = st.info,
+) -> None:
+    """One line on the state of the page, with what can be done about it."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        box(literal(text), icon=icon)
+        for label, act in (buttons or {}).items():
+            st.button(literal(label), on_click=act)
 
 
 def duration(seconds: float) -> str:
@@ -86,4 +115,5 @@ def _state(job: Job) -> str:
     if ahead := session.queue().ahead_of(job):
         return f"queued behind {counted(ahead, 'other run')}"
     left = job.seconds_left()
-    return f"{job.share:.0%}" + ("" if left is None else f", about {duration(left)} left")
+    state = f"{job.share:.0%}" + ("" if left is None else f", about {duration(left)} left")
+    return f"{state} · {job.stage}" if job.stage else state

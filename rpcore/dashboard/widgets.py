@@ -1,6 +1,5 @@
 """Widgets that several pages use."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,10 +8,8 @@ import pandas as pd
 import streamlit as st
 
 from rpcore.dashboard import session
-from rpcore.dashboard.literal import for_pages, literal
-from rpcore.dashboard.workspace import Upload
+from rpcore.dashboard.literal import literal
 from rpcore.errors import InputError
-from rpcore.reading.read import InputFile
 from rpcore.views.export import csv_bytes
 
 _ROW_HEIGHT = 30
@@ -55,34 +52,16 @@ def choose(key: str, value: Any) -> None:
     st.session_state[key] = session.workspace().choices[key] = value
 
 
-def upload(label: str, name: str, help: str | None = None) -> Upload | None:
-    """The workspace takes the file over, since Streamlit's uploader loses it on a page switch."""
-    workspace = session.workspace()
-    key = f"upload {name} {st.session_state.setdefault('uploads', 0)}"
-
-    def take() -> None:
-        if file := st.session_state[key]:
-            data = file.getvalue()
-            digest = hashlib.sha256(file.name.encode() + b"\0" + data).hexdigest()
-            workspace.uploads[name] = Upload(digest, InputFile(file.name, data))
-            st.session_state["uploads"] += 1
-
-    st.file_uploader(label, key=key, help=help, on_change=take)
-    if held := workspace.uploads.get(name):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f":material/description: {literal(held.source.name)}", width="content")
-            remove = {"type": "tertiary", "icon": ":material/close:", "key": f"remove {name}"}
-            st.button("Remove", on_click=workspace.forget, args=(name,), **remove)  # type: ignore[arg-type]
-    return held
-
-
-def show_table(table: pd.DataFrame, name: str = "", reading: str = "", most: int = 12) -> None:
+def show_table(
+    table: pd.DataFrame, name: str = "", reading: str = "", most: int = 12, **more: Any
+) -> None:
     """With a `name`, it can be downloaded. Past `most` rows it scrolls."""
     if table.empty:
         return
     height: Any = "content" if len(table) <= most else int((most + 1.5) * _ROW_HEIGHT)
     with st.container(gap="xsmall"):
-        st.dataframe(table, height=height, row_height=_ROW_HEIGHT, hide_index=True, placeholder="")
+        layout = {"height": height, "row_height": _ROW_HEIGHT, "hide_index": True}
+        st.dataframe(table, placeholder="", **layout, **more)
         if name or reading:
             with st.container(horizontal=True, wrap=False):
                 st.caption(literal(reading), width="stretch")
@@ -92,8 +71,8 @@ def show_table(table: pd.DataFrame, name: str = "", reading: str = "", most: int
 
 def download(label: str, file: str, make: Callable[[], bytes], **arguments: Any) -> None:
     """The bytes are made on the click, and nothing reruns."""
-    icon, key = ":material/download:", f"download {label} {file}"
-    st.download_button(label, make, file, key=key, on_click="ignore", icon=icon, **arguments)
+    arguments = {"icon": ":material/download:", "key": f"download {label} {file}"} | arguments
+    st.download_button(label, make, file, on_click="ignore", **arguments)
 
 
 def download_table(label: str, name: str, make: Callable[[], pd.DataFrame], **more: Any) -> None:
@@ -101,16 +80,16 @@ def download_table(label: str, name: str, make: Callable[[], pd.DataFrame], **mo
 
 
 def show_error(message: str) -> None:
-    st.error(literal(for_pages(message)), icon=":material/error:")
+    st.error(literal(message), icon=":material/error:")
 
 
 def show_warnings(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        st.warning(literal(for_pages(warning)), icon=":material/warning:")
+        st.warning(literal(warning), icon=":material/warning:")
 
 
 def show_notes(notes: Iterable[str]) -> None:
-    if lines := [f"- {literal(for_pages(note))}" for note in notes]:
+    if lines := [f"- {literal(note)}" for note in notes]:
         st.markdown("\n".join(lines))
 
 
@@ -120,4 +99,4 @@ def refusals() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        show_error(str(error))
+        show_error(error.message)

@@ -3,97 +3,130 @@
 import secrets
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, is_dataclass
-from typing import Any, TypeVar
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from rpcore.dashboard.inputs import Inputs, Stamp, inputs_of
 from rpcore.dashboard.jobs import Job
-from rpcore.dashboard.runs import Loaded, Run
+from rpcore.dashboard.shelf import Shelf
+from rpcore.data.dataset import Dataset
 from rpcore.errors import InputError
-from rpcore.evaluation.settings import Settings
-from rpcore.reading.read import InputFile
+from rpcore.reading.options import FURTHER_FILES, ReadOptions
+
+if TYPE_CHECKING:
+    from rpcore.dashboard.runs import Run
+    from rpcore.models.model import FittedModel
+    from rpcore.papers.exhibits import Reproduction
+    from rpcore.reading.read import InputFile
 
 T = TypeVar("T")
 
-COMPARISON = "comparison"
-MOST_RUNS = 8
+TABLE_FILES = ("data", *FURTHER_FILES)
+_DEPENDENTS = {"data": tuple(FURTHER_FILES), "test": ("test_labels",)}
+"""The uploads that go when another goes."""
+MOST_RUNS, _MOST_MODELS, _MOST_REPRODUCTIONS = 24, 3, 4
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Upload:
-    digest: str
-    source: InputFile = field(compare=False)
+    stamp: Stamp
+    source: "InputFile"
+    is_mended: bool = False
+    """Whether it follows other content under the same name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """A table that was read without a refusal."""
+
+    dataset: Dataset
+    file: str
+    """As the command line would name it."""
+    options: ReadOptions = field(default_factory=ReadOptions)
+    uploads: Mapping[str, Upload] = field(default_factory=dict)
+    """By the names in `TABLE_FILES`. A sample has none."""
+    test: Dataset | None = None
+
+    @property
+    def inputs(self) -> Inputs:
+        return table_inputs(self.file, self.uploads, self.options)
+
+
+def table_inputs(file: str, uploads: Mapping[str, Upload], options: ReadOptions) -> Inputs:
+    stamps = {name: uploads[name].stamp if name in uploads else None for name in TABLE_FILES}
+    return stamps | {"data": stamps["data"] or Stamp(file)} | inputs_of(options)
 
 
 @dataclass(eq=False)
 class Workspace:
     id: str = field(default_factory=lambda: secrets.token_urlsafe(16))
     data: Loaded | None = None
+    """The table in use. One that is refused does not replace it."""
+    sample: str | None = None
+    """The sample or generated table that the Data page asks for; None for the upload."""
     uploads: dict[str, Upload] = field(default_factory=dict)
     choices: dict[str, Any] = field(default_factory=dict)
     """The widgets' values."""
-    jobs: dict[str, Job] = field(default_factory=dict)
-    """The latest of each kind. A finished comparison moves to `runs`."""
-    runs: list[Run] = field(default_factory=list)
-    shown: Run | None = None
-    _memos: dict[str, tuple[Hashable, Any]] = field(default_factory=dict)
+    runs: "Shelf[Run]" = field(default_factory=lambda: Shelf(MOST_RUNS))
+    models: "Shelf[FittedModel]" = field(default_factory=lambda: Shelf(_MOST_MODELS))
+    _papers: "dict[str, Shelf[Reproduction]]" = field(default_factory=dict)
+    _first_stamps: dict[str, Stamp] = field(default_factory=dict)
+    _memos: dict[str, tuple[tuple[Any, ...], Any]] = field(default_factory=dict)
+
+    @property
+    def table(self) -> str | None:
+        return self.data.file if self.data else None
+
+    @property
+    def shelves(self) -> list[Shelf[Any]]:
+        return [self.runs, self.models, *self._papers.values()]
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [job for shelf in self.shelves for job in shelf.jobs.values()]
+
+    def reproductions(self, paper: str) -> "Shelf[Reproduction]":
+        return self._papers.setdefault(paper, Shelf(_MOST_REPRODUCTIONS))
 
     def use(self, data: Loaded | None) -> None:
-        earlier, self.data = self.data, data
-        if (data and data.key) != (earlier and earlier.key):
-            self.show_current()
-
-    def show_current(self) -> None:
-        self.shown = next((run for run in reversed(self.runs) if self.is_current(run)), None)
-
-    def show(self, run: Run) -> None:
-        self.shown = run
-        self._keep(run)
+        self.data = data
+        for shelf in (self.runs, self.models):
+            shelf.pick(None)
 
     def collect(self) -> None:
-        job = self.jobs.get(COMPARISON)
-        if job and job.is_over and job.value:
-            self.jobs.pop(COMPARISON, None)
-            self._keep(job.value)
-            if self.is_current(job.value) and not (job.shared and self.shown):
-                self.shown = job.value
+        for shelf in self.shelves:
+            shelf.collect(self.table)
 
-    def on_screen(self) -> Run | None:
-        """The run in progress, as far as it has come; else the chosen one."""
-        job = self.jobs.get(COMPARISON)
-        partial = job and not (job.shared and self.shown) and job.partial
-        return partial if partial and self.is_current(partial) else self.shown
+    def hold(self, name: str, new: Upload) -> None:
+        """A file with its predecessor's name is that file mended, and keeps what belongs to it."""
+        old = self.uploads.get(name)
+        self.forget(name, with_dependents=not old or old.stamp.name != new.stamp.name)
+        first = self._first_stamps.setdefault(new.stamp.name, new.stamp)
+        self.uploads[name] = replace(new, is_mended=first != new.stamp)
 
-    def is_current(self, run: Run) -> bool:
-        return self.data is not None and run.data_key == self.data.key
+    def forget(self, name: str, with_dependents: bool = True) -> None:
+        for own in (name, *(_DEPENDENTS.get(name, ()) if with_dependents else ())):
+            if old := self.uploads.pop(own, None):
+                memos = self._memos.items()
+                self._memos = {own: memo for own, memo in memos if old.stamp not in memo[0]}
 
-    def earlier_run(self, settings: Settings) -> Run | None:
-        """A whole one of the same data and settings."""
-        same = (run for run in self.runs if self.is_current(run) and run.result.is_whole)
-        return next((run for run in same if run.result.settings == settings), None)
-
-    def memo(self, name: str, key: Hashable, compute: Callable[[], T]) -> T:
-        """The last value under each name is kept, and so is a refusal."""
-        if name not in self._memos or self._memos[name][0] != key:
+    def memo(self, name: str, key: tuple[Any, ...], compute: Callable[[], T]) -> T:
+        """The last value or refusal under each name is kept, until an upload in `key` goes."""
+        memo = self._memos.get(name)
+        if memo is None or memo[0] != key:
+            memo = None
             self._memos.pop(name, None)  # before its successor takes as much memory again
             try:
-                self._memos[name] = key, compute()
+                memo = key, compute()
             except InputError as error:
-                self._memos[name] = key, InputError(str(error))
-        value = self._memos[name][1]
-        if isinstance(value, InputError):
-            raise InputError(str(value))
-        return value
-
-    def forget(self, upload: str) -> None:
-        self.uploads.pop(upload, None)
-        self._memos.clear()
-
-    def _keep(self, run: Run) -> None:
-        if run not in self.runs:
-            self.runs = [*self.runs, run][-MOST_RUNS:]
+                memo = key, InputError(error.message)  # the traceback would hold the file
+            self._memos[name] = memo
+        if isinstance(memo[1], InputError):
+            raise InputError(memo[1].message)
+        return memo[1]
 
 
 class Workspaces:
@@ -131,26 +164,27 @@ class Workspaces:
 
     def _drop(self, workspace: Workspace) -> None:
         del self._all[workspace.id]
-        for job in list(workspace.jobs.values()):
+        for job in workspace.jobs:
             job.cancel()
 
 
 def _has_work(workspace: Workspace) -> bool:
-    own_jobs = any(not job.shared for job in list(workspace.jobs.values()))
-    return bool(workspace.uploads or own_jobs or len(workspace.runs) > 1)
+    """Beyond the one run that every visitor is given."""
+    pieces = sum(len(shelf.kept) + len(shelf.jobs) for shelf in workspace.shelves)
+    return bool(workspace.uploads) or pieces > 1
 
 
 def _bytes_in(value: Any, seen: set[int]) -> int:
     """Of the arrays and files that `value` holds, each counted once."""
-    if isinstance(value, str) or id(value) in seen:
+    if isinstance(value, str | int | float) or callable(value) or id(value) in seen:
         return 0
+    seen.add(id(value))
     if isinstance(value, np.ndarray | bytes):
-        seen.add(id(value))
         return len(value) if isinstance(value, bytes) else value.nbytes
-    if is_dataclass(value) or isinstance(value, Job):
-        value = getattr(value, "__dict__", {})
-    if isinstance(value, dict):
-        value = list(value.values())
     if isinstance(value, list | tuple):
-        return sum(_bytes_in(item, seen) for item in value)
-    return 0
+        parts = value
+    else:
+        parts = list(
+            (value if isinstance(value, dict) else getattr(value, "__dict__", {})).values()
+        )
+    return sum(_bytes_in(part, seen) for part in parts)

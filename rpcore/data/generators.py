@@ -11,6 +11,7 @@ from rpcore.errors import require
 
 _FEWEST_ROWS = 10
 _SPREAD_DIRECTIONS = 300
+_PAPERS_COLLINEAR = 200
 
 
 def gaussian_mixture(
@@ -31,15 +32,16 @@ def gaussian_mixture(
 def collinear_regression(
     rows: int = 1000,
     features: int = 1000,
-    collinear: int = 200,
+    collinear: int | None = None,
     target: str = "spread",
     seed: int = 0,
     noise: float = 1.0,
 ) -> Dataset:
     """The RTDR paper's regression, whose first `collinear` columns share one factor.
 
-    Our copy of the paper lacks the step that builds the target, so there are two. With u_j the
-    j-th left singular vector of X at unit variance, and g_j ~ N(0, 1):
+    By default those are the paper's 200, or a fifth of the columns if there are fewer than 200.
+    How the paper builds its target is not known, so two ways are assumed. With u_j the j-th left
+    singular vector of X at unit variance, and g_j ~ N(0, 1):
 
     - spread: 4 u_1 + √(3/299) Σ g_j u_j over j = 2…300 (fewer if the table has fewer)
     - concentrated: 3 u_1 + 1.5 u_2
@@ -47,6 +49,8 @@ def collinear_regression(
     Both get Gaussian noise of standard deviation `noise`.
     """
     rng = _random(rows, features, seed)
+    if collinear is None:
+        collinear = _PAPERS_COLLINEAR if features >= _PAPERS_COLLINEAR else features // 5
     require(
         0 <= collinear <= features,
         f"The collinear columns must number from 0 to the {features} features, not {collinear}.",
@@ -117,10 +121,15 @@ class Parameter:
 
     name: str
     label: str
-    default: int | float | str
+    default: int | float | str | None
+    """None for a whole number that follows from the other arguments, as `placeholder` says."""
     min: int | float | None = None
     max: int | float | None = None
     choices: tuple[str, ...] = ()
+    placeholder: str = ""
+
+    def parse(self, text: str) -> int | float | str:
+        return int(text) if self.default is None else type(self.default)(text)
 
 
 @dataclass(frozen=True)
@@ -157,7 +166,7 @@ GENERATORS = {
         collinear_regression,
         (
             *_size(1000, 1000),
-            Parameter("collinear", "Collinear features", 200, 0, 5000),
+            Parameter("collinear", "Collinear features", None, 0, 5000, (), "200, or a fifth"),
             Parameter("target", "Signal", "spread", choices=("spread", "concentrated")),
             Parameter("noise", "Noise in the target", 1.0, 0.0, 10.0),
             _SEED,

@@ -1,5 +1,10 @@
 """Samples and generated tables by name: `sample:tecator`, `sample:mixture,rows=300,seed=1`."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
 from rpcore.data.dataset import Dataset
 from rpcore.data.generators import GENERATORS
 from rpcore.data.samples import SAMPLES, load_sample
@@ -12,8 +17,19 @@ def name_of(key: str, **parameters: object) -> str:
     return ",".join([PREFIX + key, *(f"{name}={value}" for name, value in parameters.items())])
 
 
-def load_named(name: str) -> Dataset:
-    key, *given = name.removeprefix(PREFIX).split(",")
+def key_of(name: str) -> str:
+    return name.removeprefix(PREFIX).partition(",")[0]
+
+
+def load_named(name: str, exclude: Sequence[str] = (), no_target: bool = False) -> Dataset:
+    dataset = _whole(name)
+    if no_target:
+        dataset = replace(dataset, y=np.zeros(len(dataset.y)), target=None, classes=())
+    return dataset.without(exclude) if exclude else dataset
+
+
+def _whole(name: str) -> Dataset:
+    key, given = key_of(name), name.split(",")[1:]
     known = ", ".join([*SAMPLES, *GENERATORS])
     require(
         key in SAMPLES or key in GENERATORS, f"There is no sample {key!r}. Choose from {known}."
@@ -21,10 +37,12 @@ def load_named(name: str) -> Dataset:
     if key in SAMPLES:
         require(not given, f"The sample {key} takes no parameters.")
         return load_sample(key)
-    defaults = {parameter.name: parameter.default for parameter in GENERATORS[key].parameters}
+    parameters = {own.name: own for own in GENERATORS[key].parameters}
+    defaults = {label: own.default for label, own in parameters.items()}
     try:
         pairs = (part.split("=") for part in given)
-        values = {label: type(defaults[label])(value) for label, value in pairs}
+        values = {label: parameters[label].parse(text) for label, text in pairs}
     except (KeyError, ValueError):
-        raise InputError(f"Write the parameters as in {name_of(key, **defaults)}") from None
+        example = {label: 10 if own is None else own for label, own in defaults.items()}
+        raise InputError(f"Write the parameters as in {name_of(key, **example)}") from None
     return GENERATORS[key].function(**defaults | values)

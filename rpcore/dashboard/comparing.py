@@ -1,0 +1,77 @@
+"""What the buttons of the Compare page do: start a run, and set the controls from one."""
+
+import os
+from contextlib import suppress
+from typing import Any
+
+from rpcore.dashboard import session
+from rpcore.dashboard.inputs import Inputs
+from rpcore.dashboard.jobs import Job
+from rpcore.dashboard.launch import SCHEDULER
+from rpcore.dashboard.runs import Run, comparison_job, run_inputs
+from rpcore.dashboard.settings_form import chosen_settings, settings_form
+from rpcore.dashboard.shelf import Made
+from rpcore.dashboard.workspace import TABLE_FILES, Loaded
+from rpcore.errors import InputError
+from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.sweep import Sweep
+from rpcore.execution.local import worker_count
+
+
+def begin_with(data: Loaded, job: Job) -> None:
+    """Give a new workspace the comparison that all visitors share."""
+    workspace = session.workspace()
+    workspace.sample = data.file
+    workspace.use(data)
+    workspace.runs.start(job)
+    settings_form(data).set(job.inputs)
+
+
+def wanted_run(data: Loaded | None) -> Inputs | None:
+    """What Run would be given; None if the controls are refused."""
+    with suppress(InputError):
+        return data and run_inputs(data, chosen_settings(data))
+    return None
+
+
+def forecast(data: Loaded, settings: Settings) -> float:
+    """Seconds. Raises `InputError` if the settings do not suit the data."""
+
+    def seconds() -> float:
+        return Sweep(data.dataset, settings, data.test).forecast.seconds(worker_count(None))
+
+    return session.workspace().memo("forecast", (*run_inputs(data, settings).values(),), seconds)
+
+
+def start_comparison() -> None:
+    """Of the table in use, as the controls stand. A run that is already kept is only shown."""
+    workspace = session.workspace()
+    data, runs = workspace.data, workspace.runs
+    if earlier := runs.made_from(wanted_run(data)):
+        runs.pick(earlier.number)
+    elif data:
+        with suppress(InputError):  # the page shows it, under the controls
+            settings = chosen_settings(data)
+            job = comparison_job(data, settings, os.environ.get(SCHEDULER))
+            job.forecast = forecast(data, settings)
+            session.start(runs, job)
+
+
+def can_restore(run: Made[Run]) -> bool:
+    """Whether the files that it was made from are the ones in use."""
+    data = session.workspace().data
+    return bool(data) and all(run.inputs.get(own) == data.inputs[own] for own in TABLE_FILES)
+
+
+def restore(run: Made[Run], **changed: Any) -> Loaded:
+    """From a callback: set every control as it was for `run`, but for those `changed`."""
+    from rpcore.dashboard import loading  # the readers, which the first screen does without
+
+    data = session.workspace().data
+    assert data
+    loading.go_back()
+    loading.form_of(data).set({**run.inputs, **changed})
+    data = loading.load() or data
+    settings_form(data).set({**run.inputs, **changed})
+    session.workspace().runs.pick(run.number)
+    return data
