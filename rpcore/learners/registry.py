@@ -2,6 +2,7 @@
 
 from rpcore.errors import require
 from rpcore.learners.base import Learner
+from rpcore.learners.kernel_ridge import KernelRidge
 from rpcore.learners.knn import KNN
 from rpcore.learners.linear import Linear
 from rpcore.learners.mlp import MLP
@@ -14,6 +15,7 @@ LEARNERS: dict[str, Learner] = {
     "linear": Linear(),
     "qda": QDA(),
     "quadratic": Quadratic(),
+    "kernel": KernelRidge(),
     "knn": KNN(),
     "tree": Tree(),
     "mlp": MLP(),
