@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from rpcore.declarations import SUPERVISED
 from rpcore.ensembles.combining import Averaging
+from rpcore.ensembles.distilling.source import Distilled
 from rpcore.ensembles.engine import Recipe
 from rpcore.ensembles.stacking import Stacking
 from rpcore.ensembles.voting import Voting
@@ -13,6 +14,7 @@ from rpcore.learners.forest import Forest
 from rpcore.learners.registry import learner_for
 from rpcore.learners.tree import Tree
 from rpcore.projections.gaussian import Gaussian
+from rpcore.projections.panel import Panel
 from rpcore.projections.pls import PartialLeastSquares
 from rpcore.projections.principal import AllAxes, AllFeatures, Principal
 from rpcore.projections.random_transform import ExplicitTransform, RandomTransform
@@ -51,6 +53,11 @@ class Method:
     """Whether dimension d stands for as many dimensions as all RTDR members read at d."""
     tasks: tuple[str | None, ...] = SUPERVISED
     """Those that it suits. None stands for a table without a target."""
+    keeps_columns: bool = False
+    """Whether it chooses among the table's own columns, so that no others need be measured."""
+    full_name: str = ""
+    """What a title stands for, where a report should spell it out."""
+    citation: str = ""
 
     def columns(self, dimension: int, limit: int, settings: Choices) -> int:
         """The dimension that is fitted when `dimension` is asked for."""
@@ -65,6 +72,14 @@ def _pca(settings: Choices, kind: TargetKind) -> Recipe:
 
 def _pls(settings: Choices, kind: TargetKind) -> Recipe:
     return Recipe(PartialLeastSquares(), learner_for(settings.learner))
+
+
+def _distilled(settings: Choices, kind: TargetKind) -> Recipe:
+    return Recipe(Distilled(), learner_for(settings.learner))
+
+
+def _panel(settings: Choices, kind: TargetKind) -> Recipe:
+    return Recipe(Panel(), learner_for(settings.learner))
 
 
 def _rpe(settings: Choices, kind: TargetKind) -> Recipe:
@@ -109,19 +124,42 @@ _ANY_TASK = (*SUPERVISED, None)
 METHODS = {
     "pca": Method("PCA", "Keeps the directions of greatest variance.", _pca, tasks=_ANY_TASK),
     "rpe": Method(
-        "RPE", "Averages many learners, each on its own random projection.", _rpe, tasks=_ANY_TASK
+        "RPE",
+        "Averages many learners, each on its own random projection.",
+        _rpe,
+        tasks=_ANY_TASK,
+        full_name="a random projection ensemble",
+        citation="Phạm Xuân Cường 2015",
     ),
     "rtdr": Method(
         "RTDR",
         "Stacks learners, each on PCA of a randomly transformed table.",
         _rtdr,
         tasks=_ANY_TASK,
+        full_name="random transform dimensionality reduction",
+        citation="Wang and Xiao 2017",
+    ),
+    "distilled": Method(
+        "Distilled",
+        "One matrix learned from an ensemble: it keeps what predicts this target, and little else.",
+        _distilled,
+        full_name="a projection distilled from an ensemble's gradients",
+    ),
+    "panel": Method(
+        "Panel",
+        "Keeps d of the original columns, each chosen for what it adds to the others.",
+        _panel,
+        keeps_columns=True,
+        full_name="a panel of columns chosen by forward selection",
     ),
     "rpe-targeted": Method(
         "Targeted RPE", "RPE that leans towards features associated with the target.", _targeted
     ),
     "rpe-selected": Method(
-        "Selected RPE", "RPE whose members are each the best of several projections.", _selected
+        "Selected RPE",
+        "RPE whose members are each the best of several projections.",
+        _selected,
+        citation="Cannings and Samworth 2017",
     ),
     "pls": Method("PLS", "Keeps the directions that covary most with the target.", _pls),
     "pca-budget": Method(
@@ -133,7 +171,11 @@ METHODS = {
     "none": Method("No reduction", "The learner on all features.", _none, reduces=False),
     "forest": Method("Random forest", "200 trees on all features.", _forest, reduces=False),
     "rotation": Method(
-        "Random rotation", "Trees on random rotations of all features.", _rotation, reduces=False
+        "Random rotation",
+        "Trees on random rotations of all features.",
+        _rotation,
+        reduces=False,
+        citation="Blaser and Fryzlewicz 2016",
     ),
     "truncate": Method("Truncation", "Keeps the first d columns.", _truncate, tasks=(None,)),
 }

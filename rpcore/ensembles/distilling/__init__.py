@@ -1,0 +1,1 @@
+"""One projection matrix, learned from the gradients of an ensemble of teachers."""

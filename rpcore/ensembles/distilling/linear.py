@@ -1,0 +1,90 @@
+"""The linear teacher: ridge regression on all features, averaged with fits on few of them.
+
+The fits on few features choose those anew without each inner fold, so their errors are honest.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rpcore.ensembles.distilling.teacher import Teacher, scores_on_axes, shares_of_wins
+from rpcore.projections.held_out import left_out_together
+from rpcore.projections.selection import (
+    by_association,
+    forward,
+    nested_ridge,
+    strongest,
+    unit_factors,
+    validation_masks,
+)
+from rpcore.projections.training import Training
+from rpcore.threads import checkpoint
+
+_VALIDATION_ROWS = 400
+_SCREENED = (8, 32, 128)
+"""Fits on so many of the columns most associated with the target."""
+_SELECTED = (1, 2, 4, 8, 16)
+"""Fits on so many columns that forward selection picks among those."""
+_SCREENED_PENALTY = 50
+"""In rows: with fewer, the fit tends to a plain average of its columns."""
+_SELECTING_PENALTY, _SELECTED_PENALTY = 0.05, 0.0125
+"""Per row."""
+_HANDICAP = 0.5
+
+
+class _Subsets(NamedTuple):
+    columns: np.ndarray
+    slopes: np.ndarray
+    """(fits, columns, K)"""
+    residuals: np.ndarray
+    """(fits, held rows, K)"""
+
+
+def linear_teacher(training: Training, Y: np.ndarray) -> Teacher:
+    masks = validation_masks(training, _VALIDATION_ROWS)
+    slopes, plain = _on_all_features(training, Y, masks)
+    subsets = [_on_subsets(training, Y, held) for held in masks]
+    residuals = np.hstack(
+        [np.vstack([own[None], fits.residuals]) for own, fits in zip(plain, subsets, strict=True)]
+    )
+    rows = np.nonzero(masks)[1]
+    shares = shares_of_wins(training, rows, np.sum(residuals**2, axis=2), _HANDICAP)
+    slopes *= shares[0]
+    if shares[0] < 1:
+        subsets.append(_on_subsets(training, Y, np.zeros(len(Y), bool)))
+        for fits in subsets:
+            slopes[fits.columns] += np.tensordot(shares[1:], fits.slopes, 1) / len(subsets)
+    losses = np.full(len(Y), np.nan)
+    losses[rows] = np.sum(np.tensordot(shares, residuals, 1) ** 2, axis=1)
+    return Teacher(slopes, losses)
+
+
+def _on_all_features(
+    training: Training, Y: np.ndarray, masks: np.ndarray
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The (p, K) slopes, and each fold's residuals when it is left out."""
+    axes, dtype = training.axes, training.X.dtype
+    # With many rows the cautious penalty is as good, and leaving each row out is slow.
+    penalty = training.penalty if training.is_tall or axes.truncated else training.best_penalty
+    inverse = 1 / (axes.spectrum + penalty)
+    along = inverse[:, None] * (axes.basis.T @ (training.X.T @ Y.astype(dtype)))
+    residuals = []
+    for held in masks:
+        scores = scores_on_axes(training, axes.rank, held)
+        residuals.append(left_out_together(scores, inverse, Y[held] - scores @ along, len(Y)))
+    return (axes.basis @ along.astype(dtype)).astype(np.float64), residuals
+
+
+def _on_subsets(training: Training, Y: np.ndarray, held: np.ndarray) -> _Subsets:
+    checkpoint()
+    columns = strongest(by_association(training, Y, ~held), _SCREENED[-1])
+    factors = unit_factors(training, columns)
+    X = training.columns(columns) * factors
+    X, Y = X - X[~held].mean(axis=0), Y - Y[~held].mean(axis=0)
+    X_fit, Y_fit = X[~held], Y[~held]
+    screened = nested_ridge(X_fit, Y_fit, _SCREENED_PENALTY / len(X_fit), _SCREENED)
+    order = forward(X_fit, Y_fit, _SELECTING_PENALTY, _SELECTED[-1])
+    selected = np.zeros((len(_SELECTED), *screened.shape[1:]))
+    selected[:, order] = nested_ridge(X_fit[:, order], Y_fit, _SELECTED_PENALTY, _SELECTED)
+    slopes = np.concatenate([screened, selected])
+    return _Subsets(columns, slopes * factors[:, None], Y[held] - X[held] @ slopes)
