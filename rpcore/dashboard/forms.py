@@ -62,6 +62,11 @@ class Form:
             return str(value) in control.value()
         return control.value() in (value, control.shown(value))
 
+    def omit(self, names: Iterable[str]) -> None:
+        """They are neither drawn nor read, but their values wait for a form that has them."""
+        omitted = set(names)
+        self.declared = {name: own for name, own in self.declared.items() if name not in omitted}
+
     def names_in(self, *groups: str) -> list[str]:
         """Those that have not been drawn yet."""
         names = (name for name, own in self.declared.items() if own.group in groups)

@@ -13,6 +13,8 @@ from rpcore.reading.options import FURTHER_FILES, LAYOUT
 
 _OF_A_SAMPLE = ("no_target", "exclude")
 _OF_A_TARGET = ("target", "task")
+_SIGNS = {"sheet": "sheet", "matrix": "matrix", "separator": "encoding", "encoding": "encoding"}
+"""Settings that only some formats have, each with the field of `Format` that is None in others."""
 _ENCODINGS = ("utf-8", "cp1252", "utf-16", "cp1250", "cp1251", "cp850", "shift_jis", "gb18030")
 
 
@@ -35,9 +37,7 @@ def new_rows_form(file: str) -> Form:
 def applicable(form: Form) -> Form:
     """Without a target, the controls that describe one go, and keep their values for later."""
     if form.values().get("no_target"):
-        form.declared = {
-            name: own for name, own in form.declared.items() if name not in _OF_A_TARGET
-        }
+        form.omit(_OF_A_TARGET)
     return form
 
 
@@ -63,6 +63,8 @@ def suggest_dataset(form: Form, dataset: Dataset) -> None:
 def suggest_layout(form: Form, found: Format, prefix: str = "") -> None:
     """`prefix` is that of a further file's settings."""
     form.suggestions[prefix + "sheet"] = found.sheets
+    idle = (prefix + name for name, sign in _SIGNS.items() if getattr(found, sign) is None)
+    form.omit(name for name in idle if name not in form.changed())
     form.guesses |= {
         prefix + name: value
         for name, value in vars(found).items()

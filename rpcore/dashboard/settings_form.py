@@ -85,8 +85,8 @@ def ask_settings(data: Loaded) -> None:
 def _applicable(data: Loaded) -> Form:
     form = settings_form(data)
     chosen = form.values()
-    names = [name for name in chosen if name not in _APPLIES or _APPLIES[name](data, chosen)]
-    return replace(form, declared={name: form.declared[name] for name in names})
+    form.omit(name for name in chosen if name in _APPLIES and not _APPLIES[name](data, chosen))
+    return form
 
 
 def _suited(declared: Setting, data: Loaded) -> Setting:

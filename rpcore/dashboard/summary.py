@@ -12,9 +12,8 @@ from rpcore.reading import inspection
 from rpcore.views.export import dataset_table
 from rpcore.views.readouts import class_table, ignored_table
 
-CORNER = 8, 20
-"""The rows and columns of a preview."""
-_MOST_SAMPLES = 2000
+_PREVIEW = 2000, 8
+"""Samples and features."""
 
 
 def show_loaded(data: Loaded, form: Form) -> None:
@@ -26,15 +25,14 @@ def show_loaded(data: Loaded, form: Form) -> None:
             go_to("compare")
     ask_about_warnings((warning for own in both for warning in own.warnings), form)
     ask_about_notes([note for own in both for note in own.notes], form)
-    samples, counts = (
-        st.columns([3, 2]) if dataset.classes or dataset.ignored else (st.container(),) * 2
-    )
+    has_counts = dataset.classes or dataset.ignored
+    samples, *counts = st.columns([3, 2] if has_counts else 1)
     with samples:
-        reading = "The samples as they are used" + (
-            ", each with its label." if dataset.target else "."
-        )
-        show_table(dataset_table(dataset, _MOST_SAMPLES, 8), reading=reading, most=CORNER[0])
-    with counts:
-        if dataset.classes:
-            show_table(class_table(dataset.y, dataset.classes), most=4)
-        show_table(ignored_table(dataset.ignored), most=4)
+        labelled = ", each with its label" if dataset.target else ""
+        reading = f"The samples as they are used{labelled}, and their first features."
+        show_table(dataset_table(dataset, *_PREVIEW), reading=reading, most=6)
+    for column in counts:
+        with column:
+            if dataset.classes:
+                show_table(class_table(dataset.y, dataset.classes), most=4)
+            show_table(ignored_table(dataset.ignored), most=4)

@@ -11,7 +11,7 @@ from rpcore.dashboard.labels import label_of, mentions_in, title_of
 from rpcore.dashboard.literal import literal
 from rpcore.dashboard.questions import ask_about_refusal
 from rpcore.dashboard.status import show_notice
-from rpcore.dashboard.summary import CORNER, show_loaded
+from rpcore.dashboard.summary import show_loaded
 from rpcore.dashboard.uploads import ask_file
 from rpcore.dashboard.widgets import show_table
 from rpcore.dashboard.workspace import Loaded, Upload
@@ -22,6 +22,7 @@ from rpcore.reading.read import ReadOptions, Table
 from rpcore.wording import listed
 
 _TYPES = "CSV, TSV, text, Excel, Parquet, npy, npz, h5ad, or the files of a Matrix Market set"
+_CORNER = 8, 20
 _MAIN = ("target", "task", "group", "drop", "no_target")
 _HEADINGS = {
     COLUMNS: "Columns and samples: keep, read differently, time, exclude",
@@ -59,13 +60,13 @@ def from_upload() -> None:
     asks_labels = needs_labels and "labels" not in workspace.uploads
     if asks_labels:
         _ask_file("labels", f"{label_of('labels')}, if there is something to predict")
-    if table:
-        reading = f"The file's top left corner, read as: {inspection.in_words(table.format)}."
-        show_table(table.preview(*CORNER), reading=reading)
     with st.expander("Further files: labels, validation table", len(loading.table_uploads()) > 1):
         _ask_further(form, [own for own in FURTHER_FILES if own != "labels" or not asks_labels])
     for group in sorted(form.groups(), key=lambda group: group != COLUMNS):
-        with st.expander(_HEADINGS.get(group, group), group == LAYOUT and table is None):
+        with st.expander(_HEADINGS.get(group, group), group == LAYOUT and data is None):
+            if table and group == LAYOUT:
+                reading = f"The top left corner, read as: {inspection.in_words(table.format)}."
+                show_table(table.preview(*_CORNER), reading=reading)
             form.ask_all(form.names_in(group), 4)
 
 
