@@ -131,7 +131,7 @@ class Reducer(TransformerMixin, BaseEstimator):
         features = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         if self._reduction is None or self._kept is not None:
             return features[self._kept]
-        return np.array(self._reduction.names(self.method.replace("-", "_")), dtype=object)
+        return np.array(self._reduction.names(self.method), dtype=object)
 
     @property
     def components_(self) -> np.ndarray:

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from rpcore.projections.base import Projection
+from rpcore.projections.sparse import Matrix
 from rpcore.threads import checkpoint, one_blas_thread
 
 
@@ -23,11 +22,11 @@ class Reduction:
     @property
     def kept(self) -> np.ndarray | None:
         """The columns that it hands over as they are; None if it mixes them."""
-        return None
+        return self.projections[0].kept() if len(self.projections) == 1 else None
 
     def names(self, stem: str) -> list[str]:
         """Of the reduced numbers, counted from 1."""
-        own = [f"{stem}_{column + 1}" for column in range(self.dimension)]
+        own = [f"{stem.replace('-', '_')}_{column + 1}" for column in range(self.dimension)]
         members = range(1, len(self.projections) + 1)
         return own if len(members) == 1 else [f"member_{m}_{name}" for m in members for name in own]
 
@@ -38,11 +37,11 @@ class Reduction:
             projection = stored.drawn(self.mean.dtype)
             yield projection.pull_back(np.eye(self.dimension)).T * projection.scale(self.dimension)
 
-    def apply(self, X: Any) -> np.ndarray:
+    def apply(self, X: Matrix) -> np.ndarray:
         """(m, p), dense or sparse -> (m, members × d)"""
         mean = self.mean.astype(np.float64)
         reduced = np.empty((X.shape[0], len(self.projections), self.dimension))
-        centred = None if sparse.issparse(X) else X - mean
+        centred = X - mean if isinstance(X, np.ndarray) else None
         with one_blas_thread():
             for member, W in enumerate(self.matrices()):
                 reduced[:, member] = X @ W - mean @ W if centred is None else centred @ W

@@ -25,7 +25,7 @@ from rpcore.execution.watch import Watch
 from rpcore.models.importance import column_shares, importance_of
 from rpcore.models.intervals import LEVEL, margin_of, measured_coverage
 from rpcore.models.model import FittedModel, require_drawable
-from rpcore.models.unusual import Cloud, Envelope, blank_shares, cloud_of, envelope_of
+from rpcore.models.unusual import Cloud, Envelope, cloud_of, envelope_of
 from rpcore.projections.principal import AllFeatures
 from rpcore.seeds import sample_rows
 from rpcore.threads import one_blas_thread
@@ -130,6 +130,7 @@ def fit_model(
         envelope=_envelope(dataset, whole, trials, len(np.unique(units))),
         importance=importance_of(whole.shares, [trial.shares for trial in trials]),
         beats_guessing=beats_guessing,
+        table_warnings=dataset.warnings,
         notes=(*on_dimension, on_score, *on_interval),
     )
 
@@ -186,8 +187,8 @@ def _envelope(dataset: Dataset, whole: _Trained, trials: list[_Trial], units: in
     some = dataset.X[sample_rows(len(dataset.X), _OWN_ROWS, 0)]
     with one_blas_thread():
         own = whole.cloud.offsets(whole.preprocessor.transform(some))
-    held = np.concatenate([trial.offsets for trial in trials])
-    return envelope_of(whole.cloud, held, own, blank_shares(dataset.X, whole.preprocessor), units)
+    held = [trial.offsets for trial in trials]
+    return envelope_of(whole.cloud, held, own, np.isnan(dataset.X).mean(axis=1), units)
 
 
 def _against_guessing(sweep: Sweep, trials: list[_Trial]) -> tuple[bool, str]:

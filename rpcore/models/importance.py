@@ -10,10 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from rpcore.data.preprocessing import Preprocessor
+from rpcore.data.preprocessor import Preprocessor
 from rpcore.ensembles.ensemble import Ensemble
 from rpcore.models.model import FittedModel, Importance
 from rpcore.models.slopes import ensemble_slopes
+from rpcore.projections.sparse import dense
 from rpcore.projections.training import Rows, Training
 from rpcore.seeds import derive
 
@@ -22,14 +23,14 @@ _TOP = 10
 _STEADY, _SHAKY = 0.8, 0.6
 
 
-def importance_table(fit: FittedModel) -> pd.DataFrame:
+def importance_table(model: FittedModel) -> pd.DataFrame:
     """Every input column, the most important first."""
-    importance = fit.importance
+    importance = model.importance
     order = _best_first(importance.shares)
     return pd.DataFrame(
         {
             "rank": np.arange(1, len(order) + 1),
-            "feature": [fit.schema.features[column] for column in order],
+            "feature": [model.schema.features[column] for column in order],
             "importance": importance.shares[order],
             "importance_low": importance.low[order],
             "importance_high": importance.high[order],
@@ -38,9 +39,9 @@ def importance_table(fit: FittedModel) -> pd.DataFrame:
     )
 
 
-def stability_sentence(fit: FittedModel) -> str:
-    importance = fit.importance
-    if not fit.beats_guessing:
+def stability_sentence(model: FittedModel) -> str:
+    importance = model.importance
+    if not model.beats_guessing:
         return "This model does not clearly beat guessing, so its ranking may be noise."
     if importance.folds < 2:
         return "One hold-out cannot show how stable the ranking is. Use folds to find out."
@@ -61,7 +62,7 @@ def stability_sentence(fit: FittedModel) -> str:
 def column_shares(ensemble: Ensemble, training: Training, preprocessor: Preprocessor) -> np.ndarray:
     """(p,) summing to 1. A text column has the sum over its categories."""
     slopes = np.abs(ensemble_slopes(ensemble, *_probes(training))).mean(axis=0, dtype=np.float64)
-    effects = slopes * np.abs(training.X).mean(axis=0, dtype=np.float64)
+    effects = slopes * training.mean_deviations
     totals = np.bincount(preprocessor.sources, effects, preprocessor.n_features)
     return totals / totals.sum() if totals.any() else np.full(len(totals), 1 / len(totals))
 
@@ -88,7 +89,7 @@ def _probes(training: Training) -> tuple[Rows, np.ndarray]:
             second[y[first] == k] = rng.choice(np.flatnonzero(y != k), np.sum(y[first] == k))
         weights = training.Y[first] - training.Y[second]
     share = rng.random((count, 1))
-    points = share * training.X[first] + (1 - share) * training.X[second]
+    points = share * dense(training.X[first]) + (1 - share) * dense(training.X[second])
     return Rows(points, np.zeros_like(training.mean)), weights
 
 

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from rpcore.verdict.judging import number
+
 LEVEL = 0.9
 
 
@@ -31,3 +33,15 @@ def measured_coverage(errors: np.ndarray, units: np.ndarray, folds: np.ndarray) 
         if others.any():
             covered.append(errors[own] <= margin_of(errors[others], units[others]))
     return float(np.concatenate(covered).mean()) if covered else None
+
+
+def interval_of(errors: np.ndarray, units: np.ndarray, folds: np.ndarray) -> tuple[float, str]:
+    """The margin, and a note on how well it holds."""
+    margin, coverage = margin_of(errors, units), measured_coverage(errors, units, folds)
+    note = (
+        f"The {LEVEL:.0%} interval is the prediction ± {number(margin)}, from the errors of "
+        f"{len(errors):,} held-out predictions. "
+    )
+    if coverage is None:
+        return margin, note + "One hold-out leaves no rows to measure its coverage on."
+    return margin, note + f"Set from the other folds, it covered {coverage:.0%} of them."

@@ -1,17 +1,16 @@
 """A model's answers for new rows."""
 
-from collections.abc import Iterator, Sequence
-
 import numpy as np
 import pandas as pd
 
 from rpcore.ensembles.stacking import Stack
 from rpcore.errors import require
-from rpcore.evaluation.methods import METHODS
 from rpcore.execution.local import worker_count
-from rpcore.models.model import FittedModel
-from rpcore.models.unusual import blank_shares
-from rpcore.projections.training import Rows
+from rpcore.models.inputs import named, portions
+from rpcore.models.model import AnyModel, FittedModel, as_predictor
+from rpcore.models.reasons import reasons_for
+from rpcore.models.transforming import coordinate_table  # noqa: F401
+from rpcore.projections.sparse import Matrix
 from rpcore.reading.meaning.matching import NewRows
 from rpcore.threads import one_blas_thread
 from rpcore.wording import listed
@@ -21,65 +20,44 @@ _MOST_IN_FLOAT32 = 1e15
 """So that one absurd cell gives an unusual row, not an overflow."""
 
 
-def prediction_table(fit: FittedModel, rows: NewRows) -> pd.DataFrame:
-    """One row for each of `rows`, in order."""
-    outputs, unusual = _answers(fit, rows.X)
-    if fit.classes:
-        columns = {"prediction": np.array(fit.classes, dtype=object)[outputs.argmax(axis=1)]}
-        columns |= {f"probability_{name}": outputs[:, k] for k, name in enumerate(fit.classes)}
-    else:
-        values = outputs[:, 0]
-        columns = {"prediction": values, "lower": values - fit.margin, "upper": values + fit.margin}
-    return _named(pd.DataFrame({**columns, "unusual": unusual}), rows.sample_names)
-
-
-def coordinate_table(
-    fit: FittedModel, X: np.ndarray, sample_names: Sequence[str] | None
+def prediction_table(
+    model: AnyModel, rows: NewRows, jobs: int | None = None, first_row: int = 1
 ) -> pd.DataFrame:
-    """The reduced coordinates of X (m, p); for an ensemble, those of its first member."""
-    require(
-        fit.dimension is not None,
-        f"The method {METHODS[fit.method].title!r} keeps every feature, so it has no reduced "
-        "coordinates. Choose a method with a dimension, such as PCA.",
-    )
-    ensemble = fit.ensemble
-    with one_blas_thread():
-        projection = ensemble.members[0].projection.drawn(ensemble.mean.dtype)
-        Z = np.vstack([projection.apply(Rows(part, ensemble.mean)) for part in _chunks(fit, X)])
-    names = [f"coordinate_{column + 1}" for column in range(ensemble.dimension)]
-    table = pd.DataFrame(Z * projection.scale(ensemble.dimension), columns=names)
-    return _named(table, sample_names)
-
-
-def _answers(fit: FittedModel, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(m, K) outputs, and (m,) whether each row is unusual."""
-    parts, offsets = [], []
-    with one_blas_thread(), np.errstate(all="ignore"):
-        for part in _chunks(fit, X):
-            parts.append(fit.ensemble.predict(part, worker_count(None)))
-            offsets.append(fit.envelope.cloud.offsets(part))
-    outputs = np.vstack(parts)
+    """One row for each of `rows`, in order. Messages count them from `first_row`."""
+    model = as_predictor(model)
+    outputs, reasons = _answers(model, rows, worker_count(jobs))
     lost = np.flatnonzero(~np.isfinite(outputs).all(axis=1))
     require(
         not lost.size,
-        f"The prediction overflowed for row {listed(lost + 1, str)}. Check for enormous values.",
+        f"The prediction overflowed for row {listed(lost + first_row, str)}. Check for enormous "
+        "values.",
     )
-    return outputs, fit.envelope.excludes(np.vstack(offsets), blank_shares(X, fit.preprocessor))
+    if model.kind.is_categorical:
+        columns = {"prediction": np.array(model.classes, dtype=object)[outputs.argmax(axis=1)]}
+        columns |= {f"probability_{name}": outputs[:, k] for k, name in enumerate(model.classes)}
+    else:
+        values, margin = outputs[:, 0], model.margin
+        columns = {"prediction": values, "lower": values - margin, "upper": values + margin}
+    table = pd.DataFrame({**columns, "unusual": reasons != "", "reason": reasons})
+    return named(table, rows.sample_names)
 
 
-def _chunks(fit: FittedModel, X: np.ndarray) -> Iterator[np.ndarray]:
-    """Preprocessed rows, in portions that bound the memory which the members take."""
-    ensemble = fit.ensemble
-    each = len(fit.classes) + ensemble.dimension * isinstance(ensemble.rule, Stack)
-    size = max(1, _CHUNK_CELLS // max(X.shape[1], len(ensemble.mean), len(ensemble.members) * each))
-    for start in range(0, len(X), size):
-        part = fit.preprocessor.transform(X[start : start + size])
-        if ensemble.mean.dtype == np.float32:
-            np.clip(part, -_MOST_IN_FLOAT32, _MOST_IN_FLOAT32, out=part)
-        yield part
+def _answers(model: FittedModel, rows: NewRows, jobs: int) -> tuple[np.ndarray, np.ndarray]:
+    """(m, K) outputs, and (m,) why each row is unusual, if it is."""
+    ensemble, outputs, reasons = model.ensemble, [], []
+    # A second level keeps every member's coordinates until it reads them all.
+    each = model.kind.outputs + ensemble.dimension * isinstance(ensemble.rule, Stack)
+    with one_blas_thread(), np.errstate(all="ignore"):
+        for part in portions(model, rows, len(ensemble.members) * each, _CHUNK_CELLS):
+            X = _preprocessed(model, part.X)
+            outputs.append(ensemble.predict(X, jobs))
+            reasons.append(reasons_for(model, part, X))
+    return np.vstack(outputs), np.concatenate(reasons)
 
 
-def _named(table: pd.DataFrame, sample_names: Sequence[str] | None) -> pd.DataFrame:
-    if sample_names is not None:
-        table.insert(0, "sample", list(sample_names))
-    return table
+def _preprocessed(model: FittedModel, X: Matrix) -> Matrix:
+    X = model.preprocessor.transform(X)
+    if model.ensemble.mean.dtype == np.float32:
+        values = X if isinstance(X, np.ndarray) else X.data
+        np.clip(values, -_MOST_IN_FLOAT32, _MOST_IN_FLOAT32, out=values)
+    return X

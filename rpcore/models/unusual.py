@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rpcore.data.preprocessing import Preprocessor
 from rpcore.errors import require_intact, require_sound
+from rpcore.learners.base import portions
 from rpcore.models.intervals import upper_bound
+from rpcore.projections.sparse import Matrix, dense
 from rpcore.projections.training import Training
 
 _MOST_AXES = 10
@@ -21,6 +22,7 @@ _GROSS = 4
 """No limit is above this many times the ninth decile, so a wild training row hides no others."""
 _BLANK_SLACK = 0.25
 """The share of its usually filled cells that a row may lack."""
+_MOST_LOST = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,13 +35,19 @@ class Cloud:
     variances: np.ndarray
     """(k,)"""
 
-    def offsets(self, X: np.ndarray) -> np.ndarray:
-        """(m, 2 + `_MOST_AXES`) the mean and the largest residual, then the scores, or zeros."""
-        centred, k = X - self.mean, len(self.variances)
+    def residuals(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(m, k) the scores on the axes, and (m, q) the size of what those leave of each cell."""
+        centred = X - self.mean
         along = centred @ self.axes
         centred -= along @ self.axes.T
-        residuals, absent = np.abs(centred, out=centred), np.zeros((len(X), _MOST_AXES - k))
-        return np.column_stack([residuals.mean(axis=1), residuals.max(axis=1), along, absent])
+        return along, np.abs(centred, out=centred)
+
+    def offsets(self, X: Matrix) -> np.ndarray:
+        """(m, 2 + k) the mean and the largest residual, then the scores."""
+        parts = (self.residuals(dense(X[some])) for some in portions(*X.shape))
+        return np.vstack(
+            [np.column_stack([off.mean(axis=1), off.max(axis=1), along]) for along, off in parts]
+        )
 
     def distances(self, offsets: np.ndarray) -> np.ndarray:
         """(m, 3) both residuals over the first axis's spread, and √(T² / k).
@@ -48,7 +56,8 @@ class Cloud:
         shrink as rows are added, and limits on a fold's own scale would flag every new row.
         """
         along = offsets[:, 2 : 2 + len(self.variances)]
-        hotelling = np.sqrt((along**2 / self.variances).mean(axis=1))
+        squares = (along**2 / self.variances[: along.shape[1]]).sum(axis=1)
+        hotelling = np.sqrt(squares / len(self.variances))
         return np.column_stack([offsets[:, :2] / np.sqrt(self.variances[0]), hotelling])
 
 
@@ -58,41 +67,45 @@ class Envelope:
     limits: tuple[float, float, float]
     """Of the cloud's distances."""
     most_blank: float
+    """The share of the used features that may be blank."""
+    most_lost: float = _MOST_LOST
+    """The share of the importance from which its being blank flags a row."""
+    columns: np.ndarray | None = None
+    """The preprocessed columns that the cloud is of; None for all."""
 
-    def excludes(self, offsets: np.ndarray, blank: np.ndarray) -> np.ndarray:
-        """(m,) from rows' offsets in the cloud and their `blank_shares`."""
-        return ~(self.cloud.distances(offsets) <= self.limits).all(axis=1) | (
-            blank > self.most_blank
-        )
+    def exceeded(self, offsets: np.ndarray) -> np.ndarray:
+        """(m, 3) which of a row's distances pass their limits."""
+        return ~(self.cloud.distances(offsets) <= self.limits)
 
     def check(self, width: int) -> None:
+        if self.columns is not None:
+            require_sound(self.columns, (None,), "iu")
+            require_intact(((self.columns >= 0) & (self.columns < width)).all())
+            width = len(self.columns)
         require_sound(self.cloud.mean, (width,))
         require_sound(self.cloud.axes, (width, None))
         require_sound(self.cloud.variances, self.cloud.axes.shape[1:])
         variances = self.cloud.variances
-        require_intact(1 <= len(variances) <= _MOST_AXES and (variances > 0).all())
+        require_intact(width and len(variances) and (variances > 0).all())
 
 
 def cloud_of(training: Training, rows: int) -> Cloud:
     """`rows` counts the whole table's, so that every fold keeps as many axes."""
     k = max(1, min(_MOST_AXES, training.n_features // 2, rows // 5))
     axes = training.axes
-    return Cloud(training.mean, axes.basis[:, :k].copy(), axes.spectrum[:k] / len(training.X))
-
-
-def blank_shares(X: np.ndarray, preprocessor: Preprocessor) -> np.ndarray:
-    """(m,) among the input columns that are used. An unseen category is a blank."""
-    return np.isnan(X)[:, np.unique(preprocessor.sources)].mean(axis=1)
+    return Cloud(training.mean, axes.basis[:, :k].copy(), axes.spectrum[:k] / len(training.y))
 
 
 def envelope_of(
-    cloud: Cloud, held: np.ndarray, own: np.ndarray, blank: np.ndarray, units: int
+    cloud: Cloud, held: list[np.ndarray], own: np.ndarray, blank: np.ndarray, units: int
 ) -> Envelope:
-    """From the offsets of held-out rows, which are of `units` independent rows or groups.
+    """From each fold's offsets of held-out rows, which are of `units` independent rows or groups.
 
     The cloud's `own` rows count too: they chose its axes, so they lie further out along them.
+    `blank` is each training row's share of blank cells.
     """
-    limits = [[_limit(values, units) for values in cloud.distances(o).T] for o in (held, own)]
+    both = np.vstack([cloud.distances(offsets) for offsets in held]), cloud.distances(own)
+    limits = [[_limit(values, units) for values in distances.T] for distances in both]
     mean, largest, along = map(max, *limits)
     usual = float(np.quantile(blank, 0.95))
     return Envelope(cloud, (mean, largest, along), usual + _BLANK_SLACK * (1 - usual))

@@ -10,7 +10,7 @@ from rpcore.learners.forest import Forest
 from rpcore.learners.registry import LEARNERS
 from rpcore.models.fitting import fit_model
 from rpcore.models.importance import importance_table, stability_sentence
-from rpcore.models.slopes import differences, ensemble_slopes, slopes
+from rpcore.models.slopes import ensemble_slopes
 from rpcore.projections.projected import Projected
 from rpcore.projections.training import Rows
 from rpcore.reading.arrays import dataset_from_arrays
@@ -107,9 +107,9 @@ def test_shortcuts_equal_finite_differences(planted, name, classes):
     rng = np.random.default_rng(1)
     Z, weights = rng.standard_normal((30, 9)), rng.standard_normal((30, classes or 1))
     steps = Z.std(axis=0) if learner.memorises else np.full(9, 1e-7)
-    expected = differences(fitted, Z, weights, steps)
+    expected = fitted.differences(Z, weights, steps)
     assert np.abs(expected).max() > 0.1
-    np.testing.assert_allclose(slopes(fitted, Z, weights), expected, atol=1e-5)
+    np.testing.assert_allclose(fitted.gradient(Z, weights), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize(("method", "factor"), [("rtdr", 1), ("rpe", 15)])
