@@ -12,6 +12,11 @@ PAGES = {
     "papers": ("Papers", ":material/menu_book:"),
     "how_it_works": ("How it works", ":material/lightbulb:"),
 }
+_IN_THE_HEADER = (
+    "<style>@media (width > 640px) {.stAppHeader {left: auto; width: 12rem; background: none}"
+    " .stMainBlockContainer {padding-top: 0.9rem}}</style>"
+)
+"""The menu takes the empty part of Streamlit's header, to leave the charts more room."""
 
 
 def page(name: str) -> st.Page:
@@ -30,7 +35,8 @@ def go_to(name: str) -> None:
 
 def show_menu() -> None:
     """Streamlit's own menu leaves the workspace out of its links, so a new tab would lose it."""
-    with st.container(horizontal=True, gap="xsmall", key="menu"):
+    st.html(_IN_THE_HEADER)
+    with st.container(horizontal=True, gap="xsmall"):
         for name in PAGES:
             link(name)
 
