@@ -19,14 +19,15 @@ from rpcore import __version__
 from rpcore.data.limits import MAX_BYTES
 from rpcore.errors import InputError, require
 
-VERSION = 1
+VERSION = 2
 MANIFEST = "manifest.json"
-KINDS = {"rpcore-run": "saved run", "rpcore-model": "model"}
+RUN, MODEL = "rpcore-run", "rpcore-model"
+KINDS = {RUN: "saved run", MODEL: "model"}
 _MAX_MANIFEST_BYTES = 2**26
 _MAX_ENTRIES = 100_000
 _GROWTH, _ALLOWANCE = 10, 2**23
 """Entries are written uncompressed. A file that was zipped again may unpack to this much more."""
-_DTYPES = ("<f4", "<f8", "|i1", "<i2", "<i4", "<i8", "|u1", "<u2", "<u4", "|b1")
+_DTYPES = ("<f2", "<f4", "<f8", "|i1", "<i2", "<i4", "<i8", "|u1", "<u2", "<u4", "|b1")
 _HEADER = re.compile(
     rb"\x93NUMPY\x01\x00..\{'descr': '(?P<dtype>[<|]\w\d)', "
     rb"'fortran_order': (?P<fortran>True|False), 'shape': \((?P<shape>[\d, ]{0,80})\), \} *\n",
@@ -44,8 +45,8 @@ _DAMAGE = (
     ValueError,
 )
 _CURES = {
-    "rpcore-run": "Give the run.rpcore that a comparison wrote.",
-    "rpcore-model": "Give a file that `rpcore fit` or the dashboard saved as a model.",
+    RUN: "Give the run.rpcore that a comparison wrote.",
+    MODEL: "Give a file that `rpcore fit` or the dashboard saved as a model.",
 }
 
 
@@ -54,11 +55,12 @@ class Archive:
     content: Any
     """JSON, in which each array stands as the name of its entry."""
     arrays: dict[str, np.ndarray]
+    version: int = VERSION
 
 
 def pack(kind: str, archive: Archive) -> bytes:
     """The same archive always gives the same bytes."""
-    header = {"format": kind, "version": VERSION, "written_by": f"rpcore {__version__}"}
+    header = {"format": kind, "version": archive.version, "written_by": f"rpcore {__version__}"}
     manifest = json.dumps({**header, "content": archive.content}, allow_nan=False).encode()
     too_large = (
         f"The {KINDS[kind]} would be too large to open again (the limit is "
@@ -85,9 +87,11 @@ def unpack(kind: str, data: bytes) -> Archive:
             entries = {entry.filename: entry for entry in file.infolist()}
             require(MANIFEST in entries, _foreign(kind))
             require(_is_modest(entries, len(data)), _oversized(kind))
-            content = _content(kind, json.loads(_read(file, entries[MANIFEST])))
+            manifest = json.loads(_read(file, entries[MANIFEST]))
+            _check_header(kind, manifest)
             names = [name for name in entries if name.endswith(".npy")]
-            return Archive(content, {name: _array(_read(file, entries[name])) for name in names})
+            arrays = {name: _array(_read(file, entries[name])) for name in names}
+            return Archive(manifest.get("content"), arrays, manifest["version"])
     except InputError:
         raise
     except _DAMAGE:
@@ -119,7 +123,7 @@ def _read(file: zipfile.ZipFile, entry: zipfile.ZipInfo) -> bytes:
         return stream.read(entry.file_size)
 
 
-def _content(kind: str, manifest: Any) -> Any:
+def _check_header(kind: str, manifest: Any) -> None:
     require(isinstance(manifest, dict) and str(manifest.get("format")) in KINDS, _foreign(kind))
     found, version = manifest["format"], manifest.get("version")
     require(found == kind, f"This is a {KINDS[found]}, not a {KINDS[kind]}. {_CURES[kind]}")
@@ -130,7 +134,6 @@ def _content(kind: str, manifest: Any) -> Any:
         f"The file is of format version {version}, from a newer rpcore; this one reads up to "
         f"version {VERSION}. Upgrade rpcore.",
     )
-    return manifest.get("content")
 
 
 def _array(data: bytes) -> np.ndarray:

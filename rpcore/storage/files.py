@@ -1,16 +1,16 @@
 """Saved runs and models, to bytes and back. `docs/formats.md` describes them."""
 
-from typing import TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from rpcore.errors import InputError
 from rpcore.evaluation.result import Result
 from rpcore.models.model import FittedModel
 from rpcore.reading.formats.input_file import InputFile
-from rpcore.storage.archive import pack, unpack
-from rpcore.storage.codec import decode, encode
-from rpcore.storage.writing import write_atomically  # noqa: F401
-
-Stored = TypeVar("Stored", Result, FittedModel)
+from rpcore.storage import migrations, model_records, run_records
+from rpcore.storage.archive import MODEL, RUN, Archive, pack, unpack
+from rpcore.storage.shapes import ArraysToWrite, Shape
 
 RUN_HOLDS = (
     "A saved run holds every row's target and held-out predictions, two reduced coordinates per "
@@ -28,25 +28,40 @@ MODEL_HOLDS = (
 
 
 def run_bytes(result: Result) -> bytes:
-    return pack("rpcore-run", encode(result))
+    return _packed(RUN, run_records.RESULT, result)
 
 
 def read_run(source: InputFile) -> Result:
-    return _read(source, "rpcore-run", Result)
+    with _naming(source):
+        result = _unpacked(RUN, run_records.RESULT, source)
+        result.check()
+    return result
 
 
 def model_bytes(model: FittedModel) -> bytes:
-    return pack("rpcore-model", encode(model))
+    return _packed(MODEL, model_records.MODEL, model)
 
 
 def read_model(source: InputFile) -> FittedModel:
-    return _read(source, "rpcore-model", FittedModel)
+    with _naming(source):
+        model = _unpacked(MODEL, model_records.MODEL, source)
+        model.check()
+    return model
 
 
-def _read(source: InputFile, kind: str, stored: type[Stored]) -> Stored:
+def _packed(kind: str, shape: Shape, value: object) -> bytes:
+    content = shape.write(value, arrays := ArraysToWrite())
+    return pack(kind, Archive(content, arrays.entries))
+
+
+def _unpacked(kind: str, shape: Shape, source: InputFile) -> Any:
+    archive = unpack(kind, source.data)
+    return shape.read(migrations.current(kind, archive), archive.arrays)
+
+
+@contextmanager
+def _naming(source: InputFile) -> Iterator[None]:
     try:
-        record = decode(unpack(kind, source.data), stored)
-        record.check()
+        yield
     except InputError as error:
-        raise InputError(f"{source.name} cannot be opened. {error}") from None
-    return record
+        raise InputError(f"{source.name} cannot be opened. {error.message}") from None

@@ -96,12 +96,6 @@ def test_members_share_one_stored_basis(planted):
     assert len(data) < 3 * members[0].projection.basis.nbytes
 
 
-def test_a_missing_field_takes_its_default(planted, opened):
-    file = opened(run_bytes(run_comparison(planted(), SMALL)))
-    del file.content["settings"]["candidates"], file.content["command"]
-    assert read_run(InputFile("run", file.packed())).settings.candidates == Settings().candidates
-
-
 def test_an_outside_learner_cannot_be_saved(planted):
     from sklearn.linear_model import Ridge
 

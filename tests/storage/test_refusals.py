@@ -18,6 +18,7 @@ from rpcore.models.importance import importance_table, stability_sentence
 from rpcore.models.predicting import prediction_table
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.meaning.matching import NewRows
+from rpcore.storage.archive import VERSION
 from rpcore.storage.files import model_bytes, read_model, read_run, run_bytes
 from rpcore.verdict.judging import judge
 from rpcore.verdict.tables import score_table, summary
@@ -60,8 +61,8 @@ def test_the_wrong_kind_of_file_is_named(model, run):
 
 def test_newer_files_ask_for_an_upgrade(model, opened):
     changes = [
-        lambda file: file.manifest.update(version=2, content=None),
-        lambda file: file.content.update(calibration=1),
+        lambda file: file.manifest.update(version=VERSION + 1, content=None),
+        lambda file: file.content.update(hologram=1),
         lambda file: file.content.update(method="umap"),
         lambda file: file.content["settings"].update(learner="svm"),
         lambda file: file.content["ensemble"]["rule"].update(kind="median"),
@@ -134,7 +135,7 @@ def test_a_seed_cannot_stand_for_a_huge_matrix(planted, opened):
 @pytest.mark.parametrize(("field", "value"), [("link", 0), ("link", 10**6), ("feature", 2)])
 def test_tree_indices_are_checked(model, opened, field, value):
     file = opened(model)
-    name = file.content["ensemble"]["members"][1]["fitted"]["groves"][0][field]
+    name = file.content["ensemble"]["members"][1]["fitted"]["nodes"][0][field]
     array = file.array(name)
     array[0] = value
     file.put(name, array)
