@@ -61,7 +61,7 @@ def introduce(dataset: Dataset) -> None:
 
 
 def _sample(given: Namespace, options: ReadOptions) -> Dataset:
-    allowed = {name: getattr(options, name) for name in _OF_A_SAMPLE if getattr(options, name)}
+    allowed = {name: getattr(options, name) for name in _OF_A_SAMPLE}
     dataset = named.load_named(given.file, **allowed)
     ready = ReadOptions(**allowed), ReadOptions(**allowed, target=dataset.target)
     require(

@@ -6,7 +6,7 @@ from typing import Any
 
 from rpcore.errors import InputError
 from rpcore.evaluation.result import Result
-from rpcore.models.model import FittedModel
+from rpcore.models.model import AnyModel
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.storage import migrations, model_records, run_records
 from rpcore.storage.archive import MODEL, RUN, Archive, pack, unpack
@@ -23,7 +23,7 @@ MODEL_HOLDS = (
     "mean and spread, principal directions of the training rows, and fitted weights. k-NN also "
     "keeps every training row's coordinates and target, from which the rows can be rebuilt in "
     "part, or wholly if nothing is reduced; trees keep cut points between training values, and "
-    "single rows' targets."
+    "single rows' targets. Its warnings can quote names and single cells."
 )
 
 
@@ -38,11 +38,11 @@ def read_run(source: InputFile) -> Result:
     return result
 
 
-def model_bytes(model: FittedModel) -> bytes:
+def model_bytes(model: AnyModel) -> bytes:
     return _packed(MODEL, model_records.MODEL, model)
 
 
-def read_model(source: InputFile) -> FittedModel:
+def read_model(source: InputFile) -> AnyModel:
     with _naming(source):
         model = _unpacked(MODEL, model_records.MODEL, source)
         model.check()

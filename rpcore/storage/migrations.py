@@ -24,7 +24,8 @@ def current(kind: str, archive: Archive) -> Any:
 
 
 def _model_from_1(model: Content) -> None:
-    model.update(kind="predictor")
+    model.update(kind="predictor", warnings=[])
+    model["envelope"].update(most_lost=0.25, columns=None)
     model["schema"].update(name_column=None)
     model["preprocessor"].update(degree=2, limits=None)
     _settings_from_1(model["settings"])

@@ -14,7 +14,7 @@ from rpcore.learners.qda import Gaussians
 from rpcore.learners.quadratic import Quadric, Quadrics
 from rpcore.learners.ridge import RidgePlanes
 from rpcore.learners.tree import Nodes, Trees
-from rpcore.models.model import FittedModel, Importance
+from rpcore.models.model import FittedModel, FittedReducer, Importance
 from rpcore.models.unusual import Cloud, Envelope
 from rpcore.projections.base import Dense
 from rpcore.projections.gaussian import GaussianProjection
@@ -32,6 +32,7 @@ from rpcore.storage.shapes import (
     WHOLE,
     WHOLES,
     ByName,
+    Field,
     Maybe,
     OneOf,
     Record,
@@ -112,6 +113,8 @@ _ENVELOPE = Record(
     cloud=Record(Cloud, mean=ARRAY, axes=ARRAY, variances=ARRAY),
     limits=Several(NUMBER, 3),
     most_blank=NUMBER,
+    most_lost=NUMBER,
+    columns=Maybe(ARRAY),
 )
 _IMPORTANCE = Record(
     Importance, shares=ARRAY, low=ARRAY, high=ARRAY, stability=ARRAY, top=WHOLE, folds=WHOLE
@@ -122,15 +125,16 @@ _OF_ANY_MODEL = {
     "schema": _SCHEMA,
     "settings": SETTINGS,
     "method": TEXT,
-    "dimension": Maybe(WHOLE),
     "preprocessor": _PREPROCESSOR,
     "notes": TEXTS,
+    "warnings": Field(TEXTS, "table_warnings"),
 }
 MODEL = OneOf(
     {
         "predictor": Record(
             FittedModel,
             **_OF_ANY_MODEL,
+            dimension=Maybe(WHOLE),
             target=TEXT,
             classes=TEXTS,
             ensemble=_ENSEMBLE,
@@ -138,6 +142,9 @@ MODEL = OneOf(
             envelope=_ENVELOPE,
             importance=_IMPORTANCE,
             beats_guessing=TRUTH,
+        ),
+        "reducer": Record(
+            FittedReducer, **_OF_ANY_MODEL, dimension=WHOLE, mean=ARRAY, projection=PROJECTION
         ),
     }
 )

@@ -26,7 +26,10 @@ def short(path):
 @pytest.mark.parametrize("path", MODELS, ids=short)
 def test_an_old_model_predicts_what_it_did(path):
     table = load_model(path).predict_table(pd.read_csv(path.parent / "rows.csv"))
-    pd.testing.assert_frame_equal(table, pd.read_csv(path.with_suffix(".csv")), rtol=1e-6)
+    then = pd.read_csv(path.with_suffix(".csv"))
+    same = then.columns.drop(["unusual", "reason"], errors="ignore")
+    pd.testing.assert_frame_equal(table[same], then[same], rtol=1e-6)
+    assert table["unusual"][then["unusual"]].all(), "further rules may flag further rows"
     shares = importance_table(read_model(InputFile.from_path(path)))["importance"]
     assert shares.sum() == pytest.approx(1)
 

@@ -10,7 +10,7 @@ from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import Settings, settings_for, settings_from
 from rpcore.models.fitting import fit_model
 from rpcore.models.importance import importance_table, stability_sentence
-from rpcore.models.predicting import coordinate_table
+from rpcore.models.transforming import coordinate_table
 from rpcore.storage.files import model_bytes
 from rpcore.storage.writing import write_together
 from rpcore.views.command import VALIDATION_GROUPS
