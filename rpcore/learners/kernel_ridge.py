@@ -24,7 +24,7 @@ from rpcore.threads import checkpoint
 
 _SHARPNESSES = (1 / 16, 1 / 2, 4.0)
 """The kernel's γ times the mean squared distance between rows. The first is almost linear."""
-_PENALTIES = 10.0 ** np.arange(2, -8.5, -1)
+_PENALTIES = 10.0 ** np.arange(2, -7.5, -1)
 _JITTER = 1e-10
 _TUNING_ROWS = 2000
 

@@ -7,7 +7,7 @@ intercept, H = T diag(1 / (s + λ)) Tᵀ + 1 / n.
 
 import numpy as np
 
-_SLACK = 1e-12
+_SLACK = 1e-15
 
 
 def held_out_residuals(

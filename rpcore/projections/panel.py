@@ -23,6 +23,8 @@ _POOL = 1000
 """The columns most associated with the target, among which forward selection looks."""
 _PENALTIES = (1.0, 3e-2, 1e-5)
 """Per row. Genes need the first, which averages their noise, and spectra the last."""
+_FITTING_SHARE = 0.25
+"""Fitting the chosen columns takes a lighter penalty than choosing them."""
 _TRIAL_SIZES = (2, 4, 8, 12)
 _VALIDATION_ROWS = 300
 
@@ -61,21 +63,22 @@ class Panel(Source):
         association = by_association(training, Y, np.ones(len(Y), bool))
         ranked = np.argsort(np.where(training.squares > 0, -association, 1), kind="stable")
         pool = ranked[: min(pool_size(training, _POOL), self.limit(training))]
-        order = forward(_standardised(training, pool), Y, _best_penalty(training, Y), dimension)
+        order = forward(_standardised(training, pool), Y, training.shared(_best_penalty), dimension)
         columns = np.concatenate([pool[order], ranked[len(pool) : dimension]])
         return Columns(columns.astype(np.int64), training.n_features)
 
     def penalty(self, training: Training) -> float:
-        return training.penalty * min(1.0, 100 / training.n_features)
+        typical = float(np.median(training.squares[training.squares > 0]))
+        return _FITTING_SHARE * training.shared(_best_penalty) * typical
 
 
 def _standardised(training: Training, columns: np.ndarray) -> np.ndarray:
     return training.columns(columns) * unit_factors(training, columns)
 
 
-def _best_penalty(training: Training, Y: np.ndarray) -> float:
+def _best_penalty(training: Training) -> float:
     """The one whose small panels, each chosen without an inner fold, predict that fold best."""
-    errors = np.zeros(len(_PENALTIES))
+    Y, errors = contrasts(training), np.zeros(len(_PENALTIES))
     for held in validation_masks(training, _VALIDATION_ROWS):
         checkpoint()
         pool = strongest(by_association(training, Y, ~held), pool_size(training, _POOL))
@@ -84,6 +87,6 @@ def _best_penalty(training: Training, Y: np.ndarray) -> float:
         X_fit, Y_fit = X[~held], centred[~held]
         for position, penalty in enumerate(_PENALTIES):
             order = forward(X_fit, Y_fit, penalty, _TRIAL_SIZES[-1])
-            slopes = nested_ridge(X_fit[:, order], Y_fit, penalty / 4, _TRIAL_SIZES)
+            slopes = nested_ridge(X_fit[:, order], Y_fit, _FITTING_SHARE * penalty, _TRIAL_SIZES)
             errors[position] += np.sum((X[held][:, order] @ slopes - centred[held]) ** 2)
     return _PENALTIES[int(errors.argmin())]

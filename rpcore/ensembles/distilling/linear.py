@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rpcore.ensembles.distilling.teacher import Teacher, scores_on_axes, shares_of_wins
+from rpcore.projections.axes import resolution
 from rpcore.projections.held_out import left_out_together
 from rpcore.projections.selection import (
     by_association,
@@ -64,15 +65,21 @@ def _on_all_features(
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """The (p, K) slopes, and each fold's residuals when it is left out."""
     axes, dtype = training.axes, training.X.dtype
-    # With many rows the cautious penalty is as good, and leaving each row out is slow.
-    penalty = training.penalty if training.is_tall or axes.truncated else training.best_penalty
-    inverse = 1 / (axes.spectrum + penalty)
+    inverse = 1 / (axes.spectrum + _penalty(training))
     along = inverse[:, None] * (axes.basis.T @ (training.X.T @ Y.astype(dtype)))
     residuals = []
     for held in masks:
         scores = scores_on_axes(training, axes.rank, held)
         residuals.append(left_out_together(scores, inverse, Y[held] - scores @ along, len(Y)))
     return (axes.basis @ along.astype(dtype)).astype(np.float64), residuals
+
+
+def _penalty(training: Training) -> float:
+    if training.is_tall or training.axes.truncated:
+        return training.penalty  # with many rows the cautious one is as good, and much quicker
+    # A fit that interpolates has only rounding error for residuals, which tell nothing.
+    least = 100 * resolution(training.X.dtype) * float(training.axes.spectrum[0])
+    return max(training.best_penalty, least)
 
 
 def _on_subsets(training: Training, Y: np.ndarray, held: np.ndarray) -> _Subsets:
