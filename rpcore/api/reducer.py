@@ -19,7 +19,7 @@ from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import Settings
 from rpcore.projections.training import Training
 from rpcore.reading.account import Account
-from rpcore.reading.meaning.target import _guess_task as guess_task
+from rpcore.reading.meaning.target import guess_task
 from rpcore.targets import Classes, NoTarget, Numbers, TargetKind
 from rpcore.threads import one_blas_thread
 

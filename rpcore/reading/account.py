@@ -1,6 +1,11 @@
 """The notes and warnings that gather while a table is read."""
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+
+from rpcore.errors import InputError
+from rpcore.reading.options import of_file
 
 
 @dataclass
@@ -15,3 +20,18 @@ class Account:
         prefix = f"{file}: " if file else ""
         self.notes += [prefix + note for note in other.notes]
         self.warnings += [prefix + warning for warning in other.warnings]
+
+    def about(self, file: str) -> "Account":
+        """As the account of a further file, which has layout settings of its own."""
+        return self.reworded(lambda text: of_file(text, file))
+
+    def reworded(self, reword: Callable[[str], str]) -> "Account":
+        return Account(list(map(reword, self.notes)), list(map(reword, self.warnings)))
+
+
+@contextmanager
+def refusals_reworded(reword: Callable[[str], str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(reword(error.message)) from None

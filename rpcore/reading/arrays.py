@@ -1,70 +1,162 @@
-"""Arrays and data frames from Python as datasets. Every column is used as it is."""
+"""Arrays, sparse matrices and data frames from Python as datasets and as new rows."""
 
+import re
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.errors import require
-from rpcore.reading.account import Account
+from rpcore.mentions import mention, worded
+from rpcore.reading.account import Account, refusals_reworded
 from rpcore.reading.formats.cells import Cells
-from rpcore.reading.formats.frames import as_frame, table_from_frame
-from rpcore.reading.meaning.columns import encode
-from rpcore.reading.meaning.matching import target_like
-from rpcore.reading.meaning.roles import assign_roles
-from rpcore.reading.meaning.screening import row_number, screen, shared_rows
-from rpcore.reading.meaning.target import read_target
+from rpcore.reading.formats.frames import as_frame, table_from_frame, table_from_sparse
+from rpcore.reading.formats.matrices import matrix_table
+from rpcore.reading.formats.table import NAMES, Format, Table
+from rpcore.reading.meaning.building import dataset_of, not_excluded, screened
+from rpcore.reading.meaning.grouping import Groups
+from rpcore.reading.meaning.matching import (
+    ALL_FEATURES,
+    Needs,
+    NewRows,
+    rows_from_table,
+    target_like,
+    validation_of,
+)
+from rpcore.reading.meaning.roles import DROPPED, Roles, assign_roles
+from rpcore.reading.meaning.selection import Selection
+from rpcore.reading.meaning.target import Target, read_target
 from rpcore.reading.options import ReadOptions
-from rpcore.reading.read import rows_from_frame
+
+P = ParamSpec("P")
+Read = TypeVar("Read", Dataset, NewRows)
+_NONE = ReadOptions()
+_INDEX = "index of X"
+_IN_PYTHON: dict[str, Callable[[Any], str]] = {
+    "task": lambda value: mention("task", value),
+    "exclude": lambda value: mention("exclude", value),
+    "target": lambda value: mention("y"),
+    "group": lambda value: mention("groups"),
+    "drop": lambda value: "`DataFrame.drop`",
+    "missing": lambda value: f"NaN in place of {value or 'them'}",
+}
+"""What a caller has in place of each setting. Advice about any other setting is left out."""
 
 
-def dataset_from_arrays(X: Any, y: Any, task: str | None = None, groups: Any = None) -> Dataset:
+def _for_callers(text: str) -> str:
+    def applies(sentence: str) -> bool:
+        return "\0" not in worded(sentence, lambda name, _: "" if name in _IN_PYTHON else "\0")
+
+    advice = " ".join(filter(applies, re.split(r"(?<=\.) (?=[A-Z])", text)))
+    return worded(advice, lambda name, value: _IN_PYTHON[name](value))
+
+
+def _worded_for_callers(read: Callable[P, Read]) -> Callable[P, Read]:
+    @wraps(read)
+    def worded_read(*arguments: P.args, **keywords: P.kwargs) -> Read:
+        with refusals_reworded(_for_callers):
+            found = read(*arguments, **keywords)
+        notes, warnings = (tuple(map(_for_callers, said)) for said in (found.notes, found.warnings))
+        return replace(found, notes=notes, warnings=warnings)
+
+    return worded_read
+
+
+@_worded_for_callers
+def dataset_from_arrays(
+    X: Any, y: Any = None, task: str | None = None, groups: Any = None, options: ReadOptions = _NONE
+) -> Dataset:
     """(n, p) features, (n,) targets and (n,) groups, paired by position.
 
     Numeric columns are all kept. Text columns are categories, unless they hold ids or dates.
+    Float64 arrays in C order are not copied, and neither are float32 ones without a target.
     """
-    table = table_from_frame("X", as_frame("X", X))
-    options, account = ReadOptions(task=task), Account()
-    target, column = _column("y", y, len(table.body))
-    literal = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) and task != "regression"
-    known, values, classes = read_target(target, column, task, literal, row_number, account)
-    body = table.body.rows(known)
+    task, account = ReadOptions(task=task or options.task).task, Account()
+    require(y is not None or task is None, f"{mention('task', task)} needs a {mention('target')}.")
+    table = _table(X, with_index=True)
+    height = len(table.body)
+    samples = Selection(table, np.arange(height), options.missing)
+    if options.exclude:
+        samples = samples.narrowed(
+            not_excluded(samples, _roles(samples, options), options, account)
+        )
+    target = Target.absent(len(samples.rows))
+    if y is not None:
+        name, column = _column("y", y, height)
+        literal = (
+            isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) and task != "regression"
+        )
+        target = read_target(name, column[samples.rows], task, literal, samples.place, account)
+    samples = samples.narrowed(target.rows)
 
-    def place(row: int) -> str:
-        return row_number(known[row])
-
-    roles = assign_roles(table, body, options, {})
-    account.include(roles.account)
-    numeric = ~np.isnan(np.fmin.reduce(body.numbers))
-    aside = {column: why for column, why in roles.aside.items() if not numeric[column]}
-    positions = np.setdiff1d(np.arange(len(table.columns)), list(aside))
-    require(positions.size, "X has no column of numbers or categories.")
-    schema = Schema(
-        tuple(table.columns[column] for column in positions),
-        {table.columns[column]: levels for column, levels in roles.levels.items()},
-    )
-    features = encode(body, positions, schema, place, account)
-    ignored = {table.columns[column]: why for column, why in aside.items()}
-    dataset = Dataset("X", features, values, schema, target, classes, ignored=ignored)
+    roles = _roles(samples, options)
+    dataset = dataset_of(samples, roles, target, account)
+    ignored = {name: why for name, why in dataset.ignored.items() if name != _INDEX}
+    schema = dataset.schema
+    schema = replace(schema, name_column=None) if schema.name_column == _INDEX else schema
+    dataset = replace(dataset, schema=schema, ignored=ignored)
     if groups is not None:
-        name, column = _column("groups", groups, len(table.body))
-        labels = column[known].labels()
+        name, column = _column("groups", groups, height)
+        labels = column[samples.rows].labels()
         require((labels != "").all(), "groups has missing values. Give every row a group.")
-        dataset = replace(dataset, groups=pd.factorize(labels)[0], group_name=name)
-    warnings = (*account.warnings, *screen(dataset, place))
-    return replace(dataset, notes=tuple(account.notes), warnings=warnings)
+        found = Groups.of(labels, keep_case=True)
+        dataset = replace(dataset, groups=found.codes, group_name=name, group_labels=found.labels)
+    return screened(dataset, samples, roles, account)
 
 
+@_worded_for_callers
 def validation_from_arrays(X: Any, y: Any, like: Dataset) -> Dataset:
     """Validation rows in the features and classes of `like`."""
-    rows, account = rows_from_frame(X, like.schema), Account()
-    known, values = target_like(like, _column("y", y, len(rows.X))[1], row_number, account)
-    features = rows.X if len(known) == len(rows.X) else rows.X[known]
-    warnings = (*account.warnings, *shared_rows(like.X, features))
-    dataset = Dataset("validation rows", features, values, like.schema, like.target, like.classes)
-    return replace(dataset, notes=rows.notes, warnings=warnings)
+    table, account = _table(X), Account()
+    samples = Selection(table, np.arange(len(table.body)), like.schema.missing)
+    target = Target.absent(len(samples.rows))
+    if like.target is not None:
+        target = target_like(like, _column("y", y, len(samples.rows))[1], samples.place, account)
+    dataset = validation_of(samples.narrowed(target.rows), like, target, account)
+    return replace(dataset, name="validation rows")
+
+
+@_worded_for_callers
+def rows_from_frame(data: Any, schema: Schema, needs: Needs = ALL_FEATURES) -> NewRows:
+    """Rows to predict for: a data frame's columns match by name, an array's by position."""
+    return rows_from_table(_table(data), schema, _NONE, needs)
+
+
+def _table(X: Any, with_index: bool = False) -> Table:
+    if hasattr(X, "toarray"):
+        return table_from_sparse("X", X)
+    is_frame = isinstance(X, pd.DataFrame)
+    frame = as_frame("X", X)
+    dtypes = set(frame.dtypes)
+    if not is_frame and all(dtype.kind in "iuf" for dtype in dtypes):
+        return matrix_table("X", Format("array"), frame.to_numpy())
+    index = None
+    if is_frame and with_index and not frame.index.equals(pd.RangeIndex(len(frame))):
+        index = pd.DataFrame({_INDEX: frame.index.to_flat_index().map(str)})
+    is_float = all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in dtypes)
+    if is_float and frame.size and frame.columns.is_unique:
+        names = [str(name) for name in frame.columns]
+        about = None if index is None else table_from_frame("X", index)
+        table = matrix_table("X", Format("array"), frame.to_numpy(), names, about)
+    else:
+        parts = [frame.reset_index(drop=True), index]
+        table = table_from_frame("X", frame if index is None else pd.concat(parts, axis=1))
+        table = replace(table, format=replace(table.format, header=is_frame))
+    return replace(table, roles={_INDEX: NAMES})
+
+
+def _roles(samples: Selection, options: ReadOptions) -> Roles:
+    """A caller's numeric columns are features, even if they look like ids or never vary."""
+    roles, names = assign_roles(samples, options, {}), samples.columns
+    for column, reason in list(roles.aside.items()):
+        is_ours = reason != DROPPED and names[column] != _INDEX
+        if is_ours and not np.isnan(samples.cells(column).numbers).all():
+            del roles.aside[column]
+    return roles
 
 
 def _column(name: str, values: Any, rows: int) -> tuple[str, Cells]:

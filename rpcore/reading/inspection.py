@@ -5,9 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from rpcore.data.dataset import Dataset
-from rpcore.reading.formats.table import Format, Table
+from rpcore.reading.formats.table import Format, Table, distinct_names
 from rpcore.reading.meaning.orientation import facing
 from rpcore.reading.options import SEPARATOR_NAMES
 from rpcore.wording import counted, listed, quoted
@@ -17,7 +18,7 @@ def inspect(dataset: Dataset, table: Table | None) -> dict[str, Any]:
     """Plain data. `notes` starts with the warnings."""
     format = _format(dataset, table)
     return {
-        "rows": len(dataset.X),
+        "rows": len(dataset.y),
         "features": list(dataset.schema.features),
         "target": dataset.target,
         "task": dataset.task,
@@ -26,9 +27,10 @@ def inspect(dataset: Dataset, table: Table | None) -> dict[str, Any]:
         "warnings": list(dataset.warnings),
         "classes": _class_sizes(dataset),
         "categorical": list(dataset.schema.levels),
-        "missing_cells": int(np.isnan(dataset.X).sum()),
+        "missing_cells": _missing_cells(dataset),
         "group": dataset.group_name,
         "replicates": dataset.replicate_name,
+        "sampled_from": dataset.sampled_from,
         "format": asdict(format) | {"sheets": list(format.sheets)},
     }
 
@@ -37,9 +39,9 @@ def describe(dataset: Dataset, table: Table | None) -> str:
     features = dataset.schema.features
     lines = [
         ("File", f"{dataset.name}: {in_words(_format(dataset, table))}"),
-        ("Rows", f"{len(dataset.X):,}"),
+        ("Rows", _rows(dataset)),
         ("Features", f"{len(features):,}: {listed(features, most=5)}"),
-        ("Target", f"{quoted(dataset.target)} ({dataset.task}): {_target_values(dataset)}"),
+        ("Target", _target(dataset)),
         *(("Set aside", text) for text in set_aside(dataset)),
         *(("Note", note) for note in dataset.notes),
         *(("Warning", warning) for warning in dataset.warnings),
@@ -51,7 +53,25 @@ def in_brief(dataset: Dataset) -> str:
     rows, features = dataset.X.shape
     kind = f"{len(dataset.classes)} classes" if dataset.classes else "a number"
     size = f"{counted(rows, 'row')} × {counted(features, 'feature')}"
-    return f"{dataset.name}: {size}, predicting {quoted(dataset.target)} ({kind})"
+    aim = f"predicting {quoted(dataset.target)} ({kind})" if dataset.target else "no target"
+    return f"{dataset.name}: {size}, {aim}"
+
+
+def preview(dataset: Dataset, rows: int = 10, columns: int = 20) -> pd.DataFrame:
+    """The first samples as they will be used, in text: name, target, group and first features."""
+    schema, shown = dataset.schema, range(len(dataset.y))[:rows]
+    names = dataset.sample_names[:rows] if dataset.sample_names else map(dataset.place, shown)
+    parts = [("sample", list(names))]
+    if dataset.target is not None:
+        parts.append((dataset.target, _spelled_out(dataset.y[:rows], dataset.classes)))
+    if dataset.groups is not None and dataset.group_labels:
+        parts.append(("group", _spelled_out(dataset.groups[:rows], dataset.group_labels)))
+    corner = dataset.X[:rows, :columns]
+    corner = corner.toarray() if dataset.is_sparse else corner
+    for name, values in zip(schema.features, corner.T, strict=False):
+        parts.append((name, _spelled_out(values, schema.levels.get(name, ()))))
+    headings, texts = zip(*parts, strict=True)
+    return pd.DataFrame(dict(zip(distinct_names(list(headings)), texts, strict=True)))
 
 
 def set_aside(dataset: Dataset) -> list[str]:
@@ -75,6 +95,27 @@ def _class_sizes(dataset: Dataset) -> dict[str, int]:
     return {name: int(np.sum(dataset.y == code)) for code, name in enumerate(dataset.classes)}
 
 
+def _spelled_out(values: np.ndarray, levels: tuple[str, ...]) -> list[str]:
+    return ["" if np.isnan(v) else levels[int(v)] if levels else f"{v:g}" for v in values]
+
+
+def _missing_cells(dataset: Dataset) -> int:
+    if dataset.is_sparse or not np.isnan(dataset.X.min()):
+        return 0
+    return int(np.isnan(dataset.X).sum())
+
+
+def _rows(dataset: Dataset) -> str:
+    sampled = f", sampled from {dataset.sampled_from:,}" if dataset.sampled_from else ""
+    return f"{len(dataset.y):,}{sampled}"
+
+
+def _target(dataset: Dataset) -> str:
+    if dataset.target is None:
+        return "none"
+    return f"{quoted(dataset.target)} ({dataset.task}): {_target_values(dataset)}"
+
+
 def _target_values(dataset: Dataset) -> str:
     if not dataset.classes:
         return f"from {dataset.y.min():g} to {dataset.y.max():g}"
@@ -84,6 +125,7 @@ def _target_values(dataset: Dataset) -> str:
 def in_words(format: Format) -> str:
     parts = [
         format.kind,
+        format.tool and f"from {format.tool}",
         format.encoding,
         format.sheet and f"sheet {quoted(format.sheet)}",
         format.separator and f"{SEPARATOR_NAMES.get(format.separator, format.separator)}-separated",

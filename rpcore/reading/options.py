@@ -5,7 +5,7 @@ from typing import Any
 
 from rpcore.declarations import check, declares, setting
 from rpcore.errors import InputError, require
-from rpcore.mentions import mention
+from rpcore.mentions import mention, worded
 
 SEPARATOR_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "space"}
 LAYOUT, COLUMNS = "Layout", "Columns"
@@ -72,6 +72,12 @@ class ReadOptions:
     group: str | None = setting(
         None, "Group by", "Rows with one value stay on one side of every split.", **_COLUMN
     )
+    group_stems: bool | None = setting(
+        None,
+        "Group by stems",
+        "Whether ids such as 309_1 and 309_2 form one group. By default, only if all ids differ.",
+        group=COLUMNS,
+    )
     time: str | None = setting(
         None, "Time column", "Train on earlier rows and test on later ones.", **_COLUMN
     )
@@ -136,6 +142,14 @@ class ReadOptions:
         metavar="NAME",
     )
 
+    labels_id_column: str | None = setting(
+        None,
+        "Sample names (labels file)",
+        "The column of the labels file that names the samples.",
+        group=FURTHER_FILES["labels"],
+        metavar="COL",
+        flag="--labels-id",
+    )
     labels_sheet: str | None = _layout("sheet", "labels")
     labels_separator: str | None = _layout("separator", "labels")
     labels_decimal: str | None = _layout("decimal", "labels")
@@ -188,6 +202,17 @@ class ReadOptions:
     def _layout_of(self, file: str) -> dict[str, Any]:
         given = {name: getattr(self, f"{file}_{name}") for name in _LAYOUT}
         return {name: value for name, value in given.items() if value is not None}
+
+
+def of_file(text: str, file: str) -> str:
+    """A message about one of the `FURTHER_FILES`, mentioning that file's own layout settings."""
+
+    def own(name: str, value: Any) -> str:
+        if file == "test" and name.removeprefix("labels_") in _LAYOUT:
+            return mention(f"test_{name}", value)
+        return mention(f"{file}_{name}" if name in _LAYOUT else name, value)
+
+    return worded(text, own)
 
 
 def _check_separator(name: str, separator: str | None) -> None:

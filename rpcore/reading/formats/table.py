@@ -69,6 +69,8 @@ class Table:
     """With it, the grid holds only what describes the samples, and may have no columns."""
     roles: dict[str, str] = field(default_factory=dict)
     """What the format declares of columns, by name."""
+    aside: dict[str, str] = field(default_factory=dict)
+    """Columns that the format says are not features, with the reason."""
     task: Task | None = None
     """What the format declares of its `TARGET`."""
     measurements_only: bool = False
@@ -79,6 +81,9 @@ class Table:
     """Labels that, by their format, follow the order of the samples and do not name them."""
     sampled_from: int | None = None
     """The number of rows in the file, if the table holds a sample of them."""
+    opens: bool = True
+    closes: bool = True
+    """Whether the table holds the first, and the last, rows of its file. A block may not."""
 
     @property
     def body(self) -> Cells:

@@ -5,16 +5,28 @@ from dataclasses import replace
 import numpy as np
 
 from rpcore.data.dataset import Dataset, Schema
+from rpcore.data.exclusion import Register
 from rpcore.errors import require
+from rpcore.mentions import mention
 from rpcore.reading.account import Account
-from rpcore.reading.formats.notation import TARGET_NAME
-from rpcore.reading.formats.table import Table, match_names
-from rpcore.reading.meaning.columns import encode
-from rpcore.reading.meaning.grouping import find_replicates, read_groups
-from rpcore.reading.meaning.roles import ID, MANY_VALUES, ROW_NUMBER, Roles, assign_roles
+from rpcore.reading.formats.notation import ID_NAME
+from rpcore.reading.formats.table import TARGET, Table, match_names
+from rpcore.reading.meaning.features import read_features
+from rpcore.reading.meaning.grouping import read_groups
+from rpcore.reading.meaning.guessing import guess_target
+from rpcore.reading.meaning.replicates import repeated_names, with_replicates
+from rpcore.reading.meaning.roles import (
+    DATE_OR_TIME,
+    GROUP,
+    ID,
+    ROW_NUMBER,
+    Roles,
+    assign_roles,
+    name_column,
+)
 from rpcore.reading.meaning.screening import screen
 from rpcore.reading.meaning.selection import Selection, select
-from rpcore.reading.meaning.target import guess_target, read_target
+from rpcore.reading.meaning.target import Target, read_target
 from rpcore.reading.meaning.times import read_times
 from rpcore.reading.options import SEPARATOR_NAMES, ReadOptions
 from rpcore.wording import listed, quoted
@@ -24,144 +36,140 @@ def dataset_from_table(table: Table, options: ReadOptions, labels: Table | None 
     _check_width(table)
     account = Account()
     samples = select(table, labels, options, account)
-    wanted = options.target or _guess_target(samples, options, account)
-    target, column = samples.column(wanted, "--target")
-    literal = match_names([target], options.categorical)[0] >= 0
-    known, y, classes = read_target(target, column, options.task, literal, samples.place, account)
-    samples = samples.narrowed(known)
+    if not (options.target or options.no_target):
+        options = replace(options, target=guess_target(samples, options, account))
+    _check_sampling(table, options)
+    settled: dict[int, str] = {}
+    if options.exclude:
+        # A counter is still a counter when rows are taken out of it.
+        roles = assign_roles(samples, options, {})
+        settled = {c: roles.aside[c] for c in roles.columns(ID, ROW_NUMBER, DATE_OR_TIME)}
+        samples = samples.narrowed(not_excluded(samples, roles, options, account))
+    target = _read_target(samples, options, account)
+    samples = samples.narrowed(target.rows)
+    roles = assign_roles(samples, replace(options, target=target.name), settled)
 
-    roles = _roles(samples, replace(options, target=target))
+    dataset = dataset_of(samples, roles, target, account)
+    if options.time:
+        name, column = samples.column(options.time, "time")
+        dataset = replace(dataset, order=read_times(name, column, samples.place))
+    if options.group:
+        dataset = _with_groups(dataset, samples, options.group, options, account)
+    return screened(dataset, samples, roles, account)
+
+
+def not_excluded(
+    samples: Selection, roles: Roles, options: ReadOptions, account: Account
+) -> np.ndarray:
+    """The rows that `options.exclude` leaves."""
+    named = name_column(samples, roles)
+    names = None if named is None else samples.cells(named).text()
+    aliases = [samples.cells(column).text() for column in roles.columns(ID) if column != named]
+    if samples.labels and samples.labels.id_column is not None:
+        aliases.append(samples.labels.cells(samples.labels.id_column).text())
+    if options.group:
+        aliases.append(samples.column(options.group, "group")[1].text())
+    register = Register(samples.table.name, samples.noun, samples.numbers, names, aliases)
+    rows, note = register.without(options.exclude)
+    account.notes.append(note)
+    return rows
+
+
+def dataset_of(samples: Selection, roles: Roles, target: Target, account: Account) -> Dataset:
+    """The features, the target and the names, as yet without groups or an account."""
     account.include(roles.account)
-    positions, schema = _features(samples, roles, options, account)
-    X = encode(samples.body, positions, schema, samples.place, account)
-    dataset = Dataset(
-        table.name,
-        X,
-        y,
+    named = name_column(samples, roles)
+    positions, schema = _features(samples, roles, account)
+    subjects = (c for c in roles.columns(GROUP) if ID_NAME.fullmatch(samples.columns[c]))
+    if (remembered := next(subjects, None) if named is None else named) is not None:
+        schema = replace(schema, name_column=samples.columns[remembered])
+    features = read_features(samples, positions, schema, account, allow_single=target.name is None)
+    return Dataset(
+        samples.table.name,
+        features.X,
+        target.y,
         schema,
-        target,
-        classes,
-        sample_names=_sample_names(samples, roles),
-        ignored=_ignored(samples, roles, target),
+        target.name,
+        target.classes,
+        sample_names=None if named is None else tuple(samples.cells(named).text()),
+        ignored=_ignored(samples, roles, target.name),
+        row_numbers=samples.numbers,
+        row_noun=samples.noun,
+        sampled_from=samples.table.sampled_from,
     )
-    dataset = _with_structure(dataset, samples, roles, options, account)
-    account.warnings += screen(dataset, samples.place)
-    return replace(dataset, notes=tuple(account.notes), warnings=tuple(account.warnings))
+
+
+def screened(dataset: Dataset, samples: Selection, roles: Roles, account: Account) -> Dataset:
+    """With any replicates on offer, every warning, and the whole account."""
+    if dataset.groups is None:
+        dataset = with_replicates(dataset, samples, roles, account)
+    at = samples.position(dataset.target) if dataset.target else -1
+    beside_target = samples.columns[max(0, at - 1) : at + 2] if at >= 0 else ()
+    warnings = (*account.warnings, *screen(dataset, beside_target), *repeated_names(dataset))
+    return replace(dataset, notes=tuple(account.notes), warnings=warnings)
 
 
 def _check_width(table: Table) -> None:
     cure = "It needs a target and at least one feature."
     if table.format.kind == "text":
-        cure += f" Name its --separator ({', '.join(SEPARATOR_NAMES.values())}, or a character)."
-    require(len(table.columns) > 1, f"{table.name} was read as one column. {cure}")
+        names = ", ".join(SEPARATOR_NAMES.values())
+        cure += f" Set {mention('separator')} to {names}, or a character."
+    require(table.matrix or len(table.columns) > 1, f"{table.name} was read as one column. {cure}")
 
 
-def _roles(samples: Selection, options: ReadOptions) -> Roles:
-    taken = {samples.table.find(name, "--drop"): "dropped" for name in options.drop}
+def _check_sampling(table: Table, options: ReadOptions) -> None:
     require(
-        options.target is None or samples.position(options.target) not in taken,
-        f"{quoted(options.target)} is the target, so it cannot be given to --drop.",
+        not (table.sampled_from and options.target),
+        f"{table.name} has {table.sampled_from or 0:,} rows, above the limit for a comparison with "
+        f"a target. Keep fewer rows, or set {mention('no_target', True)}.",
     )
-    if samples.id_column is not None:
-        taken[samples.id_column] = ID
-    for role in ("time", "group", "target"):
-        if (name := getattr(options, role)) and (position := samples.position(name)) >= 0:
-            taken[position] = role
-    if samples.labels:  # these may name the target, which is not in this table
-        own = [name for name in options.categorical if samples.labels.position(name) < 0]
-        options = replace(options, categorical=tuple(own))
-    return assign_roles(samples.table, samples.body, options, taken)
 
 
-def _guess_target(samples: Selection, options: ReadOptions, account: Account) -> str:
-    if samples.labels:
-        samples, options = samples.labels, ReadOptions(group=options.group, time=options.time)
-    roles = _roles(samples, options)
-    # A class that never varies, or varies too much, is still the target and gets its own message.
-    usable = [
-        column
-        for column, name in enumerate(samples.table.columns)
-        if roles.aside.get(column, "constant") == "constant"
-        or (TARGET_NAME.fullmatch(name) and roles.aside[column].startswith(MANY_VALUES))
-    ]
-    require(
-        usable, f"No column of {samples.table.name} looks like a target. Name it with --target."
-    )
-    names = [samples.table.columns[column] for column in usable]
-    first = samples.table.format.samples_in_columns
-    name = names[guess_target(names, [column in roles.levels for column in usable], first)]
-    account.notes.append(
-        f"The target was guessed to be {quoted(name)}. Name another with --target."
-    )
-    return name
+def _read_target(samples: Selection, options: ReadOptions, account: Account) -> Target:
+    if options.target is None:
+        return Target.absent(len(samples.rows))
+    name, column = samples.column(options.target, "target")
+    table = (samples.labels or samples).table
+    task = options.task or (table.task if table.roles.get(name) == TARGET else None)
+    literal = match_names([name], options.categorical)[0] >= 0
+    return read_target(name, column, task, literal, samples.place, account)
 
 
-def _features(
-    samples: Selection, roles: Roles, options: ReadOptions, account: Account
-) -> tuple[np.ndarray, Schema]:
-    names = samples.table.columns
+def _features(samples: Selection, roles: Roles, account: Account) -> tuple[np.ndarray, Schema]:
+    names = samples.columns
     positions = [column for column in range(len(names)) if column not in roles.aside]
     reasons = [f"{quoted(names[column])} ({reason})" for column, reason in roles.aside.items()]
     require(
         positions,
-        f"{samples.table.name} has no feature left beside {listed(reasons, str)}. "
-        "Add rows and columns of measurements, or use a column anyway with --keep.",
+        f"{samples.table.name} has no feature left beside {listed(reasons, str)}. Add rows and "
+        f"columns of measurements. To use a column anyway, set {mention('keep')}.",
     )
-    levels = {names[column]: levels for column, levels in roles.levels.items()}
+    levels = {names[c]: levels for c, levels in roles.levels.items() if c not in roles.aside}
     if levels:
         account.notes.append(
             f"One-hot encoded as categories: {listed(list(levels))}. These methods are meant for "
-            "quantities, so consider leaving categories out with --drop."
+            f"quantities, so consider leaving categories out with {mention('drop')}."
         )
-    schema = Schema(tuple(names[column] for column in positions), levels, options.missing)
+    schema = Schema(tuple(names[column] for column in positions), levels, samples.missing)
     return np.array(positions), schema
 
 
-def _ignored(samples: Selection, roles: Roles, target: str) -> dict[str, str]:
-    reasons = {
-        "group": "groups the rows",
-        "time": "orders the rows",
-        "dropped": "dropped on request",
-    }
-    ignored = {
-        samples.table.columns[column]: reasons.get(reason, reason)
-        for column, reason in sorted(roles.aside.items())
-        if reason != "target"
-    }
+def _ignored(samples: Selection, roles: Roles, target: str | None) -> dict[str, str]:
+    ignored = {samples.columns[c]: why for c, why in sorted(roles.aside.items()) if why != TARGET}
     if labels := samples.labels:
         for column, name in enumerate(labels.table.columns):
-            if column != labels.id_column and name != target and name not in samples.table.columns:
+            if column != labels.id_column and name != target and name not in samples.columns:
                 ignored[name] = "in the labels file"
     return ignored
 
 
-def _sample_names(samples: Selection, roles: Roles) -> tuple[str, ...] | None:
-    ids = [c for role in (ID, "group", ROW_NUMBER) for c, why in roles.aside.items() if why == role]
-    for column in ids:
-        names = tuple(samples.body[:, column].text())
-        if roles.aside[column] != "group" or len(set(names)) == len(names):
-            return names
-    return None
-
-
-def _with_structure(
-    dataset: Dataset, samples: Selection, roles: Roles, options: ReadOptions, account: Account
+def _with_groups(
+    dataset: Dataset, samples: Selection, wanted: str, options: ReadOptions, account: Account
 ) -> Dataset:
-    """Add the order in time, and the groups that were asked for or are on offer."""
-    if options.time:
-        name, column = samples.column(options.time, "--time")
-        dataset = replace(dataset, order=read_times(name, column, samples.place))
-    if options.group:
-        name, column = samples.column(options.group, "--group")
-        require(
-            name != dataset.target, f"{quoted(name)} is the target, so it cannot be the --group."
-        )
-        groups = read_groups(name, column, samples.place, account)
-        return replace(dataset, groups=groups, group_name=name)
-    ids = {
-        samples.table.columns[column]: samples.body[:, column]
-        for column, reason in roles.aside.items()
-        if reason == ID or reason.startswith(MANY_VALUES)
-    }
-    replicates, offered = find_replicates(ids, dataset.y, len(dataset.classes), account)
-    return replace(dataset, replicates=replicates, replicate_name=offered)
+    name, column = samples.column(wanted, "group")
+    require(
+        name != dataset.target,
+        f"{quoted(name)} is the target, so it cannot be given to {mention('group')}.",
+    )
+    groups = read_groups(name, column, options, samples.place, account)
+    return replace(dataset, groups=groups.codes, group_name=name, group_labels=groups.labels)

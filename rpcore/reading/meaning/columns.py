@@ -7,14 +7,15 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from rpcore.data.dataset import Schema
+from rpcore.data.dataset import Matrix
 from rpcore.data.limits import MAX_MAGNITUDE
 from rpcore.errors import InputError
+from rpcore.mentions import mention
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import CENSORED, GAP, NUMBER, WORD, Cells
-from rpcore.reading.formats.notation import is_gap, loose
+from rpcore.reading.formats.notation import loose
 from rpcore.reading.formats.table import match_names
-from rpcore.wording import counted, listed, quoted
+from rpcore.wording import listed, quoted
 
 Place = Callable[[int], str]
 """Names a row for the user."""
@@ -73,7 +74,8 @@ def unify_spellings(name: str, labels: np.ndarray, account: Account) -> np.ndarr
         return labels
     described = listed(list(changes), lambda label: f"{quoted(label)} as {quoted(changes[label])}")
     account.warnings.append(
-        f"In {quoted(name)}, read {described}. To keep them apart, pass --categorical."
+        f"In {quoted(name)}, read {described}. To keep them apart, set "
+        f"{mention('categorical', name)}."
     )
     return np.array([changes.get(label, label) for label in labels], dtype=object)
 
@@ -93,64 +95,14 @@ def level_codes(labels: np.ndarray, levels: Sequence[str]) -> np.ndarray:
     return match_names(distinct, levels, shared=True)[found]
 
 
-def encode(
-    body: Cells, positions: np.ndarray, schema: Schema, place: Place, account: Account
-) -> np.ndarray:
-    """(n, p) values of the schema's features, which are the columns `positions` of `body`."""
-    X = np.ascontiguousarray(body.numbers.take(positions, axis=1))
-    numeric = np.array([name not in schema.levels for name in schema.features])
-    unseen = []
-    for feature in np.flatnonzero(~numeric):
-        name = schema.features[feature]
-        labels = body[:, positions[feature]].labels()
-        codes = level_codes(labels, schema.levels[name])
-        X[:, feature] = np.where(codes < 0, np.nan, codes)
-        new = [label for label in levels_of(labels[codes < 0]) if not is_gap(label)]
-        unseen += [f"{quoted(label)} in {quoted(name)}" for label in new]
-    if unseen:
-        account.warnings.append(
-            f"Categories that the training rows lack count as missing: {listed(unseen, str)}."
-        )
-    check_finite(X, schema.features, place)
-
-    gaps = np.isnan(X)
-    if (empty := np.flatnonzero(gaps.all(axis=1))).size:
-        account.warnings.append(f"No feature has a value at {listed(empty, place)}.")
-    if gaps.any():
-        names = [schema.features[feature] for feature in np.flatnonzero(gaps.any(axis=0))]
-        account.notes.append(
-            f"Missing: {counted(gaps.sum(), 'cell')}, in {listed(names, most=5)}. A missing "
-            "number is filled in with the median of the training rows."
-        )
-        rows, features = np.nonzero(gaps & numeric)
-        _name_odd_cells(body[rows, positions[features]], rows, features, schema, place, account)
-    return X
-
-
-def _name_odd_cells(
-    cells: Cells,
-    rows: np.ndarray,
-    features: np.ndarray,
-    schema: Schema,
-    place: Place,
-    account: Account,
-) -> None:
-    def show(cell: int) -> str:
-        name = schema.features[features[cell]]
-        return f"{quoted(cells.words[cells.codes[cell]])} in {quoted(name)} ({place(rows[cell])})"
-
-    if (odd := np.flatnonzero(cells.kinds() > GAP)).size:
-        account.warnings.append(
-            f"Text in numeric columns counts as missing, in {counted(len(odd), 'cell')}: "
-            f"{listed(odd, show)}. Put numbers there if you have them, or pass --categorical."
-        )
-
-
-def check_finite(X: np.ndarray, names: Sequence[str], place: Place) -> None:
-    if max(np.fmax.reduce(X, axis=None), -np.fmin.reduce(X, axis=None)) > MAX_MAGNITUDE:
-        row, column = np.argwhere(np.abs(X) > MAX_MAGNITUDE)[0]
+def check_finite(X: Matrix, names: Sequence[str], place: Place) -> None:
+    values = X if isinstance(X, np.ndarray) else X.data
+    extremes = (extreme.reduce(values, axis=None, initial=0) for extreme in (np.fmin, np.fmax))
+    if max(abs(float(extreme)) for extreme in extremes) > MAX_MAGNITUDE:
+        row, column = np.transpose((abs(X.astype(float)) > MAX_MAGNITUDE).nonzero())[0]
+        value = float(X[row, column])
         raise InputError(
-            f"Column {quoted(names[column])} has an infinite or enormous value, "
-            f"{X[row, column]:g}, at {place(row)}. Replace it, or count it as missing with "
-            f"--missing={abs(X[row, column]) if np.isinf(X[row, column]) else X[row, column]}."
+            f"Column {quoted(names[column])} has an infinite or enormous value, {value:g}, at "
+            f"{place(row)}. Replace it, or count it as missing with "
+            f"{mention('missing', 'inf' if np.isinf(value) else str(value))}."
         )

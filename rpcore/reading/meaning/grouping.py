@@ -1,14 +1,18 @@
-"""Rows that belong together: the user's groups, and ids that look like replicates."""
+"""Rows that belong together because the user's column of groups says so."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from rpcore.errors import require
+from rpcore.mentions import mention
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
+from rpcore.reading.formats.table import match_names
 from rpcore.reading.meaning.columns import Place, category_labels
+from rpcore.reading.options import ReadOptions
 from rpcore.wording import counted, listed, quoted
 
 _REPLICATE = re.compile(
@@ -16,58 +20,96 @@ _REPLICATE = re.compile(
     r"|(?<=\d)[a-z]|(?<=\d)(?:rep|r)\d+| ?\(\d+\))",
     re.IGNORECASE,
 )
-_FEWEST_SUBJECTS = 5
 
 
-def read_groups(name: str, column: Cells, place: Place, account: Account) -> np.ndarray:
-    """A code from 0 for each row. Ids such as 309_1 and 309_2 are grouped by their stem."""
+@dataclass(frozen=True, eq=False)
+class Groups:
+    codes: np.ndarray
+    """(n,) from 0."""
+    labels: tuple[str, ...]
+    """The first spelling of each."""
+
+    @classmethod
+    def of(cls, ids: np.ndarray, keep_case: bool = False) -> "Groups":
+        codes = pd.factorize(ids if keep_case else _without_case(ids))[0]
+        return cls(codes, tuple(ids[np.unique(codes, return_index=True)[1]]))
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes)
+
+
+def stems_of(ids: np.ndarray) -> np.ndarray:
+    """309 for 309_1 and 309_2."""
+    return np.array([m[1] if (m := _REPLICATE.fullmatch(id)) else id for id in ids], dtype=object)
+
+
+def read_groups(
+    name: str, column: Cells, options: ReadOptions, place: Place, account: Account
+) -> Groups:
+    """The column as it is if any value repeats. Ids that all differ are grouped by their stem."""
     blank = np.flatnonzero(category_labels(column) == "")
     require(
         not blank.size,
-        f"The --group column {quoted(name)} is blank at {listed(blank, place)}. Fill it in.",
+        f"{quoted(name)}, the column for {mention('group')}, is blank at {listed(blank, place)}. "
+        "Fill it in.",
     )
-    ids = column.text()
-    subjects = _subjects(ids)
-    codes, distinct = pd.factorize(subjects)
+    ids, literal = column.text(), match_names([name], options.categorical)[0] >= 0
+    stems = stems_of(ids)
+    whole, cut = Groups.of(ids, literal), Groups.of(stems, literal)
+    has_stems = 1 < len(cut) < len(whole)
+    by_stem = options.group_stems
+    if by_stem is None:
+        by_stem = len(set(ids)) == len(ids) and has_stems
+    groups = cut if by_stem else whole
     require(
-        len(distinct) > 1,
-        f"The --group column {quoted(name)} puts all rows in one group, {quoted(distinct[0])}. "
-        "Choose a column that names each row's subject.",
+        len(groups) > 1,
+        f"{quoted(name)}, the column for {mention('group')}, puts all rows in one group, "
+        f"{quoted(groups.labels[0])}. Choose a column that names each row's subject.",
     )
-    if len(distinct) == len(ids):
+    _warn_of_case(name, stems if by_stem else ids, groups, account)
+    if len(groups) == len(ids):
         account.warnings.append(
             f"No two rows share a value of {quoted(name)}, so grouping by it changes nothing."
         )
-    how = "" if subjects is ids else f" ({quoted(ids[0])} belongs to {quoted(subjects[0])})"
-    account.notes.append(f"Rows form {counted(len(distinct), 'group')} by {quoted(name)}{how}.")
-    return codes
+
+    note = f"Rows form {counted(len(groups), 'group')} by {quoted(name)}"
+    row = int(np.argmax(stems != ids))
+    example = f"{quoted(ids[row])} belongs to {quoted(stems[row])}"
+    if by_stem:
+        note += f" ({example}). To take the ids as they are, set {mention('group_stems', False)}"
+    elif has_stems and options.group_stems is None:
+        note += (
+            f", taken as it is because values repeat. If {example}, which gives "
+            f"{len(cut):,} groups, set {mention('group_stems', True)}"
+        )
+    # One id typed twice must not quietly undo the grouping of replicates.
+    is_doubtful = has_stems and not by_stem and len(whole) > 0.9 * len(ids)
+    (account.warnings if is_doubtful and options.group_stems is None else account.notes).append(
+        note + "."
+    )
+    return groups
 
 
-def find_replicates(
-    columns: dict[str, Cells], y: np.ndarray, n_classes: int, account: Account
-) -> tuple[np.ndarray | None, str | None]:
-    """The groups and the name of the first of `columns` whose ids look like replicates."""
-    for name, column in columns.items():
-        ids = column.text()
-        codes, distinct = pd.factorize(_subjects(ids))
-        sizes = np.bincount(codes)
-        # Names such as case_1 and control_1 number the samples of a class, not repeats of one.
-        if "" in distinct or len(distinct) < max(_FEWEST_SUBJECTS, n_classes + 1):
-            continue
-        if np.mean(sizes[codes] > 1) >= 0.5 and sizes.max() <= len(y) / 3:
-            account.warnings.append(
-                f"{quoted(name)} suggests replicates: {len(y):,} rows from {len(distinct):,} "
-                f"subjects, such as {sizes.max()} from {quoted(distinct[sizes.argmax()])}. "
-                "Replicates on both sides of a split make scores too good. Keep them together "
-                f"with --group {quoted(name)}."
-            )
-            return codes, name
-    return None, None
+def shared_groups(labels: tuple[str, ...], column: Cells) -> list[str]:
+    """Those of the training rows' groups that also have rows in `column`."""
+    ids = column.text()
+    present = {*_without_case(ids), *_without_case(stems_of(ids))}
+    return [label for label in labels if label.casefold() in present]
 
 
-def _subjects(ids: np.ndarray) -> np.ndarray:
-    """`ids` itself if they repeat; otherwise their stems, if those do."""
-    if len(set(ids)) <= 0.9 * len(ids):
-        return ids
-    stems = [match[1] if (match := _REPLICATE.fullmatch(id)) else id for id in ids]
-    return np.array(stems, dtype=object) if 1 < len(set(stems)) < len(set(ids)) else ids
+def _without_case(ids: np.ndarray) -> np.ndarray:
+    return np.array([id.casefold() for id in ids], dtype=object)
+
+
+def _warn_of_case(name: str, ids: np.ndarray, groups: Groups, account: Account) -> None:
+    usual = np.array(groups.labels, dtype=object)[groups.codes]
+    if pairs := list(dict.fromkeys(zip(usual[usual != ids], ids[usual != ids], strict=True))):
+        shown = listed(pairs, lambda pair: f"{quoted(pair[0])} and {quoted(pair[1])}", 3)
+        account.warnings.append(
+            f"Ids in {quoted(name)} that differ only in case were put in one group: {shown}. To "
+            f"keep them apart, set {mention('categorical', name)}."
+        )

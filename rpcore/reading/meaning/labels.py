@@ -1,111 +1,155 @@
-"""Labels in a second file, joined to the samples by name."""
+"""Labels in a second file, joined to the samples."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 
 from rpcore.errors import InputError, require
+from rpcore.mentions import mention
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import WORD, Cells
-from rpcore.reading.formats.notation import ID_NAME
+from rpcore.reading.formats.cells import Cells
+from rpcore.reading.formats.notation import loose
 from rpcore.reading.formats.table import Table, match_names
-from rpcore.reading.meaning.orientation import turn
+from rpcore.reading.meaning.links import Link, find_link
 from rpcore.reading.meaning.stray import sample_rows
 from rpcore.reading.options import ReadOptions
 from rpcore.wording import counted, listed, quoted
 
-_COLUMNS_TRIED = 20
 
-
-@dataclass(frozen=True)
-class Link:
-    """The columns that hold the sample names, on each side."""
-
-    table: Table
-    column: int
-    labels: Table
-    label_column: int
-    matches: int
-
-
-def find_link(table: Table, labels: Table, options: ReadOptions) -> Link:
-    """The way round, and the pair of columns, in which most names match."""
-    tables = [table] if options.samples_in_columns is not None else [table, turn(table)]
-    links = [
-        Link(one, column, other, label_column, len(set(match_names(names, known)) - {-1}))
-        for other in (labels, labels.turned())
-        for label_column, known in _name_columns(other, None).items()
-        for one in tables
-        for column, names in _name_columns(one, options.id_column).items()
-    ]
-    best = max(links, key=lambda link: link.matches, default=None)
-    if best is None or best.matches < min(2, len(best.table.body)):
-        raise InputError(
-            f"No sample names in {labels.name} ({listed(labels.body[:3, 0].text())}) match those "
-            f"in {table.name} ({listed(table.body[:3, 0].text())}). Labels are joined by name, "
-            "never by position: give both files a column of sample names, and name it with --id."
-        )
-    return best
-
-
-def _name_columns(table: Table, chosen: str | None) -> dict[int, np.ndarray]:
-    """The text of each column that could hold sample names."""
-    if chosen is not None and (position := match_names([chosen], table.columns)[0]) >= 0:
-        return {int(position): table.body[:, position].text()}
-    if not len(table.body):
-        return {}
-    width, found = len(table.columns), {}
-    for column in sorted({*range(min(width, _COLUMNS_TRIED)), width - 1}):
-        cells = table.body[:, column]
-        named = ID_NAME.fullmatch(table.columns[column])
-        counts = any(np.array_equal(cells.numbers, np.arange(len(cells)) + n) for n in (0, 1))
-        by_position = counts and not table.header[column]
-        if named or (column == 0 and not by_position) or np.mean(cells.kinds() == WORD) > 0.5:
-            found[column] = cells.text()
-    return {column: names for column, names in found.items() if len(set(names)) > 1 or not column}
-
-
-def join(link: Link, rows: np.ndarray, account: Account) -> tuple[np.ndarray, Cells]:
-    """Those of the table's `rows` that have labels, and the row of labels for each."""
-    about = Account()
-    body = link.labels.body[sample_rows(link.labels, about)]
-    account.include(about, link.labels.name)
-    known = body[:, link.label_column].text()
-    body, known = body[known != ""], known[known != ""]
-    _check_repeats(link.labels.name, body, known)
-
-    corner, numbered = link.table.header[0], np.isfinite(link.table.grid.numbers[0]).mean() > 0.5
+def apart_from(
+    table: Table, labels: Table, read_sheet: Callable[[str], Table], options: ReadOptions
+) -> Table:
+    """`labels`, unless they are `table` again: then the one other sheet that names its samples."""
+    if not _is_same(table, labels):
+        return labels
+    others = [sheet for sheet in labels.format.sheets if sheet != labels.format.sheet]
+    fitting = {}
+    for sheet in others if options.labels_sheet is None else ():
+        with suppress(InputError):
+            other = read_sheet(sheet)
+            if find_link(table, other, options) and _holds_target(other, options):
+                fitting[sheet] = other
+    if len(fitting) == 1:
+        return fitting.popitem()[1]
+    choices = " or ".join(mention("labels_sheet", sheet) for sheet in fitting or others)
     require(
-        not (link.table.format.samples_in_columns and numbered and corner in known),
-        f"The first column of {link.table.name} is the sample {quoted(corner)}. Put a column of "
-        "the features' names before it.",
+        options.target and _holds_target(labels, options),
+        f"The labels in {labels.name} are the table itself. "
+        + (f"Choose their sheet: {choices}." if others else f"Omit {mention('labels')}."),
     )
-    names = link.table.body[rows, link.column].text()
-    found = match_names(names, known)
-    require((found >= 0).any(), f"{link.labels.name} labels none of the samples. Check its names.")
-    account.notes.append(
-        f"Labels from {link.labels.name} were joined by the sample names in its column "
-        f"{quoted(link.labels.columns[link.label_column])}."
+    return labels
+
+
+def _is_same(table: Table, other: Table) -> bool:
+    if table.format.samples_in_columns != other.format.samples_in_columns:
+        table = table.turned()
+    return (
+        table.format.sheet == other.format.sheet
+        and table.grid.numbers.shape == other.grid.numbers.shape
+        and not table.matrix
+        and table.header == other.header
+        and np.array_equal(table.body.numbers, other.body.numbers, equal_nan=True)
     )
+
+
+def _holds_target(labels: Table, options: ReadOptions) -> bool:
+    return not options.target or match_names([options.target], labels.columns)[0] >= 0
+
+
+def join_by_name(link: Link, rows: np.ndarray, account: Account) -> tuple[np.ndarray, np.ndarray]:
+    """Those of the table's `rows` that have labels, and the row of labels for each."""
+    table, labels = link.own.table, link.other.table
+    listed_rows = _label_rows(labels, account)
+    listed_rows = listed_rows[link.other.names[listed_rows] != ""]
+    known = link.other.names[listed_rows]
+    _check_repeats(link, labels.body[listed_rows], known)
+    _check_corner(table, known)
+
+    row_of = dict(zip(known, listed_rows, strict=True))
+    paired = np.append(link.other.names, "")[link.pairing.found[rows]]
+    found = np.array([row_of.get(name, -1) for name in paired], dtype=np.int64)
+    require((found >= 0).any(), f"{labels.name} labels none of the samples. Check its names.")
+    names = link.own.names[rows]
+    _describe(link, names[found >= 0], paired[found >= 0], account)
     if unlabelled := list(names[found < 0]):
         account.warnings.append(
-            f"Left out {counted(len(unlabelled), 'sample')} that {link.labels.name} does not "
+            f"Left out {counted(len(unlabelled), 'sample')} that {labels.name} does not "
             f"name: {listed(unlabelled, most=30)}. Add them there, or mend their spelling."
         )
-    if unused := sorted(set(known) - set(known[found[found >= 0]])):
+    if unused := sorted(set(known) - set(paired)):
         account.warnings.append(
-            f"{link.labels.name} names {counted(len(unused), 'sample')} that {link.table.name} "
+            f"{labels.name} names {counted(len(unused), 'sample')} that {table.name} "
             f"lacks: {listed(unused, most=30)}."
         )
-    return rows[found >= 0], body[found[found >= 0]]
+    return rows[found >= 0], found[found >= 0]
 
 
-def _check_repeats(file: str, body: Cells, names: np.ndarray) -> None:
+def join_by_position(table: Table, labels: Table, samples: int, account: Account) -> np.ndarray:
+    """The row of labels for each sample, where one of the two files cannot name them."""
+    account.include(labels.account.about("labels"), labels.name)
+    off_by_one = abs(len(labels.body) - samples) == 1 and labels.format.separator
+    header = mention("labels_header", not labels.format.header)
+    require(
+        len(labels.body) == samples and not labels.malformed,
+        f"{table.name} has {counted(samples, 'sample')} and {labels.name} has labels for "
+        f"{len(labels.body):,}. Without names they are paired in order, so give one for each"
+        + (f", or set {header}." if off_by_one else "."),
+    )
+    nameless = labels if labels.positional else table
+    account.notes.append(
+        f"{nameless.name} has no sample names, so the labels of {labels.name} were taken in the "
+        "order of the samples."
+    )
+    return np.arange(samples)
+
+
+def _label_rows(labels: Table, account: Account) -> np.ndarray:
+    about = Account()
+    rows = sample_rows(labels, about)
+    account.include(about.about("labels"), labels.name)
+    return rows
+
+
+def _describe(link: Link, names: np.ndarray, paired: np.ndarray, account: Account) -> None:
+    file, column = link.other.table.name, quoted(link.other.heading)
+    changed = (pair for pair in zip(names, paired, strict=True) if pair[0] != pair[1])
+    example = next((pair for pair in changed if loose(pair[0]) != loose(pair[1])), None)
+    taking = f", taking {quoted(example[0])} for {quoted(example[1])}" if example else ""
+    if link.is_position and (link.own.is_headed_as_counter or link.other.is_headed_as_counter):
+        account.warnings.append(
+            f"Labels from {file} were joined by its column {column}, which only counts the rows. "
+            "That is right only if both files list the samples in the same order."
+        )
+    elif example and link.pairing.affixes and (link.own.is_numeric or link.other.is_numeric):
+        account.warnings.append(
+            f"Labels from {file} were joined by the numbers in the names alone{taking}. Check "
+            "that these are the same samples."
+        )
+    else:
+        account.notes.append(
+            f"Labels from {file} were joined by the sample names in its column {column}{taking}. "
+            f"Name other columns with {mention('id_column')} and {mention('labels_id_column')}."
+        )
+
+
+def _check_repeats(link: Link, body: Cells, names: np.ndarray) -> None:
     repeated = pd.Series(names).duplicated(keep=False).to_numpy()
     differing = pd.DataFrame(body[repeated].labels(), index=names[repeated]).drop_duplicates().index
     conflicts = differing[differing.duplicated()].unique().tolist()
     require(
         not conflicts,
-        f"{file} has different rows for the same sample: {listed(conflicts)}. Keep one row each.",
+        f"{link.other.table.name} has different rows for the same sample: {listed(conflicts)}. "
+        "Keep one row each.",
     )
+
+
+def _check_corner(table: Table, known: np.ndarray) -> None:
+    if table.format.samples_in_columns and not table.matrix:
+        corner, numbered = table.header[0], np.isfinite(table.grid.numbers[0]).mean() > 0.5
+        require(
+            not (numbered and corner in known),
+            f"The first column of {table.name} is the sample {quoted(corner)}. Put a column of "
+            "the features' names before it.",
+        )

@@ -1,20 +1,25 @@
 """Further rows, read as an earlier table was: a validation file, or rows to predict for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from rpcore.data.dataset import Dataset, Matrix, Schema
 from rpcore.errors import require
+from rpcore.mentions import mention
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import WORD, Cells
 from rpcore.reading.formats.notation import DATE, ID_NAME, is_gap
-from rpcore.reading.formats.table import Table, match_names
-from rpcore.reading.meaning.columns import Place, check_finite, encode, level_codes, levels_of
+from rpcore.reading.formats.table import NAMES, Table, match_names
+from rpcore.reading.meaning.alignment import feature_positions
+from rpcore.reading.meaning.columns import Place, check_finite, level_codes, levels_of
+from rpcore.reading.meaning.features import read_features
+from rpcore.reading.meaning.grouping import shared_groups
+from rpcore.reading.meaning.replicates import SUBJECT_NAME
 from rpcore.reading.meaning.screening import shared_rows
-from rpcore.reading.meaning.selection import Selection, select
-from rpcore.reading.meaning.stray import sample_rows
-from rpcore.reading.meaning.target import rows_with_target
+from rpcore.reading.meaning.selection import Selection, select, select_rows
+from rpcore.reading.meaning.target import Target, rows_with_target
 from rpcore.reading.options import ReadOptions
 from rpcore.wording import counted, listed, quoted
 
@@ -28,6 +33,9 @@ class Needs:
     target: str | None = None
     classes: tuple[str, ...] = ()
 
+    def features(self, schema: Schema) -> Sequence[str]:
+        return schema.features if self.used is None else [schema.features[n] for n in self.used]
+
 
 ALL_FEATURES = Needs()
 
@@ -36,7 +44,7 @@ ALL_FEATURES = Needs()
 class NewRows:
     X: Matrix
     """(m, p) in the order of the schema, one row for each row of the input. Features that are not
-    used are blank, or zero if it is sparse."""
+    used may be blank, or zero if it is sparse."""
     sample_names: tuple[str, ...] | None
     notes: tuple[str, ...]
     """Starting with the warnings."""
@@ -56,46 +64,70 @@ def rows_from_table(
         "gets its own prediction.",
     )
     account = Account()
-    as_given = table.format.kind == "array"
-    rows = np.arange(len(table.body)) if as_given else sample_rows(table, account, every_row=True)
-    body = table.body.rows(rows).without(schema.missing + options.missing)
-    id_column = table.find(options.id_column, "--id") if options.id_column else None
-    X, names = _features(Selection(table, rows, body, id_column), schema, account)
-    return NewRows(X, names, (*account.warnings, *account.notes))
+    options = replace(options, missing=schema.missing + options.missing)
+    samples = select_rows(table, options, account, every_row=True)
+    rows = _new_rows(samples, schema, needs, account)
+    return replace(rows, notes=(*account.warnings, *account.notes), warnings=(*account.warnings,))
 
 
 def dataset_like(
     table: Table, like: Dataset, options: ReadOptions, labels: Table | None = None
 ) -> Dataset:
-    """Rows with a target, in the features and classes of `like`."""
+    """Validation rows, in the features and classes of `like`."""
     account = Account()
-    has_id = options.id_column and match_names([options.id_column], table.columns)[0] >= 0
-    options = ReadOptions(
-        id_column=options.id_column if has_id else None,
+    options = replace(
+        options,
+        id_column=_if_in(table, options.id_column),
+        labels_id_column=_if_in(labels, options.labels_id_column),
         missing=like.schema.missing + options.missing,
         samples_in_columns=table.format.samples_in_columns,
     )
     samples = select(table, labels, options, account)
-    require(
-        labels or samples.position(like.target) >= 0,
-        f"{table.name} has no column {quoted(like.target)}, the target. Add it, or give the "
-        "labels in a second file with --test-labels.",
-    )
-    target, column = samples.column(like.target, "the target")
-    known, y = target_like(like, column, samples.place, account)
-    X, names = _features(samples.narrowed(known), like.schema, account, target)
+    target = Target.absent(len(samples.rows))
+    if like.target is not None:
+        require(
+            labels or samples.has(like.target),
+            f"{table.name} has no column {quoted(like.target)}, the target. Add it, or give the "
+            f"labels in a second file with {mention('test_labels')}.",
+        )
+        require(
+            labels or table.format.header or len(samples.columns) > len(like.schema.features),
+            f"{table.name} has too few columns for the features and the target. Give it those of "
+            "the training table.",
+        )
+        column = _target_column(samples, like.target)
+        target = target_like(like, column, samples.place, account)
+    return validation_of(samples.narrowed(target.rows), like, target, account.about("test"))
+
+
+def validation_of(samples: Selection, like: Dataset, target: Target, account: Account) -> Dataset:
+    rows = _new_rows(samples, like.schema, Needs(target=like.target), account, with_truth=False)
+    X = _stored_like(rows.X, like)
     account.warnings += shared_rows(like.X, X)
-    dataset = Dataset(table.name, X, y, like.schema, like.target, like.classes, sample_names=names)
-    return replace(dataset, notes=tuple(account.notes), warnings=tuple(account.warnings))
+    shares_groups = _warn_of_shared_groups(samples, like, account)
+    return Dataset(
+        samples.table.name,
+        X,
+        target.y,
+        like.schema,
+        like.target,
+        like.classes,
+        sample_names=rows.sample_names,
+        notes=tuple(account.notes),
+        warnings=tuple(account.warnings),
+        row_numbers=samples.numbers,
+        row_noun=samples.noun,
+        sampled_from=samples.table.sampled_from,
+        shares_groups=shares_groups,
+    )
 
 
-def target_like(
-    like: Dataset, column: Cells, place: Place, account: Account
-) -> tuple[np.ndarray, np.ndarray]:
+def target_like(like: Dataset, column: Cells, place: Place, account: Account) -> Target:
+    name = like.target or ""
     if not like.classes:
-        check_finite(column.numbers[:, None], [like.target], place)
-        known = rows_with_target(like.target, column, ~np.isnan(column.numbers), place, account)
-        return known, column.numbers[known]
+        check_finite(column.numbers[:, None], [name], place)
+        known = rows_with_target(name, column, ~np.isnan(column.numbers), place, account)
+        return Target(name, known, column.numbers[known])
     labels = column.labels()
     codes = level_codes(labels, like.classes)
     unknown = [label for label in levels_of(labels[codes < 0]) if not is_gap(label)]
@@ -104,42 +136,68 @@ def target_like(
         f"The validation rows have classes that the training rows lack: {listed(unknown)}. "
         f"Spell them as one of {listed(like.classes)}, or remove those rows.",
     )
-    known = rows_with_target(like.target, column, codes >= 0, place, account)
-    return known, codes[known]
+    known = rows_with_target(name, column, codes >= 0, place, account)
+    return Target(name, known, codes[known], like.classes)
 
 
-def _features(
-    samples: Selection, schema: Schema, account: Account, target: str | None = None
-) -> tuple[np.ndarray, tuple[str, ...] | None]:
-    """The schema's features, and the sample names if another column has them."""
-    table = samples.table
-    positions = _positions(table, schema, account, target)
-    others = np.setdiff1d(np.arange(len(table.columns)), positions)
-    extra = [column for column in others if table.columns[column] != target]
-    if extra:
-        account.notes.append(f"Not used: {listed([table.columns[column] for column in extra])}.")
-    X = encode(samples.body, positions, schema, samples.place, account)
-
-    ids = [column for column in extra if ID_NAME.fullmatch(table.columns[column])]
-    ids += [0] if 0 in extra and _starts_with_names(samples) else []
-    id_column = next(iter(ids), None) if samples.id_column is None else samples.id_column
-    return X, None if id_column is None else tuple(samples.body[:, id_column].text())
+def _if_in(table: Table | None, name: str | None) -> str | None:
+    return name if table and name and match_names([name], table.columns)[0] >= 0 else None
 
 
-def _positions(table: Table, schema: Schema, account: Account, target: str | None) -> np.ndarray:
-    nameless = not table.format.header and not table.format.samples_in_columns
-    unnamed_features = all(name.removeprefix("col").isdecimal() for name in schema.features)
-    if nameless and unnamed_features and not target and len(table.columns) == len(schema.features):
-        account.notes.append("The columns have no names, so they were taken in order.")
-        return np.arange(len(table.columns))
-    positions = match_names(schema.features, table.columns)
-    absent = [schema.features[feature] for feature in np.flatnonzero(positions < 0)]
-    require(
-        not absent,
-        f"{table.name} lacks {counted(len(absent), 'column')} of the training table: "
-        f"{listed(absent)}. Add them under these names; their cells may be blank.",
+def _target_column(samples: Selection, name: str) -> Cells:
+    """Labels without names have one column, whatever it is called."""
+    labels = samples.labels
+    if labels and len(labels.columns) == 1 and not samples.has(name):
+        return labels.cells(0)
+    return samples.column(name, "target")[1]
+
+
+def _new_rows(
+    samples: Selection, schema: Schema, needs: Needs, account: Account, with_truth: bool = True
+) -> NewRows:
+    positions = feature_positions(samples, schema, needs.used, needs.target, account)
+    others = np.setdiff1d(np.arange(len(samples.columns)), positions)
+    target = samples.position(needs.target) if needs.target else -1
+    extra = [int(column) for column in others if column != target]
+    named = _name_column(samples, schema, [c for c in extra if c < len(samples.table.columns)])
+    if needs.used is not None:
+        positions = np.where(np.isin(np.arange(len(positions)), needs.used), positions, -1)
+    if unused := [samples.columns[column] for column in extra if column != named]:
+        account.notes.append(f"Not used: {listed(unused)}.")
+    features = read_features(samples, positions, schema, account)
+    has_truth = with_truth and target in others
+    return NewRows(
+        features.X,
+        None if named is None else tuple(samples.cells(named).text()),
+        (),
+        unseen=features.unseen,
+        truth=_truth(samples.cells(target), needs.classes) if has_truth else None,
     )
-    return positions
+
+
+def _truth(column: Cells, classes: tuple[str, ...]) -> np.ndarray | None:
+    if not classes:
+        is_known = np.isfinite(column.numbers)
+        return np.where(is_known, column.numbers, np.nan) if is_known.any() else None
+    labels = column.labels()
+    codes = level_codes(labels, classes)
+    labels[codes >= 0] = np.array(classes, dtype=object)[codes[codes >= 0]]
+    labels[(codes < 0) & [is_gap(label) for label in labels]] = ""
+    return labels if (labels != "").any() else None
+
+
+def _name_column(samples: Selection, schema: Schema, free: list[int]) -> int | None:
+    """The user's, else that of the training table, else the id that tells most rows apart."""
+    if samples.id_column is not None:
+        return samples.id_column
+    table = samples.table
+    position = samples.position(schema.name_column) if schema.name_column else -1
+    if position in free:
+        return position
+    ids = [column for column in free if table.roles.get(table.columns[column]) == NAMES]
+    ids += [column for column in free if ID_NAME.fullmatch(table.columns[column])]
+    ids += [0] if 0 in free and _starts_with_names(samples) else []
+    return max(ids, key=lambda column: len(set(samples.cells(column).text())), default=None)
 
 
 def _starts_with_names(samples: Selection) -> bool:
@@ -150,3 +208,38 @@ def _starts_with_names(samples: Selection) -> bool:
     text = cells.text()
     distinct = len(set(text)) == len(text) > 1
     return bool(distinct and (cells.kinds() == WORD).any() and not DATE.fullmatch(text[0]))
+
+
+def _stored_like(X: Matrix, like: Dataset) -> Matrix:
+    """Dense or sparse, as the training rows are."""
+    if isinstance(X, np.ndarray) != like.is_sparse:
+        return X if like.is_sparse else X.astype(like.X.dtype, copy=False)
+    if not like.is_sparse:
+        return X.toarray().astype(like.X.dtype, copy=False)
+    require(
+        not np.isnan(X.min()),
+        "The training rows are sparse, so validation rows cannot have blanks. Fill them in.",
+    )
+    return type(like.X)(X)
+
+
+def _warn_of_shared_groups(samples: Selection, like: Dataset, account: Account) -> bool:
+    name, labels = like.group_name or like.replicate_name, like.group_labels
+    if name is None and like.sample_names and SUBJECT_NAME.fullmatch(like.schema.name_column or ""):
+        name, labels = like.schema.name_column, like.sample_names
+    if name is None:
+        return False
+    if not samples.has(name):
+        if like.group_name and samples.table.format.kind != "array":
+            account.warnings.append(
+                f"The validation rows have no column {quoted(name)}, so it is not known whether "
+                "they share groups with the training rows. Add it to have that checked."
+            )
+        return False
+    if shared := shared_groups(labels, samples.column(name, "group")[1]):
+        account.warnings.append(
+            f"The training and the validation rows share {counted(len(shared), 'group')} of "
+            f"{quoted(name)}: {listed(shared, most=5)}. With a group on both sides the scores are "
+            "too good, and say nothing about new subjects. Keep each group in one of the two."
+        )
+    return bool(shared)

@@ -9,14 +9,26 @@ import numpy as np
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import NUMBER, WORD
 from rpcore.reading.formats.notation import TARGET_NAME, is_word
-from rpcore.reading.formats.table import Table, match_names
+from rpcore.reading.formats.table import Table
+from rpcore.reading.meaning.annotation import describes_features
+from rpcore.reading.meaning.names import match_respelled
+from rpcore.reading.options import ReadOptions
 from rpcore.wording import quoted
 
+_GENES = (
+    r"#?((ensembl|entrez|hugo|hgnc|external)[_ .]?)?(genes?|probes?(et)?|transcripts?|otu|asv|mirna"
+    r"|symbol|tracking)[_ .]?(ids?|names?|symbols?)?|id_ref"
+)
 _FEATURES_NAME = re.compile(
-    r"#?(genes?|probes?(et)?|metabolites?|compounds?|proteins?|transcripts?|otu|features?)"
-    r"[_ .]?(id|name|symbol)?|id_ref|wave(length|number)s?.*",
+    rf"#?(metabolites?|compounds?|proteins?|features?)[_ .]?(ids?|names?|symbol|groups?)?|{_GENES}"
+    r"|wave[_ ]?(length|number)s?.*|raman[_ ]shift.*|(row )?m/?z|nm|cm-1|ppm",
     re.IGNORECASE,
 )
+_FEATURE_ID = re.compile(
+    r"ENS[A-Z]*[GTP]\d{6,}.*|FBgn\d+|WBGene\d+|AT[1-5CM]G\d{5}.*|[NX][MR]_\d+.*|\w+_at|ILMN_\d+"
+    r"|cg\d{8}|[a-z]{3}-(mi[rR]|let)-.+|[kd]__[A-Z].+|(?i:gene|probe|otu|asv)[_ .-]?\d+"
+)
+_COMMON_GENES = frozenset({"A2M", "AAAS", "ACTB", "ALB", "B2M", "EGFR", "GAPDH", "MYC", "TP53"})
 _UNIT = re.compile(
     r"[(\[].*[)\]]|units?|.*[/%°²³].*|[kcmµμnp]?(m|g|l|s|mol|v|hz|pa)|years?|days?|min|pp[mb]",
     re.IGNORECASE,
@@ -24,8 +36,25 @@ _UNIT = re.compile(
 _MOST_ANNOTATIONS = 6
 
 
+def oriented(table: Table, options: ReadOptions) -> Table:
+    """The table with a sample in each row, as the user says or as it looks."""
+    if not _may_turn(table):
+        return table
+    asked = options.samples_in_columns
+    return turn(table) if (has_samples_in_columns(table) if asked is None else asked) else table
+
+
+def ways_round(table: Table, asked: bool | None) -> list[Table]:
+    """The table, and its transpose unless the user or the format has settled the matter."""
+    return [table, turn(table)] if asked is None and _may_turn(table) else [table]
+
+
+def _may_turn(table: Table) -> bool:
+    return not (table.oriented or table.matrix or table.positional)
+
+
 def has_samples_in_columns(table: Table) -> bool:
-    """True for a class row over numbers, or a first column that is headed like a list of genes."""
+    """True for a class row over numbers, or a first column that lists features, such as genes."""
     grid = table.grid
     if grid.numbers.shape[1] < 5 or len(grid) < 3:
         return False
@@ -36,10 +65,16 @@ def has_samples_in_columns(table: Table) -> bool:
     first = 1 + int(np.argmax(numbers[1:] >= words[1:]))
     class_rows = (kinds[:, first:] == WORD).sum(axis=1) > (kinds[:, first:] == NUMBER).sum(axis=1)
     measured = kinds[~class_rows, first:]
-    if first > _MOST_ANNOTATIONS or not (measured == NUMBER).any():
+    if not (measured == NUMBER).any():
         return False
-    has_text_column = (measured == WORD).mean(axis=0).max() > 0.5
-    if has_text_column or any(map(TARGET_NAME.fullmatch, table.header[1:])):
+    lists_features = _lists_features(table)
+    is_text = (measured == WORD).mean(axis=0) > 0.5
+    text_columns = [table.header[column] for column in first + np.flatnonzero(is_text)]
+    if lists_features:
+        text_columns = [name for name in text_columns if not describes_features(name)]
+    if text_columns or (first > _MOST_ANNOTATIONS and not lists_features):
+        return False
+    if any(map(TARGET_NAME.fullmatch, table.header[1:])):
         return False
 
     names = corner[1:, 0].text()
@@ -47,8 +82,22 @@ def has_samples_in_columns(table: Table) -> bool:
     for row in corner[np.r_[named, class_rows]].text():
         if (row[0] or named) and _is_class_row(row[0], row[first:]):
             return True
-    lists_features = _FEATURES_NAME.fullmatch(table.header[0]) and len(grid) > len(table.header)
     return bool(lists_features or (named and any(map(TARGET_NAME.fullmatch, names))))
+
+
+def _lists_features(table: Table) -> bool:
+    """Compounds and proteins may be samples as well, so those must outnumber the columns."""
+    corner, names = table.header[0], table.body[:, 0]
+    is_tall = len(table.grid) > len(table.header)
+    if re.fullmatch(_GENES, corner, re.IGNORECASE) or (
+        is_tall and _FEATURES_NAME.fullmatch(corner)
+    ):
+        return is_tall or len(set(names.text())) > len(names) / 2
+    some = names[:: 1 + len(names) // 50].text()
+    if sum(bool(_FEATURE_ID.fullmatch(name)) for name in some) > 0.8 * len(some):
+        return True
+    words = names.words[names.codes[: 100_000 if is_tall else 0]]
+    return len(_COMMON_GENES.intersection(map(str.upper, words))) >= 3
 
 
 def _is_class_row(name: str, cells: np.ndarray) -> bool:
@@ -94,11 +143,13 @@ def _starts_with_a_sample(table: Table) -> bool:
 
 def facing(table: Table, columns: Sequence[str]) -> Table:
     """The table, turned if more of `columns` then name its columns."""
-    here = np.count_nonzero(match_names(columns, table.columns) >= 0)
+    if not _may_turn(table):
+        return table
+    here = np.count_nonzero(match_respelled(columns, table.columns) >= 0)
     if here == len(columns):
         return table
     turned = turn(table)
-    there = np.count_nonzero(match_names(columns, turned.header) >= 0)
+    there = np.count_nonzero(match_respelled(columns, turned.header) >= 0)
     # A class that the user mistook for a column occurs many times in the first column.
     distinct = len(set(turned.header)) > len(turned.header) / 2
     return turned if there > here and distinct else table

@@ -7,24 +7,40 @@ import numpy as np
 
 from rpcore.data.limits import MAX_KEPT_LEVELS, MAX_LEVELS
 from rpcore.errors import require
+from rpcore.mentions import mention
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import GAP, NUMBER, Cells
 from rpcore.reading.formats.notation import DATE, ID_NAME
-from rpcore.reading.formats.table import Table
+from rpcore.reading.formats.table import ANNOTATION, CATEGORY, NAMES, QUANTITY, TARGET, Table
 from rpcore.reading.meaning.columns import (
     category_labels,
     holds_numbers,
     levels_of,
     unify_spellings,
 )
+from rpcore.reading.meaning.selection import Selection
+from rpcore.reading.meaning.stray import SUMMARY
+from rpcore.reading.meaning.times import without_copy_number
 from rpcore.reading.options import ReadOptions
 from rpcore.wording import listed, quoted
 
 ID, ROW_NUMBER, DATE_OR_TIME = "id", "row number", "date or time"
+GROUP, TIME, DROPPED = "groups the rows", "orders the rows", "dropped on request"
+ABOUT_SAMPLES, CONSTANT = "describes the samples", "constant"
 MANY_VALUES = "text with"
+SUBJECT_WORDS = (
+    "subject|patient|participant|donor|individual|person|volunteer|animal|mouse|rat|cow|pig|litter"
+    "|cage|host|user|speaker"
+)
+_CERTAIN_ID = re.compile(
+    rf"(.*[_ .#-])?({SUBJECT_WORDS}|sample|specimen|record|row|case|batch|run)s?[_ .#-]?\w*"
+    r"|[\W_]*(id|uuid|index\w*|no|nr|name|unnamed: 0)?\W*",
+    re.IGNORECASE,
+)
 _DATE_NAME = re.compile(r"(.*[_ .])?(date|datum|datetime|timestamp)([_ .].*)?", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"-?[\d.,]+( [^\d\s]+)?")
 _FEWEST_NUMBERED = 5
+_FEWEST_COUNT_COLUMNS = 8
 
 
 @dataclass
@@ -32,54 +48,145 @@ class Roles:
     """By column position. A column in neither `levels` nor `aside` is a quantity."""
 
     levels: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    """Of the features that are categories, and of such columns that are `ABOUT_SAMPLES`."""
     aside: dict[int, str] = field(default_factory=dict)
     account: Account = field(default_factory=Account)
 
+    def columns(self, *reasons: str) -> list[int]:
+        """Those set aside for any of `reasons`, in order."""
+        return sorted(column for column, reason in self.aside.items() if reason in reasons)
 
-def assign_roles(table: Table, body: Cells, options: ReadOptions, taken: dict[int, str]) -> Roles:
-    """Judge the columns of `body`, apart from those `taken`, which come with their reasons."""
+
+def assign_roles(samples: Selection, options: ReadOptions, settled: dict[int, str]) -> Roles:
+    """Judge the columns, apart from those that the user has given a part and those `settled`."""
+    table, body = samples.table, samples.body
     keep, categorical, numeric = (
-        {table.find(name, f"--{flag}") for name in getattr(options, flag)}
-        for flag in ("keep", "categorical", "numeric")
+        _named(samples, options, setting) for setting in ("keep", "categorical", "numeric")
     )
-    both = [table.columns[column] for column in categorical & numeric]
-    require(not both, f"Pass {listed(both)} to --categorical or to --numeric, not to both.")
+    both = [samples.columns[column] for column in categorical & numeric]
+    require(
+        not both,
+        f"Give {listed(both)} to {mention('categorical')} or to {mention('numeric')}, not to both.",
+    )
     kept = keep | categorical | numeric
     kinds = body.kinds()
     has_text = ((kinds > GAP) & (kinds != NUMBER)).any(axis=0)
-    low, high = np.fmin.reduce(body.numbers), np.fmax.reduce(body.numbers)
+    spans = np.fmax.reduce(body.numbers) - np.fmin.reduce(body.numbers)
 
-    roles = Roles(aside=dict(taken))
+    roles = Roles(aside=settled | _taken(samples, options))
     for column, name in enumerate(table.columns):
-        if column in taken:
+        if column in roles.aside:
             continue
-        is_text = has_text[column] and column not in numeric and not holds_numbers(body[:, column])
-        if is_text or column in categorical:
-            labels = category_labels(body[:, column], literal=column in categorical)
-            levels = roles.levels[column] = levels_of(labels)
-            reason = _text_reason(name, levels, int(np.sum(labels != "")), column == 0)
-            if not reason and column not in categorical:
-                roles.levels[column] = levels_of(unify_spellings(name, labels, roles.account))
+        declared = _declared(table, column)
+        is_text = has_text[column] and column not in numeric and declared != QUANTITY
+        is_text = is_text and not holds_numbers(body[:, column])
+        if is_text or column in categorical or (declared == CATEGORY and column not in numeric):
+            reason = _read_categories(name, body[:, column], column, column in categorical, roles)
+            reason = None if declared == CATEGORY and reason == ID else reason
             require(
-                column not in kept or len(levels) <= MAX_KEPT_LEVELS,
-                f"Column {quoted(name)} has {len(levels):,} categories, above the limit of "
-                f"{MAX_KEPT_LEVELS:,}. Leave it out with --drop.",
+                column not in kept or len(roles.levels[column]) <= MAX_KEPT_LEVELS,
+                f"Column {quoted(name)} has {len(roles.levels[column]):,} categories, above the "
+                f"limit of {MAX_KEPT_LEVELS:,}. Leave it out with {mention('drop')}.",
             )
-        elif not low[column] < high[column]:
-            reason = "empty" if np.isnan(low[column]) else "constant"
+        elif spans[column] == 0 or (np.isnan(spans[column]) and _is_empty(body[:, column])):
+            reason = CONSTANT if spans[column] == 0 else "empty"
+        elif declared == QUANTITY:
+            reason = None
         else:
-            reason = _number_reason(table, body, column, high[column] - low[column])
+            reason = _number_reason(samples, column, spans[column], roles.account)
+        reason = _as_declared(table, name, declared, reason, options)
         if reason and column not in kept:
             roles.aside[column] = reason
-            roles.levels.pop(column, None)
+            if reason != ABOUT_SAMPLES:
+                roles.levels.pop(column, None)
     return roles
+
+
+def name_column(samples: Selection, roles: Roles) -> int | None:
+    """Of the columns that could name the samples, the one that tells most of them apart."""
+    table = samples.table
+    if samples.id_column is not None and not samples.labels:
+        return samples.id_column
+
+    def rank(column: int) -> tuple[bool, int, bool, bool, bool]:
+        name, reason = table.columns[column], roles.aside[column]
+        distinct = len(set(samples.body[:, column].text()))
+        is_declared = column == samples.id_column or table.roles.get(name) == NAMES
+        is_headed = bool(ID_NAME.fullmatch(name))
+        return reason != ROW_NUMBER, distinct, is_declared, reason == ID, is_headed
+
+    own = [c for c in roles.columns(ID, GROUP, ROW_NUMBER) if c < len(table.columns)]
+    ranks = {column: rank(column) for column in own}
+    own = [c for c in own if roles.aside[c] != GROUP or ranks[c][1] == len(samples.rows)]
+    return max(own, key=ranks.__getitem__, default=None)
+
+
+def _named(samples: Selection, options: ReadOptions, setting: str) -> set[int]:
+    """The columns that a setting names, less those of the labels file."""
+    names = getattr(options, setting)
+    if samples.labels:
+        names = [n for n in names if samples.position(n) >= 0 or not samples.labels.has(n)]
+    return {samples.find(name, setting) for name in names}
+
+
+def _taken(samples: Selection, options: ReadOptions) -> dict[int, str]:
+    taken = dict.fromkeys(_named(samples, options, "drop"), DROPPED)
+    require(
+        options.target is None or samples.position(options.target) not in taken,
+        f"{quoted(options.target)} is the target, so it cannot be given to {mention('drop')}.",
+    )
+    if samples.id_column is not None:
+        taken[samples.id_column] = ID
+    for name, reason in ((options.time, TIME), (options.group, GROUP), (options.target, TARGET)):
+        if name and (position := samples.position(name)) >= 0:
+            taken[position] = reason
+    return taken
+
+
+def _declared(table: Table, column: int) -> str | None:
+    if (role := table.roles.get(table.columns[column])) is not None:
+        return role
+    if table.matrix:
+        return ANNOTATION
+    return QUANTITY if table.measurements_only and column else None
+
+
+def _as_declared(
+    table: Table, name: str, declared: str | None, reason: str | None, options: ReadOptions
+) -> str | None:
+    """What the format says of a column outranks what its cells suggest."""
+    if name in table.aside:
+        return table.aside[name]
+    if declared == NAMES:
+        return ID
+    if declared in (ANNOTATION, TARGET):
+        return reason or ABOUT_SAMPLES
+    if table.format.samples_in_columns and not options.plain and SUMMARY.fullmatch(name):
+        return reason or "a summary of the other features"
+    return reason
+
+
+def _is_empty(column: Cells) -> bool:
+    return bool(np.isnan(column.numbers).all())
+
+
+def _read_categories(
+    name: str, cells: Cells, column: int, literal: bool, roles: Roles
+) -> str | None:
+    """Enter the column's levels, and return any reason to set it aside."""
+    labels = category_labels(cells, literal)
+    roles.levels[column] = levels_of(labels)
+    reason = _text_reason(name, roles.levels[column], int(np.sum(labels != "")), column == 0)
+    if not reason and not literal:
+        roles.levels[column] = levels_of(unify_spellings(name, labels, roles.account))
+    return reason
 
 
 def _text_reason(name: str, levels: tuple[str, ...], filled: int, first: bool) -> str | None:
     if len(levels) < 2:
-        return "constant" if levels else "empty"
+        return CONSTANT if levels else "empty"
     some = levels[:: 1 + len(levels) // 50]
-    if sum(bool(DATE.fullmatch(level)) for level in some) >= 0.8 * len(some):
+    if sum(bool(DATE.fullmatch(without_copy_number(level))) for level in some) >= 0.8 * len(some):
         return DATE_OR_TIME
     if (
         len(levels) > max(10, filled / 2)
@@ -94,22 +201,43 @@ def _text_reason(name: str, levels: tuple[str, ...], filled: int, first: bool) -
     return None
 
 
-def _number_reason(table: Table, body: Cells, column: int, span: float) -> str | None:
-    name, rows = table.columns[column], len(body)
+def _number_reason(samples: Selection, column: int, span: float, account: Account) -> str | None:
+    table, rows = samples.table, len(samples.rows)
+    name = table.columns[column]
     unnamed = column == 0 and table.format.header and not table.header[0]
     named_id, named_date = ID_NAME.fullmatch(name), _DATE_NAME.fullmatch(name)
     if not (column == 0 or named_id or named_date or span == rows - 1):
         return None
-    values = body.numbers[:, column]
+    values = samples.body.numbers[:, column]
     values = values[np.isfinite(values)]
     if named_date and values.size and values.min() > 10_000:  # a spreadsheet's or Unix's count
         return DATE_OR_TIME
     whole = np.all(values == np.round(values))
     distinct = len(np.unique(values)) == rows
     counts_up = distinct and rows >= _FEWEST_NUMBERED and np.mean(np.diff(values) == 1) >= 0.9
+    if named_id and whole and not _CERTAIN_ID.fullmatch(name) and _is_a_count(values, samples.body):
+        account.notes.append(
+            f"{quoted(name)} is named like an id but holds counts like the other columns, so it "
+            f"is a feature. If it is an id, set {mention('drop', name)}."
+        )
+        return None
     if named_id and (whole or (column == 0 and name.lower() != "index")):
         return ROW_NUMBER if counts_up and values[0] in (0, 1) else ID
     shuffled = column == 0 and distinct and span == rows - 1 and rows >= 4 * _FEWEST_NUMBERED
     if whole and (counts_up or shuffled or (unnamed and distinct)):
         return ROW_NUMBER
     return ID if column == 0 and table.format.samples_in_columns and distinct else None
+
+
+def _is_a_count(values: np.ndarray, body: Cells) -> bool:
+    """Whether whole numbers scatter as those of a table of counts do, as under the gene MyoID."""
+    others = body.numbers[:200, :200]
+    others = others[:, np.isfinite(others).all(axis=0)]
+    if others.shape[1] < _FEWEST_COUNT_COLUMNS or np.mean((others % 1 == 0).all(axis=0)) < 0.9:
+        return False
+    distinct, sizes = np.unique(values, return_counts=True)
+    is_sorted = np.all(np.diff(values) >= 0)
+    is_numbering = np.ptp(distinct) < 1.2 * len(distinct) and sizes.max() <= 2 * sizes.min()
+    largest_other = np.sort(np.median(others, axis=0))[-2]
+    is_far = np.median(values) > 100 * max(largest_other, 1)
+    return not (is_sorted or is_numbering or is_far)

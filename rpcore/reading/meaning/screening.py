@@ -3,72 +3,120 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from rpcore.data.dataset import Dataset
+from rpcore.data.dataset import Dataset, Matrix
+from rpcore.data.spectra import wavelengths_of
+from rpcore.mentions import mention
 from rpcore.reading.formats.notation import spelled
 from rpcore.wording import listed, quoted
 
 _SCREENED_CELLS = 2**20
 _SENTINEL = re.compile(r"-9{2,}(\.9+)?|9{3,}(\.9+)?|-[1-9]0{2,}|-8{3,}|-7{3,}|-1|-9|-32768")
 _NEAR_PERFECT = 0.995
+_MOST_OUTCOMES = 12
 _MOST_LEAKS = 5
 """When more columns than this tell the target, the problem is easy rather than leaky."""
 
 
-def row_number(row: int) -> str:
-    return f"row {row + 1}"
-
-
-def screen(dataset: Dataset, place: Callable[[int], str] = row_number) -> list[str]:
+def screen(dataset: Dataset, beside_target: Sequence[str] = ()) -> list[str]:
     """Every warning that the numbers themselves call for."""
-    return [*leaks(dataset), *sentinels(dataset), *duplicate_rows(dataset.X, place, dataset.groups)]
+    about_target = (
+        [] if dataset.target is None else [*leaks(dataset), *other_outcomes(dataset, beside_target)]
+    )
+    return [*about_target, *sentinels(dataset), *duplicate_rows(dataset)]
 
 
-def duplicate_rows(
-    X: np.ndarray, place: Callable[[int], str] = row_number, groups: np.ndarray | None = None
-) -> list[str]:
+def duplicate_rows(dataset: Dataset) -> list[str]:
     """A warning if rows repeat, since a held-out copy of a training row is no test."""
     first_seen: dict[int, int] = {}
-    copies = []
-    for row, values in enumerate(X):
-        original = first_seen.setdefault(hash(values.tobytes()), row)
+    copies, groups = [], dataset.groups
+    for row, digest in enumerate(_digests(dataset.X)):
+        original = first_seen.setdefault(digest, row)
         if original != row and (groups is None or groups[row] != groups[original]):
             copies.append((row, original))
     if not copies:
         return []
-    row, original = copies[0]
+    row, original = map(dataset.place, copies[0])
     return [
-        f"{len(copies):,} of {len(X):,} rows duplicate the features of an earlier row "
-        f"({place(row)} repeats {place(original)}). A copy on each side of a split makes scores "
-        "too good. If they are one sample, remove the copies or group them (--group)."
+        f"{len(copies):,} of {len(dataset.y):,} rows duplicate the features of an earlier row "
+        f"({row} repeats {original}). A copy on each side of a split makes scores too good. If "
+        f"they are one sample, remove the copies or keep them together with {mention('group')}."
     ]
 
 
-def shared_rows(X_train: np.ndarray, X_test: np.ndarray) -> list[str]:
+def shared_rows(X_train: Matrix, X_test: Matrix) -> list[str]:
     """A warning if validation rows are also training rows."""
-    seen = {hash(values.tobytes()) for values in X_train}
-    shared = sum(hash(values.tobytes()) in seen for values in X_test)
+    seen = set(_digests(X_train))
+    shared = sum(digest in seen for digest in _digests(X_test))
     if not shared:
         return []
     return [
-        f"{shared:,} of {len(X_test):,} validation rows duplicate a training row, which makes "
+        f"{shared:,} of {X_test.shape[0]:,} validation rows duplicate a training row, which makes "
         "scores too good. Remove them from one of the two."
     ]
 
 
+def _digests(X: Matrix) -> Iterator[int]:
+    if isinstance(X, np.ndarray):
+        return (hash(values.tobytes()) for values in X)
+    return (
+        hash((X.indices[start:stop].astype(np.int64).tobytes(), X.data[start:stop].tobytes()))
+        for start, stop in pairwise(X.indptr)
+    )
+
+
+def other_outcomes(dataset: Dataset, beside_target: Sequence[str]) -> list[str]:
+    """A warning about a few quantities that stand apart from the block of measurements.
+
+    Beside a spectrum, or between numbered columns and the target, they are often further analytes.
+    """
+    names = dataset.schema.features
+    bands = wavelengths_of(names)
+    if bands is not None:
+        is_beside, block = np.isnan(bands), "spectrum"
+    elif beside_target and not dataset.classes:
+        stems = np.array([name.rstrip("0123456789") for name in names], dtype=object)
+        is_beside, block = stems != stems[len(stems) // 2], "numbered columns"
+    else:
+        return []
+    others = [names[n] for n in np.flatnonzero(is_beside) if names[n] not in dataset.schema.levels]
+    if not others or is_beside.sum() > min(_MOST_OUTCOMES, len(names) / 3):
+        return []
+    if bands is None and set(others).isdisjoint(beside_target):
+        return []
+    return [
+        f"Beside the {block}, these columns are used as features too: {listed(others)}. If they "
+        "are other outcomes, which would not be known for a new sample, leave them out with "
+        f"{mention('drop')}."
+    ]
+
+
+def _fullest_columns(dataset: Dataset) -> Dataset:
+    """The columns of a sparse table with most entries, dense. Only those can tell every target."""
+    entries = np.bincount(dataset.X.indices, minlength=dataset.X.shape[1])
+    fullest = np.sort(np.argsort(-entries)[: max(1, 4 * _SCREENED_CELLS // len(dataset.y))])
+    names = tuple(dataset.schema.features[column] for column in fullest)
+    schema = replace(dataset.schema, features=names)
+    return replace(dataset, X=dataset.X[:, fullest].toarray(), schema=schema)
+
+
 def leaks(dataset: Dataset) -> list[str]:
     """A warning if single columns give the target away."""
+    width = dataset.X.shape[1]
+    dataset = _fullest_columns(dataset) if dataset.is_sparse else dataset
     X, y, names = dataset.X, dataset.y, dataset.schema.features
     is_text = np.array([name in dataset.schema.levels for name in names])
     found = [column for column in np.flatnonzero(is_text) if _spells_target(X[:, column], dataset)]
     # A spread of rows rules most columns out cheaply; the rest are checked on all rows.
     some = slice(None, None, max(1, min(len(X) // 200, X.size // _SCREENED_CELLS)))
     if dataset.classes:
-        telling = ~is_text & _beyond_luck(y, len(names))
+        telling = ~is_text & _beyond_luck(y, width)
         suspects = np.flatnonzero(_separates(X[some], y[some]) & telling)
         suspects = suspects[_separates(X[:, suspects], y)]
     else:
@@ -81,7 +129,8 @@ def leaks(dataset: Dataset) -> list[str]:
     return [
         f"Possible leak: {listed([names[column] for column in sorted(found)])} "
         f"{'gives' if len(found) == 1 else 'give'} the target {quoted(dataset.target)} away, in "
-        "whole or in part. Leave out with --drop what would not be known for a new sample."
+        f"whole or in part. Leave out with {mention('drop')} what would not be known for a new "
+        "sample."
     ]
 
 
@@ -133,8 +182,8 @@ def _follows(values: np.ndarray, y: np.ndarray) -> bool:
 def sentinels(dataset: Dataset) -> list[str]:
     """A warning for each value, such as -999, that looks like a code for "missing"."""
     found = defaultdict(list)
-    parts = [(dataset.X, dataset.schema.features)]
-    if not dataset.classes:
+    parts = [] if dataset.is_sparse else [(dataset.X, dataset.schema.features)]
+    if dataset.target is not None and not dataset.classes:
         parts.append((dataset.y[:, None], (dataset.target,)))
     for X, names in parts:
         for extremes in (np.fmin.reduce(X), np.fmax.reduce(X)):
@@ -144,7 +193,7 @@ def sentinels(dataset: Dataset) -> list[str]:
                     found[spelled(extremes[column])].append(names[column])
     return [
         f"{value} lies far from the other values of {listed(names, most=5)}, and may be a sentinel "
-        f"for a missing value. If so, pass --missing={value}."
+        f"for a missing value. If so, use {mention('missing', value)}."
         for value, names in found.items()
     ]
 

@@ -1,53 +1,172 @@
 """The samples of a table, with any labels from a second file, as the steps of reading take them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from rpcore.data.dataset import Matrix
+from rpcore.errors import require
+from rpcore.mentions import mention
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.table import Table, match_names
-from rpcore.reading.meaning.labels import find_link, join
+from rpcore.reading.meaning.annotation import annotation_rows
+from rpcore.reading.meaning.labels import join_by_name, join_by_position
+from rpcore.reading.meaning.links import Link, find_link
 from rpcore.reading.meaning.stray import sample_rows
 from rpcore.reading.options import ReadOptions
+from rpcore.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)
 class Selection:
+    """Column positions count the table's own columns, and then those of its matrix."""
+
     table: Table
     rows: np.ndarray
     """Which rows of `table.body` these are."""
-    body: Cells
+    missing: tuple[str, ...] = ()
     id_column: int | None = None
     labels: "Selection | None" = None
     """The matching row of the labels file for each row."""
+
+    @cached_property
+    def body(self) -> Cells:
+        return self.table.body.rows(self.rows).without(self.missing)
+
+    @cached_property
+    def matrix(self) -> Matrix:
+        """These rows of the table's matrix, without a copy if that is all of them."""
+        values = self.table.matrix.values if self.table.matrix else np.empty((len(self.rows), 0))
+        return values if len(self.rows) == values.shape[0] else values[self.rows]
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return self.table.columns + (self.table.matrix.names if self.table.matrix else ())
+
+    @property
+    def noun(self) -> str:
+        """What `numbers` count."""
+        return self.table.place(0).split()[0]
+
+    @property
+    def numbers(self) -> np.ndarray:
+        """Where each row is in the file."""
+        table = self.table
+        return (table.positions if self.noun == "column" else table.lines)[self.rows + 1]
 
     def place(self, row: int) -> str:
         return self.table.place(self.rows[row])
 
     def narrowed(self, rows: np.ndarray) -> "Selection":
+        if len(rows) == len(self.rows):
+            return self
         labels = self.labels and self.labels.narrowed(rows)
-        return replace(self, rows=self.rows[rows], body=self.body.rows(rows), labels=labels)
+        return replace(self, rows=self.rows[rows], labels=labels)
 
-    def column(self, name: str, flag: str) -> tuple[str, Cells]:
+    def cells(self, position: int) -> Cells:
+        own = len(self.table.columns)
+        if position < own:
+            return self.body[:, position]
+        values = self.matrix[:, [position - own]]
+        values = values if isinstance(values, np.ndarray) else values.toarray()
+        codes = np.zeros(len(values), dtype=np.int32)
+        cells = replace(self.table.grid, numbers=values[:, 0].astype(float), codes=codes)
+        return cells.without(self.missing)
+
+    def column(self, name: str, setting: str) -> tuple[str, Cells]:
         """The proper name and the cells of a column, from the labels file if that has it."""
         if self.labels and (self.labels.position(name) >= 0 or self.position(name) < 0):
-            return self.labels.column(name, flag)
-        position = self.table.find(name, flag)
-        return self.table.columns[position], self.body[:, position]
+            return self.labels.column(name, setting)
+        position = self.find(name, setting)
+        return self.columns[position], self.cells(position)
+
+    def has(self, name: str) -> bool:
+        return self.position(name) >= 0 or bool(self.labels and self.labels.has(name))
 
     def position(self, name: str) -> int:
         """-1 if the table has no such column."""
-        return int(match_names([name], self.table.columns)[0])
+        if name in self.columns:
+            return self.columns.index(name)
+        return int(match_names([name], self.columns)[0])
+
+    def find(self, name: str, setting: str) -> int:
+        """The position of the column that the user named for a setting."""
+        position = self.position(name)
+        return position if position >= 0 else self.table.find(name, mention(setting))
 
 
 def select(table: Table, labels: Table | None, options: ReadOptions, account: Account) -> Selection:
-    if labels is None:
-        rows = sample_rows(table, account)
-        id_column = table.find(options.id_column, "--id") if options.id_column else None
-        return Selection(table, rows, table.body.rows(rows).without(options.missing), id_column)
-    link = find_link(table, labels, options)
-    rows, cells = join(link, sample_rows(link.table, account), account)
-    joined = Selection(link.labels, rows, cells.without(options.missing), link.label_column)
-    body = link.table.body.rows(rows).without(options.missing)
-    return Selection(link.table, rows, body, link.column, joined)
+    """The rows to learn from or to validate on."""
+    link = find_link(table, labels, options) if labels else None
+    if link:
+        return _joined(link, options, account)
+    samples = select_rows(table, options, account)
+    if not labels:
+        return samples
+    rows = join_by_position(table, labels, len(samples.rows), account)
+    return replace(samples, labels=Selection(labels, rows, options.missing))
+
+
+def select_rows(
+    table: Table, options: ReadOptions, account: Account, every_row: bool = False
+) -> Selection:
+    rows = sample_rows(table, account, every_row, _annotations(table, options, account))
+    if options.sample_columns and _has_plain_sample_columns(table):
+        wanted = options.sample_columns.lower()
+        chosen = np.array([wanted in name.lower() for name in table.body[rows, 0].text()])
+        require(
+            chosen.any(),
+            f"No column of {table.name} has {quoted(options.sample_columns)} in its heading. "
+            f"Give {mention('sample_columns')} a part of those that hold the samples.",
+        )
+        _note_other_columns(table, rows[~chosen], account)
+        rows = rows[chosen]
+    id_column = table.find(options.id_column, mention("id_column")) if options.id_column else None
+    return Selection(table, rows, options.missing, id_column)
+
+
+def _joined(link: Link, options: ReadOptions, account: Account) -> Selection:
+    table, labelled = link.own.table, link.pairing.found >= 0
+    rows = sample_rows(table, account, skipped=_annotations(table, options, account, labelled))
+    affixes = link.pairing.affixes
+    if affixes and _has_plain_sample_columns(table):
+        has_affixes = np.array([affixes in name for name in link.own.names])
+        if has_affixes[labelled].all():
+            _note_other_columns(table, rows[~has_affixes[rows]], account)
+            rows = rows[has_affixes[rows]]
+    rows, label_rows = join_by_name(link, rows, account)
+    labels = Selection(link.other.table, label_rows, options.missing, link.other.position)
+    return Selection(table, rows, options.missing, link.own.position, labels)
+
+
+def _has_plain_sample_columns(table: Table) -> bool:
+    return table.format.samples_in_columns and not (table.format.tool or table.matrix)
+
+
+def _annotations(
+    table: Table, options: ReadOptions, account: Account, labelled: np.ndarray | None = None
+) -> np.ndarray:
+    """(rows,) those that describe the features. One that has labels is a sample after all."""
+    found = annotation_rows(table) & (not options.plain)
+    if labelled is not None:
+        found &= ~labelled
+    if found.any():
+        rows = np.flatnonzero(found)
+        names = table.body[:, 0].text()
+        shown = listed(rows, lambda row: f"{quoted(names[row])} ({table.place(row)})")
+        account.notes.append(
+            f"Skipped for describing the features, not a sample: {shown}. If that is wrong, set "
+            f"{mention('plain', True)}."
+        )
+    return found
+
+
+def _note_other_columns(table: Table, rows: np.ndarray, account: Account) -> None:
+    if rows.size:
+        account.notes.append(
+            f"Skipped {counted(len(rows), 'column')} not headed like the samples: "
+            f"{listed(table.body[rows, 0].text(), most=5)}. Choose others with "
+            f"{mention('sample_columns')}."
+        )

@@ -6,32 +6,43 @@ from collections import Counter
 import numpy as np
 
 from rpcore.errors import require
+from rpcore.mentions import mention
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import BLANK, NUMBER, WORD
 from rpcore.reading.formats.table import Table
 from rpcore.wording import counted, listed, quoted
 
-_SUMMARY = re.compile(r"((grand|sub) ?)?totals?:?|sum(me|ma)?:?|gesamt|mean|average|median", re.I)
+SUMMARY = re.compile(r"((grand|sub) ?)?totals?:?|sum(me|ma)?:?|gesamt|mean|average|median", re.I)
 _SPREAD = re.compile(r"sd|st\.?d\.?(ev)?|min|max|count|n", re.I)
-"""These may also be the name of a sample, so they only count beside a `_SUMMARY`."""
+"""These may also be the name of a sample, so they only count beside a `SUMMARY`."""
 _COLUMNS_SEEN = 300
 
 
-def sample_rows(table: Table, account: Account, every_row: bool = False) -> np.ndarray:
+def sample_rows(
+    table: Table, account: Account, every_row: bool = False, skipped: np.ndarray | None = None
+) -> np.ndarray:
     """The rows of `table.body` that are samples. What was read, and left out, goes on account.
 
     With `every_row`, empty and unreadable rows among the samples stay, so that predictions line
-    up with the file.
+    up with the file. The rows that are marked as `skipped` have been accounted for.
     """
     _describe(table, account)
-    require(len(table.body), f"{table.name} has no samples in its columns. Pass --samples-in rows.")
+    require(
+        len(table.body),
+        f"{table.name} has no samples in its columns. Set {mention('samples_in_columns', False)}.",
+    )
+    if table.matrix or table.format.kind == "array":
+        return np.arange(len(table.body))
     kinds = table.body.kinds()
+    skipped = np.zeros(len(kinds), dtype=bool) if skipped is None else skipped
+    kinds[skipped] = BLANK
     empty, remarks = (kinds == BLANK).all(axis=1), _remarks(kinds)
     if every_row:
-        remarks &= np.cumsum(~(empty | remarks)) == 0
+        remarks &= (np.cumsum(~(empty | remarks)) == 0) & table.opens
         empty[:] = False
-    remarks = (remarks | _repeats_header(table)) & ~empty
-    totals = _totals(table, kinds)
+    empty &= ~skipped
+    remarks = (remarks | _repeats_header(table)) & ~(empty | skipped)
+    totals = _totals(table, kinds) if table.closes else np.zeros_like(empty)
 
     def show(row: int) -> str:
         start = " ".join(filter(None, table.body[row, :4].text()))
@@ -48,7 +59,7 @@ def sample_rows(table: Table, account: Account, every_row: bool = False) -> np.n
         account.warnings.append(
             f"Left out as a summary of the other rows: {listed(np.flatnonzero(totals), show)}."
         )
-    rows = np.flatnonzero(~(empty | remarks | totals))
+    rows = np.flatnonzero(~(skipped | empty | remarks | totals))
     require(rows.size, f"{table.name} has no rows of data. Export the table again.")
     return rows
 
@@ -58,7 +69,7 @@ def _describe(table: Table, account: Account) -> None:
     if table.format.samples_in_columns:
         account.notes.append(
             "Each column of the file was read as a sample, and each row as a feature. If that is "
-            "wrong, pass --samples-in rows."
+            f"wrong, set {mention('samples_in_columns', False)}."
         )
     if repeated := [name for name, count in Counter(table.header).items() if name and count > 1]:
         account.notes.append(
@@ -96,7 +107,7 @@ def _totals(table: Table, kinds: np.ndarray) -> np.ndarray:
         words = np.flatnonzero(kinds[row] == WORD)
         codes = table.body.codes[:, words[0]] if len(words) == 1 else np.zeros(len(kinds), int)
         label = body.words[codes[row]] if np.sum(codes == codes[row]) == 1 else ""
-        if _SUMMARY.fullmatch(label) or _holds_sums(body.numbers[:row], body.numbers[row]):
+        if SUMMARY.fullmatch(label) or _holds_sums(body.numbers[:row], body.numbers[row]):
             sure = True
         elif not _SPREAD.fullmatch(label):
             break

@@ -1,16 +1,16 @@
-"""Which column is the target, whether it holds classes, and its values as `Dataset.y`."""
+"""Whether the target holds classes, and its values as `Dataset.y`."""
 
 import re
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from rpcore.data.limits import MAX_CLASSES
-from rpcore.data.spectra import wavelengths_of
 from rpcore.errors import require
+from rpcore.mentions import mention
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import BLANK, NUMBER, Cells
-from rpcore.reading.formats.notation import CLASS_WORDS, TARGET_NAME, is_gap, number
+from rpcore.reading.formats.notation import CLASS_WORDS, is_gap, number
 from rpcore.reading.meaning.columns import (
     Place,
     category_labels,
@@ -22,50 +22,43 @@ from rpcore.reading.meaning.columns import (
 )
 from rpcore.wording import counted, listed, quoted
 
-_BY_PRIORITY = ("target", "class(es)?|labels?", TARGET_NAME.pattern)
 _MOST_GRADES = 10
+_SMALLEST_RANGE = 1e-60
+"""The variance of squared errors has this to the fourth power, and must not underflow."""
 
 
-def guess_target(names: Sequence[str], categorical: Sequence[bool], first: bool = False) -> int:
-    """The likeliest target among usable columns. `first` prefers the start of a turned table."""
-    for pattern in _BY_PRIORITY:
-        if named := [i for i, name in enumerate(names) if re.fullmatch(pattern, name, re.I)]:
-            return named[-1]
-    if "y" in (lower := [name.lower() for name in names]) and "x" not in lower:
-        return lower.index("y")
-    text = np.flatnonzero(categorical)
-    if text.size and (first or text.size == 1):
-        return int(text[0])
-    bands = wavelengths_of(names)
-    if bands is not None and np.isnan(bands).any() and not np.isnan(bands[-1]):
-        return int(np.argmax(np.isnan(bands)))
-    # In "label, x1, x2, x3" the odd one out is the first.
-    stems = [re.sub(r"\d+$", "", name) for name in names]
-    return 0 if len(set(stems[1:])) == 1 and stems[0] != stems[-1] and len(names) > 2 else -1
+@dataclass(frozen=True, eq=False)
+class Target:
+    name: str | None
+    rows: np.ndarray
+    """Those that have a value."""
+    y: np.ndarray
+    classes: tuple[str, ...] = ()
+
+    @classmethod
+    def absent(cls, rows: int) -> "Target":
+        return cls(None, np.arange(rows), np.zeros(rows))
 
 
 def read_target(
     name: str, column: Cells, task: str | None, literal: bool, place: Place, account: Account
-) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
-    """Which rows have a target, their `y`, and the classes (none for a number)."""
+) -> Target:
     numeric = holds_numbers(column)
     require(
         numeric or task != "regression",
         f"The target {quoted(name)} holds text, such as {listed(levels_of(column.labels())[:3])}, "
-        "so it cannot be used for regression. Pass --task classification, or another --target.",
+        f"so it cannot be used for regression. Set {mention('task', 'classification')}, or "
+        f"another {mention('target')}.",
     )
     if numeric:
         check_finite(column.numbers[:, None], [name], place)
         if task is None and not literal:
-            task = _guess_task(name, column.numbers[~np.isnan(column.numbers)], account)
+            task = guess_task(name, column.numbers[~np.isnan(column.numbers)], account)
     if task == "regression":
         known = rows_with_target(name, column, ~np.isnan(column.numbers), place, account)
         y = column.numbers[known]
-        require(
-            np.ptp(y) > 0,
-            f"The target {quoted(name)} is always {y[0]:g}. Choose a --target that varies.",
-        )
-        return known, y, ()
+        _check_range(name, y)
+        return Target(name, known, y)
 
     labels = category_labels(column, literal)
     if numeric and not literal:
@@ -77,10 +70,10 @@ def read_target(
     if numeric and not literal:
         classes = tuple(sorted(classes, key=number))
     _check_classes(name, classes, len(known), account)
-    return known, level_codes(labels[known], classes), classes
+    return Target(name, known, level_codes(labels[known], classes), classes)
 
 
-def _guess_task(name: str, values: np.ndarray, account: Account) -> str:
+def guess_task(name: str, values: np.ndarray, account: Account) -> str:
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) <= 2:
         return "classification"
@@ -95,9 +88,9 @@ def _guess_task(name: str, values: np.ndarray, account: Account) -> str:
     account.notes.append(
         f"The target {quoted(name)} has {len(distinct):,} different whole numbers, taken as "
         + (
-            "classes. For a quantity, pass --task regression."
+            f"classes. For a quantity, set {mention('task', 'regression')}."
             if classes
-            else "a quantity. For classes, pass --task classification."
+            else f"a quantity. For classes, set {mention('task', 'classification')}."
         )
     )
     return "classification" if classes else "regression"
@@ -107,7 +100,9 @@ def rows_with_target(
     name: str, column: Cells, known: np.ndarray, place: Place, account: Account
 ) -> np.ndarray:
     """The rows where `known` holds. The others are named in a warning."""
-    require(known.any(), f"The target {quoted(name)} has no values. Choose another --target.")
+    require(
+        known.any(), f"The target {quoted(name)} has no values. Choose another {mention('target')}."
+    )
 
     def show(row: int) -> str:
         cell = column[row : row + 1]
@@ -121,23 +116,41 @@ def rows_with_target(
     return np.flatnonzero(known)
 
 
+def _check_range(name: str, y: np.ndarray) -> None:
+    require(
+        np.ptp(y) > 0,
+        f"The target {quoted(name)} is always {y[0]:g}. Choose a {mention('target')} that varies.",
+    )
+    require(
+        np.ptp(y) >= _SMALLEST_RANGE,
+        f"The target {quoted(name)} varies by only {np.ptp(y):.1g}, too little for its squared "
+        f"errors to be computed. Give it in smaller units, so that its range is above "
+        f"{_SMALLEST_RANGE:g}.",
+    )
+
+
 def _check_classes(name: str, classes: tuple[str, ...], rows: int, account: Account) -> None:
+    cure = (
+        f"Choose another {mention('target')} or, if it is a quantity, set "
+        f"{mention('task', 'regression')}."
+    )
     require(
         len(classes) > 1,
         f"The target {quoted(name)} has only one class, {quoted(classes[0])}. Add rows of "
-        "another class, or choose another --target.",
+        f"another class, or choose another {mention('target')}.",
     )
     require(
         len(classes) <= MAX_CLASSES,
         f"The target {quoted(name)} has {len(classes):,} classes, above the limit of "
-        f"{MAX_CLASSES}. Choose another --target or, if it is a quantity, --task regression.",
+        f"{MAX_CLASSES}. {cure}",
     )
     require(
         len(classes) < rows or rows < 3,
         f"The target {quoted(name)} has another class in each of its {rows} rows, like an id. "
-        "Choose another --target or, if it is a quantity, --task regression.",
+        + cure,
     )
     for label in filter(is_gap, classes):
         account.warnings.append(
-            f"{quoted(label)} is taken as a class. If it means missing, pass --missing={label}."
+            f"{quoted(label)} is taken as a class. If it means missing, use "
+            f"{mention('missing', label)}."
         )

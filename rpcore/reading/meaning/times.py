@@ -7,12 +7,21 @@ import numpy as np
 import pandas as pd
 
 from rpcore.errors import require
+from rpcore.mentions import mention
 from rpcore.reading.formats.cells import Cells
+from rpcore.reading.formats.notation import DATE
 from rpcore.reading.meaning.columns import Place, holds_numbers
 from rpcore.wording import listed, quoted
 
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b(.*)")
 _DOTTED_CLOCK = re.compile(r"(?<![\d.])(\d\d?)\.(\d\d)\.(\d\d)$")
+_MADE_UNIQUE = re.compile(r"X?(\d.*?)(\.\d{1,3}|\.\.\.\d+|_\d{1,3}| ?\(\d+\))?")
+
+
+def without_copy_number(text: str) -> str:
+    """A date as it was before pandas, R or a spreadsheet made it unique, as in 12/01/2018.1."""
+    match = None if DATE.fullmatch(text) else _MADE_UNIQUE.fullmatch(text)
+    return match[1] if match and DATE.fullmatch(match[1]) else text
 
 
 def read_times(name: str, column: Cells, place: Place) -> np.ndarray:
@@ -23,8 +32,8 @@ def read_times(name: str, column: Cells, place: Place) -> np.ndarray:
     unread = np.flatnonzero(~np.isfinite(best))
     require(
         not unread.size,
-        f"The --time column {quoted(name)} needs a date or number in every row, but has "
-        f"{listed(unread, lambda row: f'{quoted(text[row])} at {place(row)}', 3)}. "
+        f"{quoted(name)}, the column for {mention('time')}, needs a date or number in every row, "
+        f"but has {listed(unread, lambda row: f'{quoted(text[row])} at {place(row)}', 3)}. "
         "Write dates like 2024-01-31.",
     )
     whole = [times for times in readings if np.isfinite(times).all()]
@@ -39,7 +48,7 @@ def read_times(name: str, column: Cells, place: Place) -> np.ndarray:
 
 def _readings(text: np.ndarray) -> list[np.ndarray]:
     """Seconds under each way to read the column; NaN for a cell that does not fit it."""
-    series = pd.Series(text, dtype=object)
+    series = pd.Series([without_copy_number(cell) for cell in text], dtype=object)
     if not series.str.match(_DAY_OR_MONTH_FIRST).any():
         return [_seconds(series)]
 

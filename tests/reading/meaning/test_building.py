@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from rpcore.errors import InputError
+from rpcore.mentions import mention
 from rpcore.reading.inspection import describe, inspect
 from rpcore.reading.read import ReadOptions, build_dataset, read_table
 
@@ -121,11 +122,11 @@ def test_task(read, frame, y, task, expected):
         ({}, {"target": "staus"}, "Did you mean 'status'"),
         ({}, {"target": "sample"}, "like an id"),
         ({}, {"task": "regression"}, "holds text"),
-        ({}, {"drop": ["nothing"]}, "'nothing' for --drop"),
+        ({}, {"drop": ["nothing"]}, "'nothing' for `drop`"),
         ({}, {"target": "status", "drop": ["status"]}, "is the target"),
         ({}, {"target": "status", "group": "status"}, "is the target"),
         ({}, {"drop": ["größe", "b", "c", "d"]}, "no feature left"),
-        ({"b": [1, -np.inf] * 12}, {}, "'b' has an infinite .* line 3.*--missing=inf"),
+        ({"b": [1, -np.inf] * 12}, {}, "'b' has an infinite .* line 3.*`missing='inf'`"),
         ({"g": ["a", ""] * 12}, {"group": "g"}, "blank at line 3"),
         ({"t": ["2024-01-01", "soon"] * 12}, {"time": "t"}, "'soon' at line 3"),
         ({"t": ["01/02/2024", "02/01/2024"] * 12}, {"time": "t"}, "day first"),
@@ -145,7 +146,7 @@ def test_too_many_classes(read):
 @pytest.mark.parametrize("sentinel", [-200, -999, 9999])
 def test_sentinel_is_suspected_and_can_be_named(read, frame, sentinel):
     frame = with_cells(frame, "b", {2: sentinel, 7: sentinel})
-    assert f"--missing={sentinel}" in read(frame).warnings[0]
+    assert mention("missing", str(sentinel)) in read(frame).warnings[0]
     dataset = read(frame, missing=[str(sentinel)])
     assert np.isnan(dataset.X).sum() == 2
     assert not dataset.warnings
@@ -180,7 +181,7 @@ def test_replicates_are_offered_and_grouped(read, frame, pattern):
     frame["sample"] = [pattern.format(row // 3 + 300, row % 3 + 9) for row in range(24)]
     offered, grouped = read(frame), read(frame, group="sample")
     assert (offered.groups, offered.replicate_name) == (None, "sample")
-    assert "--group 'sample'" in offered.warnings[0]
+    assert mention("group", "sample") in offered.warnings[0]
     assert offered.replicates.tolist() == grouped.groups.tolist() == [row // 3 for row in range(24)]
     assert grouped.replicates is None
     assert not grouped.warnings

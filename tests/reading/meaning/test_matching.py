@@ -79,7 +79,7 @@ def test_validation_keeps_the_training_classes(source, trained, frame):
 def test_validation_with_labels(source, trained, frame):
     data, labels = source(frame.drop(columns="status")), source(frame[["sample", "status"]][::-1])
     assert read_test(data, trained, labels=labels).y.tolist() == [0, 1] * 12
-    with pytest.raises(InputError, match="--test-labels"):
+    with pytest.raises(InputError, match="`test_labels`"):
         read_test(data, trained)
 
 
