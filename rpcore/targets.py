@@ -92,6 +92,12 @@ def kind_of(classes: int, has_target: bool = True) -> TargetKind:
     return Classes(classes) if classes else Numbers()
 
 
+def are_uneven(y: np.ndarray) -> bool:
+    """Whether the classes differ so much in size that plain accuracy flatters guessing."""
+    counts = np.unique(y, return_counts=True)[1]
+    return bool(counts.max() >= 2 * counts.min())
+
+
 def most_likely(probabilities: np.ndarray) -> np.ndarray:
     """(D, m) `argmax` over the classes of (D, K, m), in a fifth of NumPy's time for that axis."""
     last = probabilities.shape[1] - 1

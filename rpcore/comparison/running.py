@@ -1,22 +1,31 @@
 """A whole comparison, as the dashboard, the command line and Python all run it."""
 
 import platform
-from contextlib import closing, suppress
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 
 from rpcore import __version__
+from rpcore.comparison import cautions
+from rpcore.comparison.search import Sweeper, search
 from rpcore.data.dataset import Dataset
 from rpcore.errors import InputError
+from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.result import Regrouped, Result
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import is_ordered
 from rpcore.evaluation.sweep import Sweep
-from rpcore.execution.local import Executor, Threads, worker_count
+from rpcore.execution.executors import executor_for
+from rpcore.execution.local import Executor
 from rpcore.execution.watch import Watch
 from rpcore.threads import Cancelled
-from rpcore.verdict.statistics import standings
+from rpcore.verdict import words
+from rpcore.verdict.judging import judge
+from rpcore.verdict.pooling import pooled
+from rpcore.verdict.verdict import Run, Verdict
 
 
 def run_comparison(
@@ -27,18 +36,39 @@ def run_comparison(
     jobs: int | None = None,
     scheduler: str | None = None,
     watch: Watch | None = None,
-) -> Result:
+) -> Run:
     """If cancelled, the folds that finished; `Cancelled` if nothing did."""
-    sweep, watch = Sweep(dataset, settings, test), watch or Watch()
-    with closing(_executor(jobs, scheduler)) as executor:
-        result = replace(_run(sweep, executor, watch), versions=versions())
-        if watch.progress and result.is_whole:
-            watch.progress(1.0)
-        if test is None and result.is_whole and not is_ordered(dataset, settings):
-            # The comparison stands even if the other way of splitting is impossible or cancelled.
-            with suppress(Cancelled, InputError):
-                result = replace(result, regrouped=_regroup(dataset, result, executor, watch))
-    return result
+    check_comparison(dataset, settings, test)
+    watch = watch or Watch()
+    with _workers(jobs, scheduler) as executor:
+        result, verdict = _with_target(dataset, settings, test, executor, watch)
+    if watch.progress and result.is_whole:
+        watch.progress(1.0)
+    return Run(replace(result, versions=versions()), verdict)
+
+
+def check_comparison(dataset: Dataset, settings: Settings, test: Dataset | None = None) -> None:
+    """Raise `InputError` if the settings do not suit the table."""
+    Sweep(dataset, settings, test)
+
+
+def sweep_as_published(
+    dataset: Dataset,
+    settings: Settings,
+    test: Dataset | None = None,
+    *,
+    jobs: int | None = None,
+    watch: Watch | None = None,
+) -> Result:
+    """By the papers' rules: the likeliest class, no calibration, and every cell as it is."""
+    sweep = Sweep(dataset, settings, test, calibrates=False)
+    with _workers(jobs, None) as executor:
+        return sweep.run(executor, watch or Watch())
+
+
+def needs_guard(dataset: Dataset) -> bool:
+    """Whether the table has wild cells, which preprocessing then reads as blank."""
+    return dataset.task is not None and cautions.outliers_of(dataset, None).in_features
 
 
 @cache
@@ -47,37 +77,99 @@ def versions() -> dict[str, str]:
     return {"rpcore": __version__, "python": platform.python_version(), **libraries}
 
 
-def _executor(jobs: int | None, scheduler: str | None) -> Executor:
-    if scheduler is None:
-        return Threads(worker_count(jobs))
-    from rpcore.execution.cluster import Cluster
-
-    return Cluster(scheduler)
-
-
-def _run(sweep: Sweep, executor: Executor, watch: Watch) -> Result:
-    try:
-        return sweep.run(executor, watch)
-    except Exception:
-        executor.check()  # a lost cluster fails whatever touches it next, and is the better message
-        raise
+@contextmanager
+def _workers(jobs: int | None, scheduler: str | None) -> Iterator[Executor]:
+    with closing(executor_for(jobs, scheduler)) as executor:
+        try:
+            yield executor
+        except Exception:
+            executor.check()  # a lost cluster fails whatever touches it next: the better message
+            raise
 
 
-def _regroup(
-    dataset: Dataset, result: Result, executor: Executor, watch: Watch
+def _with_target(
+    dataset: Dataset, settings: Settings, test: Dataset | None, executor: Executor, watch: Watch
+) -> Run:
+    outliers = cautions.outliers_of(dataset, test)
+
+    def sweep(own: Settings, watch: Watch, table: Dataset = dataset) -> Result:
+        return Sweep(table, own, test, guards=outliers.in_features).run(executor, watch)
+
+    if settings.auto:
+        result, verdict = search(dataset, settings, sweep, watch)
+    else:
+        verdict = judge(result := sweep(settings, watch))
+
+    # The comparison stands even if a further look is impossible or cancelled.
+    aside, found, without = Watch(cancel=watch.cancel), [], ""
+    is_shuffled = test is None and not is_ordered(dataset, settings)
+    has_relatives = dataset.groups is not None or dataset.replicates is not None
+    if is_shuffled and result.is_whole and has_relatives:
+        with suppress(Cancelled, InputError):
+            result = replace(result, regrouped=_regrouped(dataset, result, verdict, sweep, aside))
+    if outliers.rows and result.is_whole:
+        with suppress(Cancelled, InputError):
+            table = cautions.without_rows(dataset, outliers.rows)
+            cleaned = sweep(_likeliest(result, verdict), aside, table)
+            if cleaned.is_whole:
+                verdict, without = _beside(verdict, cleaned, judge(cleaned), len(outliers.rows))
+    if outliers.descriptions:
+        found.append(cautions.on_outliers(dataset, outliers, without))
+    found += cautions.on_drift(dataset) if is_shuffled else []
+    found += [] if test is None else cautions.on_shared_groups(dataset, test)
+    every = dict.fromkeys([*verdict.cautions, *words.on_the_run(result), *found])
+    return Run(_with_selections(result, verdict), replace(verdict, cautions=tuple(every)))
+
+
+def _regrouped(
+    dataset: Dataset, result: Result, verdict: Verdict, sweep: Sweeper, watch: Watch
 ) -> Regrouped | None:
-    """Score the leader again the other way, to show what related rows are worth."""
-    was_grouped = dataset.groups is not None
-    if not was_grouped and dataset.replicates is None:
-        return None
-    leader = standings(result)[0]
+    """Score the recommendation again the other way, to show what related rows are worth."""
+    was_grouped, own = dataset.groups is not None, verdict.focus
     other = replace(dataset, groups=None if was_grouped else dataset.replicates)
-    dims = (leader.dimension,) if leader.dimension else None
-    settings = replace(result.settings, methods=(leader.method,), dims=dims, metric=result.metric)
-    again = _run(Sweep(other, settings), executor, Watch(cancel=watch.cancel))
+    dims = (own.dimension,) if own.dimension else None
+    settings = replace(result.settings, methods=(own.method,), dims=dims, metric=result.metric)
+    again = sweep(settings, watch, other)
     if not again.is_whole:
         return None
-    scores = [leader.at_dimension, float(again.outcomes[leader.method].units.mean())]
+    scores = [own.pooled, float(pooled(again, again.outcomes[own.method], again.metric)[0])]
     grouped, ungrouped = scores if was_grouped else scores[::-1]
     group = dataset.group_name or dataset.replicate_name or ""
-    return Regrouped(group, leader.method, leader.dimension or 0, grouped, ungrouped, was_grouped)
+    return Regrouped(group, own.method, own.dimension or 0, grouped, ungrouped, was_grouped)
+
+
+def _likeliest(result: Result, verdict: Verdict) -> Settings:
+    """The recommendation alone or, if wild rows may have hidden the signal, the quick methods."""
+    settings = replace(result.settings, metric=result.metric)
+    if own := verdict.recommendation:
+        dims = (own.dimension,) if own.dimension else None
+        return replace(settings, methods=(own.method,), dims=dims)
+    quick = [name for name, outcome in result.outcomes.items() if outcome.members == 1]
+    return replace(settings, methods=tuple(quick or result.outcomes))
+
+
+def _beside(verdict: Verdict, cleaned: Result, again: Verdict, rows: int) -> tuple[Verdict, str]:
+    """The verdict, and a clause on what the table gives without its wild rows."""
+    own, metric = again.focus, cleaned.metric
+    score = f"{words.in_a_sentence(metric)} {words.in_brief(metric, own.pooled)[0]}"
+    clause = f"{words.title_of(own.method)} scores {score}"
+    if verdict.beats_chance:
+        return verdict, clause
+    if not again.beats_chance:
+        return verdict, "still nothing beats guessing"
+    cause = "One wild row hides" if rows == 1 else f"{rows:,} wild rows hide"
+    headline = f"{cause} a signal: without {'it' if rows == 1 else 'them'}, {clause}."
+    return replace(verdict, headline=headline), clause
+
+
+def _with_selections(result: Result, verdict: Verdict) -> Result:
+    """For the method that keeps columns, at the dimension that the verdict gives it."""
+    for own in (verdict.focus, *verdict.standings):
+        if METHODS[own.method].keeps_columns and own.dimension:
+            chosen = result.chosen_columns.get(own.method, [])
+            counts = Counter(
+                name for fold in chosen for name in dict.fromkeys(fold[: own.dimension])
+            )
+            shares = {name: count / len(chosen) for name, count in counts.most_common()}
+            return replace(result, selections=shares, selections_at=own.dimension)
+    return result

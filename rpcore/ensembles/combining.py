@@ -4,8 +4,10 @@ Members arrive in blocks, so their outputs are gathered in pools that can be add
 learns a rule from the pool for some training rows; the rule then reads the pool for new rows.
 """
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,12 @@ from rpcore.projections.training import Training
 
 Pool = Any
 """Whatever a rule's `pool` returns; two pools add up to the pool of all their members."""
+
+
+def added(pools: Iterable[Pool]) -> Pool:
+    """The pool of all that are not None; None if there are none."""
+    given = (pool for pool in pools if pool is not None)
+    return reduce(operator.add, given, next(given, None))
 
 
 class Rule:
@@ -41,6 +49,8 @@ class Rule:
 
 class Combiner:
     rule: type[Rule]
+    learns = True
+    """Whether its rule depends on the training rows."""
 
     def level_one_rows(self, training: Training) -> np.ndarray | None:
         """The training rows whose outputs `fit` needs, if any."""
@@ -91,6 +101,7 @@ class Averaging(Combiner):
     """The RPE paper's sum rule."""
 
     rule = Mean
+    learns = False
 
     def fit(self, pool: None, training: Training, dims: Sequence[int]) -> Rule:
         return Mean()

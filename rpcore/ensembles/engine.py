@@ -32,6 +32,11 @@ class Recipe:
     candidates: int = 1
     """Each member is the best of this many projections (Cannings and Samworth's B2)."""
 
+    @property
+    def reads_target(self) -> bool:
+        """Whether the target has a say in the members' projections."""
+        return self.source.supervised or self.candidates > 1
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
@@ -53,7 +58,7 @@ def fit_member(recipe: Recipe, training: Training, dims: Sequence[int], index: i
     seed = derive(training.seed, "learner", index)
     return [
         Part(own, projection, rows, recipe.learner.fit(rows, own, seed))
-        for own, projection, rows in _chosen(recipe, training, dims, index)
+        for own, projection, rows in chosen_projections(recipe, training, dims, index)
     ]
 
 
@@ -83,7 +88,7 @@ def level_one_outputs(
     return joined(parts, [outputs(part) for part in parts])
 
 
-def _chosen(
+def chosen_projections(
     recipe: Recipe, training: Training, dims: Sequence[int], index: int
 ) -> list[tuple[Sequence[int], Projection, Projecting]]:
     """The projections that a member uses, each with the dimensions at which it is the best."""

@@ -1,21 +1,22 @@
 """A recipe fitted at one dimension, ready to predict."""
 
-import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import reduce
 from typing import TypeVar
 
 import numpy as np
 
-from rpcore.ensembles.combining import Pool, Rule
+from rpcore.ensembles.calibration import Calibration, calibrate
+from rpcore.ensembles.combining import Pool, Rule, added
 from rpcore.ensembles.engine import Recipe, blocks, fit_member, level_one_outputs
+from rpcore.ensembles.inner_splits import InnerPools, inner_pools
 from rpcore.ensembles.outputs import Deferred
 from rpcore.errors import require_intact, require_sound
 from rpcore.learners.base import Fitted
 from rpcore.projections.base import Projection
 from rpcore.projections.training import Rows, Training
+from rpcore.targets import most_likely
 from rpcore.threads import checkpoint, one_blas_thread
 
 T = TypeVar("T")
@@ -40,6 +41,8 @@ class Ensemble:
     """The mean and standard deviation of a numeric target; (0, 1) for classes."""
     members: tuple[Member, ...]
     rule: Rule
+    calibration: Calibration | None = None
+    """None for numbers, and where the papers' rules hold."""
 
     def predict(self, X: np.ndarray, jobs: int = 1) -> np.ndarray:
         """(m, K) class probabilities, or (m, 1) values in the target's units."""
@@ -53,10 +56,16 @@ class Ensemble:
 
         with one_blas_thread():
             pool = added(_in_parallel(pool_of, blocks(len(self.members)), jobs))
-            outputs = self.rule.apply(pool, dims)[0].T.astype(np.float64)
+            combined = self.rule.apply(pool, dims).astype(np.float64)
+        outputs = (self.calibration.probabilities(combined) if self.calibration else combined)[0].T
         if outputs.shape[1] > 1:
             return outputs / outputs.sum(axis=1, keepdims=True)
         return outputs * self.units[1] + self.units[0]
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """(m,) class positions, from what `predict` gave."""
+        decide = self.calibration.decisions if self.calibration else most_likely
+        return decide(probabilities.T[None])[0]
 
     def check(self, n_features: int, outputs: int) -> None:
         """Raise `InputError` unless fields read from a file are safe to predict with."""
@@ -67,29 +76,38 @@ class Ensemble:
             member.projection.check(n_features, self.dimension)
             member.fitted.check(self.dimension, outputs)
         self.rule.check(self.dimension, len(self.members), outputs)
+        if self.calibration:
+            self.calibration.check(outputs)
 
 
-def fit_ensemble(recipe: Recipe, training: Training, dimension: int, jobs: int = 1) -> Ensemble:
-    """`dimension` is at most the source's limit."""
-    dims = [dimension]
+def fit_ensemble(
+    recipe: Recipe,
+    training: Training,
+    dimension: int,
+    jobs: int = 1,
+    *,
+    calibrated: bool = False,
+    balanced: bool = False,
+) -> Ensemble:
+    """`dimension` is at most the source's limit. `balanced` decisions count every class alike."""
+    dims, calibrated = [dimension], calibrated and training.kind.is_categorical
 
-    def fit(index: int) -> tuple[Member, Pool]:
+    def fit(index: int) -> tuple[Member, Pool, InnerPools | None]:
         (part,) = fit_member(recipe, training, dims, index)
         level_one = level_one_outputs(recipe, training, [part], index)
         pool = level_one and recipe.combiner.rule.pool(level_one, dims)
-        return Member(part.projection, part.fitted), pool
+        inner = inner_pools(recipe, training, [part], dims, index) if calibrated else None
+        return Member(part.projection, part.fitted), pool, inner
 
     with one_blas_thread():
         # The first member computes what all share, so it runs alone.
         fitted = [fit(0), *_in_parallel(fit, range(1, recipe.members), jobs)]
-        members, pools = zip(*fitted, strict=True)
+        members, pools, inner = zip(*fitted, strict=True)
         rule = recipe.combiner.fit(added(pools), training, dims)
-    return Ensemble(dimension, training.mean, training.units, members, rule)
-
-
-def added(pools: Iterable[Pool]) -> Pool:
-    """The pool of all; None if the combiner asked for none."""
-    return reduce(lambda total, pool: total and operator.add(total, pool), pools)
+        calibration = (
+            calibrate(recipe, training, added(inner), dims, balanced) if calibrated else None
+        )
+    return Ensemble(dimension, training.mean, training.units, members, rule, calibration)
 
 
 def _in_parallel(work: Callable[..., T], items: Sequence[object], jobs: int) -> list[T]:

@@ -1,7 +1,8 @@
 """One split, preprocessed and decomposed once for all methods."""
 
+import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from rpcore.evaluation.dimensions import GRID
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import Split
+from rpcore.mentions import mention
 from rpcore.projections.training import Rows, Training
 from rpcore.seeds import derive, sample_rows
 from rpcore.threads import checkpoint
@@ -30,6 +32,20 @@ class Pairs:
     """Pairs that were drawn and skipped, since their rows are the same."""
 
 
+@dataclass(frozen=True)
+class Design:
+    """What holds for every fold of a sweep."""
+
+    settings: Settings
+    metric: str
+    pairs: int
+    sampled: float
+    """The share of held-out rows whose probabilities are kept."""
+    calibrates: bool
+    guards: bool
+    """Whether wild cells are read as blank."""
+
+
 @dataclass(frozen=True, eq=False)
 class Fold:
     split: Split
@@ -38,13 +54,15 @@ class Fold:
     training: Training
     test: Rows
     y_test: np.ndarray
-    test_groups: np.ndarray | None
     shown: np.ndarray
     """The training rows that are scored."""
     y_shown: np.ndarray
     pairs: Pairs
-    is_only: bool
-    """Whether this is the only split, so that its own rows must tell the uncertainty."""
+    sampled: np.ndarray
+    """The held-out rows whose probabilities are kept."""
+    sources: np.ndarray
+    """The input column behind each preprocessed one."""
+    calibrates: bool
     seconds: float
 
 
@@ -70,21 +88,19 @@ def shown_rows(n: int) -> int:
 
 
 def train_on(
-    dataset: Dataset, rows: np.ndarray | slice, settings: Settings
+    dataset: Dataset, rows: np.ndarray | slice, settings: Settings, guard: bool = False
 ) -> tuple[Preprocessor, Training]:
     X = dataset.X[rows]
-    preprocessor = settings.preprocessing.fit(X, dataset.schema)
+    preprocessor = settings.preprocessing.fit(X, dataset.schema, guard)
     checkpoint()
     X = preprocessor.transform(X)
     groups = None if dataset.groups is None else dataset.groups[rows]
     return preprocessor, Training(X, dataset.y[rows], dataset.kind, groups, settings.seed)
 
 
-def prepare(
-    dataset: Dataset, split: Split, settings: Settings, metric: str, pairs: int, is_only: bool
-) -> Fold:
-    started = time.perf_counter()
-    preprocessor, training = train_on(dataset, split.train, settings)
+def prepare(dataset: Dataset, split: Split, design: Design) -> Fold:
+    started, settings = time.perf_counter(), design.settings
+    preprocessor, training = train_on(dataset, split.train, settings, design.guards)
     test = Rows(preprocessor.transform(dataset.X[split.test]), training.mean)
     for name in settings.methods:
         checkpoint()
@@ -97,15 +113,16 @@ def prepare(
     return Fold(
         split,
         settings,
-        metric,
+        design.metric,
         training,
         test,
         dataset.y[split.test],
-        None if dataset.groups is None else dataset.groups[split.test],
         shown,
         dataset.y[split.train[shown]],
-        _draw_pairs(test.X, pairs, seed),
-        is_only,
+        _draw_pairs(test, design.pairs, seed),
+        sample_rows(len(split.test), math.ceil(design.sampled * len(split.test)), seed),
+        preprocessor.sources,
+        design.calibrates and training.kind.is_categorical,
         time.perf_counter() - started,
     )
 
@@ -113,13 +130,15 @@ def prepare(
 def plan_for(fold: Fold, name: str) -> Plan:
     method, training = METHODS[name], fold.training
     recipe = method.recipe(fold.settings, training.kind)
+    if recipe.candidates == 1:
+        recipe = replace(recipe, source=recipe.source.for_comparison(training))
     limit = recipe.source.limit(training)
     wanted = fold.settings.dims_for(name, training.kind, training.n_features)
     asked = [d for d in wanted if d <= limit or method.at_budget]
     require(
         asked,
         f"These rows give it at most {limit} dimensions, and none that low was asked for. "
-        "Choose lower dimensions (--dims).",
+        f"Lower {mention('dims')}.",
     )
     fitted = [method.columns(d, limit, fold.settings) for d in asked]
     dims, places = np.unique(fitted, return_inverse=True)
@@ -127,11 +146,10 @@ def plan_for(fold: Fold, name: str) -> Plan:
     return Plan(recipe, limit, asked, dims.tolist(), places, growth if recipe.members > 1 else [])
 
 
-def _draw_pairs(X: np.ndarray, count: int, seed: int) -> Pairs:
-    rng, m = np.random.default_rng(seed), len(X)
+def _draw_pairs(rows: Rows, count: int, seed: int) -> Pairs:
+    rng, m = np.random.default_rng(seed), len(rows.X)
     first = rng.integers(m, size=count if m > 1 else 0)
     second = (first + 1 + rng.integers(max(m - 1, 1), size=len(first))) % m
-    gaps = (X[i] - X[j] for i, j in zip(first, second, strict=True))
-    distances = np.array([gap @ gap for gap in gaps], dtype=np.float64)
+    distances = rows.squared_distances(first, second)
     apart = distances > 0
     return Pairs(first[apart], second[apart], distances[apart], int(np.sum(~apart)))

@@ -1,57 +1,182 @@
-"""Scores of outputs (D, K, m) at all D dimensions at once, as scikit-learn defines them."""
+"""Scores at all D dimensions at once, as scikit-learn defines them.
+
+Each is a mean over rows, or a function of one. So the rows of several folds can be pooled, and
+each row's part in a score can be told from the others'.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from rpcore.errors import require
-from rpcore.targets import most_likely
+from rpcore.targets import TargetKind, are_uneven, most_likely
 from rpcore.threads import checkpoint
 
 _CELLS_AT_ONCE = 2**19
-_UNBALANCED = 2
-"""From this ratio of the largest class to the smallest, plain accuracy flatters guessing."""
+
+
+class Answers(NamedTuple):
+    predicted: np.ndarray
+    """(D, m) class positions or values."""
+    probabilities: np.ndarray | None = None
+    """(D, K, m)"""
+
+    def at(self, dims: slice | np.ndarray) -> "Answers":
+        return Answers(*(part if part is None else part[dims] for part in self))
+
+    def of(self, rows: slice) -> "Answers":
+        return Answers(*(part if part is None else part[..., rows] for part in self))
 
 
 @dataclass(frozen=True)
 class Metric:
     title: str
-    task: str
+    task: str | None
     sign: int
     """+1 if higher is better, else −1."""
-    formula: Callable[[np.ndarray, np.ndarray], np.ndarray]
+    per_row: Callable[[Answers, np.ndarray], np.ndarray] | None
+    """(D, m) values whose mean makes the score; None if only folds have one."""
+    balanced: bool = False
+    """Whether every class counts alike in that mean."""
+    reads_probabilities: bool = False
+    scale: Literal["share", "error", "explained"] = "share"
+    """Between 0 and 1; from 0 up; or one less an error."""
+    least_spread: float = 0.0
+    """An error's relative deviation over one row, below which a small sample is not believed."""
 
     def score(self, outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """(D,) a few dimensions at a time, which keeps the formulas' temporaries in the cache."""
-        step, scores = max(1, _CELLS_AT_ONCE // max(outputs[0].size, 1)), []
-        for start in range(0, len(outputs), step):
+        """(D,) of outputs (D, K, m), where the likeliest class is the answer."""
+        if outputs.shape[1] == 1:
+            return self.of(Answers(outputs[:, 0]), y)
+        return self.of(Answers(most_likely(outputs), outputs), y)
+
+    def of(self, answers: Answers, y: np.ndarray) -> np.ndarray:
+        """(D,) NaN where these rows do not define it."""
+        if not self.is_defined_on(y):
+            return np.full(len(answers.predicted), np.nan)
+        return self.from_mean(self._mean(answers, y), y)
+
+    def is_defined_on(self, y: np.ndarray) -> bool:
+        return bool(np.ptp(y)) or not self.balanced
+
+    def weights(self, y: np.ndarray) -> np.ndarray:
+        """(m,) each row's share of the mean."""
+        if not self.balanced:
+            return np.full(len(y), 1 / len(y))
+        counts = np.bincount(y)
+        return 1 / (counts[y] * np.count_nonzero(counts))
+
+    def values(self, answers: Answers, y: np.ndarray) -> np.ndarray:
+        """`per_row`, a few dimensions at a time, which keeps its temporaries in the cache."""
+        assert self.per_row is not None
+        read = answers.probabilities if self.reads_probabilities else answers.predicted
+        assert read is not None
+        step, parts = max(1, _CELLS_AT_ONCE // max(read[0].size, 1)), []
+        for start in range(0, len(read), step):
             checkpoint()
-            scores.append(self.formula(outputs[start : start + step], y))
-        return np.concatenate(scores)
+            parts.append(self.per_row(answers.at(slice(start, start + step)), y))
+        return np.concatenate(parts)
+
+    def totals(self, answers: Answers, y: np.ndarray, strata: np.ndarray) -> np.ndarray:
+        """(D, K) sums of the values in each of the `strata` (m, K). Those of folds add up."""
+        return self.values(answers, y) @ strata.astype(np.float64)
+
+    def from_mean(self, mean: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return mean
+
+    def deviations(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """(D, m) how far each row pulls the score from what it is, to first order."""
+        if not self.balanced:
+            return values - values.mean(axis=1, keepdims=True)
+        counts = np.bincount(y)
+        means = values @ (y[:, None] == np.arange(len(counts))) / np.maximum(counts, 1)
+        return values - means[:, y]
+
+    def _mean(self, answers: Answers, y: np.ndarray) -> np.ndarray:
+        values = self.values(answers, y)
+        if not self.balanced:
+            return values.mean(axis=1, dtype=np.float64)
+        counts = np.bincount(y)
+        return values @ (1 / counts[y]) / np.count_nonzero(counts)
 
 
-def _accuracy(outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return (most_likely(outputs) == y).mean(axis=1)
+class _Explained(Metric):
+    def is_defined_on(self, y: np.ndarray) -> bool:
+        return bool(np.ptp(y))
+
+    def from_mean(self, mean: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return 1 - mean / y.var()
+
+    def deviations(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
+        spread = (y - y.mean()) ** 2 / y.var()
+        return (values.mean(axis=1, keepdims=True) * spread - values) / y.var()
 
 
-def _balanced_accuracy(outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
-    counts = np.bincount(y)
-    return (most_likely(outputs) == y) @ (1 / counts[y]) / np.count_nonzero(counts)
+class _Root(Metric):
+    def from_mean(self, mean: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return np.sqrt(mean)
+
+    def deviations(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
+        root = np.sqrt(values.mean(axis=1, keepdims=True))
+        return super().deviations(values, y) / np.where(root > 0, 2 * root, 1)
 
 
-def _brier(outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
-    errors = outputs - (y == np.arange(outputs.shape[1])[:, None]).astype(outputs.dtype)
-    per_row = np.einsum("dkm,dkm->dm", errors, errors)
-    return per_row.mean(axis=1, dtype=np.float64) / (2 if outputs.shape[1] == 2 else 1)
+class _Ranking(Metric):
+    def totals(self, answers: Answers, y: np.ndarray, strata: np.ndarray) -> np.ndarray:
+        return np.outer(self.of(answers, y), strata.sum(axis=0))
+
+    def _mean(self, answers: Answers, y: np.ndarray) -> np.ndarray:
+        p = answers.probabilities
+        assert p is not None
+        return np.mean([_auc(p[:, k], y == k) for k in ranked_classes(p, y)], axis=0)
 
 
-def _roc_auc(outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """One class against the rest, averaged over the classes present; NaN with only one."""
-    classes = [1] if outputs.shape[1] == 2 else np.unique(y)
-    if np.ptp(y) == 0:
-        return np.full(len(outputs), np.nan)
-    return np.mean([_auc(outputs[:, k], y == k) for k in classes], axis=0)
+def ranked_classes(probabilities: np.ndarray, y: np.ndarray) -> list[int]:
+    """Those that get a ROC curve, each against the rest."""
+    return [1] if probabilities.shape[-2] == 2 else np.unique(y).tolist()
+
+
+def _is_right(answers: Answers, y: np.ndarray) -> np.ndarray:
+    return answers.predicted == y
+
+
+def _brier(answers: Answers, y: np.ndarray) -> np.ndarray:
+    p = answers.probabilities
+    assert p is not None
+    errors = p - (y == np.arange(p.shape[1])[:, None]).astype(p.dtype)
+    return np.einsum("dkm,dkm->dm", errors, errors) / (2 if p.shape[1] == 2 else 1)
+
+
+def _squared_error(answers: Answers, y: np.ndarray) -> np.ndarray:
+    return (answers.predicted - y) ** 2
+
+
+def _placements(answers: Answers, y: np.ndarray) -> np.ndarray:
+    """DeLong's share of the other side that each row is ranked rightly against.
+
+    They are scaled so that their class-balanced mean has the AUC's value and its variance.
+    """
+    p, counts = answers.probabilities, np.bincount(y)
+    assert p is not None
+    classes, values = ranked_classes(p, y), np.zeros((len(p), len(y)))
+    for k in classes:
+        inside = y == k
+        pull = (
+            counts[y] * np.count_nonzero(counts) / np.where(inside, inside.sum(), np.sum(~inside))
+        )
+        for scores, total in zip(p[:, k], values, strict=True):
+            won = np.empty(len(y))
+            won[inside] = _share_below(scores[~inside], scores[inside])
+            won[~inside] = 1 - _share_below(scores[inside], scores[~inside])
+            total += won[inside].mean() + (won - won[inside].mean()) * pull
+    return values / len(classes)
+
+
+def _share_below(others: np.ndarray, own: np.ndarray) -> np.ndarray:
+    others = np.sort(others)
+    return (np.searchsorted(others, own) + np.searchsorted(others, own, "right")) / 2 / len(others)
 
 
 def _auc(probabilities: np.ndarray, positive: np.ndarray) -> np.ndarray:
@@ -60,6 +185,7 @@ def _auc(probabilities: np.ndarray, positive: np.ndarray) -> np.ndarray:
     Non-negative floats sort like their bits, so the label can ride in the lowest bit of a plain
     integer sort, which is several times faster than ranking.
     """
+    checkpoint()
     keys = np.ascontiguousarray(probabilities).view(f"u{probabilities.itemsize}") << 1
     places, n = np.arange(len(positive), dtype=np.float64), np.count_nonzero(positive)
     ties_won = (np.sort(keys | positive, axis=1) & 1) @ places
@@ -67,39 +193,32 @@ def _auc(probabilities: np.ndarray, positive: np.ndarray) -> np.ndarray:
     return ((ties_won + ties_lost) / 2 - n * (n - 1) / 2) / (n * (len(positive) - n))
 
 
-def _mse(outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return ((outputs[:, 0] - y) ** 2).mean(axis=1)
-
-
-def _r2(outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
-    mse = _mse(outputs, y)
-    return 1 - mse / y.var() if np.ptp(y) else (mse == 0).astype(np.float64)
-
-
+_CLASSES, _NUMBERS = "classification", "regression"
 METRICS = {
-    "accuracy": Metric("Accuracy", "classification", 1, _accuracy),
-    "balanced_accuracy": Metric("Balanced accuracy", "classification", 1, _balanced_accuracy),
-    "roc_auc": Metric("ROC AUC", "classification", 1, _roc_auc),
-    "brier": Metric("Brier score", "classification", -1, _brier),
-    "r2": Metric("R²", "regression", 1, _r2),
-    "mse": Metric("MSE", "regression", -1, _mse),
-    "rmse": Metric("RMSE", "regression", -1, lambda outputs, y: np.sqrt(_mse(outputs, y))),
+    "accuracy": Metric("Accuracy", _CLASSES, 1, _is_right),
+    "balanced_accuracy": Metric("Balanced accuracy", _CLASSES, 1, _is_right, balanced=True),
+    "roc_auc": _Ranking("ROC AUC", _CLASSES, 1, _placements, True, reads_probabilities=True),
+    "brier": Metric("Brier score", _CLASSES, -1, _brier, reads_probabilities=True, scale="error"),
+    "r2": _Explained("R²", _NUMBERS, 1, _squared_error, scale="explained", least_spread=1.5),
+    "mse": Metric("MSE", _NUMBERS, -1, _squared_error, scale="error", least_spread=1.4),
+    "rmse": _Root("RMSE", _NUMBERS, -1, _squared_error, scale="error", least_spread=0.7),
+    "recall": Metric("Recall", None, 1, lambda answers, y: answers.predicted),
+    "distance_error": Metric("Error of the distances", None, -1, None, scale="error"),
 }
 
 
-def metrics_for(task: str) -> list[str]:
+def metrics_for(task: str | None) -> list[str]:
     return [name for name, metric in METRICS.items() if metric.task == task]
 
 
-def headline_metric(choice: str | None, task: str, y: np.ndarray) -> str:
-    """The metric that recommendations, tests and the verdict go by."""
-    if choice is not None:
-        require(
-            METRICS[choice].task == task,
-            f"{choice} does not score {task}. Choose from {', '.join(metrics_for(task))}.",
-        )
-        return choice
-    if task == "regression":
-        return "r2"
-    counts = np.unique(y, return_counts=True)[1]
-    return "balanced_accuracy" if counts.max() >= _UNBALANCED * counts.min() else "accuracy"
+def headline_metric(choice: str | None, kind: TargetKind, y: np.ndarray) -> str:
+    """The metric that decisions, recommendations, tests and the verdict go by."""
+    suitable = metrics_for(kind.task)
+    if choice is None:
+        return "balanced_accuracy" if kind.is_categorical and are_uneven(y) else suitable[0]
+    require(
+        choice in suitable,
+        f"{choice} does not score {kind.task or 'a table without a target'}. Choose from "
+        f"{', '.join(suitable)}.",
+    )
+    return choice

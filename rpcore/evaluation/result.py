@@ -10,6 +10,7 @@ from rpcore.evaluation.dimensions import MAX_DIMENSION, NO_DIMENSION
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import metrics_for
 from rpcore.evaluation.outcome import Outcome
+from rpcore.evaluation.permutations import PermutationTest
 from rpcore.evaluation.settings import MAX_MEMBERS, MAX_SPLITS, Settings
 from rpcore.targets import TargetKind, kind_of
 
@@ -19,13 +20,17 @@ class About:
     """The table, without its features' values."""
 
     name: str
-    target: str
+    target: str | None
     rows: int
     features: int
     classes: tuple[str, ...]
     ignored: dict[str, str]
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    sampled_from: int | None = None
+    """The rows of the file, if only a sample of them was compared."""
+    stored_entries: int | None = None
+    """Of a sparse table."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +44,17 @@ class HeldOut:
     identical_pairs: int
     seconds: float
     """Spent on the preprocessing and decomposition that all methods share."""
+    prior: np.ndarray | None = None
+    """(K,) what its calibrated probabilities are for a row that tells nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureRanking:
+    """The columns most associated with the target, each taken alone, in training rows."""
+
+    names: tuple[str, ...]
+    shares: np.ndarray
+    """Of the column's variance that goes with the target: r² or η²."""
 
 
 @dataclass(frozen=True)
@@ -71,20 +87,40 @@ class Result:
     failures: dict[str, str]
     """Why a method has no outcome."""
     scatter_rows: np.ndarray
-    """The rows of each outcome's `scatter`: the first split's held-out rows, then training rows."""
+    """The rows of each outcome's `scatter`: held-out rows of the first splits."""
     seconds: float
     versions: dict[str, str] = field(default_factory=dict)
     command: str = ""
     """A command line that gives the same numbers, where there is one."""
     regrouped: Regrouped | None = None
+    fit_command: str = ""
+    """One that fits the recommendation."""
+    groups: np.ndarray | None = None
+    """The group of each row of `y`. An older run has none, even if it was grouped."""
+    ordered: bool = False
+    """Whether the splits went by time. Held-out rows then follow one another in time."""
+    sampled: np.ndarray | None = None
+    """(S,) ascending: the held-out predictions whose probabilities are kept."""
+    refitted: PermutationTest | None = None
+    """Where the table is small enough for it."""
+    ranking: FeatureRanking | None = None
+    selections: dict[str, float] = field(default_factory=dict)
+    """Of a method that chooses columns: the share of folds that chose each, at `selections_at`."""
+    selections_at: int | None = None
+    chosen_columns: dict[str, list[list[str]]] = field(default_factory=dict)
+    """By method and fold, in order of choice. Not stored: `selections` sums it up."""
+    notes: tuple[str, ...] = ()
+    """On how the methods were run."""
+    is_older: bool = False
+    """Whether it comes from a file without probabilities, groups, features or a verdict."""
 
     @property
     def kind(self) -> TargetKind:
-        return kind_of(len(self.about.classes))
+        return kind_of(len(self.about.classes), self.about.target is not None)
 
     @property
-    def task(self) -> str:
-        return "classification" if self.about.classes else "regression"
+    def task(self) -> str | None:
+        return self.kind.task
 
     @property
     def held_rows(self) -> np.ndarray:
@@ -105,7 +141,7 @@ class Result:
         K, folds = len(self.about.classes), len(self.splits)
         require_intact(len(set(self.about.classes)) == K != 1 and K <= MAX_CLASSES)
         require_intact(self.metric in metrics_for(self.task) and self.seconds >= 0)
-        require_sound(self.y, (None,), "i" if K else "f")
+        require_sound(self.y, (None,), "i" if K else "fi")
         require_intact(1 <= self.about.rows <= len(self.y) and self.about.features >= 1)
         if K:
             _require_positions(self.y, K)
@@ -118,15 +154,30 @@ class Result:
             require_intact(min(split.repeat, split.fold, split.identical_pairs) >= 0)
             require_intact(1 <= split.training_rows <= self.about.rows and split.seconds >= 0)
         _require_positions(self.scatter_rows, len(self.y))
-        require_intact(len(self.scatter_rows) >= len(self.splits[0].rows))
+        self._check_optional_parts()
 
         again = [self.regrouped.method] if self.regrouped else []
         require_intact({*self.outcomes, *self.failures, *again} <= set(self.settings.methods))
         held = sum(len(split.rows) for split in self.splits)
         for name, outcome in self.outcomes.items():
-            outcome.check(self.metric, folds, held, len(self.scatter_rows), K)
+            sampled = 0 if self.sampled is None else len(self.sampled)
+            outcome.check(self.kind, self.metric, folds, held, sampled, len(self.scatter_rows))
             _require_dimensions(name, outcome)
-        require_intact(len({len(outcome.units) for outcome in self.outcomes.values()}) == 1)
+        require_intact(self.outcomes)
+
+    def _check_optional_parts(self) -> None:
+        if self.groups is not None:
+            require_sound(self.groups, self.y.shape, "i")
+        if self.sampled is not None:
+            _require_positions(self.sampled, len(self.held_rows))
+            require_intact((np.diff(self.sampled) > 0).all())
+        for prior in (split.prior for split in self.splits if split.prior is not None):
+            require_sound(prior, (self.kind.outputs,))
+            require_intact((prior > 0).all())
+        if self.refitted is not None:
+            require_sound(self.refitted.null, (None,))
+        if self.ranking is not None:
+            require_sound(self.ranking.shares, (len(self.ranking.names),))
 
 
 def _require_positions(positions: np.ndarray, size: int) -> None:

@@ -13,7 +13,7 @@ from rpcore.learners.registry import LEARNERS, SECOND_LEVELS, learner_for
 from rpcore.mentions import mention
 from rpcore.targets import TargetKind
 
-DEFAULT_METHODS = ("pca", "rpe", "rtdr", "pls", "pca-budget", "none")
+DEFAULT_METHODS = ("pca", "rpe", "rtdr", "pls", "distilled", "pca-budget", "none")
 MAX_MEMBERS = 10_000
 MAX_SPLITS = 1000
 LEAVE_ONE_OUT = "loo"

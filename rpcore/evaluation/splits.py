@@ -6,7 +6,8 @@ import numpy as np
 
 from rpcore.data.dataset import Dataset
 from rpcore.errors import require
-from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.settings import LEAVE_ONE_OUT, MAX_SPLITS, Settings
+from rpcore.mentions import mention
 from rpcore.seeds import derive
 from rpcore.splitting import deal, hold_out
 
@@ -34,12 +35,12 @@ def make_splits(dataset: Dataset, settings: Settings, test: Dataset | None = Non
         splits = [Split(0, 0, np.arange(n), n + np.arange(len(test.y)))]
     elif is_ordered(dataset, settings):
         splits = _in_time_order(dataset, settings)
+    elif settings.folds == LEAVE_ONE_OUT and not settings.holdout:
+        splits = _leaving_one_out(dataset)
     else:
         splits = _at_random(dataset, settings)
     for split in splits:
         _check(split, dataset)
-        if not dataset.classes and settings.metric in (None, "r2"):
-            _check_spread(split, dataset.y[split.test] if test is None else test.y)
     return splits
 
 
@@ -48,9 +49,11 @@ def describe_splits(dataset: Dataset, settings: Settings, test: Dataset | None) 
     if test is not None:
         return f"a separate validation table of {len(test.y):,} rows"
     ordered = is_ordered(dataset, settings)
-    kind = "time-ordered " if ordered else "stratified " if dataset.classes else ""
+    kind = "time-ordered " if ordered else "stratified " if dataset.kind.is_categorical else ""
     if settings.holdout:
         text = f"a {kind}hold-out of {settings.holdout:.0%} of the rows"
+    elif settings.folds == LEAVE_ONE_OUT:
+        text = f"leave-one-{'' if dataset.groups is None else 'group-'}out cross-validation"
     else:
         text = f"{settings.folds}-fold {kind}cross-validation"
     if dataset.groups is not None:
@@ -60,19 +63,37 @@ def describe_splits(dataset: Dataset, settings: Settings, test: Dataset | None) 
 
 def deals_single_rows(dataset: Dataset, settings: Settings, test: Dataset | None) -> bool:
     """Whether the splits take the held-out rows as independent."""
-    return test is not None or (dataset.groups is None and not is_ordered(dataset, settings))
+    if test is not None:
+        return test.groups is None
+    return dataset.groups is None and not is_ordered(dataset, settings)
+
+
+def _leaving_one_out(dataset: Dataset) -> list[Split]:
+    _check_sizes(dataset, 2)
+    units = np.arange(len(dataset.y)) if dataset.groups is None else dataset.groups
+    distinct = np.unique(units)
+    require(
+        len(distinct) <= MAX_SPLITS,
+        f"Leaving out one at a time would take {len(distinct):,} folds, and the limit is "
+        f"{MAX_SPLITS:,}. With so many rows, {mention('folds', 10)} is as good.",
+    )
+    return [
+        Split(0, fold, np.flatnonzero(units != unit), np.flatnonzero(units == unit))
+        for fold, unit in enumerate(distinct)
+    ]
 
 
 def _at_random(dataset: Dataset, settings: Settings) -> list[Split]:
-    _check_sizes(dataset, 2 if settings.holdout else settings.folds)
+    folds = 2 if settings.holdout else int(settings.folds)
+    _check_sizes(dataset, folds)
     strata, splits = dataset.kind.strata(dataset.y), []
     for repeat in range(settings.repeats):
         seed = derive(settings.seed, "folds", repeat)
         if settings.holdout:
             masks = [hold_out(strata, dataset.groups, settings.holdout, seed)]
         else:
-            dealt = deal(strata, dataset.groups, settings.folds, seed)
-            masks = [dealt == fold for fold in range(settings.folds)]
+            dealt = deal(strata, dataset.groups, folds, seed)
+            masks = [dealt == fold for fold in range(folds)]
         splits += [
             Split(repeat, fold, np.flatnonzero(~held), np.flatnonzero(held))
             for fold, held in enumerate(masks)
@@ -83,13 +104,18 @@ def _at_random(dataset: Dataset, settings: Settings) -> list[Split]:
 def _in_time_order(dataset: Dataset, settings: Settings) -> list[Split]:
     """Each fold trains on all that came before it. No time or group is on both sides."""
     require(settings.repeats == 1, "Time-ordered folds are the same each time. Use one repeat.")
+    require(
+        settings.holdout or settings.folds != LEAVE_ONE_OUT,
+        f"Leaving one out would train on later rows. Give {mention('folds')} a number.",
+    )
     n = len(dataset.y)
     times = np.arange(n) if dataset.order is None else dataset.order
+    in_order = np.argsort(times, kind="stable")
     rank = np.searchsorted(np.sort(times), times)
     if settings.holdout:
         edges = np.array([round(n * (1 - settings.holdout)), n])
     else:
-        edges = n - np.arange(settings.folds, -1, -1) * (n // (settings.folds + 1))
+        edges = n - np.arange(int(settings.folds), -1, -1) * (n // (int(settings.folds) + 1))
     splits = []
     for fold in range(len(edges) - 1):
         earlier, held = rank < edges[fold], (edges[fold] <= rank) & (rank < edges[fold + 1])
@@ -101,7 +127,7 @@ def _in_time_order(dataset: Dataset, settings: Settings) -> list[Split]:
                 "which leaves no row to train on. Use either groups or time order.",
             )
             earlier = apart
-        splits.append(Split(0, fold, np.flatnonzero(earlier), np.flatnonzero(held)))
+        splits.append(Split(0, fold, np.flatnonzero(earlier), in_order[held[in_order]]))
     return splits
 
 
@@ -111,12 +137,12 @@ def _check_sizes(dataset: Dataset, parts: int) -> None:
         require(
             groups >= max(parts, 3),
             f"{dataset.group_name!r} has only {groups} groups, too few for {parts} folds with "
-            "inner ones. Lower the folds (--folds), or group by a finer column.",
+            f"inner ones. Lower {mention('folds')}, or group by a finer column.",
         )
     for k, name in enumerate(dataset.classes):
         rows = dataset.y == k
         count = int(rows.sum())
-        fewer = f"Lower the folds to {count} (--folds), or remove" if count > 1 else "Remove"
+        fewer = f"Set {mention('folds', count)}, or remove" if count > 1 else "Remove"
         require(
             count >= parts or not count,
             f"Class {name!r} has {count} row{'s' * (count > 1)}, too few for {parts} folds. "
@@ -131,23 +157,15 @@ def _check_sizes(dataset: Dataset, parts: int) -> None:
 
 def _check(split: Split, dataset: Dataset) -> None:
     require(
-        len(split.train) >= 4 and len(split.test) >= (1 if dataset.classes else 2),
+        len(split.train) >= 4 and len(split.test) >= 1,
         f"Fold {split.fold + 1} would train on {len(split.train)} rows and hold out "
-        f"{len(split.test)}, which is too few. Use fewer folds (--folds), another hold-out "
+        f"{len(split.test)}, which is too few. Use fewer {mention('folds')}, another hold-out "
         "share, or more rows.",
     )
-    if dataset.classes:
+    if dataset.kind.is_categorical:
         seen = dataset.y[split.train]
         require(
             np.ptp(seen) > 0,
             f"Fold {split.fold + 1} would train on class {dataset.classes[seen[0]]!r} alone. If "
             "the rows are sorted by class, do not use time order; else use fewer folds.",
         )
-
-
-def _check_spread(split: Split, held: np.ndarray) -> None:
-    require(
-        np.ptp(held) > 0,
-        f"All rows that fold {split.fold + 1} holds out have the target {held[0]:g}, so R² has no "
-        "meaning there. Go by the error (--metric rmse), or use fewer folds (--folds).",
-    )

@@ -2,6 +2,8 @@
 
 import time
 from collections import defaultdict
+from collections.abc import Hashable
+from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -10,105 +12,156 @@ import numpy as np
 from rpcore.data.dataset import Dataset
 from rpcore.ensembles.engine import blocks
 from rpcore.errors import InputError, require
-from rpcore.evaluation import tasks
-from rpcore.evaluation.cost import forecast
-from rpcore.evaluation.fold import Fold, prepare
+from rpcore.evaluation import refusals, tasks
+from rpcore.evaluation.fold import Design, prepare
+from rpcore.evaluation.gathering import FoldOutcome, across_folds, mapped_splits
+from rpcore.evaluation.memory import folds_at_once
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.metrics import headline_metric
-from rpcore.evaluation.outcome import Outcome, across_folds
-from rpcore.evaluation.result import About, HeldOut, Result
+from rpcore.evaluation.metrics import METRICS, headline_metric
+from rpcore.evaluation.outcome import Outcome
+from rpcore.evaluation.permutations import PermutationTest, refitted_test, shuffles_affordable
+from rpcore.evaluation.result import Result
 from rpcore.evaluation.settings import Settings
-from rpcore.evaluation.splits import deals_single_rows, describe_splits, make_splits
+from rpcore.evaluation.shared_work import FoldFacts, about, facts_of, filled, joined, ranking_of
+from rpcore.evaluation.splits import deals_single_rows, describe_splits, is_ordered, make_splits
 from rpcore.execution.local import Executor
+from rpcore.execution.pace import Pace
 from rpcore.execution.watch import Watch
-from rpcore.threads import Cancelled
+from rpcore.seeds import derive
+from rpcore.threads import Cancelled, one_blas_thread
 
 _PAIRS = 2000
 _SHARED = "shared"
+_RANKING_FOLDS = 5
+_KEPT_PROBABILITIES, _KEPT_ROWS = 10_000, 1000
+"""At each dimension. More would only make a saved run large."""
 
 
 class Sweep:
-    """Checks the settings against the data when made, and does the work in `run`."""
+    """Checks the settings against the data when made, and does the work in `run`.
 
-    def __init__(self, dataset: Dataset, settings: Settings, test: Dataset | None = None) -> None:
-        require(
-            dataset.classes or "qda" not in (settings.learner, settings.second_level),
-            "qda predicts classes, and this target is a number. Choose another learner.",
-        )
-        settings.preprocessing.check(dataset)
+    `calibrates` is off where the papers' rules hold. With `guards`, wild cells are read as blank.
+    """
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        settings: Settings,
+        test: Dataset | None = None,
+        *,
+        calibrates: bool = True,
+        guards: bool = False,
+    ) -> None:
+        refusals.check_methods(dataset, settings)
+        refusals.check_learners(dataset, settings)
         self.dataset, self.settings, self.test = dataset, settings, test
-        self.metric = headline_metric(settings.metric, dataset.task, dataset.y)
+        self.metric = headline_metric(settings.metric, dataset.kind, dataset.y)
         self.splits = make_splits(dataset, settings, test)
-        self.forecast = forecast(dataset, settings, self.splits)
         self._y = dataset.y if test is None else np.concatenate([dataset.y, test.y])
-        require(
-            self.metric != "roc_auc" or all(np.ptp(self._y[split.test]) for split in self.splits),
-            "ROC AUC needs two classes in every held-out set. Use fewer folds or another metric.",
-        )
+        refusals.check_dimensions(dataset, settings, self.splits)
+        refusals.check_metric(self.metric, self._y, self.splits)
+        pairs = -(-_PAIRS // len(self.splits))
+        self._design = Design(settings, self.metric, pairs, self._sampled(), calibrates, guards)
+        self._ordered = test is None and is_ordered(dataset, settings)
+        self._recipes = {n: METHODS[n].recipe(settings, dataset.kind) for n in settings.methods}
         self._done: dict[int, dict[str, Any]] = defaultdict(dict)
         self._failures: dict[str, str] = {}
         self._events: SimpleQueue = SimpleQueue()
+        self._refitted: PermutationTest | None = None
+
+    def folds_at_once(self, workers: int) -> int:
+        return folds_at_once(self.dataset, self.settings, self.splits, workers)
 
     def run(self, executor: Executor, watch: Watch) -> Result:
         """If cancelled, the folds that finished; `Cancelled` if nothing did."""
         self._started = time.perf_counter()
-        at_once = self.forecast.folds_at_once(executor.workers)
-        data = executor.submit(_hold, _joined(self.dataset, self.test, self._y))
+        at_once, table = self.folds_at_once(executor.workers), joined(self.dataset, self.test)
+        self._groups = table.groups
+        data = executor.submit(filled, replace(table, X=np.empty(0)), executor.share(table.X))
         submitted = finished = 0
-        work_done, work = 0.0, self.forecast.per_split * len(self.splits)
+        pace = Pace(self._planned())
         while finished < len(self.splits) and not watch.cancel.is_set():
             if submitted < min(len(self.splits), finished + at_once):
                 self._submit(executor, data, submitted)
                 submitted += 1
                 continue  # a cluster takes a while over each fold, so look for a cancel
             executor.check()
-            work_done += self._receive()
+            self._receive(pace)
             if watch.progress:
-                watch.progress(min(work_done / work, 1.0))
+                watch.progress(pace.share)
             if len(self._finished()) > finished:
                 finished = len(self._finished())
                 if watch.partial and finished < len(self.splits):
                     watch.partial(self._result())
         return self._result()
 
-    def _submit(self, executor: Executor, data: Any, index: int) -> None:
-        def follow(future: Any, work: float, key: str | None = None) -> None:
-            if key is not None:
-                future = executor.fetch(future)
-            future.add_done_callback(lambda done: self._events.put((done, work, index, key)))
+    def _sampled(self) -> float:
+        if METRICS[self.metric].reads_probabilities:
+            return 1.0
+        kept = max(_KEPT_ROWS, _KEPT_PROBABILITIES // self.dataset.kind.outputs)
+        return min(1.0, kept / sum(len(split.test) for split in self.splits))
 
-        pairs, is_only = -(-_PAIRS // len(self.splits)), len(self.splits) == 1
-        split = self.splits[index]
-        fold = executor.submit(prepare, data, split, self.settings, self.metric, pairs, is_only)
-        follow(executor.submit(_account, fold), self.forecast.shared, _SHARED)
-        # The longest serial step starts first, so that other methods fill the workers beside it.
-        for name, work in sorted(self.forecast.methods.items(), key=lambda item: -item[1].finish):
+    def _smoothed(self) -> list[int]:
+        """The splits on which the target is shuffled and refitted.
+
+        One split needs no refit for an exact test, and rows in time order may not be shuffled.
+        """
+        n = len(self._y)
+        if len(self.splits) == 1 or self._ordered or not self._design.calibrates:
+            return []
+        rows = np.cumsum([len(split.test) for split in self.splits])
+        return (
+            np.flatnonzero(rows <= n).tolist() if shuffles_affordable(n, self.dataset.kind) else []
+        )
+
+    def _planned(self) -> dict[Hashable, int]:
+        work: dict[Hashable, int] = {(_SHARED, "whole"): 1}
+        for name, recipe in self._recipes.items():
+            work |= {(name, "members"): recipe.members, (name, "whole"): 1}
+        return {kind: units * len(self.splits) for kind, units in work.items()}
+
+    def _submit(self, executor: Executor, data: Any, index: int) -> None:
+        def follow(future: Any, name: str, members: int = 0) -> None:
+            if not members:
+                future = executor.fetch(future)
+            future.add_done_callback(lambda done: self._events.put((done, index, name, members)))
+
+        fold = executor.submit(prepare, data, self.splits[index], self._design)
+        wanted = index in self._smoothed(), index < _RANKING_FOLDS
+        follow(executor.submit(facts_of, fold, self.dataset.X.shape[1], *wanted), _SHARED)
+        # Long serial steps start first, so that other methods fill the workers beside them.
+        for name, recipe in sorted(
+            self._recipes.items(), key=lambda at: not (at[1].combiner.learns or at[1].reads_target)
+        ):
             if name in self._failures:
                 continue
             tally = None
-            for members in blocks(work.members):
+            for members in blocks(recipe.members):
                 block = executor.submit(tasks.run_block, fold, name, members.start, members.stop)
-                follow(block, work.member * len(members))
+                follow(block, name, len(members))
                 tally = executor.submit(tasks.merge, fold, name, tally, block)
-            follow(executor.submit(tasks.finish, fold, name, tally), work.finish, name)
+            follow(executor.submit(tasks.finish, fold, name, tally), name)
 
-    def _receive(self) -> float:
-        """Take in one finished task, if any comes soon, and return its share of the work."""
+    def _receive(self, pace: Pace) -> None:
+        """Take in one finished task, if any comes soon."""
         try:
-            future, work, index, key = self._events.get(timeout=0.1)
+            future, index, name, members = self._events.get(timeout=0.1)
         except Empty:
-            return 0.0
+            return
+        pace.record((name, "members" if members else "whole"), members or 1)
+        if members:
+            return
         try:
-            if key is not None:
-                self._done[index][key] = future.result()
+            self._done[index][name] = future.result()
         except Exception as error:
-            if key == _SHARED:
+            if name == _SHARED:
                 raise
-            known = isinstance(error, InputError)
             self._failures.setdefault(
-                key, str(error) if known else f"{type(error).__name__}: {error}"
+                name,
+                error.message
+                if isinstance(error, InputError)
+                else f"{type(error).__name__}: {error}",
             )
-        return work
 
     def _finished(self) -> list[int]:
         needed = {_SHARED, *self.settings.methods} - set(self._failures)
@@ -120,68 +173,69 @@ class Sweep:
             finished = [0]
         if not finished:
             raise Cancelled
-        outcomes: dict[str, Outcome] = {}
-        failures = dict(self._failures)
+        facts: list[FoldFacts] = [self._done[index][_SHARED] for index in finished]
+        splits = tuple(own.held for own in facts)
+        outcomes, failures = self._outcomes(finished, facts)
+        starts = np.cumsum([0, *(len(split.rows) for split in splits)])
+        sampled = np.concatenate(
+            [start + own.sampled for start, own in zip(starts, facts, strict=False)]
+        )
+        independent = deals_single_rows(self.dataset, self.settings, self.test)
+        return Result(
+            about=about(self.dataset, self.test),
+            settings=self.settings,
+            metric=self.metric,
+            validation=describe_splits(self.dataset, self.settings, self.test),
+            independent_rows=independent,
+            y=self._y,
+            splits=splits,
+            planned_splits=len(self.splits),
+            outcomes=outcomes,
+            failures=failures,
+            scatter_rows=np.concatenate([split.rows for split in splits[: mapped_splits(splits)]]),
+            groups=None if independent else self._groups,
+            ordered=self._ordered,
+            sampled=sampled if self.dataset.kind.is_categorical else None,
+            refitted=self._refitted_test(finished),
+            ranking=ranking_of(facts, self.dataset.schema.features),
+            chosen_columns={
+                name: [
+                    [self.dataset.schema.features[at] for at in self._done[index][name].columns]
+                    for index in finished
+                ]
+                for name in outcomes
+                if METHODS[name].keeps_columns
+            },
+            notes=facts[0].notes,
+            seconds=time.perf_counter() - self._started,
+        )
+
+    def _outcomes(
+        self, finished: list[int], facts: list[FoldFacts]
+    ) -> tuple[dict[str, Outcome], dict[str, str]]:
+        outcomes, failures = {}, dict(self._failures)
+        rows = [own.held for own in facts], [own.shown for own in facts]
         for name in self.settings.methods:
             if name not in self._done[finished[0]]:
                 failures.setdefault(name, "The run was cancelled before it finished a fold.")
             if name not in failures:
-                outcomes[name] = across_folds([self._done[index][name] for index in finished])
+                folds: list[FoldOutcome] = [self._done[index][name] for index in finished]
+                scoring = METRICS[self.metric], self._y, self.dataset.kind
+                outcomes[name] = across_folds(folds, *rows, *scoring)
         reasons = " ".join(f"{METHODS[name].title}: {why}" for name, why in failures.items())
         require(outcomes, f"No method gave a result. {reasons}")
-        return Result(
-            about=_about(self.dataset, self.test),
-            settings=self.settings,
-            metric=self.metric,
-            validation=describe_splits(self.dataset, self.settings, self.test),
-            independent_rows=deals_single_rows(self.dataset, self.settings, self.test),
-            y=self._y,
-            splits=tuple(self._done[index][_SHARED][0] for index in finished),
-            planned_splits=len(self.splits),
-            outcomes=outcomes,
-            failures=failures,
-            scatter_rows=self._done[finished[0]][_SHARED][1],
-            seconds=time.perf_counter() - self._started,
-        )
+        return outcomes, failures
 
-
-def _hold(dataset: Dataset) -> Dataset:
-    return dataset
-
-
-def _account(fold: Fold) -> tuple[HeldOut, np.ndarray]:
-    """The split as the result keeps it, and the rows that are scored."""
-    split = fold.split
-    held = HeldOut(
-        split.repeat, split.fold, split.test, len(split.train), fold.pairs.identical, fold.seconds
-    )
-    return held, np.concatenate([split.test, split.train[fold.shown]])
-
-
-def _joined(dataset: Dataset, test: Dataset | None, y: np.ndarray) -> Dataset:
-    """What the workers need: no sample names, and a validation table's rows after the others."""
-    X, groups = dataset.X, dataset.groups
-    if test is not None:
-        X = np.vstack([X, test.X])
-        if groups is not None:
-            own = np.arange(len(test.y)) if test.groups is None else test.groups
-            groups = np.concatenate([groups, groups.max() + 1 + own])
-    return Dataset("", X, y, dataset.schema, "", dataset.classes, groups)
-
-
-def _about(dataset: Dataset, test: Dataset | None) -> About:
-    notes, warnings = dataset.notes, dataset.warnings
-    if test is not None:
-        notes += tuple(f"Validation table: {note}" for note in test.notes)
-        warnings += tuple(f"Validation table: {warning}" for warning in test.warnings)
-    rows, features = dataset.X.shape
-    return About(
-        dataset.name,
-        dataset.target,
-        rows,
-        features,
-        dataset.classes,
-        dataset.ignored,
-        notes,
-        warnings,
-    )
+    def _refitted_test(self, finished: list[int]) -> PermutationTest | None:
+        wanted = self._smoothed()
+        if self._refitted is None and wanted and set(wanted) <= set(finished):
+            with one_blas_thread():
+                self._refitted = refitted_test(
+                    [self.splits[index] for index in wanted],
+                    [self._done[index][_SHARED].smoothers for index in wanted],
+                    self._y,
+                    self.dataset.kind,
+                    self._groups,
+                    derive(self.settings.seed, "shuffles"),
+                )
+        return self._refitted

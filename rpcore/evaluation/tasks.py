@@ -9,25 +9,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rpcore.ensembles.combining import Pool
+from rpcore.ensembles.calibration import calibrate, weights_of
+from rpcore.ensembles.combining import Pool, added
 from rpcore.ensembles.engine import Part, fit_member, joined, level_one_outputs
-from rpcore.ensembles.ensemble import added
+from rpcore.ensembles.inner_splits import InnerPools, inner_pools
 from rpcore.ensembles.outputs import Deferred, Outputs, Stored
 from rpcore.ensembles.stacking import Stack
 from rpcore.errors import require
 from rpcore.evaluation.fold import Fold, Plan, plan_for
+from rpcore.evaluation.gathering import FoldOutcome
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.metrics import METRICS, metrics_for
-from rpcore.evaluation.outcome import PIT_STEPS, Outcome
+from rpcore.evaluation.metrics import METRICS, Answers, metrics_for
+from rpcore.evaluation.outcome import PIT_STEPS
 from rpcore.learners.nesting import positions
 from rpcore.seeds import derive
-from rpcore.splitting import deal
+from rpcore.targets import most_likely
 
 _SCORED_ALONE = 10
 """The members that are also scored singly."""
 GROWTH_AT = frozenset([1, 2, 5, 10, 20, 30, 50, 70, 100, 150, 200, 300, 500, 1000, 2000, 5000])
 HELD_OUTPUTS = 2**22
-_JACKKNIFE_BLOCKS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +37,11 @@ class Tally:
     level_one: Pool
     scored: Pool
     """For the held-out rows, followed by the shown training rows."""
+    inner: InnerPools | None
     alone: list[np.ndarray]
     ratios: list[np.ndarray]
     scatter: np.ndarray | None
+    columns: np.ndarray | None
     seconds: float
     growth: tuple[tuple[int, np.ndarray], ...] = ()
 
@@ -47,9 +50,11 @@ class Tally:
             self.members + later.members,
             added([self.level_one, later.level_one]),
             self.scored + later.scored,
+            added([self.inner, later.inner]),
             self.alone + later.alone,
             self.ratios + later.ratios,
             self.scatter,
+            self.columns,
             self.seconds + later.seconds,
             self.growth,
         )
@@ -58,12 +63,14 @@ class Tally:
 def run_block(fold: Fold, name: str, start: int, stop: int) -> Tally:
     started, plan = time.perf_counter(), plan_for(fold, name)
     recipe, dims, rule = plan.recipe, plan.dims, plan.recipe.combiner.rule
-    level_one = scored = scatter = None
+    level_one = scored = inner = scatter = columns = None
     alone, ratios = [], [np.empty((len(dims), 0))]
     for index in range(start, stop):
         parts = fit_member(recipe, fold.training, dims, index)
         if own := level_one_outputs(recipe, fold.training, parts, index):
             level_one = rule.join(level_one, own, dims)
+        if fold.calibrates:
+            inner = added([inner, inner_pools(recipe, fold.training, parts, dims, index)])
         coordinates = [_coordinates(fold, part) for part in parts]
         outputs: Outputs = joined(
             parts, [Deferred(part.fitted, Z) for part, Z in zip(parts, coordinates, strict=True)]
@@ -72,17 +79,19 @@ def run_block(fold: Fold, name: str, start: int, stop: int) -> Tally:
         if is_alone or recipe.learner.memorises:
             values = outputs(dims)
             if is_alone:
-                alone.append(_headline(fold, _in_units(fold, values)))
+                alone.append(_totals(fold, _in_units(fold, values)))
             # A stack holds on to every member, so it would rather predict large outputs again.
             if recipe.learner.memorises or rule is not Stack or values.size <= HELD_OUTPUTS:
                 outputs = Stored(dims, values)
         scored = rule.join(scored, outputs, dims)
         if METHODS[name].reduces:
+            if (chosen := parts[0].projection.kept()) is not None:
+                columns = fold.sources[chosen]
             ratios.append(_distortion(fold, plan, parts, coordinates, index))
             if not index and coordinates[0].shape[1] > 1:
                 scatter = coordinates[0][:, :2].astype(np.float32)
     seconds = time.perf_counter() - started
-    return Tally(stop - start, level_one, scored, alone, ratios, scatter, seconds)
+    return Tally(stop - start, level_one, scored, inner, alone, ratios, scatter, columns, seconds)
 
 
 def merge(fold: Fold, name: str, earlier: Tally | None, block: Tally) -> Tally:
@@ -91,40 +100,59 @@ def merge(fold: Fold, name: str, earlier: Tally | None, block: Tally) -> Tally:
     growth = tally.growth
     if plan.growth_dims and tally.members in GROWTH_AT and tally.members < plan.recipe.members:
         outputs = _combined(fold, plan, tally, plan.growth_dims)
-        growth += ((tally.members, _headline(fold, outputs)),)
+        growth += ((tally.members, _totals(fold, outputs)),)
     return replace(tally, growth=growth, seconds=tally.seconds + time.perf_counter() - started)
 
 
-def finish(fold: Fold, name: str, tally: Tally) -> Outcome:
+def finish(fold: Fold, name: str, tally: Tally) -> FoldOutcome:
     started, plan, m = time.perf_counter(), plan_for(fold, name), len(fold.y_test)
     outputs = _combined(fold, plan, tally, plan.dims)
     require(np.isfinite(outputs).all(), "Its predictions overflowed. Try standard scaling.")
-    held, shown = outputs[:, :, :m], outputs[:, :, m:]
-    metrics = metrics_for(METRICS[fold.metric].task)
-    scores = {key: METRICS[key].score(held, fold.y_test) for key in metrics}
-    scores |= {f"train_{key}": METRICS[key].score(shown, fold.y_shown) for key in metrics}
-    whole = scores[fold.metric][np.searchsorted(plan.dims, plan.growth_dims)]
+    answers = _final_answers(fold, plan, tally, outputs)
+    held, shown = answers.of(np.s_[:m]), answers.of(np.s_[m:])
+    metrics = metrics_for(fold.training.kind.task)
+    scores = {key: METRICS[key].of(held, fold.y_test) for key in metrics}
+    scores |= {f"train_{key}": METRICS[key].of(shown, fold.y_shown) for key in metrics}
+    whole = _totals(fold, outputs[np.searchsorted(plan.dims, plan.growth_dims)])
     counts, growth = zip(*tally.growth, (tally.members, whole), strict=True)
-    at, classify = plan.places, fold.training.kind.is_categorical
-    columns = np.array(plan.dims)[at]
-    if not METHODS[name].reduces:
-        columns = np.array([fold.training.n_features])
-    return Outcome(
+    at, fitted, probabilities = plan.places, np.array(plan.dims)[plan.places], held.probabilities
+    reads = fitted * tally.members if METHODS[name].reduces else [fold.training.n_features]
+    return FoldOutcome(
         dims=np.array(plan.asked),
-        reads=columns * (tally.members if METHODS[name].reduces else 1),
+        reads=np.array(reads),
         limit=plan.limit,
-        scores={key: values[None, at] for key, values in scores.items()},
-        units=(_pseudo_values(fold, held) if fold.is_only else scores[fold.metric][None])[:, at],
-        alone=np.reshape(tally.alone, (1, len(tally.alone), len(plan.dims)))[:, :, at],
+        scores={key: values[at] for key, values in scores.items()},
+        alone=np.reshape(tally.alone, (len(tally.alone), *outputs.shape[:2]))[:, at],
         growth_members=np.array(counts),
-        growth_dims=np.array(plan.asked)[np.isin(np.array(plan.dims)[at], plan.growth_dims)],
-        growth=np.array(growth)[None],
-        predicted=fold.training.kind.predictions(held)[at],
-        pit=_pit(fold, held)[at] if classify else None,
+        growth_dims=np.array(plan.asked)[np.isin(fitted, plan.growth_dims)],
+        growth=np.array(growth),
+        predicted=held.predicted[at],
+        probabilities=None
+        if probabilities is None
+        else probabilities.take(fold.sampled, axis=2)[at].astype(np.float32),
+        pit=None if probabilities is None else _pit(fold, probabilities)[at],
         ratios=np.concatenate(tally.ratios, axis=1)[at].astype(np.float32),
         scatter=tally.scatter,
-        seconds=np.array([tally.seconds + time.perf_counter() - started]),
+        columns=tally.columns,
+        seconds=tally.seconds + time.perf_counter() - started,
     )
+
+
+def _final_answers(fold: Fold, plan: Plan, tally: Tally, outputs: np.ndarray) -> Answers:
+    if not fold.calibrates:
+        return _answers(fold, outputs)
+    balanced = METRICS[fold.metric].balanced
+    calibration = calibrate(plan.recipe, fold.training, tally.inner, plan.dims, balanced)
+    probabilities = calibration.probabilities(outputs)
+    return Answers(calibration.decisions(probabilities), probabilities)
+
+
+def _answers(fold: Fold, outputs: np.ndarray) -> Answers:
+    """Of outputs as they are."""
+    kind = fold.training.kind
+    if fold.calibrates and METRICS[fold.metric].balanced:
+        return Answers(most_likely(outputs * weights_of(fold.training, True)[:, None]), outputs)
+    return Answers(kind.predictions(outputs), outputs if kind.is_categorical else None)
 
 
 def _coordinates(fold: Fold, part: Part) -> np.ndarray:
@@ -156,8 +184,13 @@ def _in_units(fold: Fold, outputs: np.ndarray) -> np.ndarray:
     return fold.training.kind.restored(outputs, fold.training.units)
 
 
-def _headline(fold: Fold, outputs: np.ndarray) -> np.ndarray:
-    return METRICS[fold.metric].score(outputs[:, :, : len(fold.y_test)], fold.y_test)
+def _totals(fold: Fold, outputs: np.ndarray) -> np.ndarray:
+    """(D, K) the held-out rows' values by the headline metric, summed in each stratum."""
+    y, kind = fold.y_test, fold.training.kind
+    if not len(outputs):
+        return np.empty((0, kind.outputs))
+    strata = kind.strata(y)[:, None] == np.arange(kind.outputs)
+    return METRICS[fold.metric].totals(_answers(fold, outputs[:, :, : len(y)]), y, strata)
 
 
 def _pit(fold: Fold, probabilities: np.ndarray) -> np.ndarray:
@@ -172,19 +205,3 @@ def _pit(fold: Fold, probabilities: np.ndarray) -> np.ndarray:
     rng = np.random.default_rng(derive(fold.settings.seed, "pit", split.repeat, split.fold))
     values = (probabilities * before).sum(axis=1) + rng.random(len(y)) * true[:, 0]
     return np.minimum(values * PIT_STEPS, PIT_STEPS - 1).astype(np.uint16)
-
-
-def _pseudo_values(fold: Fold, held: np.ndarray) -> np.ndarray:
-    """(blocks, D) jackknife values, which stand in for fold scores when there is one split."""
-    score, y = METRICS[fold.metric].score, fold.y_test
-    strata, seed = fold.training.kind.strata(y), derive(fold.settings.seed, "jackknife")
-    block_of = deal(strata, fold.test_groups, _JACKKNIFE_BLOCKS, seed)
-    blocks, whole = np.unique(block_of), score(held, y)
-    if len(blocks) < 3:
-        return whole[None]
-    # `compress` keeps the rows as the last axis in memory; a mask would not, at ten times the cost.
-    others = (block_of != block for block in blocks)
-    without = np.array([score(held.compress(kept, axis=2), y[kept]) for kept in others])
-    if np.isnan(without).any():  # ROC AUC, where one block holds all rows of a class
-        return whole[None]
-    return whole + (len(blocks) - 1) * (without.mean(axis=0) - without)

@@ -1,13 +1,15 @@
 """What the held-out predictions and distances say at one dimension. Nothing here refits."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from rpcore.evaluation.metrics import ranked_classes
 from rpcore.evaluation.outcome import PIT_STEPS, Outcome
 from rpcore.evaluation.result import Result
-from rpcore.verdict.statistics import standard_error
+from rpcore.verdict.pooling import comparable_probabilities, influence, pooled, standard_error
 
 EPS = 0.25
 """The RPE paper's tolerated distortion of squared distances."""
@@ -27,10 +29,26 @@ def at_dimension(result: Result, dimension: int) -> list[tuple[str, Outcome, int
 
 
 def curve(result: Result, outcome: Outcome, metric: str) -> tuple[np.ndarray, np.ndarray]:
-    """(D,) the mean over folds and its standard error."""
-    scores = outcome.scores[metric]
-    spread = outcome.units if metric == result.metric else scores
-    return scores.mean(axis=0), standard_error(result, spread)
+    """(D,) the pooled score and its standard error."""
+    return pooled(result, outcome, metric), standard_error(influence(result, outcome, metric))
+
+
+def roc(
+    result: Result, outcome: Outcome, at: int
+) -> list[tuple[str, np.ndarray, np.ndarray, float]]:
+    """Each class's name, false and true positive rates, and AUC; none without probabilities."""
+    if outcome.probabilities is None:
+        return []
+    one = replace(outcome, probabilities=outcome.probabilities[at : at + 1])
+    (scores,), y = comparable_probabilities(result, one), result.y[result.held_rows[result.sampled]]  # type: ignore[misc]
+    curves = []
+    for k in ranked_classes(scores, y) if np.ptp(y) else []:
+        order = np.argsort(-scores[k], kind="stable")
+        ends = np.flatnonzero(np.diff(scores[k, order], append=-1))
+        found = np.r_[0, np.cumsum(y[order] == k)[ends]]
+        false, true = (np.r_[0, ends + 1] - found) / (len(y) - found[-1]), found / found[-1]
+        curves.append((result.about.classes[k], false, true, float(np.trapezoid(true, false))))
+    return curves
 
 
 def residuals(result: Result, outcome: Outcome, at: int) -> np.ndarray:

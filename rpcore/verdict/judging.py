@@ -1,243 +1,145 @@
-"""The result in plain words."""
+"""From a result to its verdict: test against guessing, pick a candidate, and say so."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.result import Result
+from rpcore.threads import one_blas_thread
+from rpcore.verdict import words
+from rpcore.verdict.choice import Candidates
+from rpcore.verdict.contests import against_pca, pairwise
+from rpcore.verdict.guessing import GuessingTest
+from rpcore.verdict.intervals import OVERLAP, interval
 from rpcore.verdict.significance import ALPHA
-from rpcore.verdict.statistics import (
-    Pair,
-    Standing,
-    against_chance,
-    chance,
-    contenders,
-    lead,
-    pairwise,
-    picked_elsewhere,
-    standings,
-)
-from rpcore.wording import counted
+from rpcore.verdict.verdict import Candidate, Pair, Standing, Verdict
 
-_MOST_GIVEN_UP = 0.1
-"""Of the leader's gain over guessing. Without it, the less data, the more would be "as good"."""
-_NEARLY_THE_BUDGET = 0.75
+_OVERLAP_ON_NOISE = 2**0.5
+"""Without a signal, every pair of rows counts twice: each is predicted from the other."""
+_PAPERS_METHODS = ("rpe", "rtdr")
 
 
-@dataclass(frozen=True, eq=False)
-class Verdict:
-    headline: str
-    sentences: tuple[str, ...]
-    winner: str | None
-    beats_chance: bool
-    standings: list[Standing]
-    pairs: list[Pair]
-    chance_p: dict[str, float]
-    focus: Standing
-    """The method to use, as far as the data can tell."""
-
-    @property
-    def text(self) -> str:
-        return " ".join([self.headline, *self.sentences])
+def judge(result: Result, others: Sequence[Result] = ()) -> Verdict:
+    """`others` are the sweeps that a search set aside for `result`. Their luck counts too."""
+    with one_blas_thread():
+        return _Judge(Candidates([result, *others])).verdict()
 
 
-class _Lead(NamedTuple):
-    """An ensemble that is ahead of PCA at equal dimension."""
-
-    standing: Standing
-    gap: float
-    at_budget: str
-    """The words that say how it fares at equal budget."""
-    figures: str
+def preferred(candidates: Candidates, among: np.ndarray) -> int:
+    """The candidate that the settings ask for: the best, or the leanest that is level with it."""
+    best = candidates.best(among)
+    if candidates.results[0].settings.prefer == "accurate":
+        return best
+    return candidates.leanest(candidates.level(best, among))
 
 
-_HOLDS, _UNTRIED = " and at equal budget", ", but equal budget was not tried"
-_FAILS, _UNCLEAR = " but not at equal budget", " but not clearly at equal budget"
+class _Judge:
+    def __init__(self, candidates: Candidates) -> None:
+        self.all, self.result = candidates, candidates.results[0]
+        self.test = GuessingTest(candidates)
+        self.everyone = candidates.where()
+        self.top = candidates.best(self.everyone)
+        level = np.intersect1d(candidates.level(self.top, self.everyone), candidates.where(sweep=0))
+        self.level = self.test.passed_by(level)
+        is_crossed = len(self.result.splits) > 1 and not self.result.ordered
+        self.overlap = (OVERLAP if self.level.size else _OVERLAP_ON_NOISE) if is_crossed else 1.0
+        self.ceiling = candidates.expected(self.top, self.everyone, 0, self.overlap)
 
-
-def judge(result: Result) -> Verdict:
-    ranked = standings(result)
-    pairs, chance_p = pairwise(result, ranked), against_chance(result, ranked)
-    beating = [s for s in ranked if chance_p[s.method] < ALPHA]
-    leader, rivals = ranked[0], contenders(ranked)
-    behind = {p.worse for p in pairs if p.better == leader.method and p.adjusted < ALPHA}
-    winner, focus, leads = None, leader, _leads(result, ranked) if beating else []
-
-    if len(leader.units) < 2:
-        headline, sentences = "Too few held-out folds to judge.", [_reaches(result, leader)]
-    elif not beating:
-        headline, sentences = "Nothing beats guessing.", [_like_guessing(result, rivals)]
-    elif beating[0] not in rivals:
-        headline, focus = f"Only {_name(beating[0])} beats guessing.", beating[0]
-        sentences = [_reaches(result, focus), "Try higher dimensions."]
-    elif len(rivals) == 1:
-        headline = f"{_name(leader)} beats guessing; no rival was compared."
-        sentences = [_reaches(result, leader)]
-    elif len(behind) == len(rivals) - 1:
-        costly = any(x.standing is leader and x.at_budget != _HOLDS for x in leads)
-        winner, headline = leader.method, f"{_name(leader)} wins{' at equal dimension' * costly}."
-        second = f"The next best, {_name(rivals[1])}, scores {number(rivals[1].score)}."
-        sentences = [_reaches(result, leader), second]
-    else:
-        equals = [leader, *(s for s in rivals[1:] if s in beating and _as_good(result, s, leader))]
-        equals.sort(key=lambda s: s.reads)
-        focus = next((s for s in equals if s.method == "pca"), equals[0])
-        if focus.method == "pca":
-            headline, second = "PCA is as good and simpler.", _none_better(focus, equals[0])
+    def verdict(self) -> Verdict:
+        own = self.all
+        best = self._candidate(own.best(own.where(sweep=0)), self.ceiling)
+        standings, pairs = self._standings()
+        recommendation = self._recommendation() if self.level.size else None
+        chance = own.metric.sign * own.chance
+        if recommendation:
+            headline, sentences = self._advice(recommendation, best)
         else:
-            headline, second = "The data cannot tell them apart.", _level(rivals, equals, behind)
-        sentences = [_reaches(result, focus), second]
-
-    sentences = [*_cautions(result), *sentences, *_budget(leads, focus)]
-    headline, *sentences = (text[0].upper() + text[1:] for text in (headline, *sentences))
-    return Verdict(
-        headline, tuple(sentences), winner, bool(beating), ranked, pairs, chance_p, focus
-    )
-
-
-def number(value: float) -> str:
-    """Three decimals for ordinary scores, three or four digits for errors in any unit."""
-    if value == 0 or 0.01 <= abs(value) < 10:
-        return f"{value:z.3f}"
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
-
-
-def in_a_sentence(metric: str) -> str:
-    title = METRICS[metric].title
-    return title.lower() if "ccuracy" in title else title
-
-
-def _as_good(result: Result, standing: Standing, leader: Standing) -> bool:
-    """Not being found worse is too little, and more rivals must not make it easier."""
-    gap, _, p = lead(result, leader.units, standing.units)
-    gain = abs(leader.score - chance(result, result.metric).mean())
-    return p >= ALPHA and gap <= min(leader.error + 1e-9 * gain, _MOST_GIVEN_UP * gain)
-
-
-def _name(standing: Standing) -> str:
-    return _title(standing.method)
-
-
-def _title(method: str) -> str:
-    return "using all features" if method == "none" else METHODS[method].title
-
-
-def _names(some: list[Standing]) -> str:
-    *first, last = map(_name, some)
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def _reaches(result: Result, standing: Standing) -> str:
-    text = f"{_name(standing)} reaches {in_a_sentence(result.metric)} {number(standing.score)}"
-    reads = f"{counted(standing.reads, 'number')} read per sample"
-    if standing.dimension is None:
-        return f"{text} ({reads})."
-    outcome = result.outcomes[standing.method]
-    if outcome.limit > standing.dimension == outcome.dims[-1]:
-        return f"{text} at dimension {standing.dimension}, the highest tried ({reads})."
-    return f"{text}; dimension {standing.dimension} is enough ({reads})."
-
-
-def _like_guessing(result: Result, rivals: list[Standing]) -> str:
-    guessing = chance(result, result.metric)
-    text = (
-        f"The best method, {_name(rivals[0])}, scores {in_a_sentence(result.metric)} "
-        f"{number(rivals[0].score)} and guessing {number(guessing.mean())}"
-    )
-    is_ahead = lead(result, rivals[0].units, guessing)[0] > 1e-9 * abs(guessing.mean())
-    return f"{text}: on these rows, that gap could be luck." if is_ahead else f"{text}."
-
-
-def _none_better(pca: Standing, leanest: Standing) -> str:
-    if 2 * leanest.reads > pca.reads:
-        return "No other method is clearly better."
-    reads = counted(leanest.reads, "number")
-    return f"No other method is clearly better, though {_name(leanest)} needs only {reads}."
-
-
-def _level(rivals: list[Standing], equals: list[Standing], behind: set[str]) -> str:
-    """Who is level with `equals[0]` and who is behind. Those in between go unnamed."""
-    worse = [s for s in rivals if s.method in behind]
-    if len(equals) > 1:
-        text = f"{_names(equals[1:])} {'do' if len(equals) > 2 else 'does'} as well"
-    else:
-        close = next(s for s in rivals[1:] if s not in worse)
-        text = f"Luck could explain its lead over {_name(close)} ({number(close.score)})"
-    if not worse:
-        return f"{text}."
-    return f"{text}; {_names(worse)} {'are' if len(worse) > 1 else 'is'} clearly behind."
-
-
-def _leads(result: Result, ranked: list[Standing]) -> list[_Lead]:
-    if "pca" not in result.outcomes:
-        return []
-    ensembles = [s for s in ranked if s.dimension and result.outcomes[s.method].members > 1]
-    return [found for s in ensembles if (found := _lead_over_pca(result, s))]
-
-
-def _lead_over_pca(result: Result, standing: Standing) -> _Lead | None:
-    """Up to the recommended dimension. The other folds pick the widest gap, as for scores."""
-    own, pca = result.outcomes[standing.method], result.outcomes["pca"]
-    places = np.flatnonzero(np.isin(own.dims, pca.dims) & (own.dims <= (standing.dimension or 0)))
-    if not places.size:
-        return None
-    theirs = pca.units[:, np.searchsorted(pca.dims, own.dims[places])]
-    gaps = own.units[:, places] - theirs
-    gap, _, p = lead(result, picked_elsewhere(result, gaps), np.zeros(1))
-    if gap <= 0 or p >= ALPHA:
-        return None
-    shown = int(np.argmax(METRICS[result.metric].sign * gaps.mean(axis=0)))
-    if _against_budget(result, standing, places[-1])[0] == _HOLDS:
-        shown = len(places) - 1
-    at = places[shown]
-    at_budget, reads, score = _against_budget(result, standing, at)
-    figures = (
-        f"at dimension {own.dims[at]}, {_name(standing)} scores {number(own.units[:, at].mean())} "
-        f"and PCA {number(theirs[:, shown].mean())}"
-    )
-    if at_budget != _UNTRIED:
-        figures += f"; given up to {counted(reads, 'number')}, PCA scores {number(score)}"
-    return _Lead(standing, gap, at_budget, figures)
-
-
-def _against_budget(result: Result, standing: Standing, at: int) -> tuple[str, int, float]:
-    """How an ensemble fares against the best PCA that reads no more, with its reads and score."""
-    own, pca = result.outcomes[standing.method], result.outcomes["pca"]
-    both = pca, result.outcomes.get("pca-budget", pca)
-    reads, first = np.unique(np.concatenate([o.reads for o in both]), return_index=True)
-    affordable = first[reads <= own.reads[at]]
-    fair = picked_elsewhere(result, np.hstack([o.units for o in both])[:, affordable])
-    most = int(reads[len(affordable) - 1])
-    gain, _, p = lead(result, own.units[:, at], fair)
-    if gain <= 0 or p >= ALPHA:
-        return _UNCLEAR if gain > 0 else _FAILS, most, float(fair.mean())
-    was_tried = most >= _NEARLY_THE_BUDGET * min(own.reads[at], pca.limit)
-    return _HOLDS if was_tried else _UNTRIED, most, float(fair.mean())
-
-
-def _budget(leads: list[_Lead], focus: Standing) -> list[str]:
-    """One sentence for the ensembles that fare alike, and figures for one ensemble only."""
-    alike: dict[str, list[_Lead]] = {}
-    for found in sorted(leads, key=lambda x: (x.standing is not focus, -x.gap)):
-        alike.setdefault(found.at_budget.replace(_UNCLEAR, _FAILS), []).append(found)
-    sentences: list[str] = []
-    for some in alike.values():
-        who = f"{_names([x.standing for x in some])} lead{'s' * (len(some) == 1)}"
-        figures = "" if sentences else f" ({some[0].figures})"
-        sentences.append(f"{who} PCA at equal dimension{some[0].at_budget}{figures}.")
-    return sentences
-
-
-def _cautions(result: Result) -> list[str]:
-    cautions, again = [], result.regrouped
-    if again and not again.was_grouped:
-        cautions.append(
-            f"Rows look like replicates: grouped by {again.group}, {_title(again.method)} "
-            f"scores {number(again.grouped)} instead of {number(again.ungrouped)}."
+            headline = "Nothing beats guessing."
+            if self.test.has_signal:
+                headline = "The table holds a signal, but nothing that was tried beats guessing."
+            tried = len(own.points)
+            sentences = [
+                words.like_guessing(self.result, best, chance, tried, self.test.permutations)
+            ]
+        return Verdict(
+            headline=headline,
+            sentences=tuple(sentences),
+            cautions=tuple(words.on_the_run(self.result)),
+            beats_chance=recommendation is not None,
+            winner=_winner(pairs) if recommendation else None,
+            recommendation=recommendation,
+            best=best,
+            standings=tuple(standings),
+            pairs=tuple(pairs),
+            chance=float(chance),
+            permutations=self.test.permutations,
         )
-    if not result.is_whole:
-        cautions.append(f"This rests on {len(result.splits)} of {result.planned_splits} folds.")
-    return cautions
+
+    def _recommendation(self) -> Candidate:
+        own = self.all
+        if self.result.settings.prefer == "accurate":
+            return self._candidate(own.best(self.level), self.ceiling)
+        picked = own.leanest(self.level)
+        merit = own.expected(picked, self.everyone, own.margin(self.top), self.overlap)
+        return self._candidate(picked, merit)
+
+    def _candidate(self, at: int, merit: float) -> Candidate:
+        own, point = self.all, self.all.points[at]
+        pooled, score = (own.metric.sign * float(m) for m in (own.merits[at], merit))
+        score = own.metric.sign * min(own.metric.sign * score, own.metric.sign * pooled)
+        learner = self.result.settings.learner
+        return Candidate(
+            method=point.method,
+            dimension=point.dimension,
+            learner=learner if isinstance(learner, str) else type(learner).__name__,
+            numbers_read=point.reads,
+            pooled=pooled,
+            score=score,
+            interval=interval(own.metric, pooled, score, float(own.errors[at]), own.size),
+            could_lose=own.could_lose(at, self.top),
+            is_reduction=point.dimension is not None and point.reads < self.result.about.features,
+        )
+
+    def _standings(self) -> tuple[list[Standing], list[Pair]]:
+        """PCA at equal budget comes last and is in no pair: it is a yardstick, not a rival."""
+        own, sign, standings, peaks = self.all, self.all.metric.sign, [], {}
+        bests = {name: own.best(own.where(name, 0)) for name in self.result.outcomes}
+        for name in sorted(bests, key=lambda name: self._order(name, bests[name])):
+            among, best = own.where(name, 0), bests[name]
+            at = best if not self.level.size else own.leanest(own.level(best, among))
+            margin = own.margin(best) if self.level.size else 0
+            # Whichever method leads was picked among them all, and none is better than that one.
+            merit = min(own.expected(at, among, margin, self.overlap), self.ceiling)
+            point, scores = own.points[at], (sign * float(own.merits[at]), sign * merit)
+            standings.append(
+                Standing(name, point.dimension, point.reads, *scores, float(own.errors[at]))
+            )
+            if not METHODS[name].at_budget:
+                peaks[name] = best, own.expected(best, among, 0, self.overlap)
+        return standings, pairwise(own, peaks)
+
+    def _order(self, name: str, best: int) -> tuple:
+        own = self.all
+        return METHODS[name].at_budget, -round(own.merits[best] / own.rounding), own.reads[best]
+
+    def _advice(self, recommendation: Candidate, best: Candidate) -> tuple[str, list[str]]:
+        own, result = self.all, self.result
+        whole = [own.metric.sign * float(own.merits[at]) for at in own.where("none", 0)]
+        sentences = []
+        ensembles = [name for name in _PAPERS_METHODS if name in result.outcomes]
+        ensembles = ensembles or [name for name in result.outcomes if name.startswith("rpe-")]
+        if contests := [found for name in ensembles if (found := against_pca(own, name))]:
+            sentences.append(words.the_papers_question(own, contests))
+        if len(own.points) > 1:
+            sentences.append(words.the_price(result, recommendation, best))
+        lean = np.array([at for at in own.where(sweep=0) if own.reads[at] < result.about.features])
+        if lean.size and not recommendation.is_reduction:
+            at = own.best(lean)
+            sentences.append(words.the_best_reduction(result, self._candidate(at, own.merits[at])))
+        return words.the_action(result, recommendation, whole[0] if whole else None), sentences
+
+
+def _winner(pairs: Sequence[Pair]) -> str | None:
+    leading = [pair for pair in pairs if pair.better == pairs[0].better]
+    return pairs[0].better if pairs and all(pair.adjusted < ALPHA for pair in leading) else None

@@ -1,7 +1,7 @@
 """Tests for scores from folds that share training rows."""
 
 import numpy as np
-from scipy.special import betainc, stdtr
+from scipy.special import stdtr
 
 ALPHA = 0.05
 
@@ -24,22 +24,6 @@ def p_value(differences: np.ndarray, overlap: float, resolution: float = 0.0) ->
     if mean == 0 or np.isinf(error):
         return 1.0
     return float(2 * stdtr(len(differences) - 1, -mean / error)) if error else 0.0
-
-
-def share_p_value(share: float, guessing: float, rows: float) -> float:
-    """One-sided and binomial, for a share of independent rows; a tie counts half."""
-    right = np.clip(share, 0, 1) * rows
-    return float(betainc(right + 0.5, rows - right + 0.5, guessing))
-
-
-def explained_p_value(explained: float, rows: float) -> float:
-    """One-sided, for the share of squared error that predictions remove in independent rows.
-
-    Their squared correlation with the target is at least that share, so its t-test is safe.
-    """
-    if explained <= 0 or rows <= 2:
-        return 1.0
-    return float(betainc(rows / 2 - 1, 0.5, max(1 - explained, 0)) / 2)
 
 
 def holm(p_values: list[float]) -> list[float]:

@@ -1,5 +1,6 @@
 """A result as tidy tables, and as the summary that `summary.json` holds."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,12 @@ import pandas as pd
 
 from rpcore.errors import require
 from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.metrics import metrics_for
 from rpcore.evaluation.result import Result
-from rpcore.projections.gaussian import Gaussian
-from rpcore.verdict.judging import Verdict, number
-from rpcore.verdict.statistics import chance
+from rpcore.mentions import Wording, worded
+from rpcore.verdict.pooling import pooled
+from rpcore.verdict.verdict import Candidate, Run
+from rpcore.verdict.words import number
 
 SCORE_COLUMNS = ["method", "dimension", "repeat", "fold", "metric", "value"]
 
@@ -25,7 +28,30 @@ def score_table(result: Result) -> pd.DataFrame:
         metrics = np.array(list(outcome.scores))[metric]
         columns = name, outcome.dims[at], repeats[split], folds[split], metrics, values.ravel()
         parts.append(pd.DataFrame(dict(zip(SCORE_COLUMNS, columns, strict=True))))
-    table = pd.concat(parts).dropna(subset="value").reset_index(drop=True)
+    return _tidy(pd.concat(parts))
+
+
+def curve_table(result: Result) -> pd.DataFrame:
+    """The pooled score of each method, dimension and metric, as the charts draw it."""
+    table = pd.concat(
+        pd.DataFrame(
+            {
+                "method": name,
+                "dimension": outcome.dims,
+                "metric": metric,
+                "value": pooled(result, outcome, metric),
+                "numbers_read": outcome.reads,
+            }
+        )
+        for name, outcome in result.outcomes.items()
+        for metric in metrics_for(result.task)
+        if metric in outcome.scores
+    )
+    return _tidy(table)
+
+
+def _tidy(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.dropna(subset="value").reset_index(drop=True)
     return table.assign(dimension=table["dimension"].astype("Int64").replace(0, pd.NA))
 
 
@@ -48,7 +74,7 @@ def prediction_table(result: Result, method: str, dimension: int | None) -> pd.D
     require(at is not None, f"{method} has no score at dimension {dimension}.")
     rows, sizes = result.held_rows, [len(split.rows) for split in result.splits]
     actual, predicted = result.y[rows], result.outcomes[method].predicted[at]
-    if result.about.classes:
+    if result.kind.is_categorical:
         names = np.array(result.about.classes, dtype=object)
         actual, predicted = names[actual], names[predicted]
     return pd.DataFrame(
@@ -62,7 +88,8 @@ def prediction_table(result: Result, method: str, dimension: int | None) -> pd.D
     )
 
 
-def summary(result: Result, verdict: Verdict) -> dict[str, Any]:
+def summary(run: Run, wording: Wording) -> dict[str, Any]:
+    result, verdict = run
     methods = {
         standing.method: {
             "dimension": standing.dimension,
@@ -77,23 +104,47 @@ def summary(result: Result, verdict: Verdict) -> dict[str, Any]:
         {"better": p.better, "worse": p.worse, "p": p.p, "adjusted_p": p.adjusted}
         for p in verdict.pairs
     ]
+    recommendation = verdict.recommendation and {
+        **_candidate(verdict.recommendation),
+        "command": result.fit_command or None,
+    }
+    cautions = [caution.text for caution in verdict.cautions]
+    notes = [*cautions, *result.about.warnings, *run_notes(result), *result.about.notes]
     return {
         "task": result.task,
         "metric": result.metric,
+        "recommendation": recommendation,
+        "best": _candidate(verdict.best),
         "methods": methods,
         "winner": verdict.winner,
         "beats_chance": verdict.beats_chance,
-        "verdict": verdict.text,
-        "notes": [*result.about.warnings, *run_notes(result), *result.about.notes],
-        "chance": float(chance(result, result.metric).mean()),
+        "permutation_p": verdict.permutations and verdict.permutations.p,
+        "verdict": worded(verdict.text, wording),
+        "notes": [worded(note, wording) for note in notes],
+        "chance": verdict.chance if np.isfinite(verdict.chance) else None,
         "tests": tests,
-        "failures": result.failures,
+        "failures": {name: worded(why, wording) for name, why in result.failures.items()},
+        "tried": [asdict(trial) for trial in verdict.tried],
+        "selections": result.selections,
+    }
+
+
+def _candidate(own: Candidate) -> dict[str, Any]:
+    return {
+        "method": own.method,
+        "dimension": own.dimension,
+        "learner": own.learner,
+        "numbers_read": own.numbers_read,
+        "score": own.score,
+        "interval": list(own.interval),
+        "score_at_dimension": own.pooled,
+        "could_lose": own.could_lose,
     }
 
 
 def run_notes(result: Result) -> list[str]:
-    """What a reader must know about this run: failures, curves that end early, grouping."""
-    notes = [f"{METHODS[name].title} failed. {why}" for name, why in result.failures.items()]
+    """What a reader must know about this run: curves that end early, grouping and the like."""
+    notes = list(result.notes)
     notes += [f"{text[0].upper()}{text[1:]}." for text in curve_ends(result).values()]
     if (budget := result.outcomes.get("pca-budget")) and budget.reads[-1] == budget.limit:
         capped = budget.dims[np.argmax(budget.reads == budget.limit)]
@@ -102,9 +153,17 @@ def run_notes(result: Result) -> list[str]:
         )
     if result.metric == "balanced_accuracy" and result.settings.metric is None:
         notes.append("The classes differ in size, so methods are judged by balanced accuracy.")
+    steps = result.settings.preprocessing
+    if steps.snv or steps.derivative or steps.library_size:
+        notes += [
+            f"{METHODS[name].title} keeps a few columns, but the preprocessing reads the others, "
+            "so all columns are still needed."
+            for name in result.outcomes
+            if METHODS[name].keeps_columns
+        ]
     if again := result.regrouped:
         notes.append(
-            f"Grouping by {again.group} takes the leading score ({METHODS[again.method].title}) "
+            f"Grouping by {again.group} takes the score ({METHODS[again.method].title}) "
             f"from {number(again.ungrouped)} to {number(again.grouped)}."
         )
     return notes
@@ -117,9 +176,7 @@ def curve_ends(result: Result) -> dict[int, str]:
         method = METHODS[name]
         if method.reduces and not method.at_budget and outcome.limit < asked:
             source = method.recipe(result.settings, result.kind).source
-            reason = (
-                "the number of features" if isinstance(source, Gaussian) else "the training rank"
-            )
+            reason = "the number of features" if source.spans_features else "the training rank"
             if name == "rtdr" and outcome.limit == result.settings.rtdr_width:
                 reason = "its transform's width"
             ending.setdefault((outcome.limit, reason), []).append(method.title)

@@ -1,0 +1,211 @@
+"""Outputs for training rows that an ensemble has not seen, from which it is calibrated.
+
+Each member is fitted again without the rows of an inner split. A projection that never read the
+target is kept for that, which makes it cheap; any other is drawn again.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rpcore.ensembles.combining import Pool, added
+from rpcore.ensembles.engine import Part, Recipe, fit_member, joined, level_one_outputs
+from rpcore.ensembles.outputs import Deferred
+from rpcore.ensembles.stacking import Stacking
+from rpcore.errors import InputError
+from rpcore.projections.base import Projecting
+from rpcore.projections.principal import AllAxes
+from rpcore.projections.projected import Moments, Projected
+from rpcore.projections.training import Rows, Training
+from rpcore.seeds import derive
+from rpcore.splitting import deal
+from rpcore.targets import are_uneven
+from rpcore.threads import checkpoint, lazy
+
+_HELD_ROWS, _HELD_OF_A_CLASS = 250, 20
+"""Enough to fit a calibration's few numbers."""
+_MOST_SPLITS = 3
+_MOST_MEMBERS, _MOST_REDRAWN, _MOST_SLOW = 30, 10, 3
+"""Fewer members are noisier than all, which errs on the side of cautious probabilities."""
+_STACKED_AT = (1, 2, 3, 5, 10, 25, 50, 100)
+"""A second level is a fit at every dimension, so one of these stands for those up to the next."""
+
+
+class InnerSplit:
+    def __init__(self, training: Training, held: np.ndarray) -> None:
+        self.whole, self.held, self.kept = training, np.flatnonzero(held), np.flatnonzero(~held)
+
+    @lazy
+    def on_columns(self) -> Training:
+        return self.whole.subset(self.kept)
+
+    @lazy
+    def in_span(self) -> Training:
+        """The kept rows in as few columns as hold them."""
+        whole = self.whole
+        if not self._is_wide:
+            return self.on_columns
+        groups = None if whole.groups is None else whole.groups[self.kept]
+        X = whole.along(whole.axes.basis)[self.kept]
+        return Training(X, whole.y[self.kept], whole.kind, groups, whole.seed)
+
+    def rows_for(self, recipe: Recipe) -> tuple[Training, Rows]:
+        """The kept and the held rows, in the columns that the recipe's source needs."""
+        whole = self.whole
+        # Of a sparse table only the leading axes are known, and most sources look past them.
+        source = recipe.source
+        if self._is_wide and (source.within_axes if whole.is_sparse else not source.reads_columns):
+            return self.in_span, Rows(whole.along(whole.axes.basis)[self.held], self.in_span.mean)
+        return self.on_columns, self._held_on_columns
+
+    @lazy
+    def _held_on_columns(self) -> Rows:
+        return self.whole.rows_beside(self.on_columns, self.held)
+
+    @property
+    def _is_wide(self) -> bool:
+        return self.whole.is_sparse or self.whole.n_features > len(self.whole.y)
+
+
+@dataclass(frozen=True, eq=False)
+class InnerPools:
+    """For each inner split: what its combiner learns from, and the outputs for its held rows."""
+
+    level_one: tuple[Pool, ...]
+    held: tuple[Pool, ...]
+
+    def __add__(self, later: "InnerPools") -> "InnerPools":
+        return InnerPools(
+            tuple(map(added, zip(self.level_one, later.level_one, strict=True))),
+            tuple(map(added, zip(self.held, later.held, strict=True))),
+        )
+
+
+def inner_pools(
+    recipe: Recipe, training: Training, parts: list[Part], dims: Sequence[int], index: int
+) -> InnerPools | None:
+    """One member's share; None if the calibration does without it."""
+    if index >= _members_needed(recipe, training):
+        return None
+    rule, level_one, held = recipe.combiner.rule, [], []
+    for split in training.shared(_inner_splits):
+        checkpoint()
+        own = np.unique(_inner_dims(recipe, split, dims)).tolist()
+        refitted, coordinates = _refitted(recipe, split, parts, own, index, training.seed)
+        outputs = [Deferred(part.fitted, Z) for part, Z in zip(refitted, coordinates, strict=True)]
+        held.append(rule.pool(joined(refitted, list(outputs)), own))
+        learned_from = None
+        if recipe.combiner.learns:
+            learned_from = level_one_outputs(recipe, split.in_span, refitted, index)
+        level_one.append(learned_from and rule.pool(learned_from, own))
+    return InnerPools(tuple(level_one), tuple(held)) if held else None
+
+
+def inner_outputs(
+    recipe: Recipe, training: Training, pools: InnerPools, dims: Sequence[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """(D, K, m) the ensemble's outputs for the rows that the inner splits held, and their y."""
+    outputs, y = [], []
+    splits = training.shared(_inner_splits)
+    for split, level_one, held in zip(splits, pools.level_one, pools.held, strict=True):
+        own, places = np.unique(_inner_dims(recipe, split, dims), return_inverse=True)
+        kept = split.in_span if recipe.combiner.learns else training
+        rule = recipe.combiner.fit(level_one, kept, own.tolist())
+        was_learnable = np.isin(training.y[split.held], training.y[split.kept])
+        outputs.append(rule.apply(held, own.tolist())[places].compress(was_learnable, axis=2))
+        y.append(training.y[split.held][was_learnable])
+    return np.concatenate(outputs, axis=2), np.concatenate(y)
+
+
+def _members_needed(recipe: Recipe, training: Training) -> int:
+    is_stack = isinstance(recipe.combiner, Stacking)
+    # A second level that learned from cross-fitted outputs already knows how far to trust them.
+    if not training.kind.is_categorical or (is_stack and recipe.learner.memorises):
+        return 0
+    if not recipe.learner.nested:
+        return _MOST_SLOW
+    return _MOST_REDRAWN if _is_redrawn(recipe, training) else _MOST_MEMBERS
+
+
+def _is_redrawn(recipe: Recipe, training: Training) -> bool:
+    """All axes of a sparse table are its leading ones and the target's own slopes."""
+    return recipe.reads_target or (training.is_sparse and isinstance(recipe.source, AllAxes))
+
+
+def _inner_splits(training: Training) -> list[InnerSplit]:
+    y, parts = training.y, max(_MOST_SPLITS, len(training.y) // _HELD_ROWS)
+    part_of = deal(y, training.groups, parts, derive(training.seed, "calibration"))
+    rarest = np.unique(y, return_counts=True)[1].min()
+    needed = max(_HELD_ROWS * parts / len(y), _HELD_OF_A_CLASS * parts / rarest * are_uneven(y))
+    masks = (part_of == part for part in range(min(_MOST_SPLITS, max(1, round(needed)))))
+    splits = [InnerSplit(training, held) for held in masks]
+    return [split for split in splits if _is_usable(split, training)]
+
+
+def _is_usable(split: InnerSplit, training: Training) -> bool:
+    kept = split.kept
+    if not split.held.size or len(kept) < 4 or not np.ptp(training.y[kept]):
+        return False
+    if training.groups is not None and not np.ptp(training.groups[kept]):
+        return False
+    try:
+        return len(kept) > _HELD_ROWS or split.in_span.axes.rank > 0
+    except InputError:  # no feature varies among the kept rows
+        return False
+
+
+def _inner_dims(recipe: Recipe, split: InnerSplit, dims: Sequence[int]) -> np.ndarray:
+    """(D,) the dimension that stands for each of `dims`."""
+    own = np.array(dims)
+    if isinstance(recipe.combiner, Stacking):
+        own = np.take(_STACKED_AT, np.searchsorted(_STACKED_AT, own, side="right") - 1)
+    if _is_redrawn(recipe, split.whole):
+        own = np.minimum(own, recipe.source.limit(split.rows_for(recipe)[0]))
+    return own
+
+
+def _refitted(
+    recipe: Recipe, split: InnerSplit, parts: list[Part], dims: list[int], index: int, seed: int
+) -> tuple[list[Part], list[np.ndarray]]:
+    """The member without the held rows, and each of its parts' coordinates of those rows."""
+    if _is_redrawn(recipe, split.whole):
+        kept, held = split.rows_for(recipe)
+        refitted = fit_member(recipe, kept, dims, index)
+        return refitted, [part.projection.drawn(held.X.dtype).apply(held) for part in refitted]
+    (part,) = parts
+    coordinates = part.rows.take(split.held)
+    rows = _Without(part.rows, split, coordinates)
+    fitted = recipe.learner.fit(rows, dims, derive(seed, "learner", index))
+    return [Part(dims, part.projection, rows, fitted)], [coordinates]  # type: ignore[arg-type]
+
+
+class _Without(Projected):
+    """A member's training rows less a few, whose moments are subtracted from the whole's."""
+
+    def __init__(self, whole: Projecting, split: InnerSplit, held: np.ndarray) -> None:
+        self.y, self.kind, self.units = whole.y[split.kept], whole.kind, whole.units
+        self.dtype, self.scale = whole.dtype, whole.scale
+        folds = whole.grouped_folds
+        self.grouped_folds = None if folds is None else folds[split.kept]
+        self._whole, self._split, self._held = whole, split, held
+
+    @lazy
+    def Z(self) -> np.ndarray:
+        return self._whole.Z[self._split.kept]
+
+    def _moments(self) -> Moments:
+        if len(self.y) < 4 * len(self._held):
+            return super()._moments()
+        (mean, gram, cross), n = self._whole.moments, len(self.y)
+        held = self._held - mean.astype(self.dtype)
+        shift = -held.sum(axis=0) / n
+        held_cross = held.T @ self.kind.columns(self._whole.y[self._split.held], self.dtype)
+        return Moments(
+            mean + shift,
+            gram - held.T @ held - n * np.outer(shift, shift),
+            cross - held_cross - np.outer(shift, np.bincount(self.y, minlength=cross.shape[1])),
+        )
+
+    def _penalty(self) -> float:
+        return self._whole.penalty

@@ -1,0 +1,145 @@
+"""Is there any signal in the table? Shuffle the target, refit, and see how often that does as well.
+
+Principal component and ridge regression predict held-out rows as a fixed matrix times the training
+targets. With those matrices from each fold, a refit on a shuffled target is one product.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rpcore.evaluation.splits import Split
+from rpcore.projections.training import Rows, Training
+from rpcore.targets import TargetKind
+from rpcore.threads import checkpoint
+
+MOST_SHUFFLES, FEWEST_SHUFFLES = 999, 199
+_COMPONENTS = (1, 2, 4, 8, 16)
+_PENALTIES = (100, 1, 1e-2, 1e-4)
+"""In units of the mean sum of squares along an axis."""
+_AFFORDABLE = 1e10
+"""Multiplications. A table too large for them has the rows to do without this test."""
+_GROUPS_TO_FLIP = 10
+_CELLS_AT_ONCE = 2**21
+
+
+@dataclass(frozen=True, eq=False)
+class PermutationTest:
+    statistic: str
+    observed: float
+    null: np.ndarray
+    """The statistic under each shuffle of the target."""
+    p: float
+    description: str
+
+
+def shuffles_affordable(rows: int, kind: TargetKind) -> int:
+    each = (len(_COMPONENTS) + len(_PENALTIES)) * rows**2 * max(kind.outputs, 2)
+    count = min(MOST_SHUFFLES, int(_AFFORDABLE / each))
+    return count if count >= FEWEST_SHUFFLES else 0
+
+
+def smoothers(training: Training, held: Rows) -> np.ndarray:
+    """(J, m, n) for J regressions, the weight of each training target in each prediction."""
+    axes = training.axes
+    kept = np.arange(axes.rank) < np.array(_COMPONENTS)[:, None]
+    penalties = np.array(_PENALTIES)[:, None] * axes.spectrum.mean()
+    filters = np.vstack([kept / axes.spectrum, 1 / (axes.spectrum + penalties)])
+    weights = (filters[:, None] * held.along(axes.basis)) @ training.along(axes.basis).T
+    return weights.astype(np.float32)
+
+
+def refitted_test(
+    splits: Sequence[Split],
+    by_split: Sequence[np.ndarray],
+    y: np.ndarray,
+    kind: TargetKind,
+    groups: np.ndarray | None,
+    seed: int,
+) -> PermutationTest:
+    """`by_split` has each split's `smoothers`. The best of them counts, in every shuffle too."""
+    held = np.concatenate([split.test for split in splits])
+    weights, start = np.zeros((len(by_split[0]), len(held), len(y)), np.float32), 0
+    for split, own in zip(splits, by_split, strict=True):
+        weights[:, start : start + len(split.test), split.train] = own
+        start += len(split.test)
+    scores, best = target_scores(y, kind), []
+    count = max(shuffles_affordable(len(y), kind), FEWEST_SHUFFLES)
+    for Y in shuffled(scores, groups, count, seed, len(weights)):
+        predicted = (weights.reshape(-1, len(y)) @ Y.reshape(len(y), -1)).reshape(
+            len(weights), len(held), *Y.shape[1:]
+        )
+        products = np.einsum("jmbk,mbk->jb", predicted, Y[held])
+        squares = np.einsum("jmbk,jmbk->jb", predicted, predicted) * np.sum(Y[held] ** 2, (0, 2))
+        best.append((products / np.sqrt(np.maximum(squares, 1e-30))).max(axis=0))
+    observed, *null = np.concatenate(best).tolist()
+    return PermutationTest(
+        "Correlation of held-out predictions with the target",
+        observed,
+        np.array(null),
+        share_reaching(np.array(null), observed),
+        f"The target was shuffled {len(null):,} times{'' if groups is None else ', by group'}, and "
+        "each time the best of several ridge and principal component regressions was refitted on "
+        "the same folds.",
+    )
+
+
+def share_reaching(null: np.ndarray, observed: float) -> float:
+    """A permutation p-value: the true order is one of the orders."""
+    return float((1 + np.sum(null >= observed - 1e-6)) / (1 + len(null)))
+
+
+def target_scores(y: np.ndarray, kind: TargetKind) -> np.ndarray:
+    """(n, K) centred: ranks, which no outlier can sway, or classes weighted by their rarity."""
+    if kind.is_categorical:
+        Y = kind.columns(y)
+        return (Y - Y.mean(axis=0)) * class_scales(y, kind)
+    return centred_ranks(y)[:, None]
+
+
+def class_scales(y: np.ndarray, kind: TargetKind) -> np.ndarray:
+    counts = np.bincount(y, minlength=kind.outputs)
+    return (counts > 0) * np.sqrt(len(y) / np.maximum(counts, 1))
+
+
+def centred_ranks(values: np.ndarray) -> np.ndarray:
+    """From −½ to ½; ties share theirs."""
+    ordered = np.sort(values)
+    ranks = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
+    return ranks / (2 * len(values)) - 0.5
+
+
+def shuffled(
+    Y: np.ndarray, groups: np.ndarray | None, count: int, seed: int, copies: int = 1
+) -> Iterator[np.ndarray]:
+    """Y (n, K) as it is and then in `count` shuffles, a batch (n, B, K) at a time.
+
+    Groups swap their means. What varies inside a group changes its sign as a whole, which keeps
+    any likeness among the group's rows; with too few groups for that, it is shuffled in place.
+    """
+    rng, n = np.random.default_rng(seed), len(Y)
+    codes = np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1]
+    means = np.zeros((codes.max() + 1, Y.shape[1]))
+    np.add.at(means, codes, Y)
+    means = (means / np.bincount(codes)[:, None]).astype(np.float32)
+    inside, step = (Y - means[codes]).astype(np.float32), max(1, _CELLS_AT_ONCE // Y.size // copies)
+    for start in range(0, count + 1, step):
+        checkpoint()
+        size = min(step, count + 1 - start)
+        batch = means[rng.permuted(np.tile(np.arange(len(means)), (size, 1)), axis=1).T[codes]]
+        if groups is not None:
+            batch += _shuffled_inside(inside, codes, size, rng)
+            batch -= batch.mean(axis=0)
+        if not start:
+            batch[:, 0] = Y
+        yield batch
+
+
+def _shuffled_inside(
+    inside: np.ndarray, codes: np.ndarray, size: int, rng: np.random.Generator
+) -> np.ndarray:
+    if codes.max() + 1 >= _GROUPS_TO_FLIP:
+        return inside[:, None] * rng.choice(np.float32([-1, 1]), (codes.max() + 1, size, 1))[codes]
+    order = np.argsort(codes + rng.random((size, len(codes))), axis=1)
+    return inside[order[:, np.argsort(np.argsort(codes, kind="stable"))].T]

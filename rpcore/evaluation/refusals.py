@@ -1,0 +1,69 @@
+"""Settings that cannot work on a table are refused before the run."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rpcore.data.dataset import Dataset
+from rpcore.errors import require
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.metrics import METRICS
+from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.splits import Split
+from rpcore.learners.registry import SECOND_LEVELS
+from rpcore.mentions import mention
+from rpcore.projections.sparse import stays_sparse
+
+
+def check_methods(dataset: Dataset, settings: Settings) -> None:
+    suitable = [name for name, method in METHODS.items() if dataset.task in method.tasks]
+    for name in settings.methods:
+        require(
+            name in suitable,
+            f"{name} is not for a table {'with' if dataset.task else 'without'} a target. Choose "
+            f"{mention('methods')} from {', '.join(suitable)}.",
+        )
+        require(
+            METHODS[name].recipe(settings, dataset.kind).source.runs_sparse
+            or not stays_sparse(dataset.X),
+            f"{name} cannot run on a sparse table of this size. Leave it out of "
+            f"{mention('methods')}.",
+        )
+    settings.preprocessing.check(dataset)
+
+
+def check_learners(dataset: Dataset, settings: Settings) -> None:
+    for name in ("learner", "second_level"):
+        choice = getattr(settings, name)
+        if isinstance(choice, str) and choice in SECOND_LEVELS:
+            require(
+                dataset.task in SECOND_LEVELS[choice].tasks,
+                f"{choice} is not a learner for {dataset.task}. Choose another {mention(name)}.",
+            )
+
+
+def check_dimensions(dataset: Dataset, settings: Settings, splits: Sequence[Split]) -> None:
+    rivals = [METHODS[name] for name in settings.methods]
+    rivals = [method for method in rivals if method.reduces and not method.at_budget]
+    if settings.dims is None or not rivals:
+        return
+    levels = dataset.schema.levels.values()
+    columns = dataset.X.shape[1] + sum(len(own) - 1 for own in levels)
+    rank = min(columns, min(len(split.train) for split in splits) - 1)
+    sources = [method.recipe(settings, dataset.kind).source for method in rivals]
+    most = max(columns if source.spans_features else rank for source in sources)
+    require(
+        settings.dims[0] <= most,
+        f"These methods can give at most {most:,} dimensions on this table, and none that low was "
+        f"asked for. Lower {mention('dims')}.",
+    )
+
+
+def check_metric(metric: str, y: np.ndarray, splits: Sequence[Split]) -> None:
+    for repeat in {split.repeat for split in splits}:
+        held = y[np.concatenate([split.test for split in splits if split.repeat == repeat])]
+        require(
+            METRICS[metric].is_defined_on(held),
+            f"All held-out rows have the same target, so {METRICS[metric].title} has no meaning. "
+            f"Hold out more rows, or choose another {mention('metric')}.",
+        )
