@@ -8,7 +8,7 @@ from rpcore.dashboard.widgets import choose, kept
 from rpcore.evaluation.dimensions import GRID
 from rpcore.views import shadows
 from rpcore.views.checks import distortion_chart
-from rpcore.views.curves import growth_chart
+from rpcore.views.members import growth_chart
 
 page_body = st.container(horizontal_alignment="center").container(width=1000)
 
@@ -51,7 +51,7 @@ with page_body:
         lines = kept(st.select_slider, "Dimension", "lines", GRID[-1], options=GRID[::-1])
     with right:
         if run := await_job(lesson()):
-            show_chart(distortion_chart(run.result, lines, methods=["rpe"]), "distances")
+            show_chart(distortion_chart(run.result).at(lines, ["rpe"]), "distances")
 
     st.subheader("3. Many weak views make one strong answer", anchor=False)
     left, right = st.columns(2, gap="medium")
@@ -66,8 +66,8 @@ with page_body:
     with left:
         each = kept(st.select_slider, "Dimension of each member", "each", 3, options=GRID[::-1])
     with right:
-        if run:
-            show_chart(growth_chart(run.result, each), "members")
+        if run and (growth := growth_chart(run.result)):
+            show_chart(growth.at(each), "members")
 
     st.subheader("4. When plain PCA is the better choice", anchor=False)
     st.markdown(

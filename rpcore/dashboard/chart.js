@@ -1,5 +1,8 @@
-// Draws one chart. Streamlit calls this again, on the same element, when the figure or theme changes.
+// Mounts a view of views/cards.js, which stands before this. Streamlit calls the default export
+// again, on the same element, when the data or the theme changes.
 
+const THEME = { text: "text-color", paper: "background-color", rule: "border-color-light", accent: "primary-color" };
+const views = new WeakMap();
 let loading;
 
 function loadPlotly(path) {
@@ -7,56 +10,50 @@ function loadPlotly(path) {
   const root = new URL("../../", document.querySelector("script[type=module][src]").src);
   return (loading ??= new Promise((resolve, reject) => {
     const onerror = () => reject(new Error("Plotly could not be loaded. Reload the page."));
-    const script = { src: new URL(path, root), onload: resolve, onerror };
-    document.head.append(Object.assign(document.createElement("script"), script));
+    add(document.head, "script", "", { src: new URL(path, root), onload: resolve, onerror });
   }));
 }
 
-function themeOf(element) {
-  const style = getComputedStyle(element);
-  const [text, paper, grid, family] = ["text-color", "background-color", "border-color-light", "font"]
-    .map(name => style.getPropertyValue(`--st-${name}`));
-  const axis = { gridcolor: grid, ticks: "", ticklabelstandoff: 4, title: { font: { size: 13 } } };
-  return {
-    font: { color: text, family, size: 12 },
-    paper_bgcolor: paper,
-    plot_bgcolor: paper,
-    xaxis: { ...axis, showgrid: false },
-    yaxis: axis,
-    hoverlabel: { bgcolor: paper, bordercolor: grid, font: { color: text, family } },
-  };
-}
-
 function mount(parent) {
-  const plot = parent.appendChild(document.createElement("div"));
-  const resizing = new ResizeObserver(() => {
-    const width = plot.clientWidth;
-    if (width && plot.layout && width !== plot.layout.width) Plotly.relayout(plot, { width });
-  });
-  resizing.observe(plot);
-  plot.role = "figure";
-  plot.unmount = () => {
-    resizing.disconnect();
-    Plotly.purge(plot);
-  };
-  return plot;
+  const view = new View(parent);
+  for (const [ours, theirs] of Object.entries(THEME)) {
+    view.element.style.setProperty(`--${ours}`, `var(--st-${theirs})`);
+  }
+  views.set(parent, view);
+  return view;
 }
 
-export default async function ({ data: { library, title, height, figure, config }, parentElement }) {
+// The server needs the dimension only for downloads, so it is told when the user turns away.
+function tellOnLeaving(view, setStateValue) {
+  const tell = () => {
+    const { moved, dimension } = view.choices;
+    const chosen = moved === null ? null : dimension;
+    if (chosen !== (view.told ?? null)) setStateValue("dimension", (view.told = chosen));
+  };
+  view.element.onpointerleave = view.slider.input.onblur = view.slider.play.onblur = view.slider.back.onblur = tell;
+  tell();
+}
+
+function keepThroughReload(key) {
+  const choices = Choices.of(key);
+  choices.moved ??= JSON.parse(sessionStorage.getItem(`dimension ${key}`));
+  window.onpagehide = () => sessionStorage.setItem(`dimension ${key}`, JSON.stringify(choices.moved));
+}
+
+export default async function ({ data: { library, json, ...place }, parentElement, setStateValue }) {
   await loadPlotly(library);
-  const plot = parentElement.querySelector("[role=figure]") ?? mount(parentElement);
-  const { data, layout: { shapes = [], ...layout } } = JSON.parse(figure);
-  Object.assign(layout, { height, template: { layout: themeOf(plot) } });
-  const before = plot.drawn;
-  const now = { chart: JSON.stringify([data, layout, config]), shapes: JSON.stringify(shapes) };
-  plot.drawn = now;
-  plot.ariaLabel = title;
-  if (now.chart !== before?.chart) {
-    const width = plot.clientWidth || undefined;
-    await Plotly.react(plot, data, { ...layout, shapes, width }, config);
-  } else if (now.shapes !== before.shapes) {
-    // Far quicker than a redraw, and it keeps the user's zoom and hidden curves.
-    await Plotly.relayout(plot, { shapes });
+  if (!json) return;
+  const view = views.get(parentElement) ?? mount(parentElement);
+  const given = JSON.stringify([place, themeOf(view.element)]) + json;
+  if (given !== view.given) {
+    const content = JSON.parse(json);
+    view.given = given;
+    if (content.dims) keepThroughReload(place.key);
+    view.set(content, place);
+    if (content.dims) tellOnLeaving(view, setStateValue);
   }
-  return plot.unmount;
+  return () => {
+    views.delete(parentElement);
+    view.remove();
+  };
 }

@@ -1,49 +1,65 @@
-"""Charts that redraw in place.
+"""Cards on a page. The browser draws them with the script that the report uses too.
 
-`st.plotly_chart` builds a chart anew, and twice, whenever its figure changes, which is too slow for
-the slider. `chart.js` hands the new figure to the chart that is there.
+`st.plotly_chart` builds a chart anew for every change, and each takes a trip to the server.
 """
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.resources import files
+from typing import Any
+from weakref import WeakKeyDictionary
 
 import plotly
 import streamlit as st
-from plotly.io.json import to_json_plotly
 from streamlit.components.v1 import declare_component
 
-from rpcore.dashboard import session
-from rpcore.dashboard.literal import literal
-from rpcore.views.style import CONFIG, Chart
+from rpcore.views.cards import Chart, as_json, asset
 
-CHART_FORMAT = "chart format"
-_SCRIPT = (files("rpcore.dashboard") / "chart.js").read_text(encoding="utf-8")
-_plot = st.components.v2.component("rpcore_chart", js=_SCRIPT, isolate_styles=False)
+_MOUNT = (files("rpcore.dashboard") / "chart.js").read_text(encoding="utf-8")
+_view = st.components.v2.component(
+    "rpcore_cards", js=asset("cards.js") + _MOUNT, css=asset("cards.css"), isolate_styles=False
+)
+_made = WeakKeyDictionary[object, dict[str, tuple[object, str]]]()
 
 
 def show_chart(chart: Chart | None, key: str, height: int = 340) -> None:
-    if chart is None:
-        return
-    kind = session.workspace().choices.get(CHART_FORMAT, "PNG").lower()
-    image = {"format": kind, "filename": chart.title, "width": 640, "height": 480, "scale": 2}
-    data = {
-        "library": _library(),
-        "title": chart.title,
-        "height": height,
-        "figure": to_json_plotly(chart.figure),
-        "config": CONFIG | {"toImageButtonOptions": image},
-    }
-    with st.container(gap="xsmall"):
-        st.markdown(f"**{literal(chart.title)}**")
-        _plot(key=f"chart {key}", data=data, height=height)
-        st.caption(literal(chart.reading))
+    if chart is not None:
+        show_view(as_json({"cards": [chart]}), key, 1, height)
 
 
-def show_charts(charts: list[Chart], in_a_row: int, height: int) -> None:
-    """Their titles must differ."""
-    for start in range(0, len(charts), in_a_row):
-        for column, chart in zip(st.columns(in_a_row, gap="medium"), charts[start:], strict=False):
-            with column:
-                show_chart(chart, chart.title, height)
+def show_charts(charts: Sequence[Chart], in_a_row: int, height: int) -> None:
+    if charts:
+        show_view(as_json({"cards": charts}), str(charts[0].title), in_a_row, height)
+
+
+def once_for(source: object, name: str, variant: object, make: Callable[[], str]) -> str:
+    """The JSON of a view, of which the last `variant` is kept for as long as its `source` is."""
+    made = _made.setdefault(source, {})
+    last = made.get(name)
+    if last is None or last[0] != variant:
+        last = made[name] = variant, make()
+    return last[1]
+
+
+def show_view(json: str, name: str, in_a_row: int, height: int, slider: str = "") -> int | None:
+    """Views with the same `slider` move together. Gives the dimension that the user chose."""
+    data = {"library": _library(), "json": json, "key": slider, "columns": in_a_row}
+    state: Any = _view(
+        key=f"chart {name}", data=data | {"height": height}, on_dimension_change=lambda: None
+    )
+    return state.get("dimension")
+
+
+@contextmanager
+def preloading() -> Iterator[None]:
+    """While a session's first run is busy inside this, the browser fetches and parses Plotly."""
+    slot = st.empty()
+    if not st.session_state.get("is preloaded"):
+        st.session_state["is preloaded"] = True
+        with slot:
+            _view(key="preload", data={"library": _library()})
+    yield
+    slot.empty()
 
 
 @st.cache_resource(show_spinner=False)

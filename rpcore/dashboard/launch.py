@@ -2,9 +2,13 @@
 
 import os
 import socket
+import threading
 from pathlib import Path
+from typing import Any
 
+from rpcore.dashboard.hosting import ADDRESS, CONFIG, PORT, as_flags, server_options
 from rpcore.errors import InputError, require
+from rpcore.mentions import mention
 
 SHELL = Path(__file__).with_name("shell.py")
 _PACKAGE = SHELL.parents[1]
@@ -15,42 +19,41 @@ SCHEDULER = "RPCORE_SCHEDULER"
 
 
 def serve(port: int | None, address: str | None, browser: bool, scheduler: str | None) -> None:
-    from streamlit.web import cli
-
-    from rpcore.dashboard.showcase import first_screen
-
-    flags = [] if browser else ["--server.headless=true"]
-    if port is not None:
-        require(1 <= port < 2**16, f"--port is a number from 1 to 65535, not {port}.")
-        flags.append(f"--server.port={port}")
-    _check_free(address or "127.0.0.1", port or 0)
-    if address:
-        flags.append(f"--server.address={address}")
-        flags += [f"--server.allowedHosts={host}" for host in _hosts(address)]
+    require(
+        port is None or 1 <= port < 2**16,
+        f"{mention('port')} is a number from 1 to 65535, not {port}.",
+    )
+    chosen: dict[str, Any] = {PORT: port, ADDRESS: address, "server.headless": not browser}
+    options = server_options(ROOT / CONFIG, {key: own for key, own in chosen.items() if own})
+    _check_free(options[ADDRESS], port or 0)
     os.environ.pop(SCHEDULER, None)
     if scheduler is not None:
         from rpcore.execution.cluster import Cluster
 
         Cluster(scheduler).close()  # a wrong address is the operator's to see, not a user's
         os.environ[SCHEDULER] = scheduler
-    os.chdir(ROOT)
-    first_screen()  # it runs while the server and the browser start
-    cli.main(["run", str(SHELL), *flags], prog_name="streamlit", standalone_mode=False)
+
+    from streamlit.web import cli
+
+    threading.Thread(target=_prepare, name="rpcore-prepare", daemon=True).start()
+    cli.main(["run", str(SHELL), *as_flags(options)], prog_name="streamlit", standalone_mode=False)
 
 
-def _hosts(address: str) -> list[str]:
-    """On every interface, the names under which the machine is reached cannot be known."""
-    if address in ("0.0.0.0", "::"):
-        return ["*"]
-    return [address, "localhost", "127.0.0.1", socket.gethostname()]
+def _prepare() -> None:
+    """While the server and the browser start."""
+    from rpcore.dashboard.showcase import first_screen
+
+    first_screen()
 
 
 def _check_free(address: str, port: int) -> None:
+    if address.startswith("unix://"):
+        return
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
         socket.create_server((address, port), family=family).close()
     except OSError as error:
         raise InputError(
-            f"The dashboard cannot listen on {address}: {error.strerror}. Change --port or "
-            "--address."
+            f"The dashboard cannot listen on {address}: {error.strerror}. Change "
+            f"{mention('port')} or {mention('address')}."
         ) from None

@@ -1,100 +1,154 @@
-"""The tabs of details under the four charts. Only the open one is computed."""
+"""The tabs of details under the four charts. Only the open one is computed, for all dimensions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import streamlit as st
 
-from rpcore.dashboard.charts import show_chart, show_charts
+from rpcore.dashboard.charts import once_for, show_view
 from rpcore.dashboard.literal import literal
-from rpcore.dashboard.navigation import link
-from rpcore.dashboard.runs import Run
-from rpcore.dashboard.widgets import download_table, kept, show_notes, show_table, show_warnings
+from rpcore.dashboard.widgets import download_table, kept, show_notes, show_table
 from rpcore.evaluation.methods import METHODS
-from rpcore.verdict.diagnostics import at_dimension
+from rpcore.evaluation.result import Result
 from rpcore.verdict.tables import prediction_table, run_notes
-from rpcore.views import details, readouts
-from rpcore.views.curves import growth_chart
-from rpcore.views.report import describe_run
-
-PANELS = "panels"
-_METHODS, _MAPS = "Methods", "2-D maps"
-
-
-def panel_follows_dimension() -> bool:
-    return st.session_state.get("panel") not in (_METHODS, _MAPS)
+from rpcore.verdict.verdict import Run
+from rpcore.views import evidence, members, readouts
+from rpcore.views.cards import Chart, Table, as_json, by_dimension
+from rpcore.views.details import mapped_methods
+from rpcore.views.gap import recommended_dimension
+from rpcore.views.kinds import presented
+from rpcore.views.naming import describe_run
 
 
-@st.fragment(key=PANELS)
-def show_panels(run: Run, dimension: Callable[[], int], eps: float) -> None:
-    show_warnings(run.result.about.warnings)
+@dataclass(eq=False)
+class Scene:
+    """A run, and how it is looked at."""
+
+    run: Run
+    key: str
+    """Of its slider."""
+    eps: float
+    other: Result | None
+    opening: int
+    chosen: int | None = None
+    """Set after a download's button is drawn, so downloads read it on the click."""
+
+    @property
+    def dimension(self) -> int:
+        return self.chosen or self.opening
+
+
+@st.fragment
+def show_panels(scene: Scene) -> None:
+    result, verdict = scene.run
     panels = {
-        _METHODS: lambda: _methods(run),
-        "Scores and errors": lambda: _errors(run, dimension()),
-        "Training and members": lambda: _members(run, dimension()),
-        "Distances": lambda: _distances(run, dimension(), eps),
-        _MAPS: lambda: _maps(run),
+        "Methods": _methods,
+        "What was tried": verdict.tried and _tried,
+        "Budget and chance": _evidence,
+        "Scores and errors": _errors,
+        "Features": (result.ranking or result.selections) and _features,
+        "Training and members": result.task and _members,
+        "Distances": result.dims and _distances,
+        "2-D maps": mapped_methods(result) and _maps,
     }
-    tabs = st.tabs(list(panels), key="panel", on_change="rerun")
-    for tab, show in zip(tabs, panels.values(), strict=True):
+    offered = {title: show for title, show in panels.items() if callable(show)}
+    tabs = st.tabs(list(offered), key="panel", on_change="rerun")
+    for tab, show in zip(tabs, offered.values(), strict=True):
         if tab.open:
             with tab:
-                show()
+                show(scene)
 
 
-def _methods(run: Run) -> None:
-    result = run.result
-    show_table(readouts.method_table(result, run.verdict), "methods", readouts.METHOD_TABLE_READING)
+def _methods(scene: Scene) -> None:
+    result, verdict = scene.run
+    show_table(readouts.method_table(result, verdict), "methods", readouts.METHOD_TABLE_READING)
     ran = f"Run in {result.seconds:.1f} s: {describe_run(result)}."
     show_notes([ran, *run_notes(result), *result.about.notes])
-    if run.verdict.pairs:
+    if verdict.pairs:
         with st.expander("Which differences are clear"):
-            reading = "Paired t-tests, corrected for shared training rows and for their number."
-            show_table(readouts.pair_table(run.verdict), "pairs", reading)
+            show_table(readouts.pair_table(verdict), "pairs", readouts.PAIR_TABLE_READING)
     with st.expander("What the methods are"):
         show_notes(readouts.method_descriptions(result))
 
 
-def _errors(run: Run, dimension: int) -> None:
-    result, (left, right) = run.result, st.columns([3, 2], gap="medium")
-    with left:
-        st.markdown(f"**Held-out scores{_at(dimension)}**")
-        show_table(readouts.dimension_table(result, dimension), "scores-at-dimension")
-        st.markdown("**Residuals**")
-        reading = readouts.residual_reading(result)
-        show_table(readouts.residual_table(result, dimension), "residuals", reading)
-    with right:
-        names = [name for name, *_ in at_dimension(result, dimension)]
-        shown = {"options": names, "format_func": lambda name: METHODS[name].title}
-        method = kept(st.selectbox, "Method", "method in detail", names[0], **shown)
-        show_chart(details.mistakes_chart(result, method, dimension), "mistakes", 420)
+def _tried(scene: Scene) -> None:
+    show_table(readouts.tried_table(*scene.run), "tried", readouts.TRIED_TABLE_READING, most=20)
+
+
+def _evidence(scene: Scene) -> None:
+    _show(scene, "evidence", lambda: evidence.verdict_charts(*scene.run), 2, 400)
+
+
+def _features(scene: Scene) -> None:
+    _show(scene, "features", lambda: evidence.column_charts(scene.run.result), 2, 400)
+
+
+def _errors(scene: Scene) -> None:
+    result, verdict = scene.run
+    shown = presented(result)
+
+    def tables() -> list[Table | None]:
+        scores = readouts.sliding(readouts.dimension_table(result), "Pooled scores")
+        if not (reading := shown.residual_reading):
+            return [scores]
+        return [scores, readouts.sliding(readouts.residual_table(result), "Residuals", reading)]
+
+    _show(scene, "scores", tables, 2)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        titles = {name: METHODS[name].title for name in result.outcomes}
+        menu = {"options": list(titles), "format_func": titles.get, "width": 260}
+        method = kept(st.selectbox, "Method", "method in detail", verdict.focus.method, **menu)
         download_table(
-            "Held-out predictions", "held-out", lambda: prediction_table(result, method, dimension)
+            "Held-out predictions",
+            "held-out",
+            lambda: prediction_table(result, method, _drawn(scene, method)),
         )
+        download_table("Pooled scores", "pooled", lambda: readouts.dimension_table(result))
+        if shown.residual_reading:
+            download_table("Residuals", "residuals", lambda: readouts.residual_table(result))
+    needed = {scene.opening, recommended_dimension(verdict)}
+    _show(scene, "mistakes", lambda: shown.method_charts(method, needed), 2, 400, method)
 
 
-def _members(run: Run, dimension: int) -> None:
-    makers = details.training_chart, details.members_chart, growth_chart
-    show_charts([chart for make in makers if (chart := make(run.result, dimension))], 3, 340)
+def _drawn(scene: Scene, method: str) -> int:
+    """The slider's dimension or, if the method lacks it, the one that its charts show instead."""
+    dims = scene.run.result.outcomes[method].dims.tolist()
+    return by_dimension(dims, dims).at(scene.dimension)
 
 
-def _distances(run: Run, dimension: int, eps: float) -> None:
-    st.markdown(literal(" ".join(readouts.bound_sentences(run.result, eps))))
-    show_table(
-        readouts.distance_table(run.result, dimension, eps),
-        "distances",
-        f"Ratios of squared distances between held-out rows{_at(dimension)}, each pair as one "
-        "member sees it. RPE keeps them on average; PCA only shrinks them, and RTDR mostly does.",
+def _members(scene: Scene) -> None:
+    makers = members.training_chart, members.members_chart, members.growth_chart
+    _show(scene, "members", lambda: [make(scene.run.result) for make in makers], 3)
+
+
+def _distances(scene: Scene) -> None:
+    result, eps = scene.run.result, scene.eps
+    st.markdown(literal(" ".join(readouts.bound_sentences(result, eps))))
+    reading = (
+        "Ratios of squared distances between held-out rows, each pair as one member sees it. RPE "
+        "keeps them on average; PCA only shrinks them, and RTDR mostly does."
     )
+    table = readouts.distance_table(result, eps)
+    _show(scene, "distances", lambda: [readouts.sliding(table, "Distances", reading)], 1, 0, eps)
+    download_table("CSV", "distances", lambda: table, type="tertiary", size="small")
 
 
-def _maps(run: Run) -> None:
-    names = details.mapped_methods(run.result)
-    if not names:
-        st.caption("No method in this run reduces to two or more dimensions.")
-    show_charts([details.scatter_chart(run.result, name) for name in names], 3, 400)
-    label = "To download reduced coordinates, fit a model on the Predict page"
-    link("predict", label, icon=":material/arrow_forward:")
+def _maps(scene: Scene) -> None:
+    result = scene.run.result
+    _show(scene, "maps", lambda: list(map(presented(result).map_chart, mapped_methods(result))), 3)
 
 
-def _at(dimension: int) -> str:
-    return f" at dimension {dimension}" if dimension else ""
+def _show(
+    scene: Scene,
+    name: str,
+    make: Callable[[], Sequence[Chart | Table | None]],
+    in_a_row: int,
+    height: int = 360,
+    variant: object = None,
+) -> None:
+    """Cards that follow the slider. They are made again for another `variant`."""
+
+    def content() -> str:
+        return as_json({"cards": list(filter(None, make())), "dimension": scene.opening})
+
+    show_view(once_for(scene.run.result, name, variant, content), name, in_a_row, height, scene.key)

@@ -1,144 +1,198 @@
-"""Scores against the dimension, and against the number of members."""
+"""Pooled scores against the dimension."""
+
+from typing import Any
 
 import numpy as np
 
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.result import Result
-from rpcore.verdict.diagnostics import at_dimension, curve
-from rpcore.verdict.statistics import chance
+from rpcore.verdict.diagnostics import curve
+from rpcore.verdict.pooling import guessing
 from rpcore.verdict.tables import curve_ends
+from rpcore.verdict.verdict import Verdict
+from rpcore.verdict.words import number
 from rpcore.views import style
-from rpcore.views.style import GREY, Chart, Trace, colour_of, dash_of
+from rpcore.views.cards import ByDimension, Chart, by_dimension, where_measured
+from rpcore.views.gap import BASELINE, Gap, gap_texts
+from rpcore.views.style import GREY, Trace, colour_of, dash_of
 
 _WORST_SHOWN = {"r2": -0.5, "mse": 1.5, "rmse": 1.25}
 """R² itself; the errors as multiples of guessing's. One wild fit must not flatten the others."""
+_IN_UNITS = ("mse", "rmse")
+"""Of the target, which another table need not share."""
 
 
-def accuracy_chart(result: Result, dimension: int, other: Result | None = None) -> Chart:
-    metric = result.metric
-    if METRICS[metric].sign < 0:
-        metric = "accuracy" if result.about.classes else "r2"
-    title = METRICS[metric].title
+def score_chart(
+    result: Result, verdict: Verdict, metric: str, gap: Gap | None, other: Result | None
+) -> Chart:
+    figure = _curves(result, metric, other)
+    if (advised := verdict.recommendation) and advised.dimension:
+        figure["data"].append(star(result, verdict, metric, advised.dimension))
+    if gap:
+        bar, text = _gap_marks(result, gap, metric, figure["layout"])
+        figure["data"] = [bar, *figure["data"], text]
     return Chart(
-        "Accuracy (R²)" if metric == "r2" else title,
-        "Higher is better: reduce, left to right, until the curve drops; bands are one standard "
+        "Accuracy (R²)" if metric == "r2" else METRICS[metric].title,
+        "Higher is better: reduce, left to right, until the curve drops. Bands are one standard "
         "error.",
-        _by_dimension(result, metric, dimension, other),
+        figure,
     )
 
 
-def error_chart(result: Result, dimension: int, other: Result | None = None) -> Chart:
-    if result.about.classes:
-        title, metric, of = "MSE (Brier score)", "brier", "the predicted probabilities"
-    else:
-        metric = "rmse" if result.metric == "rmse" else "mse"
-        title, of = METRICS[metric].title, "the predicted values"
-    return Chart(
-        title,
-        f"Lower is better: how far {of} miss, on rows that the model never saw.",
-        _by_dimension(result, metric, dimension, other),
+def error_chart(result: Result, metric: str, title: str, of: str, other: Result | None) -> Chart:
+    reading = f"Lower is better: how far {of} miss, on held-out rows."
+    if other and not _share_units(result, other, metric):
+        reading, other = f"{reading} The other run is left out: its target differs.", None
+    return Chart(title, reading, _curves(result, metric, other), _scores(result, metric))
+
+
+def score_texts(result: Result, method: str, metric: str, prefix: str = "") -> ByDimension:
+    outcome = result.outcomes[method]
+    scores = curve(result, outcome, metric)[0]
+    texts = (prefix + number(score) if np.isfinite(score) else None for score in scores)
+    return where_measured(outcome.dims, texts, result.dims)
+
+
+def star(result: Result, verdict: Verdict, metric: str, x: int) -> Trace:
+    """The recommendation."""
+    method = verdict.focus.method
+    outcome = result.outcomes[method]
+    score = curve(result, outcome, metric)[0][outcome.place(verdict.focus.dimension or 0)]
+    mark = style.points(
+        [x], [score], "Recommended", colour_of(method), 17, marker={"symbol": "star"}
     )
+    return mark | style.SILENT | {"of": [method], "cliponaxis": False}
 
 
-def growth_chart(result: Result, dimension: int) -> Chart | None:
-    ensembles = {name: own for name, own in result.outcomes.items() if own.growth_dims.size}
-    if not ensembles:
-        return None
-    traces, counts = [], [1]
-    for name, own in ensembles.items():
-        at = int(np.argmin(np.abs(own.growth_dims - dimension)))
-        label = METHODS[name].title + (f" at {d}" if (d := own.growth_dims[at]) else "")
-        scores = own.growth[:, :, at].mean(axis=0)
-        traces.append(
-            style.line(own.growth_members, scores, label, colour_of(name), mode="lines+markers")
-        )
-        counts.append(own.members)
-    x, y = style.log_axis("Members", counts), style.axis(METRICS[result.metric].title)
-    return Chart(
-        "Score as members join",
-        "Where a line flattens, more members stop helping; it is drawn at the nearest dimension "
-        "at which this was measured.",
-        style.figure(traces, x, y, showlegend=True),
-    )
+def score_axis(result: Result, metric: str, traces: list[Trace]) -> dict[str, Any]:
+    """It spans every method, so that it holds still while they are shown and hidden."""
+    drawn = np.array([y for trace in traces for y in trace["y"]], dtype=float)
+    drawn = drawn[np.isfinite(drawn)]
+    if not drawn.size:
+        return style.axis(METRICS[metric].title, range=[0, 1])
+    low, high = float(drawn.min()), float(drawn.max())
+    if metric in _WORST_SHOWN:
+        sign = METRICS[metric].sign
+        worst = _WORST_SHOWN[metric] * (guessing(result, metric) if metric in _IN_UNITS else 1)
+        means = np.concatenate([curve(result, o, metric)[0] for o in result.outcomes.values()])
+        if (sign * means > sign * worst).any():
+            low, high = (
+                (max(low, worst), min(high, 1)) if sign > 0 else (max(low, 0), min(high, worst))
+            )
+    room = 0.06 * (high - low or abs(high) or 1)
+    return style.axis(METRICS[metric].title, range=[low - room, high + room], exponentformat="SI")
 
 
-def _by_dimension(result: Result, metric: str, dimension: int, other: Result | None) -> dict:
+def guessing_marks(result: Result, metric: str, ends: list[int]) -> tuple[list[Trace], list[dict]]:
+    """A level line and its label, if the metric has a score for guessing."""
+    guess = guessing(result, metric)
+    if not np.isfinite(guess):
+        return [], []
+    side = "bottom" if METRICS[metric].sign > 0 else "top"
+    text = style.label("guessing", 0.01, guess, xref="paper", xanchor="left", yanchor=side)
+    level = style.line(ends, [guess] * 2, "Guessing", GREY, "dot") | style.SILENT
+    return [level], [text | {"opacity": 0.75}]
+
+
+def _curves(result: Result, metric: str, other: Result | None) -> dict:
     dims = [*result.dims, *(other.dims if other else [])] or [1, 100]
     ends = [min(dims), max(dims)]
-    traces = [trace for name in result.outcomes for trace in _banded(result, name, metric, ends)]
+    traces, labels = guessing_marks(result, metric, ends)
+    traces += [trace for name in result.outcomes for trace in _banded(result, name, metric, ends)]
     if other:
         traces += [_overlaid(other, name, metric, ends) for name in other.outcomes]
-        traces.append(style.line([None] * 2, [None] * 2, "Other run", GREY, "dashdot"))
-    guess = float(np.nanmean(chance(result, metric)))
-    traces.append(style.line(ends, [guess] * 2, "Guessing", GREY, "dot", legendrank=2000))
     cuts = [d for d in curve_ends(result) if ends[0] <= d < ends[1]]
-    return style.figure(
+    y = score_axis(result, metric, traces)
+    if result.dims:
+        # What moves is drawn as traces: to move a shape, Plotly draws the whole chart again.
+        x = by_dimension(result.dims, ([d, d] for d in result.dims))
+        rule = style.line(x, y["range"], "", GREY) | style.SILENT
+        traces.insert(0, rule | {"line": {"color": GREY, "width": 1}})
+        traces += [_marker(result, n, metric) for n in result.outcomes if METHODS[n].reduces]
+    return style.framed(
         traces,
         style.log_axis("Dimension", ends, descending=True),
-        style.axis(METRICS[metric].title, **_range(result, metric, guess)),
-        shapes=[
-            *(style.upright(d, "dot") for d in cuts),
-            *_markers(result, metric, dimension),
-            style.upright(dimension or ends[0]),
-        ],
-        annotations=[_end_label(d, d == result.settings.rtdr_width) for d in cuts],
+        y,
+        shapes=[style.upright(d, "dot") for d in cuts],
+        annotations=[*labels, *(_end_label(d, d == result.settings.rtdr_width) for d in cuts)],
         hovermode="x unified",
     )
 
 
-def _along(result: Result, name: str, metric: str, ends: list[int]) -> tuple[np.ndarray, ...]:
-    """Dimensions, means and errors; a method without a dimension is level from end to end."""
-    outcome = result.outcomes[name]
-    mean, error = curve(result, outcome, metric)
-    if METHODS[name].reduces:
-        return outcome.dims, mean, error
-    return np.array(ends), mean.repeat(2), error.repeat(2)
-
-
-def _banded(result: Result, name: str, metric: str, ends: list[int]) -> list[Trace]:
-    dims, mean, error = _along(result, name, metric, ends)
-    colour, dash = colour_of(name), dash_of(name)
-    middle = style.line(dims, mean, METHODS[name].title, colour, dash, yhoverformat=".4g")
-    band = style.band(dims, mean - error, mean + error, colour, 0.16 if dash == "solid" else 0.07)
-    return [trace | {"legendgroup": name} for trace in (band, middle)]
-
-
-def _markers(result: Result, metric: str, dimension: int) -> list[dict]:
-    """Shapes, which the browser can move without drawing the curves again."""
+def _scores(result: Result, metric: str) -> list[dict[str, Any]]:
     return [
-        style.diamond(dimension, float(outcome.scores[metric][:, at].mean()), colour_of(name))
-        for name, outcome, at in reversed(at_dimension(result, dimension))
-        if METHODS[name].reduces
+        {"of": [name], "text": score_texts(result, name, metric, f"{METHODS[name].title} ")}
+        for name in result.outcomes
     ]
 
 
+def _along(result: Result, name: str, metric: str, ends: list[int]) -> tuple[np.ndarray, ...]:
+    """Dimensions, scores and errors; a method without a dimension is level from end to end."""
+    outcome = result.outcomes[name]
+    score, error = curve(result, outcome, metric)
+    if METHODS[name].reduces:
+        return outcome.dims, score, error
+    return np.array(ends), score.repeat(2), error.repeat(2)
+
+
+def _banded(result: Result, name: str, metric: str, ends: list[int]) -> list[Trace]:
+    dims, score, error = _along(result, name, metric, ends)
+    opacity = 0.15 if dash_of(name) == "solid" else 0.07
+    band = style.band(dims, score - error, score + error, colour_of(name), opacity)
+    return [band | {"of": [name]}, style.method_line(dims, score, name, yhoverformat=".4g")]
+
+
+def _marker(result: Result, name: str, metric: str) -> Trace:
+    outcome, stops = result.outcomes[name], result.dims
+    scores = style.listed(curve(result, outcome, metric)[0][:, None])
+    x = by_dimension(stops, ([d] for d in stops))
+    y = where_measured(outcome.dims, scores, stops, [None])
+    mark = style.points(x, y, "", colour_of(name), 9, marker={"symbol": "diamond"})
+    return mark | style.SILENT | {"of": [name]}
+
+
+def _gap_marks(result: Result, gap: Gap, metric: str, layout: dict) -> tuple[Trace, Trace]:
+    """A bar from one curve to the other, and its label on the side that has more room."""
+
+    def sliding(values: Any, blank: Any) -> ByDimension:
+        """Blank where there is no gap to see."""
+        seen = [own for own, is_seen in zip(values, gap.is_visible, strict=True) if is_seen]
+        return where_measured(gap.dims[gap.is_visible], seen, result.dims, blank)
+
+    scores, colour = np.clip(gap.scores, *layout["yaxis"]["range"]), colour_of(gap.method)
+    x = by_dimension(result.dims, ([d, d] for d in result.dims))
+    bar = style.line(x, sliding(scores.T.tolist(), [None] * 2), "", colour)
+    bar["line"] = {"color": style.faint(colour, 0.4), "width": 7}
+    texts = [
+        "<br>".join(f"\u00a0{line}\u00a0" for line in own) for own in gap_texts(result, gap, metric)
+    ]
+    is_right = np.log10(gap.dims) < np.mean(layout["xaxis"]["range"])
+    middle = sliding(([y, None] for y in scores.mean(axis=0).tolist()), [None] * 2)
+    label = style.points(x, middle, "", colour, mode="text", cliponaxis=False) | {
+        "text": sliding(texts, ""),
+        "textposition": sliding(
+            np.where(is_right, "middle left", "middle right").tolist(), "middle left"
+        ),
+    }
+    both = style.SILENT | {"of": [gap.method, BASELINE]}
+    return bar | both, label | both
+
+
 def _overlaid(other: Result, name: str, metric: str, ends: list[int]) -> Trace:
-    dims, mean, _ = _along(other, name, metric, ends)
-    label = f"{METHODS[name].title}, other run"
-    trace = style.line(dims, mean, label, colour_of(name), "dashdot", yhoverformat=".4g")
-    return trace | {"legendgroup": name, "showlegend": False}
+    dims, score, _ = _along(other, name, metric, ends)
+    title = f"{METHODS[name].title}, other run"
+    return style.line(dims, score, title, colour_of(name), "dashdot", yhoverformat=".4g", of=[name])
 
 
-def _range(result: Result, metric: str, guess: float) -> dict:
-    if metric not in _WORST_SHOWN:
-        return {}
-    sign = METRICS[metric].sign
-    worst = _WORST_SHOWN[metric] * (1 if metric == "r2" else guess)
-    means = np.concatenate([own.scores[metric].mean(axis=0) for own in result.outcomes.values()])
-    if not (sign * means > sign * worst).any():
-        return {}
-    return {"autorangeoptions": {"clipmin" if sign > 0 else "clipmax": worst}}
+def _share_units(result: Result, other: Result, metric: str) -> bool:
+    if metric not in _IN_UNITS:
+        return True
+    ours, theirs = guessing(result, metric), guessing(other, metric)
+    return result.about.target == other.about.target and ours / 2 <= theirs <= 2 * ours
 
 
 def _end_label(dimension: int, is_width: bool) -> dict:
-    return {
-        "text": f"{'width' if is_width else 'rank'} {dimension}",
-        "x": float(np.log10(dimension)),
-        "y": 0.5,
-        "yref": "paper",
-        "xanchor": "left",
-        "textangle": -90,
-        "showarrow": False,
-        "font": {"size": 11, "color": GREY},
-    }
+    text = f"{'width' if is_width else 'rank'} {dimension}"
+    place = {"yref": "paper", "xanchor": "left", "textangle": -90, "opacity": 0.75}
+    return style.label(text, float(np.log10(dimension)), 0.5, **place)

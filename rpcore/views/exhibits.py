@@ -5,9 +5,9 @@ from itertools import cycle
 from rpcore.evaluation.methods import METHODS
 from rpcore.papers.exhibits import Exhibit
 from rpcore.views import style
-from rpcore.views.style import Chart
+from rpcore.views.cards import Chart
 
-_OTHER_COLOURS = style.PALETTE[7], style.PALETTE[5], style.PALETTE[8], style.PALETTE[6], style.GREY
+_OTHER_COLOURS = style.VIOLET, style.RED, style.BROWN, style.OLIVE, style.GREY
 """For series that are none of our methods."""
 
 

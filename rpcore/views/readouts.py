@@ -7,39 +7,61 @@ from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS, metrics_for
 from rpcore.evaluation.result import Result
 from rpcore.projections.bounds import empirical_dimension, proven_dimension
-from rpcore.verdict.diagnostics import at_dimension, residuals, shape_of, share_inside
-from rpcore.verdict.judging import Verdict, number
+from rpcore.verdict.diagnostics import curve, residuals, shape_of, share_inside
 from rpcore.verdict.significance import ALPHA
+from rpcore.verdict.verdict import Caution, Verdict
+from rpcore.verdict.words import number
+from rpcore.views.cards import Table, by_dimension
 from rpcore.wording import counted
 
 NONE = "–"
+METHOD_TABLE_READING = (
+    "The pooled score is that of all held-out predictions at the dimension shown, as on the chart. "
+    "The score to expect allows for having picked among dimensions, ± one standard error. An "
+    "ensemble reads members × dimension numbers."
+)
+PAIR_TABLE_READING = "Paired tests on the same held-out rows, adjusted for their number."
+TRIED_TABLE_READING = (
+    "Each line is the pick of one preprocessing and learner, all on the same folds. The score to "
+    "expect allows for the whole search."
+)
+_DIMENSION, _READS = "Dimension", "Numbers read per row"
 
 
-def opening_dimension(result: Result, verdict: Verdict) -> int:
-    """The recommended dimension of the method to use, or of the best one that has any."""
-    return next((s.dimension for s in (verdict.focus, *verdict.standings) if s.dimension), 0)
+def key_figures(result: Result, verdict: Verdict) -> list[tuple[str, str]]:
+    """Labels and values, for the candidate that the headline names."""
+    own, title = verdict.focus, METRICS[result.metric].title
+    low, high = map(number, own.interval)
+    where = f" at dimension {own.dimension}" if own.dimension else ""
+    figures = [
+        (f"{title} of {METHODS[own.method].title}{where}, pooled", number(own.pooled)),
+        ("To expect on new rows (95% interval)", f"{number(own.score)} ({low} to {high})"),
+    ]
+    if verdict.recommendation and own.could_lose > 0:
+        figures.append(("Could lose against the best, at most", number(own.could_lose)))
+    if not verdict.beats_chance:
+        figures.append(("Guessing", number(verdict.chance)))
+    return figures
+
+
+def cautions(result: Result, verdict: Verdict) -> list[Caution]:
+    """What stands beside the verdict: its own, then the warnings from reading the table."""
+    own = {caution.text for caution in verdict.cautions}
+    return [*verdict.cautions, *(Caution(t) for t in result.about.warnings if t not in own)]
 
 
 def method_table(result: Result, verdict: Verdict) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Method": METHODS[s.method].title,
-            f"{METRICS[result.metric].title}, corrected": _with_error(s.score, s.error),
-            "Recommended dimension": str(s.dimension or NONE),
-            "Numbers read per sample": f"{s.reads:,}",
-            "Score there": number(s.at_dimension),
-            "Beats guessing": "yes" if verdict.chance_p.get(s.method, 1) < ALPHA else "not clearly",
+            _DIMENSION: str(s.dimension or NONE),
+            _READS: f"{s.reads:,}",
+            f"{METRICS[result.metric].title}, pooled": _score(s.at_dimension),
+            "To expect on new rows": _with_error(s.score, s.error),
             "Seconds of work": f"{result.outcomes[s.method].seconds.sum():.1f}",
         }
         for s in verdict.standings
     )
-
-
-METHOD_TABLE_READING = (
-    "The corrected score allows for having picked among dimensions, ± one standard error. The "
-    "recommended dimension is the smallest within one standard error of the method's best. An "
-    "ensemble reads members × dimension numbers."
-)
 
 
 def method_descriptions(result: Result) -> list[str]:
@@ -52,53 +74,84 @@ def pair_table(verdict: Verdict) -> pd.DataFrame:
             "Ahead": METHODS[pair.better].title,
             "Behind": METHODS[pair.worse].title,
             "By": number(pair.difference),
-            "p, adjusted": f"{pair.adjusted:.2g}",
+            "p, adjusted": f"{pair.adjusted:.2g}" if pair.adjusted >= 0.001 else "below 0.001",
             "Clear": "yes" if pair.adjusted < ALPHA else "no",
         }
         for pair in verdict.pairs
     )
 
 
-def dimension_table(result: Result, dimension: int) -> pd.DataFrame:
-    """Every held-out metric at one dimension."""
+def tried_table(result: Result, verdict: Verdict) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "Method": METHODS[name].title,
-            "Numbers read per sample": f"{outcome.reads[at]:,}",
-            **{METRICS[key].title: _mean(outcome.scores[key][:, at]) for key in metrics},
+            "Preprocessing": trial.preprocessing,
+            "Learner": trial.learner,
+            "Method": METHODS[trial.method].title,
+            _DIMENSION: str(trial.dimension or NONE),
+            _READS: f"{trial.numbers_read:,}",
+            f"{METRICS[result.metric].title}, pooled": _score(trial.pooled),
+            "Chosen": "yes" if trial.chosen else "",
         }
-        for metrics in [metrics_for(result.task)]
-        for name, outcome, at in at_dimension(result, dimension)
+        for trial in verdict.tried
     )
 
 
-def residual_table(result: Result, dimension: int) -> pd.DataFrame:
-    rows = []
-    for name, outcome, at in at_dimension(result, dimension):
-        deviation, skewness, kurtosis = shape_of(residuals(result, outcome, at))
-        rows.append((METHODS[name].title, number(deviation), f"{skewness:.2f}", f"{kurtosis:.2f}"))
-    return pd.DataFrame(rows, columns=["Method", "Standard deviation", "Skewness", "Kurtosis"])
-
-
-def residual_reading(result: Result) -> str:
-    if result.about.classes:
-        return (
-            "Quantile residuals of the true class: honest probabilities give 1, 0 and 0 (kurtosis "
-            "is in excess of a bell curve's)."
-        )
-    return "Actual less predicted. A bell curve has skewness 0 and, counted as here, kurtosis 0."
-
-
-def distance_table(result: Result, dimension: int, eps: float) -> pd.DataFrame:
+def dimension_table(result: Result) -> pd.DataFrame:
+    """Every pooled metric at every dimension."""
     return pd.DataFrame(
         {
+            _DIMENSION: dimension,
             "Method": METHODS[name].title,
-            f"Pairs within ±{eps:.0%}": f"{share_inside(outcome.ratios[at], eps):.1%}",
-            "Median ratio": f"{np.median(outcome.ratios[at]):.2f}",
-            "Pairs": f"{outcome.ratios.shape[1]:,}",
+            _READS: f"{outcome.reads[at]:,}",
+            **{METRICS[key].title: _score(pooled[at]) for key, pooled in scores.items()},
         }
-        for name, outcome, at in at_dimension(result, dimension)
+        for name, outcome in result.outcomes.items()
+        for scores in [{key: curve(result, outcome, key)[0] for key in metrics_for(result.task)}]
+        for at, dimension in enumerate(outcome.dims)
+    )
+
+
+def residual_table(result: Result) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            _DIMENSION: dimension,
+            "Method": METHODS[name].title,
+            "Standard deviation": number(shape.deviation),
+            "Skewness": f"{shape.skewness:.2f}",
+            "Kurtosis": f"{shape.kurtosis:.2f}",
+        }
+        for name, outcome in result.outcomes.items()
+        for at, dimension in enumerate(outcome.dims)
+        for shape in [shape_of(residuals(result, outcome, at))]
+    )
+
+
+def distance_table(result: Result, eps: float) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            _DIMENSION: dimension,
+            "Method": METHODS[name].title,
+            f"Pairs within ±{eps:.0%}": f"{share_inside(ratios, eps):.1%}",
+            "Median ratio": f"{np.median(ratios):.2f}",
+            "Pairs": f"{len(ratios):,}",
+        }
+        for name, outcome in result.outcomes.items()
         if outcome.ratios.size
+        for dimension, ratios in zip(outcome.dims, outcome.ratios, strict=True)
+    )
+
+
+def sliding(table: pd.DataFrame, title: str, reading: str = "") -> Table | None:
+    """A table of all dimensions, as a card that shows the slider's. Rows at 0 are in every one."""
+    if table.empty:
+        return None
+    at, cells = table[_DIMENSION].to_numpy(), table.drop(columns=_DIMENSION)
+    dims, rows = np.unique(at[at > 0]).tolist() or [0], cells.to_numpy()
+    return Table(
+        by_dimension(dims, (f"{title} at dimension {d}" if d else title for d in dims)),
+        reading,
+        list(cells.columns),
+        by_dimension(dims, (rows[(at == d) | (at == 0)].tolist() for d in dims)),
     )
 
 
@@ -113,7 +166,7 @@ def bound_sentences(result: Result, eps: float) -> list[str]:
         which = "Both exceed" if rule > features else "The proven bound exceeds"
         sentences.append(
             f"{which} this table's {features:,} features, so RPE stops there at the latest. Go by "
-            "the scores: predicting often needs far fewer dimensions than keeping every distance."
+            "the scores: a good one often needs far fewer dimensions than keeping every distance."
         )
     if skipped := sum(split.identical_pairs for split in result.splits):
         sentences.append(f"{counted(skipped, 'pair')} of identical rows had no distance to keep.")
@@ -121,7 +174,8 @@ def bound_sentences(result: Result, eps: float) -> list[str]:
 
 
 def class_table(y: np.ndarray, classes: tuple[str, ...]) -> pd.DataFrame:
-    return pd.DataFrame({"Class": classes, "Rows": np.bincount(y, minlength=len(classes))})
+    """Empty for a target without classes."""
+    return pd.DataFrame({"Class": classes, "Rows": [np.sum(y == k) for k in range(len(classes))]})
 
 
 def ignored_table(ignored: dict[str, str]) -> pd.DataFrame:
@@ -129,9 +183,10 @@ def ignored_table(ignored: dict[str, str]) -> pd.DataFrame:
 
 
 def _with_error(score: float, error: float) -> str:
+    if not np.isfinite(error):
+        return _score(score)
     return f"{number(score)} ± {f'{error:.3f}' if 0.1 <= abs(score) < 10 else number(error)}"
 
 
-def _mean(scores: np.ndarray) -> str:
-    known = scores[~np.isnan(scores)]
-    return number(known.mean()) if known.size else NONE
+def _score(score: float) -> str:
+    return number(score) if np.isfinite(score) else NONE

@@ -8,10 +8,11 @@ from rpcore.data.dataset import Dataset
 from rpcore.data.generators import off_axis
 from rpcore.projections.axes import axes_by_svd
 from rpcore.views import style
-from rpcore.views.style import GREY, Chart
+from rpcore.views.cards import Chart
+from rpcore.views.style import GREY
 
-_COLOURS = style.PALETTE[7], style.PALETTE[5]
-_SYMBOLS = "circle", "diamond"
+_COLOURS = style.VIOLET, style.RED
+_SYMBOLS = "circle-open", "diamond-open"
 _BINS = 30
 
 
@@ -34,15 +35,15 @@ def cloud_chart(angle: int) -> Chart:
     traces = [style.line(wall[:, 0], wall[:, 1], "", GREY) | style.SILENT]
     for k, (colour, symbol) in enumerate(zip(_COLOURS, _SYMBOLS, strict=True)):
         (across, up), marker = cloud.X[cloud.y == k].T, {"symbol": symbol}
-        name, pale = f"Group {cloud.classes[k]}", style.faint(colour, 0.45)
-        traces.append(style.points(across, up, name, pale, marker=marker, hoverinfo="skip"))
+        name = f"Group {cloud.classes[k]}"
+        traces.append(style.points(across, up, name, colour, marker=marker, hoverinfo="skip"))
     mixed = [_COLOURS[k] for k in cloud.y]  # one trace, so that neither group covers the other
     traces.append(style.points(shadows[:, 0], shadows[:, 1], "", mixed) | style.SILENT)
     frame = {"range": [-reach, reach], "showticklabels": False, "showgrid": False}
     x = style.axis("First measurement", constrain="domain", **frame)
     y = style.axis("Second measurement", scaleanchor="x", constrain="domain", **frame)
     reading = (
-        "Pale dots are samples, each with two numbers; dark dots are their shadows on the line."
+        "Hollow marks are samples, each with two numbers; solid dots are their shadows on the line."
     )
     return Chart("A cloud of points", reading, style.figure(traces, x, y))
 
@@ -52,7 +53,9 @@ def shadow_chart(angle: int) -> Chart:
     along = cloud.X @ _direction(angle)
     edges = np.histogram_bin_edges(along, _BINS)
     traces = [
-        style.histogram(along[cloud.y == k], edges, f"Group {name}", _COLOURS[k])
+        style.histogram(
+            edges, style.bin_shares(along[cloud.y == k], edges), f"Group {name}", _COLOURS[k]
+        )
         for k, name in enumerate(cloud.classes)
     ]
     right = np.mean((along > np.median(along)) == cloud.y)

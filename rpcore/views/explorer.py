@@ -1,0 +1,90 @@
+"""The slider, the legend and the four charts, as `cards.js` takes them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rpcore.errors import require
+from rpcore.evaluation.dimensions import format_dims
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.result import Result
+from rpcore.verdict.diagnostics import EPS
+from rpcore.verdict.verdict import Verdict
+from rpcore.views.cards import Chart, where_measured
+from rpcore.views.checks import distortion_chart
+from rpcore.views.curves import score_chart, score_texts
+from rpcore.views.gap import find_gap, first_drawn, opening_dimension
+from rpcore.views.kinds import presented
+from rpcore.views.naming import run_names
+from rpcore.views.style import colour_of, dash_of
+
+
+@dataclass(frozen=True, eq=False)
+class Explorer:
+    cards: list[Chart]
+    dims: list[int]
+    dimension: int
+    """At which it opens."""
+    recommended: int | None
+    legend: list[dict[str, Any]]
+    overlay: str | None
+    """The name of the other run."""
+
+
+def explorer(
+    result: Result,
+    verdict: Verdict,
+    dimension: int | None = None,
+    eps: float = EPS,
+    other: Result | None = None,
+) -> Explorer:
+    require(
+        not dimension or dimension in result.dims,
+        f"This run has no dimension {dimension}. It has {format_dims(result.dims) or 'none'}.",
+    )
+    require(
+        other is None or other.task == result.task,
+        "The two runs have different kinds of target, so their scores share no axis.",
+    )
+    shown = presented(result)
+    gap = find_gap(result, verdict, shown.score)
+    charts = [
+        score_chart(result, verdict, shown.score, gap, other),
+        shown.error_chart(other),
+        shown.pp_chart(),
+        distortion_chart(result, eps),
+    ]
+    return Explorer(
+        charts,
+        result.dims,
+        dimension or opening_dimension(verdict, gap),
+        verdict.recommendation.dimension if verdict.recommendation else None,
+        _legend(result, verdict, shown.score, other),
+        run_names([result, other])[1] if other else None,
+    )
+
+
+def opening_of(result: Result, verdict: Verdict) -> int:
+    """Where the slider stands until it is moved."""
+    return opening_dimension(verdict, find_gap(result, verdict, presented(result).score))
+
+
+def _legend(result: Result, verdict: Verdict, metric: str, other: Result | None) -> list[dict]:
+    drawn = first_drawn(result, verdict)
+    advised = verdict.recommendation and verdict.recommendation.method
+    entries = []
+    for name in dict.fromkeys([*drawn, *result.outcomes, *(other.outcomes if other else ())]):
+        entry: dict[str, Any] = {
+            "method": name,
+            "title": METHODS[name].title,
+            "description": METHODS[name].description,
+            "colour": colour_of(name),
+            "dash": dash_of(name),
+            "shown": name in drawn,
+            "recommended": name == advised,
+        }
+        if outcome := result.outcomes.get(name):
+            reads = (f"reads {count:,}" for count in outcome.reads)
+            entry["score"] = score_texts(result, name, metric)
+            entry["reads"] = where_measured(outcome.dims, reads, result.dims)
+        entries.append(entry)
+    return entries

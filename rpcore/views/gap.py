@@ -1,0 +1,102 @@
+"""The gap that the first chart labels, and the dimension at which it is worth a look."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.result import Result
+from rpcore.verdict.diagnostics import curve
+from rpcore.verdict.verdict import Verdict
+from rpcore.wording import counted
+
+BASELINE = "pca"
+PAPERS = (BASELINE, "rpe", "rtdr")
+"""The methods of the papers' question."""
+_VISIBLE = 0.05
+"""Of a score whose best is 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Gap:
+    """One method beside PCA, at the D dimensions that both have."""
+
+    method: str
+    dims: np.ndarray
+    scores: np.ndarray
+    """(2, D) the method's, then PCA's."""
+    is_visible: np.ndarray
+    """(D,) whether the curves, and their bands, are apart."""
+
+    @property
+    def widths(self) -> np.ndarray:
+        """(D,) zero where there is nothing to see."""
+        return np.where(self.is_visible, np.abs(self.scores[0] - self.scores[1]), 0)
+
+
+def first_drawn(result: Result, verdict: Verdict) -> list[str]:
+    """The others are one click away, unless they are few."""
+    names = [name for name in result.outcomes if name in (*PAPERS, verdict.focus.method)]
+    return names if len(names) > 1 else list(result.outcomes)
+
+
+def find_gap(result: Result, verdict: Verdict, metric: str) -> Gap | None:
+    """The recommended method's if it shows one, else the widest. Gaps in noise go unlabelled."""
+    if BASELINE not in result.outcomes or not verdict.beats_chance:
+        return None
+    rivals = [n for n in first_drawn(result, verdict) if n != BASELINE and METHODS[n].reduces]
+    gaps = [gap for name in rivals if (gap := _gap(result, name, metric)).is_visible.any()]
+    focus = verdict.focus.method
+    return max(gaps, key=lambda gap: (gap.method == focus, gap.widths.max()), default=None)
+
+
+def recommended_dimension(verdict: Verdict) -> int:
+    """Of the method to use, or of the best one that has any."""
+    return next((s.dimension for s in (verdict.focus, *verdict.standings) if s.dimension), 0)
+
+
+def opening_dimension(verdict: Verdict, gap: Gap | None) -> int:
+    """The recommended one if the methods differ there, else where they differ most."""
+    recommended = recommended_dimension(verdict)
+    if gap is None or recommended in gap.dims[gap.is_visible]:
+        return recommended
+    return int(gap.dims[np.argmax(gap.widths)])
+
+
+def gap_texts(result: Result, gap: Gap, metric: str) -> list[list[str]]:
+    """The lines of the label at each of `gap.dims`: the scores, then what each method reads."""
+    title, own = METHODS[gap.method].title, result.outcomes[gap.method]
+    pca_reads, pca_scores = _pca_by_budget(result, metric)
+    texts = []
+    for dimension, (score, pca) in zip(gap.dims, gap.scores.T, strict=True):
+        ours, theirs = f"<b>{title} {score:z.2f}</b>", f"<b>PCA {pca:z.2f}</b>"
+        reads = own.reads[own.place(dimension)]
+        lines = (
+            [ours, theirs]
+            if reads == dimension
+            else [f"{ours} reads {reads:,}", f"{theirs} reads {dimension:,}"]
+        )
+        lines = lines if score > pca else lines[::-1]
+        at = np.searchsorted(pca_reads, reads, side="right") - 1
+        if reads == dimension:
+            lines.append(f"both read {counted(reads, 'number')}")
+        elif pca_reads[at] > dimension:
+            lines.append(f"PCA {pca_scores[at]:z.2f} with {pca_reads[at]:,}")
+        texts.append(lines)
+    return texts
+
+
+def _gap(result: Result, method: str, metric: str) -> Gap:
+    own, pca = result.outcomes[method], result.outcomes[BASELINE]
+    dims, here, there = np.intersect1d(own.dims, pca.dims, return_indices=True)
+    ours = np.array(curve(result, own, metric))[:, here]
+    theirs = np.array(curve(result, pca, metric))[:, there]
+    is_visible = np.abs(ours[0] - theirs[0]) > np.fmax(ours[1] + theirs[1], _VISIBLE)
+    return Gap(method, dims, np.array([ours[0], theirs[0]]), is_visible)
+
+
+def _pca_by_budget(result: Result, metric: str) -> tuple[np.ndarray, np.ndarray]:
+    """Every count of numbers that PCA was tried with, ascending, and its score there."""
+    both = [o for n, o in result.outcomes.items() if n == BASELINE or METHODS[n].at_budget]
+    reads, first = np.unique(np.concatenate([own.reads for own in both]), return_index=True)
+    return reads, np.concatenate([curve(result, own, metric)[0] for own in both])[first]
