@@ -2,7 +2,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: app test lint bench bench-accuracy bench-verdict bench-models
+OLDEST := .venv/oldest
+BENCHES := $(addprefix bench-,accuracy verdict models reduction neighbours sparse embeddings)
+# What leans most on the libraries, and runs in a minute or two.
+QUICK := tests/api tests/cli/test_commands.py tests/ensembles/test_conformance.py \
+	tests/storage/test_old_files.py tests/reading/formats
+
+.PHONY: app test test-oldest lint bench $(BENCHES)
 
 app: .venv/app
 	$(BIN)/rpcore app $(ARGS)
@@ -10,17 +16,21 @@ app: .venv/app
 test: .venv/dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
+test-oldest: $(OLDEST)/ready
+	NUMBA_CACHE_DIR=$(OLDEST)/kernels $(OLDEST)/bin/pytest -q -n auto --maxprocesses 4 $(QUICK)
+
 lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: .venv/app
+bench: .venv/dev
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.size
+	$(BIN)/python -m benchmarks.dashboard
 
-bench-accuracy bench-verdict bench-models: .venv/app
-	$(BIN)/python -m benchmarks.$(@:bench-%=%)
+$(BENCHES): .venv/app
+	$(BIN)/python -m benchmarks.$(@:bench-%=%) $(ARGS)
 
 .venv/app: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -29,4 +39,12 @@ bench-accuracy bench-verdict bench-models: .venv/app
 
 .venv/dev: .venv/app requirements-dev.txt
 	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
+	touch $@
+
+# The lower bounds of pyproject.toml, and anndata to show that it installs beside them.
+$(OLDEST)/ready: pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/bin/python -m pip install --quiet --no-compile anndata \
+		$$(sed -n 's/^    "\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml) \
+		$$(grep -E '^(hypothesis|openpyxl|pytest)' requirements-dev.txt)
 	touch $@
