@@ -14,6 +14,7 @@ from rpcore.projections.selection import (
     by_association,
     forward,
     nested_ridge,
+    reciprocal,
     strongest,
     unit_factors,
     validation_masks,
@@ -31,6 +32,8 @@ _SCREENED_PENALTY = 50
 _SELECTING_PENALTY, _SELECTED_PENALTY = 0.05, 0.0125
 """Per row."""
 _HANDICAP = 0.5
+_SHRINKAGE = 0.1
+"""Of the residuals' covariance, towards its mean variance."""
 
 
 class _Subsets(NamedTuple):
@@ -55,9 +58,19 @@ def linear_teacher(training: Training, Y: np.ndarray) -> Teacher:
         subsets.append(_on_subsets(training, Y, np.zeros(len(Y), bool)))
         for fits in subsets:
             slopes[fits.columns] += np.tensordot(shares[1:], fits.slopes, 1) / len(subsets)
-    losses = np.full(len(Y), np.nan)
-    losses[rows] = np.sum(np.tensordot(shares, residuals, 1) ** 2, axis=1)
-    return Teacher(slopes, losses)
+    missed, losses = np.tensordot(shares, residuals, 1), np.full(len(Y), np.nan)
+    losses[rows] = np.sum(missed**2, axis=1)
+    return Teacher(slopes @ _precision_root(missed), losses)
+
+
+def _precision_root(residuals: np.ndarray) -> np.ndarray:
+    """(K, K) weighs each contrast of the classes by how well it is predicted; 1 for a number.
+
+    A close fit varies alike along all contrasts, so its gradients alone would leave them unordered.
+    """
+    squares, vectors = np.linalg.eigh(residuals.T @ residuals)
+    squares = np.maximum(squares, 0) + _SHRINKAGE * squares.mean()
+    return vectors * np.sqrt(squares[-1] * reciprocal(squares)) @ vectors.T
 
 
 def _on_all_features(

@@ -19,7 +19,9 @@ _REACH = 2.4
 """The bins cover this many standard deviations to either side."""
 _STEPS = (1.0, 0.5, 0.3, 0.15)
 _TRIES = 32
-_LEAST_ROWS, _MOST_ROWS = 40, 1500
+_ROWS_PER_OUTPUT = 20
+"""With fewer, a histogram is too noisy to steer by."""
+_MOST_ROWS = 1500
 _PRIOR_ROWS = 2
 _MARGIN = 6.0
 """A turn must gain this many times the target's variance, which a search gains on noise too."""
@@ -53,7 +55,7 @@ class _Histogram:
 def rotation(training: Training, Z: np.ndarray) -> np.ndarray:
     """(k, k) orthogonal, for the training rows' uncorrelated Z (n, k) of descending variance."""
     turn = np.eye(Z.shape[1])
-    if len(Z) < _LEAST_ROWS:
+    if min(len(Z), _MOST_ROWS) < _ROWS_PER_OUTPUT * training.kind.outputs:
         return turn
     seed = derive(training.seed, "ordering")
     rng, rows = np.random.default_rng(seed), sample_rows(len(Z), _MOST_ROWS, seed)

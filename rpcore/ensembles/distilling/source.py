@@ -58,27 +58,34 @@ class Distilled(Source):
 
 
 def _teachers_metric(training: Training) -> tuple[np.ndarray, np.ndarray]:
-    """R (p, m) and X R, whose sum of squares is what the teachers explain of held-out rows."""
-    Y = contrasts(training)
-    free_outputs = max(Y.shape[1] - 1, 1)
+    """R (p, m) and X R, in which each teacher's sum of squares is its weight."""
     roots, coordinates = [], []
-    for teacher, share in _teachers(training, Y):
+    for teacher, weight in _weighed_teachers(training):
         own = training.X @ teacher.root.astype(training.X.dtype)
-        skill = max((1 - teacher.error) * free_outputs, _LEAST_SKILL)
-        factor = np.sqrt(share * skill * reciprocal(np.sum(own**2, dtype=np.float64)))
+        factor = np.sqrt(weight * reciprocal(np.sum(own**2, dtype=np.float64)))
         roots.append(teacher.root * factor)
         coordinates.append(own * factor)
     return np.hstack(roots), np.hstack(coordinates)
 
 
-def _teachers(training: Training, Y: np.ndarray) -> list[tuple[Teacher, float]]:
-    """Each with its share."""
+def _weighed_teachers(training: Training) -> list[tuple[Teacher, float]]:
+    """A weight is the teacher's share times what it explains of held-out rows.
+
+    The linear one's counts once for each direction that it has. With many classes it then leads,
+    as it should: its directions each predict alone, which a curved one's need not.
+    """
+    Y = contrasts(training)
     linear = linear_teacher(training, Y)
     curved = curved_teacher(training, Y, linear.error)
     rows = np.flatnonzero(np.isfinite(curved.losses))
     losses = np.array([linear.losses[rows], curved.losses[rows]])
     share = _MOST_CURVED * shares_of_wins(training, rows, losses, _HANDICAP)[1]
-    return [(linear, 1 - share), (curved, share)] if share else [(linear, 1.0)]
+    directions = max(Y.shape[1] - 1, 1)
+    weighed = [
+        (linear, (1 - share) * max(directions * (1 - linear.error), _LEAST_SKILL)),
+        (curved, share * max(1 - curved.error, _LEAST_SKILL)),
+    ]
+    return [(teacher, weight) for teacher, weight in weighed if weight]
 
 
 def _with_echoes(matrix: np.ndarray, strong: int) -> np.ndarray:

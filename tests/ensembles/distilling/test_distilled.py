@@ -44,6 +44,13 @@ def test_gaussian_classes_give_the_plane_of_discriminant_analysis():
     assert degrees_between(X @ matrix(X, y, 2), plain) < 10
 
 
+def test_of_many_classes_in_few_rows_the_clearest_contrast_comes_first():
+    y, gaps = np.arange(160) % 20, np.array([4.0, 1, 1, 1, 1, 1])
+    factors = normal(20, 6)[y] * gaps + 0.5 * normal(160, 6, seed=1)
+    X = factors / factors.std(axis=0) @ normal(6, 400, seed=2) + 0.3 * normal(160, 400, seed=3)
+    assert np.corrcoef(X @ matrix(X, y, 1)[:, 0], factors[:, 0])[0, 1] ** 2 > 0.8
+
+
 @pytest.mark.parametrize(
     "target",
     [
