@@ -48,10 +48,10 @@ def pairwise(candidates: Candidates, peaks: Mapping[str, tuple[int, float]]) -> 
     return pairs
 
 
-def against_pca(candidates: Candidates, method: str) -> AgainstPCA | None:
+def against_pca(candidates: Candidates, method: str, sweep: int) -> AgainstPCA | None:
     """None if the two have no dimension in common."""
     points, merits, reads = candidates.points, candidates.merits, candidates.reads
-    own, pca = candidates.where(method, 0), candidates.where("pca", 0)
+    own, pca = candidates.where(method, sweep), candidates.where("pca", sweep)
     at_dimension = {points[at].dimension: at for at in pca}
     shared = np.array([at for at in own if points[at].dimension in at_dimension], dtype=int)
     if not shared.size:
@@ -60,8 +60,8 @@ def against_pca(candidates: Candidates, method: str) -> AgainstPCA | None:
         candidates, shared, np.array([at_dimension[points[a].dimension] for a in shared])
     )
 
-    wide = np.concatenate([pca, candidates.where("pca-budget", 0)])
-    limit, fair = candidates.results[0].outcomes["pca"].limit, {}
+    wide = np.concatenate([pca, candidates.where("pca-budget", sweep)])
+    limit, fair = candidates.results[sweep].outcomes["pca"].limit, {}
     for at in own:
         affordable = wide[reads[wide] <= reads[at]]
         if affordable.size and reads[affordable].max() >= _NEARLY_THE_BUDGET * min(

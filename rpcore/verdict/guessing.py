@@ -96,7 +96,8 @@ class GuessingTest:
 
     def _decisive(self, own: PermutationTest) -> PermutationTest:
         """With its p raised for there being two tests."""
-        refitted = [r.refitted for r in self._candidates.results if r.refitted is not None]
+        by_steps = {r.settings.preprocessing: r.refitted for r in self._candidates.results}
+        refitted = [test for test in by_steps.values() if test is not None]
         if not refitted:
             return own
         share = _REFITTED_SHARE / len(refitted)

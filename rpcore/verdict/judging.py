@@ -88,11 +88,10 @@ class _Judge:
         own, point = self.all, self.all.points[at]
         pooled, score = (own.metric.sign * float(m) for m in (own.merits[at], merit))
         score = own.metric.sign * min(own.metric.sign * score, own.metric.sign * pooled)
-        learner = self.result.settings.learner
         return Candidate(
             method=point.method,
             dimension=point.dimension,
-            learner=learner if isinstance(learner, str) else type(learner).__name__,
+            learner=words.learner_of(self.result),
             numbers_read=point.reads,
             pooled=pooled,
             score=score,
@@ -123,14 +122,24 @@ class _Judge:
         own = self.all
         return METHODS[name].at_budget, -round(own.merits[best] / own.rounding), own.reads[best]
 
+    def _against_pca(self) -> list[str]:
+        """From the first sweep that has both: a search may not try them with every learner."""
+        for sweep, result in enumerate(self.all.results):
+            names = [name for name in _PAPERS_METHODS if name in result.outcomes]
+            names = names or [name for name in result.outcomes if name.startswith("rpe-")]
+            if contests := [
+                found for name in names if (found := against_pca(self.all, name, sweep))
+            ]:
+                text = words.the_papers_question(self.all, contests)
+                if sweep:
+                    text = f"{text[:-1]}, with the {words.learner_of(result)} learner."
+                return [text]
+        return []
+
     def _advice(self, recommendation: Candidate, best: Candidate) -> tuple[str, list[str]]:
         own, result = self.all, self.result
         whole = [own.metric.sign * float(own.merits[at]) for at in own.where("none", 0)]
-        sentences = []
-        ensembles = [name for name in _PAPERS_METHODS if name in result.outcomes]
-        ensembles = ensembles or [name for name in result.outcomes if name.startswith("rpe-")]
-        if contests := [found for name in ensembles if (found := against_pca(own, name))]:
-            sentences.append(words.the_papers_question(own, contests))
+        sentences = self._against_pca()
         if len(own.points) > 1:
             sentences.append(words.the_price(result, recommendation, best))
         lean = np.array([at for at in own.where(sweep=0) if own.reads[at] < result.about.features])

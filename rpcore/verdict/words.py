@@ -46,6 +46,11 @@ def title_of(method: str) -> str:
     return "using all features" if method == "none" else METHODS[method].title
 
 
+def learner_of(result: Result) -> str:
+    learner = result.settings.learner
+    return learner if isinstance(learner, str) else type(learner).__name__
+
+
 def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
@@ -141,7 +146,7 @@ def the_papers_question(candidates: Candidates, contests: Sequence[AgainstPCA]) 
         )
     if shown.same_budget is None:
         return f"{text}, but that reads more numbers, and equal budget was not tried."
-    most = candidates.results[0].outcomes["pca"].limit
+    most = candidates.results[point.sweep].outcomes["pca"].limit
     is_ahead = merits[shown.at_dimension.own] > merits[shown.same_budget]
     return (
         f"{text}, but not {'clearly ' * bool(is_ahead)}at equal budget (given up to "
