@@ -8,7 +8,7 @@ from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.result import Result
 from rpcore.verdict.diagnostics import curve
-from rpcore.verdict.pooling import guessing
+from rpcore.verdict.pooling import guessing, pooled
 from rpcore.verdict.tables import curve_ends
 from rpcore.verdict.verdict import Verdict
 from rpcore.verdict.words import number
@@ -19,6 +19,8 @@ from rpcore.views.style import GREY, Trace, colour_of, dash_of
 
 _WORST_SHOWN = {"r2": -0.5, "mse": 1.5, "rmse": 1.25}
 """R² itself; the errors as multiples of guessing's. One wild fit must not flatten the others."""
+_LABEL_HEIGHT = 0.2
+"""Of the chart's."""
 _IN_UNITS = ("mse", "rmse")
 """Of the target, which another table need not share."""
 
@@ -49,7 +51,7 @@ def error_chart(result: Result, metric: str, title: str, of: str, other: Result 
 
 def score_texts(result: Result, method: str, metric: str, prefix: str = "") -> ByDimension:
     outcome = result.outcomes[method]
-    scores = curve(result, outcome, metric)[0]
+    scores = pooled(result, outcome, metric)
     texts = (prefix + number(score) if np.isfinite(score) else None for score in scores)
     return where_measured(outcome.dims, texts, result.dims)
 
@@ -58,7 +60,7 @@ def star(result: Result, verdict: Verdict, metric: str, x: int) -> Trace:
     """The recommendation."""
     method = verdict.focus.method
     outcome = result.outcomes[method]
-    score = curve(result, outcome, metric)[0][outcome.place(verdict.focus.dimension or 0)]
+    score = pooled(result, outcome, metric)[outcome.place(verdict.focus.dimension or 0)]
     mark = style.points(
         [x], [score], "Recommended", colour_of(method), 17, marker={"symbol": "star"}
     )
@@ -75,7 +77,7 @@ def score_axis(result: Result, metric: str, traces: list[Trace]) -> dict[str, An
     if metric in _WORST_SHOWN:
         sign = METRICS[metric].sign
         worst = _WORST_SHOWN[metric] * (guessing(result, metric) if metric in _IN_UNITS else 1)
-        means = np.concatenate([curve(result, o, metric)[0] for o in result.outcomes.values()])
+        means = np.concatenate([pooled(result, o, metric) for o in result.outcomes.values()])
         if (sign * means > sign * worst).any():
             low, high = (
                 (max(low, worst), min(high, 1)) if sign > 0 else (max(low, 0), min(high, worst))
@@ -145,7 +147,7 @@ def _banded(result: Result, name: str, metric: str, ends: list[int]) -> list[Tra
 
 def _marker(result: Result, name: str, metric: str) -> Trace:
     outcome, stops = result.outcomes[name], result.dims
-    scores = style.listed(curve(result, outcome, metric)[0][:, None])
+    scores = style.listed(pooled(result, outcome, metric)[:, None])
     x = by_dimension(stops, ([d] for d in stops))
     y = where_measured(outcome.dims, scores, stops, [None])
     mark = style.points(x, y, "", colour_of(name), 9, marker={"symbol": "diamond"})
@@ -168,7 +170,9 @@ def _gap_marks(result: Result, gap: Gap, metric: str, layout: dict) -> tuple[Tra
         "<br>".join(f"\u00a0{line}\u00a0" for line in own) for own in gap_texts(result, gap, metric)
     ]
     is_right = np.log10(gap.dims) < np.mean(layout["xaxis"]["range"])
-    middle = sliding(([y, None] for y in scores.mean(axis=0).tolist()), [None] * 2)
+    middle = sliding(
+        ([y, None] for y in _label_heights(scores, *layout["yaxis"]["range"]).tolist()), [None] * 2
+    )
     label = style.points(x, middle, "", colour, mode="text", cliponaxis=False) | {
         "text": sliding(texts, ""),
         "textposition": sliding(
@@ -177,6 +181,14 @@ def _gap_marks(result: Result, gap: Gap, metric: str, layout: dict) -> tuple[Tra
     }
     both = style.SILENT | {"of": [gap.method, BASELINE]}
     return bar | both, label | both
+
+
+def _label_heights(scores: np.ndarray, low: float, high: float) -> np.ndarray:
+    """Between two curves (2, D) if the label fits there; else under them, or else over them."""
+    half = _LABEL_HEIGHT / 2 * (high - low)
+    under, over = scores.min(axis=0) - 1.5 * half, scores.max(axis=0) + 1.5 * half
+    outside = np.where(under - half > low, under, np.minimum(over, high - half))
+    return np.where(np.ptp(scores, axis=0) > 2.5 * half, scores.mean(axis=0), outside)
 
 
 def _overlaid(other: Result, name: str, metric: str, ends: list[int]) -> Trace:

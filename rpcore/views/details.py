@@ -7,7 +7,8 @@ import numpy as np
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.result import Result
 from rpcore.seeds import sample_rows
-from rpcore.verdict.diagnostics import confusion, curve, roc
+from rpcore.verdict.diagnostics import confusion, roc
+from rpcore.verdict.pooling import pooled
 from rpcore.verdict.words import number
 from rpcore.views import style
 from rpcore.views.cards import ByDimension, Chart, affordable, by_dimension
@@ -51,7 +52,7 @@ def roc_chart(result: Result, method: str, needed: Collection[int]) -> Chart | N
     outcome = result.outcomes[method]
     if outcome.probabilities is None:
         return None
-    places = affordable(outcome.dims, outcome.probabilities[0].size // 2, needed)
+    places = affordable(outcome.dims, outcome.probabilities[0].size, needed)
     dims, found = outcome.dims[places], [roc(result, outcome, at) for at in places]
     if not found[0]:
         return None
@@ -83,7 +84,7 @@ def prediction_chart(result: Result, method: str, needed: Collection[int]) -> Ch
     predicted = by_dimension(dims, style.rounded(outcome.predicted[places][:, some], decimals))
     dots = style.points(actual, predicted, "", style.faint(colour_of(method), 0.7))
     target, name = style.short(result.about.target or ""), error_name(result)
-    errors = (f"{name} {number(error)}" for error in curve(result, outcome, "rmse")[0][places])
+    errors = (f"{name} {number(error)}" for error in pooled(result, outcome, "rmse")[places])
     return Chart(
         _titled("Predicted against actual", method, dims),
         "Each dot is a held-out row; the nearer the diagonal, the better its prediction.",

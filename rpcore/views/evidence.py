@@ -3,7 +3,7 @@
 import numpy as np
 
 from rpcore.evaluation.result import Result
-from rpcore.verdict.diagnostics import curve
+from rpcore.verdict.pooling import pooled
 from rpcore.verdict.verdict import Verdict
 from rpcore.verdict.words import number
 from rpcore.views import style
@@ -12,7 +12,7 @@ from rpcore.views.curves import guessing_marks, score_axis, star
 from rpcore.views.style import GREY, colour_of
 
 _BARS = 15
-_BINS = 30
+_BINS = 25
 
 
 def verdict_charts(result: Result, verdict: Verdict) -> list[Chart]:
@@ -31,7 +31,7 @@ def budget_chart(result: Result, verdict: Verdict) -> Chart:
     traces, labels = guessing_marks(result, metric, ends)
     for name, own in result.outcomes.items():
         x, first = np.unique(own.reads, return_index=True)
-        trace = style.method_line(x, curve(result, own, metric)[0][first], name, marker={"size": 9})
+        trace = style.method_line(x, pooled(result, own, metric)[first], name, marker={"size": 9})
         del trace["of"]  # it has a legend of its own, and hides no rival
         traces.append(trace | {"legendgroup": name, "yhoverformat": ".4g"})
     y_axis = score_axis(result, metric, traces)
@@ -59,19 +59,20 @@ def permutation_chart(verdict: Verdict) -> Chart | None:
     test = verdict.permutations
     if test is None:
         return None
-    edges = np.histogram_bin_edges(np.append(test.null, test.observed), _BINS)
+    edges = np.histogram_bin_edges(test.null, _BINS)
+    low, high = min(edges[0], test.observed), max(edges[-1], test.observed)
     heap = style.histogram(edges, style.bin_shares(test.null, edges), "Shuffled target", GREY)
-    colour, room = colour_of(verdict.focus.method), 0.05 * (edges[-1] - edges[0])
-    side = "right" if test.observed > edges.mean() else "left"
+    colour, room = colour_of(verdict.focus.method), 0.05 * (high - low)
+    side = "right" if test.observed > (low + high) / 2 else "left"
     text = f"<b>The real target: {number(test.observed)}</b><br>p = {test.p:.2g}"
-    place = {"yref": "paper", "xanchor": side, "yanchor": "top"}
+    place = {"yref": "paper", "xanchor": side, "yanchor": "top", "align": side}
     return Chart(
         "Test against guessing",
         f"Grey is what {len(test.null):,} shuffles of the target reach; a real signal stands "
         "clear of them.",
         style.figure(
             [heap],
-            style.axis(test.statistic, range=[edges[0] - room, edges[-1] + room]),
+            style.axis(test.statistic, range=[low - room, high + room]),
             style.axis("Share of shuffles", tickformat=".0%", rangemode="tozero"),
             shapes=[style.upright(test.observed, colour=colour, width=3)],
             annotations=[style.label(text, test.observed, 1, **place)],

@@ -7,14 +7,15 @@ import numpy as np
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.result import Result
 from rpcore.verdict.diagnostics import curve
+from rpcore.verdict.pooling import guessing, pooled
 from rpcore.verdict.verdict import Verdict
 from rpcore.wording import counted
 
 BASELINE = "pca"
 PAPERS = (BASELINE, "rpe", "rtdr")
 """The methods of the papers' question."""
-_VISIBLE = 0.05
-"""Of a score whose best is 1."""
+_VISIBLE = 0.1
+"""Of the height that the two curves and guessing span."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,9 @@ def _gap(result: Result, method: str, metric: str) -> Gap:
     dims, here, there = np.intersect1d(own.dims, pca.dims, return_indices=True)
     ours = np.array(curve(result, own, metric))[:, here]
     theirs = np.array(curve(result, pca, metric))[:, there]
-    is_visible = np.abs(ours[0] - theirs[0]) > np.fmax(ours[1] + theirs[1], _VISIBLE)
+    drawn = np.clip(np.r_[ours[0], theirs[0], guessing(result, metric)], 0, 1)
+    height = np.ptp(drawn[np.isfinite(drawn)]) if np.isfinite(drawn).any() else 0
+    is_visible = np.abs(ours[0] - theirs[0]) > np.fmax(ours[1] + theirs[1], _VISIBLE * height)
     return Gap(method, dims, np.array([ours[0], theirs[0]]), is_visible)
 
 
@@ -99,4 +102,4 @@ def _pca_by_budget(result: Result, metric: str) -> tuple[np.ndarray, np.ndarray]
     """Every count of numbers that PCA was tried with, ascending, and its score there."""
     both = [o for n, o in result.outcomes.items() if n == BASELINE or METHODS[n].at_budget]
     reads, first = np.unique(np.concatenate([own.reads for own in both]), return_index=True)
-    return reads, np.concatenate([curve(result, own, metric)[0] for own in both])[first]
+    return reads, np.concatenate([pooled(result, own, metric) for own in both])[first]

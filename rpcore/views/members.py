@@ -5,7 +5,7 @@ import numpy as np
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.result import Result
-from rpcore.verdict.diagnostics import curve
+from rpcore.verdict.pooling import pooled
 from rpcore.views import style
 from rpcore.views.cards import Chart, by_dimension, where_measured
 from rpcore.views.style import colour_of
@@ -14,7 +14,7 @@ from rpcore.views.style import colour_of
 def training_chart(result: Result) -> Chart | None:
     key = f"train_{result.metric}"
     rows = {
-        name: np.array([_over_folds(own.scores[key]), curve(result, own, result.metric)[0]])
+        name: np.array([_over_folds(own.scores[key]), pooled(result, own, result.metric)])
         for name, own in result.outcomes.items()
         if key in own.scores
     }
@@ -28,7 +28,7 @@ def training_chart(result: Result) -> Chart | None:
 
 def members_chart(result: Result) -> Chart | None:
     rows = {
-        name: np.vstack([_over_folds(own.alone), curve(result, own, result.metric)[0]])
+        name: np.vstack([_over_folds(own.alone), pooled(result, own, result.metric)])
         for name, own in result.outcomes.items()
         if own.alone.size
     }

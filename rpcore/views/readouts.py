@@ -7,7 +7,8 @@ from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS, metrics_for
 from rpcore.evaluation.result import Result
 from rpcore.projections.bounds import empirical_dimension, proven_dimension
-from rpcore.verdict.diagnostics import curve, residuals, shape_of, share_inside
+from rpcore.verdict.diagnostics import residuals, shape_of, share_inside
+from rpcore.verdict.pooling import pooled
 from rpcore.verdict.significance import ALPHA
 from rpcore.verdict.verdict import Caution, Verdict
 from rpcore.verdict.words import number
@@ -103,10 +104,10 @@ def dimension_table(result: Result) -> pd.DataFrame:
             _DIMENSION: dimension,
             "Method": METHODS[name].title,
             _READS: f"{outcome.reads[at]:,}",
-            **{METRICS[key].title: _score(pooled[at]) for key, pooled in scores.items()},
+            **{METRICS[key].title: _score(own[at]) for key, own in scores.items()},
         }
         for name, outcome in result.outcomes.items()
-        for scores in [{key: curve(result, outcome, key)[0] for key in metrics_for(result.task)}]
+        for scores in [{key: pooled(result, outcome, key) for key in metrics_for(result.task)}]
         for at, dimension in enumerate(outcome.dims)
     )
 

@@ -25,6 +25,7 @@ def _environment(wording: Wording) -> jinja2.Environment:
         loader=jinja2.PackageLoader("rpcore.views"),
         autoescape=True,
         trim_blocks=True,
+        optimized=False,  # a page is mostly rendered once, so compiling it is the cost
         finalize=lambda value: worded(value, wording) if type(value) is str else value,
     )
     environment.filters["csv"] = lambda table: base64.b64encode(csv_bytes(table)).decode()
