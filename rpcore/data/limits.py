@@ -8,6 +8,9 @@ MAX_CELLS = 100_000_000
 """Of a sparse matrix, only the stored entries count."""
 MAX_SHEET_CELLS = 20_000_000
 """Lower for a workbook, whose cells each become a Python object."""
+MAX_SAMPLE_ROWS = 50_000
+MAX_SAMPLE_CELLS = 20_000_000
+"""What is drawn from a file that is past the other limits."""
 MAX_COLUMNS = 500_000
 MAX_LINES = 5_000_000
 MAX_CLASSES = 200

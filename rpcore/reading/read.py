@@ -6,15 +6,20 @@ target and columns to its result. Every failure is an `InputError` that names ca
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
+from pathlib import Path
 
 from rpcore.data.dataset import Dataset, Schema
+from rpcore.data.limits import TooLargeError
+from rpcore.errors import InputError, require
+from rpcore.mentions import mention
 from rpcore.reading.account import refusals_reworded
 from rpcore.reading.arrays import rows_from_frame
-from rpcore.reading.formats.delimited import read_delimited, split_lines
-from rpcore.reading.formats.frames import PARQUET_MAGIC, read_parquet
-from rpcore.reading.formats.input_file import InputFile, decode, unpack
+from rpcore.reading.formats import parquet
+from rpcore.reading.formats.blocks import Blocks, cut, sampled, with_ends_marked
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.formats.registry import FILE_TYPES, read_blocks, read_whole
 from rpcore.reading.formats.table import Format, Table
-from rpcore.reading.formats.workbook import WORKBOOK_MAGIC, read_workbook
 from rpcore.reading.meaning.building import dataset_from_table
 from rpcore.reading.meaning.labels import apart_from
 from rpcore.reading.meaning.matching import (
@@ -29,6 +34,8 @@ from rpcore.reading.meaning.orientation import facing, oriented
 from rpcore.reading.options import ReadOptions, of_file
 
 __all__ = [
+    "FILE_TYPES",
+    "Blocks",
     "Format",
     "InputFile",
     "Needs",
@@ -36,39 +43,68 @@ __all__ = [
     "ReadOptions",
     "Table",
     "build_dataset",
+    "parts_of",
     "read_dataset",
     "read_labels",
     "read_rows",
     "read_table",
     "read_test",
+    "row_blocks",
     "rows_from_frame",
 ]
 
 _GUESS = ReadOptions()
 
 
-def read_table(source: InputFile, options: ReadOptions = _GUESS) -> Table:
-    """The file's cells, with one sample in each row. Depends on `options.for_table()` alone."""
-    source = unpack(source)
-    if source.data.startswith(WORKBOOK_MAGIC):
-        table = read_workbook(source, options)
-    elif source.data.startswith(PARQUET_MAGIC) and b"\x00" in source.data:
-        table = read_parquet(source)
-    else:
-        table = _read_text(source, options)
-    return oriented(table, options)
+def read_table(source: InputFile, options: ReadOptions = _GUESS, seed: int | None = 0) -> Table:
+    """The file's cells, with one sample in each row. Depends on `options.for_table()` alone.
+
+    Past the limits, a file that needs no target is sampled by `seed`, unless that is None.
+    """
+    try:
+        return oriented(read_whole(source, options), options)
+    except TooLargeError as error:
+        refusal = error.message  # the error itself would keep all that was read
+    blocks = None if seed is None else _upright_blocks(source, options)
+    if seed is None or not blocks:
+        raise InputError(refusal)
+    first = next(iter(blocks))
+    require(
+        options.no_target or (first.matrix and not options.target),
+        f"{refusal} Or set {mention('no_target', True)}, which compares on a sample of the rows.",
+    )
+    return sampled(chain([first], blocks), seed)
 
 
-def _read_text(source: InputFile, options: ReadOptions) -> Table:
-    text, encoding = decode(source, options.encoding)
-    lines = split_lines(source.name, text)
-    del text  # as large as the file
-    table = read_delimited(source.name, lines, options)
-    if encoding == "cp1252" and not options.encoding:
-        table.account.notes.append(
-            "The file is not UTF-8 and was read as cp1252. If names look garbled, pass --encoding."
-        )
-    return replace(table, format=replace(table.format, encoding=encoding))
+def parts_of(path: str | Path) -> list[Path]:
+    """The Parquet files of a folder, in order. Anything else is its own only part."""
+    parts = parquet.parts(InputFile.from_path(path)) if Path(path).is_dir() else []
+    return [part.content for part in parts if isinstance(part.content, Path)] or [Path(path)]
+
+
+def row_blocks(
+    source: InputFile, schema: Schema, options: ReadOptions = _GUESS, needs: Needs = ALL_FEATURES
+) -> Blocks[NewRows]:
+    """What `read_rows` gives, a block at a time. Where the format allows, so is the file read."""
+    tables = _upright_blocks(source, options, needs.features(schema))
+    if not tables:
+        whole = _read_for(source, schema, options, needs)
+        tables = Blocks(iter([whole]), len(whole.body))
+    pieces = (piece for table in tables for piece in cut(table, len(schema.features)))
+    rows = (rows_from_table(table, schema, options, needs) for table in with_ends_marked(pieces))
+    return Blocks(rows, tables.total)
+
+
+def _upright_blocks(
+    source: InputFile, options: ReadOptions, features: Sequence[str] = ()
+) -> Blocks[Table] | None:
+    """None unless the file can be read in blocks, and has its samples in rows."""
+    if options.samples_in_columns or not (blocks := read_blocks(source, options)):
+        return None
+    first = next(iter(blocks))
+    if _facing(oriented(first, options), features, options).format.samples_in_columns:
+        return None
+    return Blocks(chain([first], blocks), blocks.total)
 
 
 def build_dataset(
@@ -93,7 +129,7 @@ def read_labels(labels: InputFile, table: Table, options: ReadOptions = _GUESS) 
 
     def read(sheet: str | None) -> Table:
         with refusals_reworded(lambda text: of_file(text, "labels")):
-            return read_table(labels, replace(layout, sheet=sheet))
+            return read_table(labels, replace(layout, sheet=sheet), seed=None)
 
     return apart_from(table, read(layout.sheet), read, options)
 
@@ -123,9 +159,9 @@ def _read_for(
     source: InputFile, schema: Schema, options: ReadOptions, needs: Needs = ALL_FEATURES
 ) -> Table:
     """The known names settle what a short file leaves open: its header and its way round."""
-    table, features = read_table(source, options), needs.features(schema)
+    table, features = read_table(source, options, seed=None), needs.features(schema)
     if options.header is None and not (table.format.header or table.matrix):
         first_row = match_respelled(features, table.body[0].text())
         if (first_row >= 0).all():
-            table = read_table(source, replace(options, header=True))
+            table = read_table(source, replace(options, header=True), seed=None)
     return _facing(table, features, options)

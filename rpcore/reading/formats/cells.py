@@ -38,6 +38,13 @@ class Cells:
         """The given rows, without a copy if that is all of them in order."""
         return self if np.array_equal(rows, np.arange(len(self))) else self[rows]
 
+    def compacted(self) -> "Cells":
+        """Without the words that only cells which were sliced away had."""
+        used = np.union1d([0], self.codes[self.codes > 0])
+        renumbered = np.zeros(len(self.words), dtype=np.int32)
+        renumbered[used] = np.arange(len(used))
+        return Cells(self.numbers, renumbered[self.codes], self.words[used], self.word_kinds[used])
+
     def kinds(self) -> np.ndarray:
         """BLANK, GAP, CENSORED, WORD or NUMBER for each cell."""
         gaps = np.isnan(self.numbers)
@@ -70,6 +77,25 @@ class Cells:
         return replace(
             self, numbers=np.where(gone, np.nan, self.numbers), codes=np.where(gone, 0, self.codes)
         )
+
+
+def stacked_cells(blocks: Sequence[Cells]) -> Cells:
+    """Blocks of the same width, one below the other."""
+    found, words = pd.factorize(np.concatenate([block.words for block in blocks]))
+    kinds = np.zeros(len(words), dtype=np.int8)
+    kinds[found] = np.concatenate([block.word_kinds for block in blocks])
+    starts = np.cumsum([0, *(len(block.words) for block in blocks)])
+    found = found.astype(np.int32)
+    codes = [found[start:][block.codes] for start, block in zip(starts, blocks, strict=False)]
+    numbers = np.concatenate([block.numbers for block in blocks])
+    return Cells(numbers, np.concatenate(codes), words, kinds)
+
+
+def cells_of_text(rows: Sequence[Sequence[str]], decimal: str = ".") -> Cells:
+    texts = np.array(rows, dtype=object)
+    writer = CellWriter(len(texts), texts.shape[1], decimal)
+    writer.write_text(np.arange(len(texts)), np.arange(texts.shape[1]), texts)
+    return writer.finish()
 
 
 class CellWriter:

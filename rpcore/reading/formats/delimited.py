@@ -1,18 +1,19 @@
 """Separated text to a table."""
 
-import io
 import re
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from rpcore.data.limits import check_cells, check_lines
+from rpcore.data.limits import check_cells
 from rpcore.errors import InputError, require
+from rpcore.mentions import mention
 from rpcore.reading.account import Account
 from rpcore.reading.formats import layout
-from rpcore.reading.formats.cells import BLANK, CellWriter
+from rpcore.reading.formats.cells import CellWriter
 from rpcore.reading.formats.input_file import is_empty
-from rpcore.reading.formats.notation import GAPS, VERBATIM, is_number, number, shown_decimal
+from rpcore.reading.formats.notation import is_number, number, shown_decimal
+from rpcore.reading.formats.parsing import write_rows
 from rpcore.reading.formats.records import (
     Record,
     fields,
@@ -22,52 +23,53 @@ from rpcore.reading.formats.records import (
     usual_width,
 )
 from rpcore.reading.formats.table import Format, Table
+from rpcore.reading.formats.tools import DIRECTIVES
 from rpcore.reading.options import SEPARATOR_NAMES, ReadOptions
 from rpcore.wording import counted, listed, quoted
 
-_BLOCK_CELLS = 2**22
-_FEWEST_BLOCK_ROWS = 256
-"""The parser has a cost per column and call, which small blocks of a wide table would repeat."""
 _SAMPLE_CELLS = 30_000
 _MOST_MALFORMED = 0.1
 
 
-def split_lines(name: str, text: str) -> list[str]:
-    check_lines(name, text.count("\n"))
-    require(
-        not re.match(r'\s*(<[?!a-zA-Z][^,;\t]*>\s*[<\n]|[\[{]\s*[\[{]|\{\s*")', text[:1000]),
-        f"{name} holds HTML, XML or JSON, not a table. Export or download it as CSV or xlsx.",
-    )
-    return text.split("\n")
+class Before(NamedTuple):
+    """What is known from the earlier pieces of a file."""
+
+    lines: int = 0
+    decimal: str | None = None
 
 
-def read_delimited(name: str, lines: list[str], options: ReadOptions) -> Table:
+_NOTHING = Before()
+
+
+def read_delimited(
+    name: str, lines: list[str], options: ReadOptions, before: Before = _NOTHING
+) -> Table:
     account = Account()
-    records, separator = _records(name, lines, options)
+    records, separator = _records(name, lines, options, before.lines)
     width = usual_width(record.width for record in records)
     check_cells(name, len(records) - 1, width)
 
     names, records = _head(name, records, separator, width, options, account)
-    first_line = records[0].line
+    first_line = records[0].line - before.lines
     skipped = [line for line in lines[: first_line - 1] if line.strip(separator + " ")]
     if skipped:
         account.notes.append(
             f"Skipped {counted(first_line - 1, 'line')} above the table, starting with "
-            f"{quoted(skipped[0].strip(separator))} (--skip-lines)."
+            f"{quoted(skipped[0].strip(separator))} ({mention('skip_lines')})."
         )
     rows, malformed = _well_formed(name, records[bool(names) :], separator, width, account)
     require(rows, f"{name} has names but no rows of data below them. Export the table again.")
 
     sample = [fields(row.text, separator) for row in _spread(rows, width)]
-    decimal = options.decimal or _guess_decimal(sample, separator, account)
+    decimal = options.decimal or before.decimal or _guess_decimal(sample, separator, account)
     writer = CellWriter(1 + len(rows), width, decimal, insist=bool(options.decimal))
-    _write_rows(writer, rows, separator, sample)
+    write_rows(writer, rows, separator, sample)
     _warn_of_doubt(writer, names, account)
     if names:
         writer.write_text(np.arange(1), np.arange(width), np.array([names], dtype=object))
     grid = writer.finish()
 
-    used = np.flatnonzero((grid.kinds() != BLANK).any(axis=0))
+    used = np.flatnonzero(grid.codes.any(axis=0) | ~np.isnan(np.fmax.reduce(grid.numbers)))
     require(used.size, is_empty(name))
     span = slice(used[0], used[-1] + 1) if names else slice(None)
     return Table(
@@ -81,7 +83,9 @@ def read_delimited(name: str, lines: list[str], options: ReadOptions) -> Table:
     )
 
 
-def _records(name: str, lines: list[str], options: ReadOptions) -> tuple[list[Record], str]:
+def _records(
+    name: str, lines: list[str], options: ReadOptions, passed: int
+) -> tuple[list[Record], str]:
     first, separator = options.skip_lines or 0, options.separator
     if hint := re.fullmatch(r'"?sep=([,;\t| ])"?[,;\t]*', lines[0], re.IGNORECASE):
         first, separator = max(first, 1), separator or hint[1]
@@ -92,12 +96,12 @@ def _records(name: str, lines: list[str], options: ReadOptions) -> tuple[list[Re
             if lines[first + 1].count(separator) == lines[-2].count(separator) > 0:
                 break
             first += 1
-    records = split_records(name, lines, first, separator)
+    records = split_records(name, lines, first, separator, passed)
     while records and not records[-1].text.strip(separator + ' "`'):
         records.pop()
     require(
         records or not options.skip_lines,
-        f"Nothing is left of {name} after {counted(first, 'line')}. Lower --skip-lines.",
+        f"Nothing is left of {name} after {counted(first, 'line')}. Lower {mention('skip_lines')}.",
     )
     require(records, is_empty(name))
     return records, separator
@@ -137,7 +141,7 @@ def _head(
             raise _misfit(name, records[start - 1], width)
         account.notes.append(
             f"Line {records[start].line} looks like data, so the columns are called col1, col2 "
-            "and so on. If it holds names, pass --header."
+            f"and so on. If it holds names, set {mention('header', True)}."
         )
     return [], records[start:]
 
@@ -154,7 +158,7 @@ def _misfit(name: str, header: Record, width: int) -> InputError:
     return InputError(
         f"Line {header.line} of {name} looks like a header of {counted(header.width, 'field')}, "
         f"but the rows below have {width}. Give each column a name, or say how to read the file "
-        "with --separator, --skip-lines or --no-header."
+        f"with {mention('separator')}, {mention('skip_lines')} or {mention('header', False)}."
     )
 
 
@@ -164,6 +168,9 @@ def _well_formed(
     """The records that have `width` fields, and a description of each malformed one."""
     rows, remarks, malformed = [], [], []
     for record in records:
+        if record.text.startswith(DIRECTIVES):
+            remarks.append(record)
+            continue
         if record.width == width:
             rows.append(record)
             continue
@@ -179,7 +186,8 @@ def _well_formed(
     require(
         len(malformed) <= max(1, _MOST_MALFORMED * len(records)) and (rows or not malformed),
         f"The rows of {name} should have {width} fields, but {listed(malformed, str, 5)}. Mend "
-        f"them, or name the --separator if it is not {SEPARATOR_NAMES.get(separator, separator)}.",
+        f"them, or set {mention('separator')} if it is not "
+        f"{SEPARATOR_NAMES.get(separator, separator)}.",
     )
     if remarks:
         described = listed(remarks, lambda remark: f"line {remark.line} {quoted(remark.text)}", 5)
@@ -197,8 +205,7 @@ def _spread(rows: list[Record], width: int) -> list[Record]:
 
 def _guess_decimal(sample: list[list[str]], separator: str, account: Account) -> str:
     """The mark that the cells show, with a warning if it may yet stand between thousands."""
-    columns = list(zip(*sample, strict=False))
-    columns = columns[:: 1 + len(columns) // 50]
+    columns = list(zip(*(row[:: 1 + len(sample[0]) // 50] for row in sample), strict=False))
     marked = [[cell for cell in column if "." in cell or "," in cell] for column in columns]
     shown = shown_decimal(cell for cells in marked for cell in cells)
     commas = any("," in cell and is_number(cell) for cells in marked for cell in cells)
@@ -211,69 +218,10 @@ def _guess_decimal(sample: list[list[str]], separator: str, account: Account) ->
             if hundreds or (separator == ";" and not shown):
                 account.warnings.append(
                     f"{quoted(cells[0])} and its like were read as decimals. If the mark stands "
-                    f"between thousands, pass --decimal {'comma' if other == ',' else 'point'}."
+                    f"between thousands, set {mention('decimal', other)}."
                 )
                 break
     return decimal
-
-
-def _write_rows(
-    writer: CellWriter, rows: list[Record], separator: str, sample: list[list[str]]
-) -> None:
-    width = writer.numbers.shape[1]
-    # A class row would turn every column of its block into text, so it is written on its own.
-    ends = {*range(min(20, len(rows))), len(rows) - 1}
-    wordy = [i for i in sorted(ends) if layout.is_wordy(rows[i].text[:500].split(separator)[1:])]
-    for i in wordy:
-        cells = np.array([fields(rows[i].text, separator)[:width]], dtype=object)
-        writer.write_text(np.array([i + 1]), np.arange(width), cells)
-
-    # Names and zero-padded codes are read as text, which keeps their spelling.
-    spelled = {0} | {
-        column
-        for row in sample
-        for column in {*range(min(10, width)), width - 1}
-        if VERBATIM.fullmatch(row[column])
-    }
-    plain = np.setdiff1d(np.arange(len(rows)), wordy)
-    step = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // width)
-    for start in range(0, len(plain), step):
-        block = plain[start : start + step]
-        data = "\n".join(rows[i].text for i in block).encode(errors="replace")
-        _write_block(writer, block + 1, data, separator, spelled)
-
-
-def _write_block(
-    writer: CellWriter, rows: np.ndarray, data: bytes, separator: str, spelled: set[int]
-) -> None:
-    def parse(**how: object) -> pd.DataFrame:
-        return pd.read_csv(
-            io.BytesIO(data),
-            sep=separator,
-            header=None,
-            engine="c",
-            skipinitialspace=True,
-            skip_blank_lines=False,
-            low_memory=False,
-            **how,
-        )
-
-    frame = parse(
-        decimal=writer.decimal if writer.decimal != separator else ".",
-        na_values=GAPS,
-        keep_default_na=False,
-        converters=dict.fromkeys(spelled, str),
-    )
-    numeric = np.array([dtype.kind in "iuf" for dtype in frame.dtypes])
-    values = frame.select_dtypes("number").to_numpy(float)
-    writer.write_numbers(rows, np.flatnonzero(numeric), values)
-    numeric[numeric] = ~np.isnan(values).all(axis=0)
-    columns = np.flatnonzero(~numeric)
-    texts = frame.iloc[:, columns].to_numpy(object)
-    if pd.api.types.infer_dtype(texts.ravel(), skipna=False) != "string":
-        # The parser took NA or TRUE for a value, but among words they may be categories.
-        texts = parse(usecols=columns, dtype=object, na_filter=False).to_numpy(object)
-    writer.write_text(rows, columns, texts)
 
 
 def _warn_of_doubt(writer: CellWriter, names: list[str], account: Account) -> None:
@@ -282,5 +230,5 @@ def _warn_of_doubt(writer: CellWriter, names: list[str], account: Account) -> No
         account.warnings.append(
             f"{quoted(text)} in column {quoted(names[column] if names else column + 1)} was read "
             f"as {number(text, writer.decimal):g}, with a mark between thousands. If that is a "
-            "decimal mark, name it with --decimal."
+            f"decimal mark, name it with {mention('decimal')}."
         )

@@ -1,27 +1,25 @@
 """How far a workbook's sheets reach, found before they are opened.
 
-The library lays a sheet out in full, so one far cell in a small file could fill memory. An xls
-sheet needs no check: its format ends below the limit.
+The library lays a sheet out in full, so one far cell in a small file could fill memory. This
+check gives an honest file a precise message; `sheet_process` contains one that lies.
 """
 
-import io
 import re
-import zipfile
 from typing import IO
 
 from rpcore.data.limits import MAX_SHEET_CELLS, check_sheet
 from rpcore.errors import require
 from rpcore.reading.formats.input_file import InputFile
 
-_STATED_EXTENT = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
-_FILLED_CELL = re.compile(rb'c r="([A-Z]+)(\d+)"[^>/]*><(?!/)')
+_STATED_EXTENT = re.compile(rb'dimension ref="[A-Z]+\d+:([A-Z]{1,6})(\d{1,12})"')
+_FILLED_CELL = re.compile(rb'c r="([A-Z]{1,6})(\d{1,12})"[^>/]*><(?!/)')
 _ODS_VALUE = b"office:value-type"
 
 
 def check_extent(source: InputFile) -> None:
-    if not source.data.startswith(b"PK"):
+    if not source.members():
         return
-    with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
+    with source.archive() as archive:
         for member in archive.namelist():
             require(
                 member != "xl/workbook.bin",
@@ -50,8 +48,11 @@ def _check_xlsx(name: str, sheet: IO[bytes]) -> None:
 def _furthest(references: list[tuple[bytes, bytes]]) -> tuple[int, int]:
     """The last row and column among references such as (b"AB", b"12")."""
     letters = max((column for column, _ in references), key=lambda c: (len(c), c), default=b"")
-    columns = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
-    return max((int(row) for _, row in references), default=0), columns
+    return max((int(row) for _, row in references), default=0), column_number(letters)
+
+
+def column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
 def _check_ods(name: str, content: bytes) -> None:

@@ -1,118 +1,216 @@
-"""A file's name and bytes, and how they are unpacked and decoded."""
+"""A file, or several that belong together, and how to get at their bytes."""
 
 import bz2
-import codecs
 import gzip
 import io
-import logging
 import lzma
+import os
 import re
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from rpcore.data.limits import check_bytes, check_unpacked
-from rpcore.errors import InputError, require
+from rpcore.errors import InputError
 
+ZIP_MAGIC = b"PK\x03\x04"
 _PACKERS: dict[bytes, Callable[..., Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
+_UNPACKING_ERRORS = (zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_HEAD = 2**16
 _PIECE = 2**26
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1e]")
-
-# The library would otherwise print a complaint about a binary file ahead of our own message.
-logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
+_HIDDEN = re.compile(r"(^|/)(\.|_[^/]*$|__MACOSX|_temporary)|/$")
 
 
 @dataclass(frozen=True)
 class InputFile:
-    """A file. Its kind is told from `data`; `name` only appears in messages."""
+    """Its kind is told from its content. A path is only read when, and as far as, needed."""
 
     name: str
-    data: bytes = field(repr=False)
+    content: "bytes | Path | tuple[InputFile, ...]" = field(repr=False)
 
     @classmethod
     def from_path(cls, path: str | Path) -> "InputFile":
         path = Path(path)
-        try:
-            require(not path.is_dir(), f"{path} is a folder. Name a file in it.")
-            check_bytes(path.name, path.stat().st_size)
-            return cls(path.name, path.read_bytes())
-        except FileNotFoundError:
-            raise InputError(f"There is no file {path}. Check its name and folder.") from None
-        except OSError as error:
-            raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+        with _named_failure(path):
+            if path.is_dir():
+                return cls(_printable(path.resolve().name), path)
+            with path.open("rb") as stream:
+                # A pipe can be read only once.
+                return cls(_printable(path.name), path if path.is_file() else stream.read())
+
+    @classmethod
+    def from_parts(cls, parts: Sequence["InputFile"]) -> "InputFile":
+        """Files that make one table, such as a matrix with its barcodes and features."""
+        if len(parts) == 1:
+            return parts[0]
+        return cls(max(parts, key=lambda part: part.size).name, tuple(parts))
+
+    @cached_property
+    def parts(self) -> tuple["InputFile", ...] | None:
+        """The files of a folder or a set, with 2 before 10; None for a single file."""
+        content = self.content
+        if isinstance(content, Path) and content.is_dir():
+            content = _files(content, "**/*")
+        if not isinstance(content, tuple):
+            return None
+        return tuple(sorted(content, key=lambda part: _natural(part.name)))
+
+    def neighbours(self) -> tuple["InputFile", ...]:
+        """The files in the same folder, if this one is in a folder."""
+        return _files(self.content.parent, "*") if isinstance(self.content, Path) else ()
+
+    @property
+    def size(self) -> int:
+        if self.parts is not None:
+            return sum(part.size for part in self.parts)
+        with self._raw() as stream:
+            return stream.seek(0, os.SEEK_END)
+
+    @cached_property
+    def data(self) -> bytes:
+        """The bytes as they are stored."""
+        with self._raw() as stream:
+            check_bytes(self.name, self.size)
+            return stream.read()
+
+    @cached_property
+    def head(self) -> bytes:
+        """The first bytes, unpacked."""
+        if self.parts is not None:
+            return b""
+        with self.stream() as stream:
+            return stream.read(_HEAD)
+
+    @cached_property
+    def _packer(self) -> Callable[..., Any] | None:
+        with self._raw() as stream:
+            start = stream.read(8)
+        return next((opener for magic, opener in _PACKERS.items() if re.match(magic, start)), None)
+
+    @contextmanager
+    def stream(self) -> Iterator[IO[bytes]]:
+        """The unpacked bytes, to be read from first to last."""
+        with self._raw() as raw:
+            if not self._packer:
+                yield raw
+                return
+            with _unpacking(self.name), self._packer(raw) as stream:
+                yield stream
+
+    def open(self) -> IO[bytes]:
+        """The unpacked bytes, to be read in any order."""
+        return io.BytesIO(self.read()) if self._packer else self._raw()
+
+    def read(self) -> bytes:
+        """All the unpacked bytes. A large stream is measured first: it may not state its size."""
+        check_bytes(self.name, self.size)
+        with self.stream() as stream:
+            if not self._packer:
+                return stream.read()
+            data = stream.read(_PIECE)
+            if len(data) < _PIECE:
+                check_unpacked(self.name, len(data))
+                return data
+            while stream.read(2**20):
+                check_unpacked(self.name, stream.tell())
+            stream.seek(0)
+            return stream.read()
+
+    def members(self) -> list[str]:
+        """The names in a zip archive; none for any other file."""
+        if not self.head.startswith(ZIP_MAGIC):
+            return []
+        with self.archive() as archive:
+            return [name for name in archive.namelist() if not _HIDDEN.search(name)]
+
+    @contextmanager
+    def archive(self) -> Iterator[zipfile.ZipFile]:
+        with self.open() as stream, _unpacking(self.name), zipfile.ZipFile(stream) as archive:
+            check_unpacked(self.name, sum(member.file_size for member in archive.infolist()))
+            yield archive
+
+    def unzipped(self) -> "InputFile":
+        """The one file, or the set of files, in a zip archive."""
+        with self.archive() as archive:
+            parts = tuple(InputFile(name, archive.read(name)) for name in self.members())
+        return InputFile(self.name, parts[0].content if len(parts) == 1 else parts)
+
+    def _raw(self) -> IO[bytes]:
+        if isinstance(self.content, bytes):
+            return io.BytesIO(self.content)
+        if isinstance(self.content, tuple) or self.content.is_dir():
+            raise InputError(f"{self.name} is a folder. Name a file in it.")
+        with _named_failure(self.content):
+            return self.content.open("rb")
 
 
-def unpack(source: InputFile) -> InputFile:
-    """The content of a compressed file or of a zip archive of one file; else `source` itself."""
-    check_bytes(source.name, len(source.data))
+@contextmanager
+def _unpacking(name: str) -> Iterator[None]:
     try:
-        for magic, opener in _PACKERS.items():
-            if re.match(magic, source.data):
-                with opener(io.BytesIO(source.data)) as stream:
-                    return InputFile(source.name, _read_within_limit(source.name, stream))
-        return _unzip(source) if source.data.startswith(b"PK\x03\x04") else source
-    except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile):
+        yield
+    except InputError:
+        raise
+    except (*_UNPACKING_ERRORS, OSError, EOFError, RuntimeError, ValueError):
         raise InputError(
-            f"{source.name} cannot be unpacked: it is damaged, cut short or has a password. "
+            f"{name} cannot be unpacked: it is damaged, cut short or has a password. "
             "Save or download it again."
         ) from None
 
 
-def _read_within_limit(name: str, stream: io.BufferedIOBase) -> bytes:
-    """A large stream is measured before it is kept, since its header may not state its size."""
-    data = stream.read(_PIECE)
-    if len(data) < _PIECE:
-        check_unpacked(name, len(data))
-        return data
-    while stream.read(2**20):
-        check_unpacked(name, stream.tell())
-    stream.seek(0)
-    return stream.read()
+@contextmanager
+def refusing_damage(name: str, what: str) -> Iterator[None]:
+    """Around a library that parses the user's bytes, which may fail in any way on bad ones."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(is_damaged(name, what)) from error
 
 
-def _unzip(source: InputFile) -> InputFile:
-    with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
-        check_unpacked(source.name, sum(member.file_size for member in archive.infolist()))
-        files = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX", name)]
-        if {"[Content_Types].xml", "content.xml"} & set(files):
-            return source
-        require(
-            len(files) == 1,
-            f"{source.name} is a zip archive of {len(files)} files. Unpack it and give the table.",
-        )
-        return InputFile(source.name, archive.read(files[0]))
-
-
-def decode(source: InputFile, encoding: str | None) -> tuple[str, str]:
-    """The text, with `\\n` for every kind of line end, and the name of its encoding."""
-    from bs4 import UnicodeDammit  # slow to import, and a Parquet file does not need it
-
-    require(source.data.strip(codecs.BOM_UTF8 + codecs.BOM_UTF16), is_empty(source.name))
-    dammit = UnicodeDammit(
-        source.data, user_encodings=[encoding] if encoding else ["utf-8", "cp1252"]
-    )
-    text, used = dammit.unicode_markup or "", dammit.original_encoding or ""
-    require(
-        not encoding or used in (encoding.lower(), dammit.detector.sniffed_encoding),
-        f"{source.name} is not in the encoding {encoding}. Name another with --encoding.",
-    )
-    start = text[:4096]
-    require(
-        len(_CONTROL.findall(start)) <= max(3, len(start) / 50) and not start.startswith("%PDF"),
-        f"{source.name} is a binary file, not a table. Save it as CSV, xlsx or Parquet. If it is "
-        "text, name its encoding, as in --encoding utf-16-le.",
-    )
-    if "\r" in text:
-        text = re.sub(r"\r\r\n|\r\n?", "\n", text)
-    return text.replace("\x00", "").rstrip("\x1a"), used
+def is_damaged(name: str, what: str) -> str:
+    return f"{name} is a damaged or incomplete {what}. Save or download it again."
 
 
 def is_empty(name: str) -> str:
     return f"{name} is empty. Save or export the table again."
+
+
+@contextmanager
+def _named_failure(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(
+            f"There is no file {_printable(path)}. Check its name and folder."
+        ) from None
+    except OSError as error:
+        raise InputError(f"{_printable(path)} cannot be read: {error.strerror}.") from None
+
+
+def _files(folder: Path, pattern: str) -> tuple[InputFile, ...]:
+    with _named_failure(folder):
+        names = {path: path.relative_to(folder).as_posix() for path in folder.glob(pattern)}
+        return tuple(
+            InputFile(_printable(name), path)
+            for path, name in names.items()
+            if path.is_file() and not _HIDDEN.search(name)
+        )
+
+
+def _printable(name: str | Path) -> str:
+    """A file system may hold names that are not UTF-8."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+def _natural(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)

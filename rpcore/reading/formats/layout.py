@@ -4,12 +4,21 @@ import re
 
 import numpy as np
 
-from rpcore.reading.formats.notation import ID_NAME, TARGET_NAME, is_gap, is_number, is_word, number
+from rpcore.reading.formats.notation import (
+    DATE,
+    ID_NAME,
+    TARGET_NAME,
+    is_gap,
+    is_number,
+    is_word,
+    number,
+)
 
 Row = list[str]
 Column = tuple[str, list[str]]
 """A cell of the top row, and the cells below it."""
 _FEWEST_IN_AXIS = 5
+_WIDEST_FORM = 12
 _NAME_SHAPE = re.compile(r"\d+")
 
 
@@ -30,7 +39,7 @@ def first_row(rows: list[Row], width: int) -> int:
         below = rows[position + 1 :]
         if len(row) < width - 1 or any(row[width:]) or _is_title(row, usual):
             continue
-        if not _is_above_names(row, below, width):
+        if not (_is_above_names(row, below, width) or _is_form(row, below, width)):
             return position
     last = len(rows) - 1
     return last if is_wordy(rows[last], 0.5) and filled(rows[last]) > filled(rows[0]) else 0
@@ -44,8 +53,26 @@ def _is_title(row: Row, usual: float) -> bool:
     return not cells or (sparse and is_word(cells[0]) and not lacks_corner)
 
 
+def _is_form(row: Row, below: list[Row], width: int) -> bool:
+    """Whether `row` is like "Date; 1.2.2024; By; Kim", and full names come before any numbers."""
+    dates = sum(bool(DATE.fullmatch(cell)) for cell in row[:_WIDEST_FORM])
+    if filled(row) > _WIDEST_FORM or (row[-1] and not 0 < dates <= 2):
+        return False
+    for position, names in enumerate(below[:-2]):
+        if len(names) < width - 1 or filled(names) < max(filled(row), len(names) - 1):
+            continue
+        if filled(names) == filled(row) and not dates:
+            continue
+        rest = [other for other in below[position + 1 :] if len(other) == width] or [names]
+        heads = _heads_of_numbers(_outer_columns(names, rest))
+        return len(set(names)) >= 0.9 * len(names) and (is_wordy(heads) or _is_axis(names, rest))
+    return False
+
+
 def _is_above_names(row: Row, below: list[Row], width: int) -> bool:
     """Whether `row` is a remark or a row of group names, and the real names come next."""
+    if row[0][:1] == "#" and _names_ids([r for r in below if len(r) == width and r[0][:1] != "#"]):
+        return True
     names = below[0]
     if len(below) < 2 or len(names) < width - 1 or len(set(names)) < 0.9 * len(names):
         return False
@@ -55,6 +82,12 @@ def _is_above_names(row: Row, below: list[Row], width: int) -> bool:
         return False
     spans = len(row) > 1 and (row[0] == row[1] or not all(row[1:])) and len(set(row)) < len(row)
     return (spans and filled(names) >= filled(row)) or len(row) < len(names) or row[0][:1] == "#"
+
+
+def _names_ids(rows: list[Row]) -> bool:
+    """Whether the first of the rows heads a column of ids."""
+    columns = _outer_columns(rows[0], rows[1:]) if len(rows) > 1 else []
+    return any(ID_NAME.fullmatch(cell) and cell not in column for cell, column in columns)
 
 
 def has_header(row: Row, below: list[Row]) -> bool:

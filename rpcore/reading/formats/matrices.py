@@ -8,9 +8,12 @@ import numpy as np
 
 from rpcore.data.limits import check_cells, check_entries
 from rpcore.errors import InputError, require
+from rpcore.mentions import mention
 from rpcore.reading.formats.cells import CellWriter
+from rpcore.reading.formats.input_file import is_damaged, refusing_damage
 from rpcore.reading.formats.notation import tidy
-from rpcore.reading.formats.table import Format, Matrix, Table, distinct_names
+from rpcore.reading.formats.table import Format, Matrix, Table, distinct_names, match_names
+from rpcore.wording import listed, quoted
 
 
 def matrix_table(
@@ -35,9 +38,7 @@ def matrix_table(
     if features is None:
         format, features = replace(format, header=False), [""] * width
     names = distinct_names([tidy(text) or f"col{n}" for n, text in enumerate(features, 1)])
-    if samples is None:
-        grid = CellWriter(1 + height, 0).finish()
-        samples = Table(name, grid, format, np.arange(height + 1), np.arange(0))
+    samples = samples or table_without_columns(name, height, format)
     require(
         (len(samples.body), len(names)) == values.shape,
         f"{name} has {height:,} rows of {width:,} numbers, but describes {len(samples.body):,} "
@@ -46,6 +47,19 @@ def matrix_table(
     return replace(
         samples, format=format, matrix=Matrix(values, names), measurements_only=True, oriented=True
     )
+
+
+def choose_matrix(name: str, choices: Sequence[str], wanted: str | None) -> tuple[str, list[str]]:
+    """The matrix that was asked for, or else the first, and a note if there are others."""
+    position = 0 if wanted is None or len(choices) == 1 else match_names([wanted], choices)[0]
+    others = [mention("matrix", other) for at, other in enumerate(choices) if at != position]
+    require(position >= 0, f"{name} has no matrix {quoted(wanted)}. Set {listed(others, str)}.")
+    note = f"The features are those of {quoted(choices[position])}. For others, set "
+    return choices[position], [f"{note}{listed(others, str)}."] if others else []
+
+
+def table_without_columns(name: str, rows: int, format: Format) -> Table:
+    return Table(name, CellWriter(1 + rows, 0).finish(), format, np.arange(rows + 1), np.arange(0))
 
 
 def _dense(name: str, values: np.ndarray) -> np.ndarray:
@@ -59,12 +73,10 @@ def _sparse(name: str, values: Any) -> Any:
     from scipy.sparse import csr_array
 
     check_entries(name, *values.shape, values.nnz)
-    try:
-        if hasattr(values, "check_format"):  # scipy's own loops trust the stored positions
+    if hasattr(values, "check_format"):  # scipy's own loops trust the stored positions
+        with refusing_damage(name, "sparse matrix"):
             values.check_format()
-            require((np.diff(values.indptr) >= 0).all(), damaged(name, "sparse matrix"))
-    except ValueError:
-        raise InputError(damaged(name, "sparse matrix")) from None
+        require((np.diff(values.indptr) >= 0).all(), is_damaged(name, "sparse matrix"))
     matrix = csr_array(values.astype(np.float64))
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
@@ -75,7 +87,3 @@ def _sparse(name: str, values: Any) -> Any:
             f"{matrix.indices[unknown[0]] + 1}. A sparse matrix must be finite: replace it."
         )
     return matrix
-
-
-def damaged(name: str, what: str) -> str:
-    return f"{name} is a damaged or incomplete {what}. Save or download it again."

@@ -2,6 +2,7 @@
 
 import math
 import re
+import string
 import unicodedata
 from collections.abc import Iterable
 
@@ -45,8 +46,11 @@ ID_NAME = re.compile(
 )
 CLASS_WORDS = "class(es)?|labels?|category|species|diagnosis|groups?|condition|phenotype|digit"
 TARGET_NAME = re.compile(rf"target|outcome|response|(class[_ ]?)?({CLASS_WORDS})", re.IGNORECASE)
-VERBATIM = re.compile(r"0\d+|\d{16,}")
+VERBATIM = re.compile(r"0\d+|-?\d{16,}")
 """Numbers whose spelling is lost in a float: zero-padded codes and long ids."""
+LONG_ID = 1e15
+_STARTS_A_WORD = frozenset(string.ascii_letters) - {"i", "I"}
+_LONGEST_NUMBER = 400
 
 
 def tidy(text: str) -> str:
@@ -58,6 +62,8 @@ def tidy(text: str) -> str:
 
 def number(text: str, decimal: str = ".") -> float:
     """The value of a tidy cell, or NaN. Unlike `float`, this does not take 309_1 for 3091."""
+    if text[:1] in _STARTS_A_WORD or len(text) > _LONGEST_NUMBER:
+        return math.nan
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("∞", "inf")
     if text.endswith((")", "-")):

@@ -15,7 +15,10 @@ _HANDICAP = {"\t": 0.0, ";": 0.01, "|": 0.02, ",": 0.03, " ": 0.4}
 """Commas and, far more, spaces also occur inside cells, so they need a clearer case."""
 _SAMPLE_LINES = 100
 _SAMPLE_CHARACTERS = 1_000_000
+_QUOTED = re.compile(r'(?<![^,;|\s])"(?:[^"]|"")*+"(?![^,;|\s])')
 _PREAMBLE = re.compile(r"\s*(#|!|%|@|//|```)")
+
+csv.field_size_limit(2**31 - 1)  # or a long text, or a vector in one cell, would be refused
 
 
 class Record(NamedTuple):
@@ -31,7 +34,17 @@ def is_comment(line: str) -> bool:
 
 def fields(text: str, separator: str) -> list[str]:
     """The tidy fields of one record."""
-    return [tidy(field) for field in _split([text], separator)]
+    found = raw_fields(text, separator)
+    joined = "".join(found)
+    if joined.isascii() and joined.isprintable() and " " not in joined:
+        return found
+    return [tidy(field) for field in found]
+
+
+def raw_fields(text: str, separator: str) -> list[str]:
+    if '"' in text or separator == " " or not text:
+        return _split([text], separator)
+    return text.split(separator)
 
 
 def _split(lines: Iterable[str], separator: str) -> list[str]:
@@ -52,6 +65,8 @@ def usual_width(widths: Iterable[int]) -> int:
 def guess_separator(lines: list[str]) -> str:
     """The separator that gives rows of one width, with the most cells that are numbers."""
     filled = [line for line in lines if line.strip() and not is_comment(line)]
+    if any(line.count('"') % 2 for line in filled[:_SAMPLE_LINES]):
+        filled = _whole_records(filled[: 100 * _SAMPLE_LINES])
     if not filled:
         return ","
     count = min(_SAMPLE_LINES, max(3, _SAMPLE_CHARACTERS // len(filled[len(filled) // 2])))
@@ -61,11 +76,14 @@ def guess_separator(lines: list[str]) -> str:
     return best if scores[best] > 0 else ","
 
 
+def _whole_records(lines: list[str]) -> list[str]:
+    """With each quoted cell that runs over several lines as one word."""
+    text = _QUOTED.sub(lambda cell: "text" if "\n" in cell[0] else cell[0], "\n".join(lines))
+    return text.split("\n")
+
+
 def _fit(lines: list[str], separator: str) -> float:
-    try:
-        rows = [_split([line], separator) if separator in line else [line] for line in lines]
-    except csv.Error:  # a field of enormous length
-        return 0
+    rows = [raw_fields(line, separator) if separator in line else [line] for line in lines]
     width = usual_width(map(len, rows))
     if width < 2:
         return 0
@@ -74,15 +92,18 @@ def _fit(lines: list[str], separator: str) -> float:
     return len(even) / len(rows) + sum(is_number(tidy(cell)) for cell in cells) / max(1, len(cells))
 
 
-def split_records(name: str, lines: list[str], first: int, separator: str) -> list[Record]:
-    """The records that are not blank, from `lines[first]` on."""
+def split_records(
+    name: str, lines: list[str], first: int, separator: str, passed: int
+) -> list[Record]:
+    """The records that are not blank, from `lines[first]` on, numbered after `passed` others."""
     records = []
-    numbered = itertools.islice(enumerate(_squeezed(lines, separator), 1), first, None)
+    numbered = itertools.islice(enumerate(_squeezed(lines, separator), 1 + passed), first, None)
     for number, line in numbered:
         if not line.strip():
             continue
         width = line.count(separator) + 1
-        check_cells(name, 1, width)
+        if width > MAX_COLUMNS:
+            check_cells(name, 1, width)
         if '"' in line:
             line, width = _quoted_record(name, number, line, numbered, separator)
         records.append(Record(number, line, width))

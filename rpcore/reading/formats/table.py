@@ -114,6 +114,15 @@ class Table:
             names = distinct_names([*names, *self.matrix.names[:shown]])
         return pd.DataFrame(text, columns=names)
 
+    def with_rows(self, rows: np.ndarray) -> "Table":
+        """Only these rows of `body`, which keep their places in the file."""
+        kept = np.r_[0, rows + 1]
+        matrix = self.matrix and replace(self.matrix, values=self.matrix.values[rows])
+        table = replace(self, grid=self.grid[kept].compacted(), matrix=matrix)
+        if self.format.samples_in_columns and not self.matrix:
+            return replace(table, positions=self.positions[kept])
+        return replace(table, lines=self.lines[kept])
+
     def turned(self) -> "Table":
         format = replace(self.format, samples_in_columns=not self.format.samples_in_columns)
         return replace(self, grid=self.grid.T, format=format)

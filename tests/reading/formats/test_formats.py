@@ -18,7 +18,8 @@ from hypothesis import strategies as st
 
 from rpcore.data import limits
 from rpcore.errors import InputError
-from rpcore.reading.formats import delimited
+from rpcore.mentions import mention
+from rpcore.reading.formats import parsing
 from rpcore.reading.read import InputFile, ReadOptions, read_table
 
 SHEETS = Path(__file__).with_name("sheets")
@@ -71,6 +72,10 @@ SAVED = {
     "sep line": lambda f: "sep=;\n" + text(f, sep=";"),
     "titles": lambda f: "Study 7, all sites\nExported,2024-01-05\n\n" + text(f),
     "padded titles": lambda f: "Study 7,,,,,\nBy,Kim,,,,\n,,,,,\n" + text(f),
+    "a form above": lambda f: "Study,7,,,,\nDate,01.02.2024,By,Kim,,\n,,,,,\n" + text(f),
+    "a full form above": lambda f: "Date,01.02.2024,By,Kim,Site,North\n\n" + text(f),
+    "described columns": lambda f: "#A,B,C,D,E,F\n#TEXT,N,N,N,N,TEXT\n#1,1,1,1,1,1\n" + text(f),
+    "QIIME's types": lambda f: inserted(f, 1, "#q2:types,n,n,n,n,categorical"),
     "comments": lambda f: "# one, two\n# a,b,c,d,e,f\n" + text(f),
     "commented header": lambda f: "# " + text(f),
     "commented header with spaces": lambda f: "# " + text(f, sep=" "),
@@ -93,7 +98,7 @@ SAVED = {
     "xlsx offset": lambda f: workbook({"Notes": f[:1], "Data": f}, startrow=3, startcol=2),
     "turned": lambda f: f.set_index("sample").T.to_csv(),
     "turned, class first": lambda f: f.iloc[:, [5, 0, 1, 2, 3, 4]].T.to_csv(header=False),
-    "footnote": lambda f: text(f) + "InputFile: our own laboratory\n",
+    "footnote": lambda f: text(f) + "Source: our own laboratory\n",
     "turned by R": lambda f: f.set_index("sample").iloc[:, [4, 0, 1, 2, 3]].T.to_csv()[1:],
 }
 
@@ -109,8 +114,7 @@ def test_reads_as_the_clean_table(read, frame, values, save):
 
 
 def test_blocks_give_the_same_table(read, frame, values, monkeypatch):
-    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 1)
-    monkeypatch.setattr(delimited, "_FEWEST_BLOCK_ROWS", 5)
+    monkeypatch.setattr(parsing, "_BLOCK_CELLS", 30)
     dataset = read(frame.assign(status=["NA"] * 12 + ["EU"] * 12))
     np.testing.assert_allclose(dataset.X, values)
     assert dataset.y.tolist() == [1] * 12 + [0] * 12
@@ -165,7 +169,7 @@ def test_doubtful_thousands_are_named_and_can_be_overridden(read, frame, said):
 
 def test_doubtful_decimals_between_semicolons(read, frame):
     saved = text(frame[["status"]].assign(d=[f"1.{200 + 3 * row}" for row in range(24)]), sep=";")
-    assert "--decimal comma" in read(saved).warnings[0]
+    assert mention("decimal", ",") in read(saved).warnings[0]
     assert (read(saved).X[0, 0], read(saved, decimal="comma").X[0, 0]) == (1.2, 1200)
 
 
@@ -191,7 +195,7 @@ def test_sheets(read, source, frame):
     book = workbook({"One": frame, "Two": frame[:10]})
     assert read_table(source(book)).format.sheets == ("One", "Two")
     assert [len(read(book, sheet=sheet).X) for sheet in (None, "Two", "2")] == [24, 10, 10]
-    with pytest.raises(InputError, match=r"no sheet 'Three'.*'One', 'Two'"):
+    with pytest.raises(InputError, match=r"no sheet 'Three'.*sheet='One'.*sheet='Two'"):
         read(book, sheet="Three")
 
 
@@ -213,7 +217,7 @@ def test_malformed_row_is_named(read, frame):
         (b"PK\x03\x04 broken", "damaged"),
         (b"PAR1\x00\x00", "Parquet"),
         ("<!DOCTYPE html>\n<html><body>a,b</body>", "HTML"),
-        ("a\n1\n2\n3\n", "--separator"),
+        ("a\n1\n2\n3\n", "`separator`"),
         ('a,b,y\n1,"2,u\n3,4,v\n5,6,u\n', "Line 2 .* quotation"),
         ('a,b,y\n1,"2,u\n3,"4,v\n5,6,u\n', "Line 2 .* quotation"),
         ("a,b,y\n" + "1,2,u\n3,4,v\n" * 4 + "1,2\n" * 3, "line 10 has 2 fields"),
@@ -227,11 +231,11 @@ def test_refusals(read, content, message):
 
 def test_paths(tmp_path, monkeypatch):
     (tmp_path / "t.csv").write_bytes(b"a,b\n")
-    assert InputFile.from_path(tmp_path / "t.csv") == InputFile("t.csv", b"a,b\n")
+    assert InputFile.from_path(tmp_path / "t.csv").data == b"a,b\n"
     monkeypatch.setattr(limits, "MAX_BYTES", 3)
     for name, message in [("absent.csv", "no file"), ("", "folder"), ("t.csv", "limit")]:
         with pytest.raises(InputError, match=message):
-            InputFile.from_path(tmp_path / name)
+            read_table(InputFile.from_path(tmp_path / name))
 
 
 @pytest.mark.parametrize("limit", ["MAX_UNPACKED_BYTES", "MAX_CELLS", "MAX_COLUMNS", "MAX_LINES"])
@@ -273,8 +277,8 @@ def test_xlsb_is_refused_by_name(read):
     "bad",
     [{"separator": "ab"}, {"decimal": ";"}, {"encoding": "x"}, {"skip_lines": -1}, {"task": "x"}],
 )
-def test_bad_options_name_their_flag(bad):
-    with pytest.raises(InputError, match="--" + next(iter(bad)).replace("_", "-")):
+def test_bad_options_name_their_setting(bad):
+    with pytest.raises(InputError, match="`" + next(iter(bad))):
         ReadOptions(**bad)
 
 

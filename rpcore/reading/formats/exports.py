@@ -1,0 +1,222 @@
+"""A known tool's file as a table: find its section, keep the block of measurements, and turn it."""
+
+import re
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from rpcore.errors import require
+from rpcore.mentions import mention
+from rpcore.reading.formats.annotations import sample_annotations
+from rpcore.reading.formats.cells import BLANK, NUMBER, WORD, cells_of_text, stacked_cells
+from rpcore.reading.formats.delimited import read_delimited
+from rpcore.reading.formats.notation import TARGET_NAME
+from rpcore.reading.formats.records import fields
+from rpcore.reading.formats.table import ANNOTATION, NAMES, QUANTITY, Table
+from rpcore.reading.formats.tools import COUNTERS, COUNTS, TOOLS, Tool
+from rpcore.reading.options import ReadOptions
+from rpcore.wording import counted, listed, quoted
+
+_NEAR = 30
+"""How many lines from the start, or the end, a mark is looked for."""
+_MARK_LENGTH = 600
+_PLAIN = str.maketrans(",;", "\t\t", '"')
+
+
+@dataclass(frozen=True)
+class Section:
+    tool: Tool
+    header: int | None = None
+    """The header's position among the lines, if the tool's marks show it."""
+    stated: re.Match[str] | None = None
+
+    def count(self, what: str) -> int | None:
+        text = self.stated and self.stated.groupdict().get(what)
+        return int(text) if text else None
+
+
+def read_export(name: str, lines: list[str], options: ReadOptions) -> Table | None:
+    """None if the lines bear no known marks, or the user lays them out another way."""
+    section = _find(lines) or (Section(Tool("")) if options.sample_columns else None)
+    if not section:
+        return None
+    tool, start = section.tool, section.header
+    if start is not None:
+        if options.header is False or options.skip_lines not in (None, start):
+            return None
+        end = next((n for n in range(start + 1, len(lines)) if _match(tool.closes, lines[n])), None)
+        separator = "\t" if "\t" in lines[start] else max(",;", key=lines[start].count)
+        options = replace(
+            options, skip_lines=start, header=True, separator=options.separator or separator
+        )
+        lines = lines[:end]
+    table = read_delimited(name, lines, options)
+    if tool.name:
+        table.account.notes.insert(
+            0,
+            f"Read as a file from {tool.name}. To read it as any other table, set "
+            f"{mention('plain', True)}.",
+        )
+    return _turned(table, section, lines[: start or 0], options)
+
+
+def without_counters(table: Table) -> Table:
+    """Counts that were saved with samples in rows have their counters as columns."""
+    counter = re.compile(COUNTERS)
+    aside = {name: _reason(COUNTS) for name in table.columns if counter.fullmatch(name)}
+    return replace(table, aside=aside) if aside else table
+
+
+def _match(pattern: str, line: str) -> re.Match[str] | None:
+    return re.match(pattern, line[:_MARK_LENGTH].translate(_PLAIN), re.IGNORECASE)
+
+
+def _matching(pattern: str, names: list[str] | np.ndarray) -> np.ndarray:
+    compiled = re.compile(pattern, re.IGNORECASE)
+    return np.array([bool(compiled.fullmatch(name)) for name in names], dtype=bool)
+
+
+def _find(lines: list[str]) -> Section | None:
+    first = next((line for line in lines if line.strip()), "")
+    for tool in TOOLS:
+        if tool.first_line and not _match(tool.first_line, first):
+            continue
+        for position, line in enumerate(lines[:-1] if tool.first_line else lines[:_NEAR]):
+            if stated := _match(tool.opens, line):
+                return Section(tool, position + 1, stated)
+            if _match(tool.header, line):
+                return Section(tool, position)
+    counters = [line for line in lines[:_NEAR] + lines[-_NEAR:] if _match(f"({COUNTERS})\\s", line)]
+    return Section(COUNTS) if len(set(counters)) > 1 else None
+
+
+def _turned(table: Table, section: Section, preamble: list[str], options: ReadOptions) -> Table:
+    tool, separator = section.tool, table.format.separator or "\t"
+    above = [fields(line, separator) for line in preamble if line.strip(separator + " ")]
+    names, kinds = table.body[:, 0].text(), table.body.kinds()
+    if tool.paired:
+        samples, headings = _paired_columns(table, above)
+    else:
+        samples = _sample_columns(table, kinds, section, above, options.sample_columns)
+        headings = [table.header[column] for column in samples]
+
+    words, numbers = ((kinds[:, samples] == kind).sum(axis=1) for kind in (WORD, NUMBER))
+    describes = (words > numbers) | _matching(TARGET_NAME.pattern, names)
+    describes[: section.count("rows") or 0] = True
+    features = np.flatnonzero(~describes & (kinds != BLANK).any(axis=1))
+    _check_counts(table, section, len(features), len(samples))
+    columns = np.r_[0, samples]
+    rows = table.body[describes][:, columns].text().tolist()
+    about = sample_annotations(tool, preamble, above, rows, table.positions[samples], headings)
+
+    top = [["sample", *headings], *([name, *cells] for name, cells in about.items())]
+    measured = table.body[np.ix_(features, columns)]
+    trimmed = replace(
+        table,
+        grid=stacked_cells([cells_of_text(top, table.format.decimal or "."), measured]),
+        format=replace(table.format, tool=tool.name or None),
+        lines=np.r_[np.full(len(top), table.lines[0]), table.lines[1:][features]],
+        positions=table.positions[columns],
+    )
+    if options.samples_in_columns is False:
+        return trimmed
+    turned = trimmed.turned()
+    roles = [NAMES, *[ANNOTATION] * len(about), *[QUANTITY] * len(features)]
+    flagged = _not_features(table, tool, names)[features]
+    return replace(
+        turned,
+        roles=dict(zip(turned.columns, roles, strict=True)),
+        aside={turned.columns[len(top) + at]: _reason(tool) for at in np.flatnonzero(flagged)},
+        measurements_only=True,
+        oriented=True,
+    )
+
+
+def _sample_columns(
+    table: Table, kinds: np.ndarray, section: Section, above: list[list[str]], wanted: str | None
+) -> np.ndarray:
+    tool, header = section.tool, table.header
+    words, numbers = ((kinds == kind).sum(axis=0) for kind in (WORD, NUMBER))
+    marked = _matching(tool.annotations, header)
+    usable = ~marked & (numbers >= words) & ((numbers > 0) | (np.array(header, object) != ""))
+    usable[: 1 + (section.count("columns") or 0)] = False
+    if wanted or tool.families:
+        usable &= _family(table, tool, usable, wanted)
+    elif marked.any():
+        usable[: np.flatnonzero(marked)[-1]] = False
+    for row in above[-1:]:
+        cells = np.array([*row, *[""] * table.positions[-1]], object)[table.positions - 1]
+        usable &= ~_matching(tool.summaries, cells)
+    require(
+        usable.any(),
+        f"{table.name} has no columns of samples. Name the text in their headings with "
+        f"{mention('sample_columns')}, or set {mention('plain', True)}.",
+    )
+    if others := [header[column] for column in np.flatnonzero(~usable)[1:] if header[column]]:
+        table.account.notes.append(
+            f"Left out as not samples: {counted(len(others), 'column')}, {listed(others, most=5)}."
+        )
+    return np.flatnonzero(usable)
+
+
+def _family(table: Table, tool: Tool, usable: np.ndarray, wanted: str | None) -> np.ndarray:
+    """Which columns belong to the family that was asked for, or else to the tool's best."""
+    # R turns the spaces and marks of a heading into dots.
+    headings = [re.sub(r"\W", " ", name.casefold()) for name in table.header]
+    found = {}
+    for family in tool.families:
+        pattern = re.sub(r"[^\w*]", " ", family.casefold())
+        members = usable & np.array([fnmatchcase(name, pattern) for name in headings])
+        if members.any():
+            found[family.split("*")[-1].strip(" :") or family.strip("* ")] = members
+    chosen = next((f for f in found if not wanted or f.casefold() == wanted.casefold()), None)
+    if chosen is None:
+        return np.array([bool(wanted and wanted.casefold() in n.casefold()) for n in table.header])
+    if others := [mention("sample_columns", family) for family in found if family != chosen]:
+        table.account.notes.append(
+            f"The columns headed {quoted(chosen)} are the samples. For others, set "
+            f"{listed(others, str)}."
+        )
+    return found[chosen]
+
+
+def _paired_columns(table: Table, above: list[list[str]]) -> tuple[np.ndarray, list[str]]:
+    """The columns of readings and their samples' names, if all share their wavelengths."""
+    axes = np.flatnonzero([name == table.header[0] for name in table.header[:-1]])
+    titles = [*(above[-1] if above else []), *[""] * table.positions[-1]]
+    names = [titles[at - 1] or titles[at] for at in table.positions[axes]]
+    if baselines := [name for name in names if name.startswith("Baseline ")]:
+        table.account.notes.append(f"Left out as baselines: {listed(baselines)}.")
+    wavelengths = table.body.numbers[:, axes]
+    require(len(wavelengths) > 1 and axes.size, f"{table.name} holds no spectrum. Export it again.")
+    with np.errstate(invalid="ignore"):
+        step = np.median(np.abs(np.diff(wavelengths[:, 0])))
+        apart = ~(np.abs(wavelengths - wavelengths[:, :1]) <= step / 2).all(axis=0)
+    require(
+        not apart.any(),
+        f"In {table.name}, {listed([names[at] for at in np.flatnonzero(apart)])} were not scanned "
+        f"at the wavelengths of {quoted(names[0])}. Export them all with one range and step.",
+    )
+    kept = [at for at, name in enumerate(names) if name not in baselines]
+    require(kept, f"{table.name} holds only baselines. Export the samples too.")
+    return axes[kept] + 1, [names[at] for at in kept]
+
+
+def _check_counts(table: Table, section: Section, features: int, samples: int) -> None:
+    require(features, f"{table.name} has no rows of measurements. Export it again.")
+    stated = section.count("features"), section.count("samples")
+    if stated[0] is not None and stated != (features, samples):
+        table.account.warnings.append(
+            f"The file announces {stated[0]:,} features of {stated[1]:,} samples, but holds "
+            f"{features:,} of {samples:,}. Check that it is complete."
+        )
+
+
+def _not_features(table: Table, tool: Tool, names: np.ndarray) -> np.ndarray:
+    flags = table.body[:, _matching(tool.flags, table.header)].text()
+    return _matching(tool.not_features, names) | (flags == "+").any(axis=1)
+
+
+def _reason(tool: Tool) -> str:
+    return f"marked by {tool.name} as not a feature"

@@ -1,0 +1,86 @@
+"""Orange's tables, which give each column a type and a role: in two more lines, or as `cD#name`."""
+
+import csv
+import io
+import re
+from dataclasses import replace
+
+from rpcore.mentions import mention
+from rpcore.reading.formats.delimited import read_delimited
+from rpcore.reading.formats.records import fields
+from rpcore.reading.formats.table import ANNOTATION, CATEGORY, TARGET, Table
+from rpcore.reading.options import ReadOptions
+
+_TYPE = re.compile(r"c|continuous|numeric|d|discrete|categorical|s|string|text|t|time")
+_ROLE = re.compile(r"c|class|m|meta|i|ignore|w|weight")
+_PREFIX = re.compile(r"(?=[^#]{1,2}#\D)([cmiw]?)([CDST]?)([cmiw]?)#(.+)")
+_LETTERS = {"numeric": "c", "categorical": "d", "text": "s"}
+Column = tuple[str, str, str]
+"""A name, a type and a role. The last two are one letter, or blank; "d" is discrete."""
+
+
+def read_orange(name: str, lines: list[str], options: ReadOptions) -> Table | None:
+    """None if the lines are not Orange's."""
+    if options.skip_lines or options.header is False or options.samples_in_columns:
+        return None
+    separator = options.separator or max("\t,;", key=lines[0].count)
+    if len(lines) > 3 and (columns := _declared_below(lines[:3], separator)):
+        body = ["", "", *lines[3:]]
+    elif "#" in lines[0] and (columns := _prefixed(fields(lines[0], separator))):
+        body = lines[1:]
+    else:
+        return None
+    header = io.StringIO()
+    csv.writer(header, delimiter=separator, lineterminator="").writerow(c[0] for c in columns)
+    options = replace(options, separator=separator, header=True, skip_lines=0)
+    table = read_delimited(name, [header.getvalue(), *body], options)
+    table.account.notes.append(
+        "Read as a file from Orange, with the types and roles that it gives the columns. To read "
+        f"it as any other table, set {mention('plain', True)}."
+    )
+    declared = {
+        column: columns[position - 1][1:]
+        for column, position in zip(table.columns, table.positions, strict=True)
+        if position <= len(columns)
+    }
+    targets = [column for column, (_, role) in declared.items() if role == "c"]
+    roles = {column: CATEGORY for column, (kind, _) in declared.items() if kind == "d"}
+    roles |= {c: ANNOTATION for c, (kind, role) in declared.items() if role or kind in ("s", "t")}
+    kind = declared[targets[0]][0] if targets else ""
+    return replace(
+        table,
+        format=replace(table.format, tool="Orange"),
+        roles=roles | dict.fromkeys(targets[:1], TARGET),
+        aside={c: "marked in Orange to be ignored" for c in declared if declared[c][1] == "i"},
+        task="classification" if kind == "d" else "regression" if kind == "c" else None,
+        oriented=True,
+    )
+
+
+def _declared_below(lines: list[str], separator: str) -> list[Column] | None:
+    if not any(map(_TYPE.fullmatch, fields(lines[1][:2000], separator))):
+        return None
+    names, types, flags = (fields(line, separator) for line in lines)
+    types, flags = (row + [""] * (len(names) - len(row)) for row in (types, flags))
+    columns = []
+    for name, kind, flag in zip(names, types, flags, strict=False):
+        # A type may list the categories, and a flag may be followed by key=value.
+        roles = [word for word in flag.replace("\\ ", "_").split() if "=" not in word]
+        if not (_TYPE.fullmatch(kind) or not kind or " " in kind):
+            return None
+        if not all(map(_ROLE.fullmatch, roles)):
+            return None
+        letter = "d" if " " in kind else _LETTERS.get(kind, kind[:1])
+        columns.append((name, letter, roles[0][0] if roles else ""))
+    return columns
+
+
+def _prefixed(names: list[str]) -> list[Column] | None:
+    found = [_PREFIX.fullmatch(name) for name in names]
+    has_role = any(match and (match[1] or match[3]) for match in found)
+    if not has_role and not all(found):
+        return None
+    return [
+        (match[4], match[2].lower(), match[1] or match[3]) if match else (name, "", "")
+        for name, match in zip(names, found, strict=True)
+    ]
