@@ -68,19 +68,21 @@ def progress_bar() -> Iterator[Watch]:
     from tqdm import tqdm
 
     is_watched = sys.stderr is not None and sys.stderr.isatty()
+    terminal = _Terminal(sys.stderr)
     with tqdm(
         total=1,
-        file=_Terminal(sys.stderr),
-        ncols=79,
-        bar_format="{percentage:3.0f}%|{bar:20}| {elapsed}, {remaining} left  {desc}",
+        file=terminal,
+        bar_format="{percentage:3.0f}%|{bar:40}| {elapsed}, {remaining} left",
         mininterval=0.1 if is_watched else 5,
         smoothing=0,
         delay=0.2,  # so that no bar stands before the message of a run that is refused
     ) as bar:
-        watch = Watch(
-            progress=lambda share: bar.update(share - bar.n),
-            stage=lambda line: bar.set_description_str(worded(line, as_flag), refresh=False),
-        )
+
+        def stage(line: str) -> None:
+            bar.clear()
+            terminal.show([line])
+
+        watch = Watch(lambda share: bar.update(share - bar.n), stage=stage)
         try:
             yield watch
         finally:

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import closing
 from typing import Any, TypeVar
 
-from rpcore.comparison.running import run_comparison
+from rpcore.comparison.running import sweep_as_published
 from rpcore.data.dataset import Dataset
 from rpcore.errors import require
 from rpcore.evaluation.result import Result
@@ -30,7 +30,7 @@ class Stages:
         """A whole comparison: part of one would be no reproduction."""
         self._stop_if_cancelled()
         watch = Watch(lambda done: self._report(share * done), cancel=self._watch.cancel)
-        result = run_comparison(dataset, settings, test, jobs=self._workers, watch=watch)
+        result = sweep_as_published(dataset, settings, test, jobs=self._workers, watch=watch)
         self._stop_if_cancelled()
         reasons = " ".join(f"{name}: {why}" for name, why in result.failures.items())
         require(not reasons, f"The experiment cannot run on {dataset.name}. {reasons}")

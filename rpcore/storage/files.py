@@ -5,37 +5,43 @@ from contextlib import contextmanager
 from typing import Any
 
 from rpcore.errors import InputError
-from rpcore.evaluation.result import Result
 from rpcore.models.model import AnyModel
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.storage import migrations, model_records, run_records
 from rpcore.storage.archive import MODEL, RUN, Archive, pack, unpack
 from rpcore.storage.shapes import ArraysToWrite, Shape
+from rpcore.verdict.verdict import Run
 
 RUN_HOLDS = (
-    "A saved run holds every row's target and held-out predictions, two reduced coordinates per "
-    "method for one fold's rows, the names of the file, target and classes, the command, and the "
-    "notes on reading, which can quote names and single cells. It does not hold the table of "
-    "features."
+    "A saved run holds every row's target, group and held-out predictions, two reduced coordinates "
+    "per method for held-out rows, the names of the file, target, classes and leading columns, the "
+    "commands, and the verdict and notes, which can quote names and single cells. It does not hold "
+    "the table of features."
 )
 MODEL_HOLDS = (
     "A model holds the names of the file, columns, categories and classes, each column's median, "
-    "mean and spread, principal directions of the training rows, and fitted weights. k-NN also "
-    "keeps every training row's coordinates and target, from which the rows can be rebuilt in "
-    "part, or wholly if nothing is reduced; trees keep cut points between training values, and "
-    "single rows' targets. Its warnings can quote names and single cells."
+    "mean and spread, principal directions of the training rows, and fitted weights. k-NN and "
+    "kernel ridge also keep training rows' coordinates, and k-NN their targets, from which the "
+    "rows can be rebuilt in part, or wholly if nothing is reduced; trees keep cut points between "
+    "training values, and single rows' targets. Its warnings can quote names and single cells."
 )
 
 
-def run_bytes(result: Result) -> bytes:
-    return _packed(RUN, run_records.RESULT, result)
+def run_bytes(run: Run) -> bytes:
+    return _packed(RUN, run_records.RUN, run)
 
 
-def read_run(source: InputFile) -> Result:
+def read_run(source: InputFile) -> Run:
+    """A run that was saved without a verdict is judged from what it holds."""
     with _naming(source):
-        result = _unpacked(RUN, run_records.RESULT, source)
+        result, verdict = _unpacked(RUN, run_records.RUN, source)
         result.check()
-    return result
+        if verdict is None:
+            from rpcore.verdict.judging import judge
+
+            return Run(result, judge(result))
+        run_records.check_verdict(result, verdict)
+    return Run(result, verdict)
 
 
 def model_bytes(model: AnyModel) -> bytes:
@@ -55,8 +61,8 @@ def _packed(kind: str, shape: Shape, value: object) -> bytes:
 
 
 def _unpacked(kind: str, shape: Shape, source: InputFile) -> Any:
-    archive = unpack(kind, source.data)
-    return shape.read(migrations.current(kind, archive), archive.arrays)
+    archive = migrations.current(kind, unpack(kind, source.data))
+    return shape.read(archive.content, archive.arrays)
 
 
 @contextmanager

@@ -1,35 +1,40 @@
 """Older content, brought to the current version one step at a time.
 
-A step sees only JSON and names nothing in the rest of the package. Each value that it supplies
-is one that the older rpcore had in its code, so none of them may ever change.
+A step sees only JSON and arrays, and names nothing in the rest of the package. Each value that it
+supplies is one that the older rpcore had in its code, so none of them may ever change.
 """
 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from rpcore.errors import require_intact
 from rpcore.storage.archive import MODEL, RUN, VERSION, Archive
 
 Content = dict[str, Any]
+Arrays = dict[str, np.ndarray]
 
 
-def current(kind: str, archive: Archive) -> Any:
-    """The archive's content, changed in place into that of `VERSION`."""
+def current(kind: str, archive: Archive) -> Archive:
+    """`archive` is used up."""
+    content = archive.content
     try:
         for version in range(archive.version, VERSION):
-            _STEPS[kind, version](archive.content)
-    except (AttributeError, KeyError, TypeError):  # it is not laid out as its version says
+            content = _STEPS[kind, version](content, archive.arrays)
+    except (AttributeError, LookupError, TypeError):  # it is not laid out as its version says
         require_intact(False)
-    return archive.content
+    return Archive(content, archive.arrays)
 
 
-def _model_from_1(model: Content) -> None:
+def _model_from_1(model: Content, arrays: Arrays) -> Content:
     model.update(kind="predictor", warnings=[])
     model["envelope"].update(most_lost=0.25, columns=None)
     model["schema"].update(name_column=None)
     model["preprocessor"].update(degree=2, limits=None)
     _settings_from_1(model["settings"])
     ensemble = model["ensemble"]
+    ensemble.update(calibration=None)
     rule = ensemble["rule"]
     if rule["kind"] == "ballot":
         rule.update(kind="vote")
@@ -38,17 +43,46 @@ def _model_from_1(model: Content) -> None:
     for part in (*ensemble["members"], *rule.get("levels", ())):
         if part["fitted"]["kind"] == "trees":
             part["fitted"].update(nodes=part["fitted"].pop("groves"))
+    return model
 
 
-def _run_from_1(run: Content) -> None:
-    _settings_from_1(run["settings"])
+def _run_from_1(result: Content, arrays: Arrays) -> Content:
+    _settings_from_1(result["settings"])
+    result["about"].update(sampled_from=None, stored_entries=None)
+    for split in result["splits"]:
+        split.update(prior=None)
+
+    def held_out(entry: str) -> str:
+        """The map went on with training rows, which even noise separates."""
+        arrays[f"{entry}, held out"] = arrays[entry][: len(arrays[result["splits"][0]["rows"]])]
+        return f"{entry}, held out"
+
+    for outcome in result["outcomes"].values():
+        del outcome["units"]
+        outcome.update(
+            probabilities=None, scatter=outcome["scatter"] and held_out(outcome["scatter"])
+        )
+    result.update(
+        from_version_1=True,
+        scatter_rows=held_out(result["scatter_rows"]),
+        ordered="time-ordered " in result["validation"].partition(", grouped by")[0],
+        fit_command="",
+        groups=None,
+        sampled=None,
+        refitted=None,
+        ranking=None,
+        selections={},
+        selections_at=None,
+        notes=[],
+    )
+    return {"result": result, "verdict": None}
 
 
 def _settings_from_1(settings: Content) -> None:
     settings.update(auto=False, prefer="small", distance="euclidean", neighbours=10, min_recall=0.9)
 
 
-_STEPS: dict[tuple[str, int], Callable[[Content], None]] = {
+_STEPS: dict[tuple[str, int], Callable[[Content, Arrays], Content]] = {
     (MODEL, 1): _model_from_1,
     (RUN, 1): _run_from_1,
 }

@@ -2,6 +2,7 @@
 
 from rpcore.data.dataset import Schema
 from rpcore.data.preprocessor import Preprocessor
+from rpcore.ensembles.calibration import Calibration
 from rpcore.ensembles.combining import Mean
 from rpcore.ensembles.ensemble import Ensemble, Member
 from rpcore.ensembles.stacking import SecondLevel, Stack
@@ -86,6 +87,9 @@ _ENSEMBLE = Record(
     units=Several(NUMBER, 2),
     members=Several(Record(Member, projection=PROJECTION, fitted=FITTED)),
     rule=RULE,
+    calibration=Maybe(
+        Record(Calibration, slopes=ARRAY, floors=ARRAY, offsets=ARRAY, weights=ARRAY)
+    ),
 )
 _SCHEMA = Record(
     Schema, features=TEXTS, levels=ByName(TEXTS), missing=TEXTS, name_column=Maybe(TEXT)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from rpcore.declarations import DECLARED, Setting, settings_of
@@ -9,7 +10,9 @@ from rpcore.reading.options import FURTHER_FILES, ReadOptions
 from rpcore.views.shell import command_line
 
 if TYPE_CHECKING:
+    from rpcore.evaluation.result import Result
     from rpcore.evaluation.settings import Settings
+    from rpcore.verdict.verdict import Candidate, Run
 
 MODEL_FILE = "model.rpcore"
 SEARCH_ONLY = ("methods", "dims", "auto", "prefer")
@@ -17,6 +20,16 @@ SEARCH_ONLY = ("methods", "dims", "auto", "prefer")
 VALIDATION_GROUPS = (FURTHER_FILES["test"], FURTHER_FILES["test_labels"])
 _ALWAYS = ("methods", "learner", "rpe_members", "rtdr_members", "scale", "seed")
 """Written out even at their defaults, which a later version may change."""
+
+
+def with_commands(
+    run: "Run", file: str, options: ReadOptions, settings: "Settings", **files: str | None
+) -> "Run":
+    """`settings` are those asked for. After a search, the result has those that it chose."""
+    result, own = run.result, run.verdict.recommendation
+    command = command_for(file, options, settings, result.task, **files)
+    fit = _fit_command(file, options, result, own, files.get("labels")) if own else ""
+    return run._replace(result=replace(result, command=command, fit_command=fit))
 
 
 def command_for(
@@ -31,25 +44,6 @@ def command_for(
     return command_line(["rpcore", "compare", *words, "--out", "results"])
 
 
-def fit_command_for(
-    file: str,
-    options: ReadOptions,
-    settings: "Settings",
-    task: str | None,
-    method: str | None,
-    dimension: int | None,
-    labels: str | None = None,
-) -> str:
-    """Without a method, the line repeats the search that `settings` ask for."""
-    words = [
-        *_reading(file, options, {"labels": labels}, VALIDATION_GROUPS),
-        *(["--method", method] if method else []),
-        *(["--dim", str(dimension)] if dimension else []),
-        *_choosing(settings, task, SEARCH_ONLY if method else ()),
-    ]
-    return command_line(["rpcore", "fit", *words, "--out", MODEL_FILE])
-
-
 def as_flag(name: str, value: object) -> str:
     """A mention of a setting, as it is typed."""
     declared = DECLARED.get(name) or Setting(None, "", "", flag="--" + name.replace("_", "-"))
@@ -62,6 +56,18 @@ def spelled(declared: Setting, value: Any) -> str:
         return declared.spell(value)
     words = (word for word, meant in (declared.words or {}).items() if meant == value)
     return next(words, str(value))
+
+
+def _fit_command(
+    file: str, options: ReadOptions, result: "Result", own: "Candidate", labels: str | None
+) -> str:
+    words = [
+        *_reading(file, options, {"labels": labels}, VALIDATION_GROUPS),
+        *("--method", own.method),
+        *(("--dim", str(own.dimension)) if own.dimension else ()),
+        *_choosing(result.settings, result.task, SEARCH_ONLY),
+    ]
+    return command_line(["rpcore", "fit", *words, "--out", MODEL_FILE])
 
 
 def _reading(

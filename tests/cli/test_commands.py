@@ -55,7 +55,7 @@ def test_compare_writes_its_four_files_and_agrees_with_python(spectra, capsys):
 )
 def test_the_reported_command_gives_the_same_numbers(line):
     assert run(f"compare {line} --out first --dims 1,3 {QUICK}") == 0
-    command = read_run(InputFile.from_path("first/run.rpcore")).command
+    command = read_run(InputFile.from_path("first/run.rpcore")).result.command
     assert run(command.removeprefix("rpcore ")) == 0
     assert Path("results/scores.csv").read_bytes() == Path("first/scores.csv").read_bytes()
 

@@ -14,6 +14,7 @@ from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import Settings
 from rpcore.learners.forest import Forest
 from rpcore.learners.registry import LEARNERS, SECOND_LEVELS
+from rpcore.mentions import as_keyword
 from rpcore.models.fitting import fit_model
 from rpcore.models.importance import importance_table
 from rpcore.models.predicting import prediction_table
@@ -22,8 +23,10 @@ from rpcore.reading.meaning.matching import NewRows
 from rpcore.storage.files import model_bytes, read_model, read_run, run_bytes
 from rpcore.storage.writing import write_atomically
 from rpcore.verdict.judging import judge
-from rpcore.verdict.tables import score_table
+from rpcore.verdict.tables import score_table, summary
+from rpcore.verdict.verdict import Run
 
+SUPERVISED = tuple(name for name, method in METHODS.items() if "regression" in method.tasks)
 SMALL = Settings(rpe_members=2, rtdr_members=2, candidates=2, folds=2, dims=(1, 2, 4))
 
 
@@ -45,7 +48,7 @@ def assert_survives(dataset, settings, method):
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", SUPERVISED)
 def test_every_method_and_learner_can_be_saved(planted, method, learner):
     for classes in (2,) if learner == "qda" else (0, 2):
         assert_survives(planted(classes, 30, 6), replace(SMALL, learner=learner), method)
@@ -61,31 +64,42 @@ def test_every_second_level_can_be_saved(planted, second_level):
 @pytest.mark.parametrize(
     ("classes", "choices"),
     [
-        (0, {"methods": tuple(METHODS)}),
-        (3, {"methods": tuple(METHODS), "repeats": 2}),
+        (0, {"methods": SUPERVISED}),
+        (3, {"methods": SUPERVISED, "repeats": 2}),
         (2, {"holdout": 0.3, "metric": "roc_auc"}),
         (0, {"ordered": True, "metric": "rmse", "dims": None}),
+        (2, {"methods": ("pca", "panel"), "folds": "loo"}),
         (2, {"methods": ("none",), "learner": "knn"}),
         (0, {"methods": ("pca", "rpe"), "dims": (40,)}),
     ],
 )
 def test_a_run_comes_back_the_same(planted, classes, choices):
     dataset = replace(planted(classes, 40, 50), replicates=np.arange(40) // 2, replicate_name="id")
-    result = run_comparison(dataset, replace(SMALL, **choices))
-    data = run_bytes(result)
+    assert_comes_back(run_comparison(dataset, replace(SMALL, **choices)))
+
+
+def assert_comes_back(run):
+    data = run_bytes(run)
     again = read_run(InputFile("run", data))
-    assert score_table(again).equals(score_table(result))
-    assert judge(again).text == judge(result).text
-    assert (again.about, again.settings) == (result.about, result.settings)
+    assert score_table(again.result).equals(score_table(run.result))
+    assert summary(again, as_keyword) == summary(run, as_keyword)
+    assert judge(again.result).text == judge(run.result).text
+    assert (again.result.about, again.result.settings) == (run.result.about, run.result.settings)
     assert run_bytes(again) == data
+
+
+def test_a_run_keeps_the_verdict_that_it_was_given(planted):
+    result, verdict = run_comparison(planted(), SMALL)
+    given = replace(verdict, headline="As it was judged then.", recommendation=None, chance=np.nan)
+    kept = read_run(InputFile("run", run_bytes(Run(result, given)))).verdict
+    assert (kept.headline, kept.recommendation) == (given.headline, None) and np.isnan(kept.chance)
 
 
 @pytest.mark.parametrize("held", [1, 2, 30])
 def test_a_run_with_a_validation_table_comes_back(planted, held):
     test = planted(2, 30, seed=1)
     test = replace(test, X=test.X[:held], y=test.y[:held])
-    result = run_comparison(planted(2), SMALL, test)
-    assert judge(read_run(InputFile("run", run_bytes(result)))).text == judge(result).text
+    assert_comes_back(run_comparison(planted(2), SMALL, test))
 
 
 def test_members_share_one_stored_basis(planted):

@@ -11,9 +11,8 @@ from rpcore.models.importance import importance_table
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.storage.archive import VERSION
 from rpcore.storage.files import read_model, read_run
-from rpcore.verdict.judging import judge
 from rpcore.verdict.tables import score_table
-from rpcore.views.checks import four_charts
+from rpcore.views.report import report_bytes
 
 FIXTURES = Path(__file__).parents[1] / "models" / "fixtures"
 MODELS, RUNS = sorted(FIXTURES.glob("*/*.model")), sorted(FIXTURES.glob("*/*.rpcore"))
@@ -36,12 +35,14 @@ def test_an_old_model_predicts_what_it_did(path):
 
 @pytest.mark.parametrize("path", RUNS, ids=short)
 def test_an_old_run_keeps_its_scores_and_can_be_drawn(path):
-    result = read_run(InputFile.from_path(path))
+    result, verdict = read_run(InputFile.from_path(path))
     means = score_table(result).groupby(["method", "metric"])["value"].mean().unstack()
     for metric, expected in json.loads(path.with_suffix(".json").read_text()).items():
         assert means[metric].to_dict() == pytest.approx(expected)
-    assert path.stem.startswith(result.task) and judge(result).headline
-    assert len(four_charts(result, 3)) == 4
+    assert path.stem.startswith(result.task or "no-target") and verdict.headline
+    assert b"</html>" in report_bytes(result, verdict, 3)
+    assert result.is_older == path.parent.name.startswith("v1") == ("older" in verdict.text)
+    assert result.ordered == ("ordered" in path.stem)
 
 
 def test_every_version_has_fixtures():

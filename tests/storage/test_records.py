@@ -22,6 +22,7 @@ from rpcore.verdict.tables import score_table
 
 FIXTURES = Path(__file__).parents[1] / "models" / "fixtures"
 MODELS, RUNS = sorted(FIXTURES.glob("*/*.model")), sorted(FIXTURES.glob("*/*.rpcore"))
+UNSTORED = {"chosen_columns"}
 
 
 def records(shape):
@@ -37,10 +38,10 @@ def records(shape):
 
 
 def test_no_field_of_a_stored_class_is_left_out():
-    for record in {*records(model_records.MODEL), *records(run_records.RESULT)}:
+    for record in {*records(model_records.MODEL), *records(run_records.RUN)}:
         kind = record.kind
         own = [field.name for field in fields(kind)] if is_dataclass(kind) else kind._fields
-        assert {field.attribute for field in record.fields.values()} == set(own), kind
+        assert {field.attribute for field in record.fields.values()} == set(own) - UNSTORED, kind
 
 
 def test_renaming_a_class_and_its_fields_changes_no_byte(monkeypatch):
@@ -75,10 +76,10 @@ def test_a_new_setting_is_stored_by_itself_and_changes_no_file_that_does_not_use
 
 @pytest.mark.parametrize("path", RUNS, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_new_metric_changes_no_saved_run(path, monkeypatch):
-    before = score_table(read_run(InputFile.from_path(path)))
+    before = score_table(read_run(InputFile.from_path(path)).result)
     for name in ("accuracy", "r2"):
         monkeypatch.setitem(METRICS, f"new_{name}", replace(METRICS[name], title="New"))
-    pd.testing.assert_frame_equal(score_table(read_run(InputFile.from_path(path))), before)
+    pd.testing.assert_frame_equal(score_table(read_run(InputFile.from_path(path)).result), before)
 
 
 def retuned(value):

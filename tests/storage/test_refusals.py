@@ -6,6 +6,7 @@ import struct
 import tracemalloc
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,12 +21,12 @@ from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.meaning.matching import NewRows
 from rpcore.storage.archive import VERSION
 from rpcore.storage.files import model_bytes, read_model, read_run, run_bytes
-from rpcore.verdict.judging import judge
 from rpcore.verdict.tables import score_table, summary
-from rpcore.views.checks import four_charts
+from rpcore.views.command import as_flag
+from rpcore.views.report import report_bytes
 
 SMALL = Settings(rpe_members=2, rtdr_members=2, candidates=2, folds=2, dims=(1, 2))
-WRONG = (None, True, -1, 0, 1, 3, 10**9, 10**30, 1e308, float("nan"), "", "x", [], [1], {}, "pls")
+WRONG = (None, True, -1, 0, 1, 3, 10**9, 10**30, 1e308, float("nan"), "", "nan", [], [1], {}, "pls")
 
 
 @pytest.fixture(scope="module")
@@ -190,6 +191,7 @@ def refused_of(data, opened, use, tries):
         (0, "none", "mlp"),
         (2, "rotation", "linear"),
         (0, "pca", "quadratic"),
+        (3, "panel", "kernel"),
     ],
 )
 def test_no_spoiled_model_crashes(planted, opened, classes, method, learner):
@@ -210,9 +212,19 @@ def test_no_spoiled_run_crashes(planted, opened, classes, holdout):
     settings = replace(SMALL, methods=("pca", "rtdr", "pca-budget", "none"), holdout=holdout)
     data = run_bytes(run_comparison(planted(classes, 30, 6), settings))
 
-    def use(source):
-        result = read_run(source)
-        assert summary(result, judge(result))["verdict"] and len(score_table(result))
-        assert len(four_charts(result, 2)) == 4
+    assert refused_of(data, opened, use_run, 70) > 0.5
 
-    assert refused_of(data, opened, use, 70) > 0.5
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    "name", ["classification.rpcore", "regression.rpcore", "rtdr-linear.model"]
+)
+def test_no_spoiled_file_of_version_1_crashes(opened, name):
+    data = (Path(__file__).parents[1] / "models" / "fixtures" / "v1" / name).read_bytes()
+    assert refused_of(data, opened, read_model if "model" in name else use_run, 70) > 0.5
+
+
+def use_run(source):
+    run = read_run(source)
+    assert summary(run, as_flag)["methods"] and len(score_table(run.result))
+    assert report_bytes(*run)

@@ -1,26 +1,24 @@
 from argparse import ArgumentParser, Namespace
-from dataclasses import replace
 from pathlib import Path
 
-from rpcore.cli.flags import add_jobs, add_scheduler, add_settings, chosen, declared
+from rpcore.cli.choices import add_choices, choices_of, settings_of_task
+from rpcore.cli.flags import add_jobs, add_scheduler
 from rpcore.cli.inputs import add_table, file_at, introduce, options_of, read
-from rpcore.cli.output import check_outputs, progress_bar, say, say_table
+from rpcore.cli.output import check_outputs, progress_bar, say, say_table, warn
 from rpcore.comparison.running import run_comparison
-from rpcore.data.preprocessing import Preprocessing
 from rpcore.errors import require
-from rpcore.evaluation.settings import Settings, settings_for, settings_from
 from rpcore.reading.options import FURTHER_FILES
 from rpcore.reading.read import InputFile, read_test
 from rpcore.storage.files import run_bytes
 from rpcore.storage.writing import write_together
-from rpcore.verdict.judging import judge
-from rpcore.verdict.tables import run_notes, score_table, summary
-from rpcore.views.command import command_for
+from rpcore.verdict.tables import curve_table, run_notes, score_table, summary
+from rpcore.verdict.verdict import Run
+from rpcore.views.command import as_flag, with_commands
 from rpcore.views.export import csv_bytes, json_bytes
-from rpcore.views.readouts import method_table
+from rpcore.views.readouts import method_table, tried_table
 from rpcore.views.report import report_bytes
 
-_FILES = ("scores.csv", "summary.json", "report.html", "run.rpcore")
+_FILES = ("scores.csv", "curves.csv", "summary.json", "report.html", "run.rpcore")
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -29,15 +27,14 @@ def add_flags(parser: ArgumentParser) -> None:
     add_table(parser)
     add("--test", metavar="FILE", help="A validation table, in place of folds.")
     add("--test-labels", metavar="FILE", help="Its labels, if they are not in --labels.")
-    add_settings(parser, declared(Preprocessing, Settings))
+    add_choices(parser)
     add_jobs(parser)
     add_scheduler(parser)
 
 
 def run(given: Namespace) -> None:
     require(given.test or not given.test_labels, "--test-labels needs a table in --test.")
-    options, choices = options_of(given), chosen(given, Settings, Preprocessing)
-    settings_from(**choices)  # a mistyped flag is refused before a large table is read
+    options, choices = options_of(given), choices_of(given)
     files = {name: getattr(given, name) for name in FURTHER_FILES}
     paths = [given.out / name for name in _FILES]
     check_outputs(paths, [given.file, *files.values()])
@@ -46,22 +43,37 @@ def run(given: Namespace) -> None:
     if given.test:
         labels = file_at(given.test_labels or given.labels)
         test = read_test(InputFile.from_path(given.test), dataset, options, labels)
-    settings = settings_for(dataset.task, **choices)
     introduce(dataset)
+    settings = settings_of_task(dataset.task, choices)
     with progress_bar() as watch:
-        result = run_comparison(
+        done = run_comparison(
             dataset, settings, test, jobs=given.jobs, scheduler=given.scheduler, watch=watch
         )
-    command = command_for(given.file, options, settings, dataset.task, **files)
-    result = replace(result, command=command)
-    verdict = judge(result)
-    contents = (
-        csv_bytes(score_table(result)),
-        json_bytes(summary(result, verdict)),
-        report_bytes(result, verdict),
-        run_bytes(result),
+    done = with_commands(done, given.file, options, settings, **files)
+    _show(done)  # first, so that a full disk does not cost the verdict too
+    write_together(dict(zip(paths, _contents(done), strict=True)))
+    say(f"Wrote {', '.join(_FILES)} in {given.out}.")
+
+
+def _contents(done: Run) -> tuple[bytes, ...]:
+    return (
+        csv_bytes(score_table(done.result)),
+        csv_bytes(curve_table(done.result)),
+        json_bytes(summary(done, as_flag)),
+        report_bytes(*done),
+        run_bytes(done),
     )
-    write_together(dict(zip(paths, contents, strict=True)))
-    say("", verdict.headline, *verdict.sentences, "")
-    say_table(method_table(result, verdict).iloc[:, :4])
-    say(*run_notes(result), f"Wrote {', '.join(_FILES)} in {given.out}.")
+
+
+def _show(done: Run) -> None:
+    result, verdict = done
+    if verdict.tried:
+        say("", "Tried:")
+        say_table(tried_table(result, verdict))
+    say("")
+    say_table(method_table(result, verdict).iloc[:, :5])
+    say(*run_notes(result), "", verdict.headline, *verdict.sentences)
+    warn(caution.text for caution in verdict.cautions)
+    if result.fit_command:
+        say("", "To fit the recommendation on all rows:", f"  {result.fit_command}")
+    say("")

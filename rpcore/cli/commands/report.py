@@ -5,7 +5,6 @@ from rpcore.cli.output import check_outputs, say
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.storage.files import read_run
 from rpcore.storage.writing import write_atomically
-from rpcore.verdict.judging import judge
 from rpcore.views.report import report_bytes
 
 
@@ -19,7 +18,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(given: Namespace) -> None:
     check_outputs([given.out], [given.run, given.overlay])
-    result = read_run(InputFile.from_path(given.run))
-    other = read_run(InputFile.from_path(given.overlay)) if given.overlay else None
-    write_atomically(given.out, report_bytes(result, judge(result), given.dim, other=other))
+    result, verdict = read_run(InputFile.from_path(given.run))
+    other = read_run(InputFile.from_path(given.overlay)).result if given.overlay else None
+    write_atomically(given.out, report_bytes(result, verdict, given.dim, other=other))
     say(f"Wrote {given.out}.")
