@@ -1,30 +1,36 @@
 """Measures what a model promises, on rows that its fit never saw.
 
-    RPCORE_DATA=FOLDER python -m benchmarks.models [intervals] [unusual] [ranking]
+    RPCORE_DATA=FOLDER python -m benchmarks.models [intervals] [unusual] [ranking] [memory]
 
-It prints the tables of docs/models.md. Run it with -m: with this folder on the path, Numba would
-import this file in place of the package `coverage`.
+It prints the tables of docs/models.md. `memory` needs no public data, but 2 GB of temporary files,
+and fails if a command passes 1 GiB.
 """
 
 import os
+import subprocess
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from rpcore.data.dataset import Dataset
 from rpcore.data.samples import load_sample
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import make_splits
-from rpcore.models.fitting import FittedModel, fit_model
+from rpcore.models.fitting import fit_model
+from rpcore.models.model import FittedModel
 from rpcore.models.predicting import prediction_table
 from rpcore.reading.arrays import dataset_from_arrays
 from rpcore.reading.meaning.matching import NewRows
 
 SETTINGS = Settings(rpe_members=20, rtdr_members=10)
+ROWS, WIDTH, MOST_MIB = 1_000_000, 384, 1024
 
 
 def public(name: str) -> Dataset:
@@ -103,7 +109,7 @@ def spoiled(X: np.ndarray, spread: np.ndarray, rng: np.random.Generator) -> dict
 
 def ranking() -> Iterator[dict]:
     """Five of 200 independent features make the target; 400 rows; dimension 20; three tables."""
-    for method in ("pca", "rpe", "rtdr", "rpe-targeted", "pls", "none"):
+    for method in ("pca", "rpe", "rtdr", "rpe-targeted", "pls", "distilled", "panel", "none"):
         row = {"Method": f"`{method}`"}
         for learner in ("linear", "knn", "tree", "mlp"):
             found = 0
@@ -120,6 +126,72 @@ def ranking() -> Iterator[dict]:
         yield row
 
 
+def memory() -> Iterator[dict]:
+    """Peak resident memory of the whole command, on float32 rows that are made up."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        rows = next(embeddings())[:2000]
+        np.save(folder / "few.npy", rows)
+        labelled = pd.DataFrame(rows, columns=[f"col{n + 1}" for n in range(WIDTH)])
+        labelled.assign(target=rows[:, 0] > 0).to_parquet(folder / "few.parquet")
+        peak_mib(folder, "fit few.npy --method pca --dim 32 --out reducer")
+        peak_mib(folder, "fit few.parquet --method pls --dim 2 --out classifier")
+        for title, path, write in [
+            (".npy", folder / "rows.npy", write_npy),
+            ("Parquet, 384 columns", folder / "rows.parquet", write_columns),
+            ("Parquet, a column of lists", folder / "rows.parquet", write_lists),
+        ]:
+            write(path)
+            peaks = {
+                "transform": peak_mib(folder, f"transform reducer {path.name} --out out.npy"),
+                "predict": peak_mib(folder, f"predict classifier {path.name} --out out.parquet"),
+            }
+            path.unlink()
+            yield {"Input": title, **{f"`{name}`": f"{mib:.0f} MiB" for name, mib in peaks.items()}}
+            if max(peaks.values()) > MOST_MIB:
+                sys.exit(f"That is above {MOST_MIB:,} MiB.")
+
+
+def embeddings() -> Iterator[np.ndarray]:
+    rng, spread = np.random.default_rng(0), np.arange(1, WIDTH + 1, dtype=np.float32) ** -0.5
+    for _ in range(20):
+        yield rng.standard_normal((ROWS // 20, WIDTH), dtype=np.float32) * spread
+
+
+def write_npy(path: Path) -> None:
+    with path.open("wb") as file:
+        header = {"descr": "<f4", "fortran_order": False, "shape": (ROWS, WIDTH)}
+        np.lib.format.write_array_header_1_0(file, header)
+        for block in embeddings():
+            block.tofile(file)
+
+
+def write_columns(path: Path) -> None:
+    """In one row group, as pandas writes a million rows: the hardest case for a reader."""
+    names = [f"col{n + 1}" for n in range(WIDTH)]
+    blocks = [pa.table(list(block.T.copy()), names) for block in embeddings()]
+    pq.write_table(pa.concat_tables(blocks), path, use_dictionary=False)
+
+
+def write_lists(path: Path) -> None:
+    lists = [pa.FixedSizeListArray.from_arrays(block.ravel(), WIDTH) for block in embeddings()]
+    pq.write_table(pa.table({"embedding": pa.chunked_array(lists)}), path, use_dictionary=False)
+
+
+def peak_mib(folder: Path, command: str) -> float:
+    """Through a small parent, since a child's peak starts at its parent's."""
+    parent = (
+        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    words = [sys.executable, "-c", parent, sys.executable, "-m", "rpcore", *command.split()]
+    paths = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    done = subprocess.run(words, cwd=folder, env=paths, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return int(done.stdout.split()[-1]) / (2**20 if sys.platform == "darwin" else 2**10)
+
+
 def show(rows: Iterator[dict]) -> None:
     for index, row in enumerate(rows):
         if not index:
@@ -128,6 +200,8 @@ def show(rows: Iterator[dict]) -> None:
 
 
 if __name__ == "__main__":
-    parts: dict[str, Callable] = {part.__name__: part for part in (intervals, unusual, ranking)}
+    parts: dict[str, Callable] = {
+        part.__name__: part for part in (intervals, unusual, ranking, memory)
+    }
     for name in sys.argv[1:] or parts:
         show(parts[name]())

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rpcore.api.comparison import compare
+    from rpcore.api.comparison import compare, load_run
     from rpcore.api.model import load_model
     from rpcore.api.reducer import Reducer
     from rpcore.ensembles.rotation import RotationClassifier, RotationRegressor
@@ -25,6 +25,7 @@ __all__ = [
     "RotationRegressor",
     "compare",
     "load_model",
+    "load_run",
 ]
 
 # Imported on first use: the command line starts seconds sooner without scikit-learn.
@@ -38,6 +39,7 @@ _HOMES = {
     "Reducer": "api.reducer",
     "compare": "api.comparison",
     "load_model": "api.model",
+    "load_run": "api.comparison",
 }
 
 

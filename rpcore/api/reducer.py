@@ -10,7 +10,7 @@ from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rpcore.declarations import SUPERVISED
-from rpcore.ensembles.engine import _chosen as chosen_projections
+from rpcore.ensembles.engine import chosen_projections
 from rpcore.ensembles.estimator import ROWS, as_rows, lowered, seed_of
 from rpcore.ensembles.reduction import Reduction
 from rpcore.ensembles.user_estimators import for_members

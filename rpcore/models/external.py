@@ -8,7 +8,7 @@ import pandas as pd
 from rpcore.models.intervals import LEVEL
 from rpcore.models.model import FittedModel
 from rpcore.reading.meaning.matching import NewRows
-from rpcore.verdict.judging import number
+from rpcore.verdict.words import number
 from rpcore.wording import counted, listed
 
 

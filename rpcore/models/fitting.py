@@ -1,96 +1,41 @@
-"""Fits one method on all rows, and on each fold to learn how far that model can be trusted.
+"""Fits one method on all rows, and says how far that model can be trusted.
 
-The folds give the interval's margin, the limits of unusual rows and the ranking's stability.
+Its held-out score, its test against guessing and its interval all come from a comparison, so
+`fit` and `compare` cannot disagree.
 """
 
-from collections.abc import Callable
-from contextlib import closing
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from rpcore.comparison.running import run_comparison
 from rpcore.data.dataset import Dataset
-from rpcore.data.preprocessing import Preprocessor
-from rpcore.ensembles.ensemble import Ensemble, fit_ensemble
 from rpcore.errors import require, require_count
-from rpcore.evaluation.dimensions import MAX_DIMENSION
-from rpcore.evaluation.fold import train_on
+from rpcore.evaluation.dimensions import MAX_DIMENSION, NO_DIMENSION
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.metrics import METRICS
-from rpcore.evaluation.settings import Settings
-from rpcore.evaluation.splits import Split, describe_splits
+from rpcore.evaluation.refusals import check_methods
+from rpcore.evaluation.settings import LEAVE_ONE_OUT, Settings
+from rpcore.evaluation.splits import Split, make_splits
 from rpcore.evaluation.sweep import Sweep
-from rpcore.execution.local import Threads, poll, worker_count
+from rpcore.execution.local import worker_count
 from rpcore.execution.watch import Watch
-from rpcore.models.importance import column_shares, importance_of
-from rpcore.models.intervals import LEVEL, margin_of, measured_coverage
-from rpcore.models.model import FittedModel, require_drawable
-from rpcore.models.unusual import Cloud, Envelope, cloud_of, envelope_of
-from rpcore.projections.principal import AllFeatures
-from rpcore.seeds import sample_rows
-from rpcore.threads import one_blas_thread
-from rpcore.verdict.judging import in_a_sentence, number
-from rpcore.verdict.significance import ALPHA, p_value
+from rpcore.mentions import mention
+from rpcore.models.importance import importance_of
+from rpcore.models.intervals import interval_of
+from rpcore.models.model import AnyModel, FittedModel, FittedReducer, require_drawable
+from rpcore.models.training import envelope_for, train_all
+from rpcore.threads import Cancelled, one_blas_thread
+from rpcore.verdict.diagnostics import curve
+from rpcore.verdict.verdict import Run
+from rpcore.verdict.words import in_a_sentence, number
 from rpcore.wording import counted
 
-__all__ = ["FittedModel", "fit_model"]
-
-_OWN_ROWS = 2000
-_STEPS = 3
-"""How often one fit reports progress."""
-
-
-@dataclass(frozen=True, eq=False)
-class _Trained:
-    preprocessor: Preprocessor
-    ensemble: Ensemble
-    cloud: Cloud
-    shares: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class _Trial:
-    """What one fold's model made of its held-out rows."""
-
-    rows: np.ndarray
-    outputs: np.ndarray
-    offsets: np.ndarray
-    shares: np.ndarray
-    dimension: int
-
-
-@dataclass(frozen=True, eq=False)
-class _Job:
-    dataset: Dataset
-    settings: Settings
-    method: str
-    dimension: int
-    jobs: int
-    step: Callable[[], None]
-
-    def train(self, rows: np.ndarray | slice) -> _Trained:
-        preprocessor, training = train_on(self.dataset, rows, self.settings)
-        method = METHODS[self.method]
-        recipe = method.recipe(self.settings, training.kind)
-        limit = recipe.source.limit(training)
-        columns = min(method.columns(self.dimension, limit, self.settings), limit)
-        if not isinstance(recipe.source, AllFeatures):
-            require_drawable(training.n_features, columns)
-        cloud = cloud_of(training, len(self.dataset.y))
-        self.step()
-        ensemble = fit_ensemble(recipe, training, columns, self.jobs)
-        self.step()
-        shares = column_shares(ensemble, training, preprocessor)
-        self.step()
-        return _Trained(preprocessor, ensemble, cloud, shares)
-
-    def test(self, split: Split) -> _Trial:
-        trained = self.train(split.train)
-        X = trained.preprocessor.transform(self.dataset.X[split.test])
-        outputs = trained.ensemble.predict(X, self.jobs)
-        require(np.isfinite(outputs).all(), "The predictions overflowed. Try standard scaling.")
-        offsets = trained.cloud.offsets(X)
-        return _Trial(split.test, outputs, offsets, trained.shares, trained.ensemble.dimension)
+_MOST_LEFT_OUT = 100
+"""With more rows or groups, leaving one out costs much and tells what `_MOST_FOLDS` do."""
+_MOST_FOLDS = 10
+_SEARCH_SHARE = 0.85
+"""Of the progress bar."""
 
 
 def fit_model(
@@ -101,70 +46,208 @@ def fit_model(
     *,
     jobs: int | None = None,
     watch: Watch | None = None,
-) -> FittedModel:
-    """On the comparison's first repeat of folds, or first hold-outs. May raise `Cancelled`."""
-    alone = replace(settings, methods=(method,))  # refuses an unknown method
-    asked = _asked(method, dimension)
-    repeats = min(settings.repeats, settings.folds) if settings.holdout else 1
-    alone = replace(alone, dims=(min(asked, MAX_DIMENSION),), repeats=repeats)
-    sweep = Sweep(dataset, alone)
-    whole, trials = _train_all(sweep, worker_count(jobs), watch or Watch())
+) -> AnyModel:
+    """One method at one dimension, as `settings` would compare it. May raise `Cancelled`."""
+    return _fit(dataset, settings, method, dimension, None, jobs, watch or Watch())
 
-    held = np.concatenate([trial.rows for trial in trials])
-    units = held if dataset.groups is None else dataset.groups[held]
-    margin, on_interval = (None, []) if dataset.classes else _interval(dataset, trials, units)
-    reached, on_dimension = _dimension(method, asked, whole.ensemble.dimension, trials)
-    beats_guessing, on_score = _against_guessing(sweep, trials)
+
+def fit_recommended(
+    dataset: Dataset, run: Run, *, jobs: int | None = None, watch: Watch | None = None
+) -> AnyModel:
+    """What a comparison of `dataset` recommends, or else its best candidate, with a warning."""
+    (result, verdict), focus = run, run.verdict.focus
+    known = run if result.is_whole else None
+    model = _fit(
+        dataset, result.settings, focus.method, focus.dimension, known, jobs, watch or Watch()
+    )
+    if verdict.recommendation is not None:
+        return model
+    warning = f"This is only the best candidate of a comparison that found: {verdict.headline}"
+    return replace(model, table_warnings=(warning, *model.table_warnings))
+
+
+def fit_auto(
+    dataset: Dataset,
+    settings: Settings,
+    method: str | None = None,
+    dimension: int | None = None,
+    *,
+    jobs: int | None = None,
+    watch: Watch | None = None,
+) -> AnyModel:
+    """Search as `compare` does, and fit what it recommends. A method or dimension narrows it."""
+    watch = watch or Watch()
+    settings = replace(
+        settings,
+        auto=dataset.target is not None,
+        methods=settings.methods if method is None else (method,),
+        dims=settings.dims if dimension is None else (dimension,),
+    )
+    run = _compared(dataset, settings, jobs, _part(watch, 0, _SEARCH_SHARE))
+    model = fit_recommended(dataset, run, jobs=jobs, watch=_part(watch, _SEARCH_SHARE, 1))
+    return replace(model, notes=(run.verdict.headline, *model.notes))
+
+
+def _fit(
+    dataset: Dataset,
+    settings: Settings,
+    method: str,
+    dimension: int | None,
+    known: Run | None,
+    jobs: int | None,
+    watch: Watch,
+) -> AnyModel:
+    """`known` is a comparison that has already scored this method at this dimension."""
+    alone = replace(settings, methods=(method,), dims=(1,), auto=False)  # refuses an unknown method
+    check_methods(dataset, alone)
+    asked = _asked(method, dimension)
+    fit = _fit_reducer if dataset.target is None else _fit_predictor
+    model = fit(dataset, alone, asked, known, jobs, watch)
+    if watch.progress:
+        watch.progress(1.0)
+    return replace(model, settings=replace(settings, auto=False))
+
+
+def _fit_predictor(
+    dataset: Dataset, alone: Settings, asked: int, run: Run | None, jobs: int | None, watch: Watch
+) -> FittedModel:
+    (method,), scored_by, share = alone.methods, _affordable(dataset, alone), 1 if run else 0.5
+    sweep = Sweep(dataset, scored_by)
+    splits = _few_splits(dataset, alone)
+    whole, folds = train_all(sweep, splits, asked, worker_count(jobs), _part(watch, 0, share))
+    reached, notes = _reached(method, asked, whole.ensemble.dimension)
+    at = reached or NO_DIMENSION
+    if run is None:
+        if reached and not METHODS[method].at_budget:
+            at = _in_every_fold(sweep, reached, [fold.ensemble.dimension for fold in folds])
+        run = _compared(dataset, _at(scored_by, at), jobs, _part(watch, share, 1))
+        if scored_by != alone:
+            notes.append(
+                f"Leaving one out would be slow here, so {scored_by.folds} folds were used."
+            )
+    notes += _on_score(run, method, at, reached)
+    margin = None
+    if not dataset.kind.is_categorical:
+        margin, on_interval = _interval(run, method, at)
+        notes.append(on_interval)
+    assert dataset.target is not None
     return FittedModel(
         name=dataset.name,
         rows=len(dataset.y),
         schema=dataset.schema,
-        target=dataset.target,
-        classes=dataset.classes,
-        settings=settings,
+        settings=alone,
         method=method,
         dimension=reached,
         preprocessor=whole.preprocessor,
+        notes=tuple(notes),
+        table_warnings=_warnings(dataset, run),
+        target=dataset.target,
+        classes=dataset.classes,
         ensemble=whole.ensemble,
         margin=margin,
-        envelope=_envelope(dataset, whole, trials, len(np.unique(units))),
-        importance=importance_of(whole.shares, [trial.shares for trial in trials]),
-        beats_guessing=beats_guessing,
-        table_warnings=dataset.warnings,
-        notes=(*on_dimension, on_score, *on_interval),
+        envelope=envelope_for(dataset, splits, whole, folds),
+        importance=importance_of(whole.shares, [fold.shares for fold in folds]),
+        beats_guessing=run.verdict.beats_chance,
+    )
+
+
+def _fit_reducer(
+    dataset: Dataset, alone: Settings, asked: int, run: Run | None, jobs: int | None, watch: Watch
+) -> FittedReducer:
+    from rpcore.evaluation.neighbours.reductions import fit_reduction
+
+    (method,), width = alone.methods, dataset.X.shape[1]
+    require_drawable(width, min(asked, width))
+    with one_blas_thread():
+        preprocessor, training, projection, fitted = fit_reduction(dataset, alone, method, asked)
+    mean, at = training.mean, fitted
+    del training  # as large as the table
+    if run is None:
+        if not METHODS[method].recipe(alone, dataset.kind).source.spans_features:
+            at = min(fitted, _fewest_rows(make_splits(dataset, alone)) - 1)
+        run = _compared(dataset, _at(alone, at), jobs, watch)
+    return FittedReducer(
+        name=dataset.name,
+        rows=len(dataset.y),
+        schema=dataset.schema,
+        settings=alone,
+        method=method,
+        dimension=fitted,
+        preprocessor=preprocessor,
+        notes=(*_reached(method, asked, fitted)[1], *_on_score(run, method, at, fitted)),
+        table_warnings=_warnings(dataset, run),
+        mean=mean,
+        projection=projection,
     )
 
 
 def _asked(method: str, dimension: int | None) -> int:
     if not METHODS[method].reduces:
         return 1
-    require(dimension is not None, f"{METHODS[method].title} needs a dimension. Give one (--dim).")
+    require(
+        dimension is not None, f"{METHODS[method].title} needs a dimension: set {mention('dim')}."
+    )
     return require_count("The dimension", dimension)
 
 
-def _train_all(sweep: Sweep, workers: int, watch: Watch) -> tuple[_Trained, list[_Trial]]:
-    """As many fits at once as memory allows; spare workers share each one's members."""
-    settings, fits = sweep.settings, len(sweep.splits) + 1
-    at_once = min(workers, fits, sweep.forecast.folds_at_once(workers))
-    steps: list[None] = []
-    (method,), (dimension,) = settings.methods, settings.dims or ()
-    job = _Job(
-        sweep.dataset, settings, method, dimension, workers // at_once, lambda: steps.append(None)
-    )
-    with closing(Threads(at_once)) as threads:
-        whole = threads.submit(job.train, slice(None))
-        trials = [threads.submit(job.test, split) for split in sweep.splits]
-        for done in poll([whole, *trials], watch.cancel):
-            steps += [None] * len(done)
-            if watch.progress:
-                watch.progress(len(steps) / (fits * (_STEPS + 1)))
-    return whole.result(), [trial.result() for trial in trials]
+def _at(settings: Settings, dimension: int) -> Settings:
+    return replace(settings, dims=None if dimension == NO_DIMENSION else (dimension,))
 
 
-def _dimension(
-    name: str, asked: int, fitted: int, trials: list[_Trial]
-) -> tuple[int | None, list[str]]:
-    """The dimension as the user knows it, and notes on where it differs from the one asked for."""
+def _compared(dataset: Dataset, settings: Settings, jobs: int | None, watch: Watch) -> Run:
+    run = run_comparison(dataset, settings, jobs=jobs, watch=watch)
+    if watch.cancel.is_set():
+        raise Cancelled
+    return run
+
+
+def _part(watch: Watch, start: float, stop: float) -> Watch:
+    """For a stage that fills that part of the progress bar, and has no partial results."""
+    whole = watch.progress
+    part = whole and (lambda share: whole(start + share * (stop - start)))
+    return replace(watch, progress=part, partial=None)
+
+
+def _affordable(dataset: Dataset, settings: Settings) -> Settings:
+    if settings.folds != LEAVE_ONE_OUT or settings.holdout or _units(dataset) <= _MOST_LEFT_OUT:
+        return settings
+    return replace(settings, folds=_most_folds(dataset, _MOST_FOLDS))
+
+
+def _few_splits(dataset: Dataset, settings: Settings) -> list[Split]:
+    """Of the first repeat, or the first hold-outs. Leave-one-out's would all be alike."""
+    if settings.folds == LEAVE_ONE_OUT:
+        settings = replace(settings, folds=_most_folds(dataset, Settings.folds))
+    repeats = min(settings.repeats, int(settings.folds)) if settings.holdout else 1
+    if not settings.holdout:
+        settings = replace(settings, folds=min(int(settings.folds), _MOST_FOLDS))
+    return make_splits(dataset, replace(settings, repeats=repeats))
+
+
+def _units(dataset: Dataset) -> int:
+    return len(dataset.y if dataset.groups is None else np.unique(dataset.groups))
+
+
+def _most_folds(dataset: Dataset, wanted: int) -> int:
+    rarest = np.unique(dataset.kind.strata(dataset.y), return_counts=True)[1].min()
+    return max(2, min(wanted, _units(dataset), int(rarest)))
+
+
+def _fewest_rows(splits: Sequence[Split]) -> int:
+    return min(len(split.train) for split in splits)
+
+
+def _in_every_fold(sweep: Sweep, reached: int, in_folds: list[int]) -> int:
+    """The dimension nearest to the model's at which it can be scored."""
+    (method,), settings = sweep.settings.methods, sweep.settings
+    most = [reached, MAX_DIMENSION, *(in_folds if settings.folds != LEAVE_ONE_OUT else [])]
+    if not METHODS[method].recipe(settings, sweep.dataset.kind).source.spans_features:
+        most.append(_fewest_rows(sweep.splits) - 1)
+    return min(most)
+
+
+def _reached(name: str, asked: int, fitted: int) -> tuple[int | None, list[str]]:
+    """The dimension as the user knows it, and a note where it differs from the one asked for."""
     method = METHODS[name]
     if not method.reduces:
         return None, []
@@ -172,54 +255,30 @@ def _dimension(
         return asked, [
             f"At dimension {asked}, {method.title} keeps {counted(fitted, 'direction')}."
         ]
-    notes = []
-    if fitted < asked:
-        notes.append(
-            f"The dimension was lowered from {asked:,} to {fitted:,}, the most that {method.title} "
-            "can have on this table."
-        )
-    if (least := min(trial.dimension for trial in trials)) < fitted:
-        notes.append(f"A fold has fewer rows, so held-out figures are for dimension {least:,}.")
-    return fitted, notes
+    if fitted == asked:
+        return fitted, []
+    return fitted, [
+        f"The dimension was lowered from {asked:,} to {fitted:,}, the most that {method.title} "
+        "can have on this table."
+    ]
 
 
-def _envelope(dataset: Dataset, whole: _Trained, trials: list[_Trial], units: int) -> Envelope:
-    some = dataset.X[sample_rows(len(dataset.X), _OWN_ROWS, 0)]
-    with one_blas_thread():
-        own = whole.cloud.offsets(whole.preprocessor.transform(some))
-    held = [trial.offsets for trial in trials]
-    return envelope_of(whole.cloud, held, own, np.isnan(dataset.X).mean(axis=1), units)
+def _on_score(run: Run, method: str, at: int, reached: int | None) -> list[str]:
+    result, outcome = run.result, run.result.outcomes[method]
+    pooled = curve(result, outcome, result.metric)[0][outcome.place(at)]
+    score = f"Held-out {in_a_sentence(result.metric)} is {number(pooled)}, by {result.validation}"
+    guess = f"; guessing scores {number(run.verdict.chance)}." if result.task else "."
+    fewer = [f"A fold has fewer rows, so held-out figures are for dimension {at:,}."]
+    return [*fewer[: at < (reached or 0)], score + guess]
 
 
-def _against_guessing(sweep: Sweep, trials: list[_Trial]) -> tuple[bool, str]:
-    """Whether the held-out score clearly beats the best constant answer, and a note on both."""
-    metric, y, K = METRICS[sweep.metric], sweep.dataset.y, len(sweep.dataset.classes)
-    held = y[np.concatenate([trial.rows for trial in trials])]
-    answer = np.bincount(held, minlength=K) / len(held) if K else held.mean()
-    scores, guesses = np.array(
-        [
-            metric.score(np.stack([t.outputs, np.full_like(t.outputs, answer)]).mT, y[t.rows])
-            for t in trials
-        ]
-    ).T
-    lead = metric.sign * (scores - guesses)
-    overlap = len(held) / sum(len(split.train) for split in sweep.splits)
-    beats = lead.mean() > 0 and (len(lead) == 1 or p_value(lead, overlap) / 2 < ALPHA)
-    return bool(beats), (
-        f"Held-out {in_a_sentence(sweep.metric)} is {number(scores.mean())}, by "
-        f"{describe_splits(sweep.dataset, sweep.settings, None)}; guessing scores "
-        f"{number(guesses.mean())}."
-    )
+def _interval(run: Run, method: str, at: int) -> tuple[float, str]:
+    result, outcome, held = run.result, run.result.outcomes[method], run.result.held_rows
+    folds = np.repeat(np.arange(len(result.splits)), [len(split.rows) for split in result.splits])
+    errors = np.abs(outcome.predicted[outcome.place(at)] - result.y[held])
+    return interval_of(errors, held if result.groups is None else result.groups[held], folds)
 
 
-def _interval(dataset: Dataset, trials: list[_Trial], units: np.ndarray) -> tuple[float, list[str]]:
-    errors = np.concatenate([np.abs(t.outputs[:, 0] - dataset.y[t.rows]) for t in trials])
-    folds = np.repeat(np.arange(len(trials)), [len(trial.rows) for trial in trials])
-    margin, coverage = margin_of(errors, units), measured_coverage(errors, units, folds)
-    note = (
-        f"The {LEVEL:.0%} interval is the prediction ± {number(margin)}, from the errors of "
-        f"{len(errors):,} held-out predictions. "
-    )
-    if coverage is None:
-        return margin, [note + "One hold-out leaves no rows to measure its coverage on."]
-    return margin, [note + f"Set from the other folds, it covered {coverage:.0%} of them."]
+def _warnings(dataset: Dataset, run: Run) -> tuple[str, ...]:
+    cautions = (caution.text for caution in run.verdict.cautions)
+    return tuple(dict.fromkeys((*dataset.warnings, *cautions)))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rpcore.verdict.judging import number
+from rpcore.verdict.words import number
 
 LEVEL = 0.9
 

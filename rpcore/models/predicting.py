@@ -33,7 +33,9 @@ def prediction_table(
         "values.",
     )
     if model.kind.is_categorical:
-        columns = {"prediction": np.array(model.classes, dtype=object)[outputs.argmax(axis=1)]}
+        columns = {
+            "prediction": np.array(model.classes, dtype=object)[model.ensemble.decide(outputs)]
+        }
         columns |= {f"probability_{name}": outputs[:, k] for k, name in enumerate(model.classes)}
     else:
         values, margin = outputs[:, 0], model.margin

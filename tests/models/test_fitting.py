@@ -13,7 +13,8 @@ from rpcore.models.fitting import fit_model
 from rpcore.models.intervals import margin_of, measured_coverage
 from rpcore.storage.files import model_bytes
 from rpcore.threads import Cancelled
-from rpcore.verdict.judging import number
+from rpcore.verdict.diagnostics import curve
+from rpcore.verdict.words import number
 
 SMALL = Settings(rpe_members=6, rtdr_members=3, candidates=3, folds=3, seed=7)
 
@@ -23,12 +24,13 @@ def test_the_model_is_what_the_sweep_scored(planted, method):
     dataset, test = planted(), planted(seed=1)
     settings = replace(SMALL, methods=(method,), dims=(1, 3, 8))
     fit = fit_model(dataset, settings, method, 3)
-    outcome = run_comparison(dataset, settings, test).outcomes[method]
+    outcome = run_comparison(dataset, settings, test).result.outcomes[method]
     predicted = fit.ensemble.predict(fit.preprocessor.transform(test.X))[:, 0]
     np.testing.assert_allclose(predicted, outcome.predicted[outcome.place(3)], atol=1e-8)
 
-    outcome = run_comparison(dataset, settings).outcomes[method]
-    score = outcome.scores["r2"][:, outcome.place(3)].mean()
+    result = run_comparison(dataset, settings).result
+    outcome = result.outcomes[method]
+    score = curve(result, outcome, "r2")[0][outcome.place(3)]
     assert f"R² is {number(score)}" in " ".join(fit.notes)
 
 
@@ -48,7 +50,7 @@ def test_a_dimension_is_lowered_ignored_or_asked_for(planted):
     for method, dimension, words in [
         ("pca", None, "needs a dimension"),
         ("pca", 0, "whole number from 1"),
-        ("umap", 2, "no method"),
+        ("umap", 2, "not 'umap'"),
     ]:
         with pytest.raises(InputError, match=words):
             fit_model(wide, SMALL, method, dimension)

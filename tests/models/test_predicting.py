@@ -43,6 +43,7 @@ def model(classifier, tmp_path):
     return rpcore.load_model(str(tmp_path / "model"))
 
 
+@pytest.mark.filterwarnings("ignore:Possible leak")
 def test_a_loaded_model_predicts_by_column_name(model, frame):
     assert (model.features, model.classes) == (tuple(frame), ("=high", "low"))
     assert np.mean(model.predict(frame) == np.where(frame["a"] > 0, "=high", "low")) > 0.9
@@ -58,7 +59,10 @@ def test_a_loaded_model_predicts_by_column_name(model, frame):
 
 def test_the_public_names_are_few(model):
     public = {name for name in dir(model) if not name.startswith("_")}
-    assert public == {"predict", "predict_proba", "predict_table", "features", "classes"}
+    assert public == {
+        *("predict", "predict_proba", "predict_table", "transform", "external_score", "save"),
+        *("features", "features_used", "classes", "card", "warnings", "importance", "projection"),
+    }
 
 
 def test_blanks_and_unseen_categories_get_a_prediction(classifier):

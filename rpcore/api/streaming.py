@@ -1,0 +1,228 @@
+"""A model applied to a file of any size: a few blocks of rows are in memory at a time.
+
+The blocks are the same on threads and on a cluster, and so are the numbers. Workers are sent the
+rows, so they need not see the files.
+"""
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from rpcore.api.writing import WRITERS, format_of
+from rpcore.data.dataset import Dataset
+from rpcore.errors import require
+from rpcore.execution.executors import executor_for
+from rpcore.execution.local import Executor, poll
+from rpcore.execution.watch import Watch
+from rpcore.models.external import ExternalScore, score_against
+from rpcore.models.inputs import portions, training_rows
+from rpcore.models.matrix import projection_statement, projection_table
+from rpcore.models.model import AnyModel, as_predictor
+from rpcore.models.predicting import prediction_table
+from rpcore.models.transforming import numbers_read, reduced_table, transform_notes
+from rpcore.reading.read import InputFile, NewRows, ReadOptions, parts_of, row_blocks
+from rpcore.storage.writing import atomic_file, write_together
+from rpcore.views.export import csv_bytes
+
+_BLOCK_CELLS = 2**21
+_MOST_AT_ONCE = 4
+"""Blocks in work on this machine. Reading keeps no more threads busy, and each takes memory."""
+_MOST_REMARKS = 8
+
+Source = str | Path | Dataset
+"""A file, a folder of Parquet parts, or a table that is already read."""
+
+
+@dataclass(frozen=True, eq=False)
+class Written:
+    rows: int
+    columns: int
+    """Beside the samples' names."""
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    """The model's, then the reading's."""
+    unusual: int = 0
+    score: ExternalScore | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class _Block:
+    rows: NewRows
+    first: int
+    """The number of its first row, counted from 1 over all parts."""
+    done: float
+    """The share of the source that has been read with it."""
+
+
+def transform_file(
+    model: AnyModel,
+    source: Source,
+    out: Path,
+    options: ReadOptions,
+    *,
+    float32: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    watch: Watch | None = None,
+) -> Written:
+    """Write the reduced rows, in the format that `out` ends in."""
+    remarks, rows, size = _Remarks(), 0, numbers_read(model)
+    task = partial(_transformed, dtype=np.float32 if float32 else np.float64)
+    blocks = _blocks(model, source, options, size)
+    with atomic_file(out) as file, WRITERS[format_of(out)](file) as write:
+        for block, table in _applied(task, model, blocks, jobs, scheduler, watch or Watch()):
+            write(table)
+            rows += len(table)
+            remarks.add(block, transform_notes(model, block.rows))
+    return Written(rows, size, remarks.notes(), (*model.warnings, *remarks.warnings()))
+
+
+def predict_file(
+    model: AnyModel,
+    source: Source,
+    out: Path,
+    options: ReadOptions,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    watch: Watch | None = None,
+) -> Written:
+    """Write the predictions: as Parquet if `out` ends so, and otherwise as CSV."""
+    model, remarks = as_predictor(model), _Remarks()
+    rows, columns, unusual, truths, predictions = 0, 0, 0, [], []
+    blocks = _blocks(model, source, options, model.kind.outputs)
+    writer = WRITERS["parquet" if out.suffix.lower() == ".parquet" else "csv"]
+    with atomic_file(out) as file, writer(file) as write:
+        for block, table in _applied(_predicted, model, blocks, jobs, scheduler, watch or Watch()):
+            write(table)
+            rows, unusual = rows + len(table), unusual + int(table["unusual"].sum())
+            columns = table.shape[1] - (block.rows.sample_names is not None)
+            remarks.add(block)
+            if block.rows.truth is not None:
+                truths.append(block.rows.truth)
+                predictions.append(table["prediction"].to_numpy(copy=True))
+    score = score_against(model, *map(np.concatenate, (truths, predictions))) if truths else None
+    warnings = (*model.warnings, *remarks.warnings())
+    return Written(rows, columns, remarks.notes(), warnings, unusual, score)
+
+
+def write_projection(model: AnyModel, out: Path) -> tuple[Path, Path]:
+    """The matrix as CSV, and beside it the statement of how to use it."""
+    words = statement_path(out)
+    statement = projection_statement(model, out.name).encode(errors="replace")
+    write_together({out: csv_bytes(projection_table(model)), words: statement})
+    return out, words
+
+
+def statement_path(matrix: Path) -> Path:
+    return matrix.with_name(f"{matrix.stem}-statement.txt")
+
+
+def _transformed(model: AnyModel, block: _Block, dtype: type) -> pd.DataFrame:
+    table = reduced_table(model, block.rows)
+    return table.astype(dict.fromkeys(table.select_dtypes("number"), dtype))
+
+
+def _predicted(model: AnyModel, block: _Block) -> pd.DataFrame:
+    return prediction_table(model, block.rows, 1, block.first)
+
+
+def _blocks(
+    model: AnyModel, source: Source, options: ReadOptions, outputs: int
+) -> Iterator[_Block]:
+    first, are_named = 1, None
+    for rows, before, after in _as_read(model, source, options):
+        are_named = rows.sample_names is not None if are_named is None else are_named
+        require(
+            are_named == (rows.sample_names is not None),
+            f"Only some parts of {source} name their samples (see row {first:,}). Give all parts "
+            "the same columns.",
+        )
+        start = first
+        for part in portions(model, rows, outputs, _BLOCK_CELLS):
+            stop = first + part.X.shape[0]
+            yield _Block(part, first, before + (after - before) * (stop - start) / rows.X.shape[0])
+            first = stop
+
+
+def _as_read(
+    model: AnyModel, source: Source, options: ReadOptions
+) -> Iterator[tuple[NewRows, float, float]]:
+    """Rows, with the share of the source that lies before them and up to their end."""
+    if isinstance(source, Dataset):
+        yield training_rows(model, source), 0, 1
+        return
+    parts = parts_of(Path(source))
+    for position, part in enumerate(parts):
+        blocks, read = row_blocks(InputFile.from_path(part), model.schema, options, model.needs), 0
+        for rows in blocks:
+            edges = np.array([read, read := read + rows.X.shape[0]]) / (blocks.total or read)
+            yield rows, *((position + edges) / len(parts))
+
+
+def _applied(
+    task: Callable[[AnyModel, _Block], pd.DataFrame],
+    model: AnyModel,
+    blocks: Iterator[_Block],
+    jobs: int | None,
+    scheduler: str | None,
+    watch: Watch,
+) -> Iterator[tuple[_Block, pd.DataFrame]]:
+    """Each block with its table, in order. The next blocks are read while these are in work."""
+    with closing(executor_for(jobs, scheduler)) as executor:
+        shared, waiting = executor.share(model), deque[tuple[_Block, Future]]()
+        for block in blocks:
+            waiting.append((block, executor.fetch(executor.submit(task, shared, block))))
+            if len(waiting) > min(executor.workers, _MOST_AT_ONCE):
+                yield _finished(*waiting.popleft(), executor, watch)
+        while waiting:
+            yield _finished(*waiting.popleft(), executor, watch)
+
+
+def _finished(
+    block: _Block, future: Future, executor: Executor, watch: Watch
+) -> tuple[_Block, pd.DataFrame]:
+    for _ in poll([future], watch.cancel):
+        executor.check()
+    if watch.progress:
+        watch.progress(block.done)
+    return block, future.result()
+
+
+@dataclass
+class _Remarks:
+    """What reading said of each block. One that all share is said once, others with their rows."""
+
+    blocks: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    spans: dict[str, tuple[int, int]] = field(default_factory=dict)
+    grave: set[str] = field(default_factory=set)
+
+    def add(self, block: _Block, more_warnings: tuple[str, ...] = ()) -> None:
+        self.blocks += 1
+        self.grave.update(block.rows.warnings, more_warnings)
+        last = block.first + block.rows.X.shape[0] - 1
+        for text in dict.fromkeys((*block.rows.warnings, *more_warnings, *block.rows.notes)):
+            self.counts[text] += 1
+            self.spans[text] = self.spans.get(text, (block.first,))[0], last
+
+    def warnings(self) -> tuple[str, ...]:
+        return self._said([text for text in self.counts if text in self.grave])
+
+    def notes(self) -> tuple[str, ...]:
+        return self._said([text for text in self.counts if text not in self.grave])
+
+    def _said(self, texts: list[str]) -> tuple[str, ...]:
+        shared = [text for text in texts if self.counts[text] == self.blocks]
+        local = [text for text in texts if self.counts[text] < self.blocks]
+        said = ["Within rows {:,} to {:,}: ".format(*self.spans[text]) + text for text in local]
+        if len(said) > _MOST_REMARKS:
+            said[_MOST_REMARKS:] = [f"Later rows have {len(said) - _MOST_REMARKS:,} more such."]
+        return (*shared, *said)

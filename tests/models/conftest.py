@@ -1,0 +1,32 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from rpcore.api.model import Model
+from rpcore.evaluation.settings import settings_for
+from rpcore.models.fitting import fit_model
+from rpcore.reading.arrays import dataset_from_arrays
+
+
+@pytest.fixture(scope="session")
+def fitted():
+    """A public model with small ensembles."""
+
+    def fit(X, y, method, dimension=2, **choices):
+        dataset = dataset_from_arrays(X, y)
+        small = {"rpe_members": 3, "rtdr_members": 2, "candidates": 2, "folds": 3}
+        settings = settings_for(dataset.task, **small | choices)
+        return Model(fit_model(dataset, settings, method, dimension, jobs=1))
+
+    return fit
+
+
+@pytest.fixture(scope="session")
+def spectra():
+    """Positive bands from 900 to 1010 and a text column. 920, 950 and the site make the target."""
+    rng = np.random.default_rng(0)
+    bands = [str(band) for band in range(900, 1020, 10)]
+    frame = pd.DataFrame(rng.uniform(1, 9, (120, 12)), columns=bands)
+    frame["site"] = rng.choice(["north", "Huế"], 120)
+    y = 2 * frame["920"] - frame["950"] + 4 * (frame["site"] == "north")
+    return frame, (y + 0.2 * rng.standard_normal(120)).rename("fat")
