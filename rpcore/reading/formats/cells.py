@@ -132,7 +132,7 @@ class CellWriter:
 
     def _values(self, words: np.ndarray, found: np.ndarray, columns: np.ndarray) -> np.ndarray:
         usual = np.array([number(word, self.decimal) for word in words])[found]
-        if self.insist:
+        if self.insist or not any("." in word or "," in word for word in words):
             return usual
         mark = "," if self.decimal == "." else "."
         other = np.array([number(word, mark) for word in words])[found]

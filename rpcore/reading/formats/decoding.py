@@ -5,7 +5,7 @@ import logging
 import re
 from typing import NamedTuple
 
-from rpcore.data.limits import check_lines
+from rpcore.data import limits
 from rpcore.errors import require
 from rpcore.mentions import mention
 from rpcore.reading.formats.input_file import is_empty
@@ -45,13 +45,14 @@ def decode(name: str, data: bytes, encoding: str | None) -> Text:
     )
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    check_lines(name, text.count("\n"))
+    lines = text.replace("\x00", "").rstrip("\x1a").split("\n", limits.MAX_LINES)
+    limits.check_lines(name, len(lines) - 1 + lines[-1].count("\n"))
     garbled = (
         "The file is not UTF-8 and was read as cp1252. If names look garbled, set "
         f"{mention('encoding')}."
     )
     notes = [garbled] if used == "cp1252" and not encoding else []
-    return Text(text.replace("\x00", "").rstrip("\x1a").split("\n"), used, notes)
+    return Text(lines, used, notes)
 
 
 def starts_as_text(head: bytes) -> str:

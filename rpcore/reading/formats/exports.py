@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,8 +21,8 @@ from rpcore.wording import counted, listed, quoted
 
 _NEAR = 30
 """How many lines from the start, or the end, a mark is looked for."""
-_MARK_LENGTH = 600
-_PLAIN = str.maketrans(",;", "\t\t", '"')
+_MARK_LENGTH, _END_LENGTH = 600, 100
+_SEPARATOR = re.compile(r" *[,;\t] *")
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ def read_export(name: str, lines: list[str], options: ReadOptions) -> Table | No
     if start is not None:
         if options.header is False or options.skip_lines not in (None, start):
             return None
-        end = next((n for n in range(start + 1, len(lines)) if _match(tool.closes, lines[n])), None)
+        below = range(start + 1, len(lines))
+        end = next((n for n in below if _match(tool.closes, lines[n][:_END_LENGTH])), None)
         separator = "\t" if "\t" in lines[start] else max(",;", key=lines[start].count)
         options = replace(
             options, skip_lines=start, header=True, separator=options.separator or separator
@@ -69,7 +71,12 @@ def without_counters(table: Table) -> Table:
 
 
 def _match(pattern: str, line: str) -> re.Match[str] | None:
-    return re.match(pattern, line[:_MARK_LENGTH].translate(_PLAIN), re.IGNORECASE)
+    return re.match(pattern, _plain(line[:_MARK_LENGTH]), re.IGNORECASE)
+
+
+@lru_cache(maxsize=4 * _NEAR)
+def _plain(line: str) -> str:
+    return _SEPARATOR.sub("\t", line.replace('"', "")).strip(" ")
 
 
 def _matching(pattern: str, names: list[str] | np.ndarray) -> np.ndarray:

@@ -54,7 +54,7 @@ def read(source: InputFile, options: ReadOptions) -> Table:
     from scipy.io import mmread
 
     with refusing_damage(file.name, _WHAT):
-        values = mmread(io.BytesIO(data), spmatrix=False)
+        values = mmread(io.BytesIO(data))
     samples = table_of_names(name, "barcode", barcodes) if barcodes else None
     format = Format("mtx", samples_in_columns=turned)
     table = matrix_table(name, format, values.T if turned else values, features, samples)

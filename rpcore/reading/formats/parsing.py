@@ -72,8 +72,12 @@ def _split(records: list[str], separator: str, width: int) -> Any:
             for record in records
         )
         text, separator = "\0".join(joined), "\0"
-    whole = pa.array([text.encode(errors="replace")], pa.large_string())
-    cells = pc.split_pattern(whole, separator).flatten()
+    # Arrow's own split takes twice as long as converting the numbers does.
+    data = text.encode(errors="replace")
+    ends = np.r_[-1, np.flatnonzero(np.frombuffer(data, np.uint8) == ord(separator)), len(data)]
+    ends -= np.arange(-1, len(ends) - 1)
+    buffers = [None, pa.py_buffer(ends), pa.py_buffer(data.translate(None, separator.encode()))]
+    cells = pa.Array.from_buffers(pa.large_string(), len(ends) - 1, buffers)
     return pc.ascii_trim(cells, " ") if " " in text else cells
 
 

@@ -1,4 +1,9 @@
-"""Lines of text as records, and the separator that splits them into fields."""
+"""Lines of text as records, and the separator that splits them into fields.
+
+Fields are split by the `csv` module, but the separator is not left to a library. `csv.Sniffer`
+gives up on a title line, on aligned columns and on R's short header. CleverCSV gets those right,
+but spends half a second on three lines of 12,000 columns: more than reading that whole table.
+"""
 
 import csv
 import itertools
@@ -14,7 +19,10 @@ from rpcore.reading.formats.notation import is_number, tidy
 _HANDICAP = {"\t": 0.0, ";": 0.01, "|": 0.02, ",": 0.03, " ": 0.4}
 """Commas and, far more, spaces also occur inside cells, so they need a clearer case."""
 _SAMPLE_LINES = 100
+_HEAD_LINES = 10
+_LONGEST_HEAD = 2_000
 _SAMPLE_CHARACTERS = 1_000_000
+_NAME = re.compile(r"\s*([^\W\d][^,;\t|]*)?")
 _QUOTED = re.compile(r'(?<![^,;|\s])"(?:[^"]|"")*+"(?![^,;|\s])')
 _PREAMBLE = re.compile(r"\s*(#|!|%|@|//|```)")
 
@@ -71,7 +79,10 @@ def guess_separator(lines: list[str]) -> str:
         return ","
     count = min(_SAMPLE_LINES, max(3, _SAMPLE_CHARACTERS // len(filled[len(filled) // 2])))
     sample = [line[: 20 * MAX_COLUMNS] for line in filled[:: max(1, len(filled) // count)]]
-    scores = {mark: _fit(sample, mark) - handicap for mark, handicap in _HANDICAP.items()}
+    scores = {
+        mark: _fit(sample, filled[:_HEAD_LINES], mark) - handicap
+        for mark, handicap in _HANDICAP.items()
+    }
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] > 0 else ","
 
@@ -82,14 +93,20 @@ def _whole_records(lines: list[str]) -> list[str]:
     return text.split("\n")
 
 
-def _fit(lines: list[str], separator: str) -> float:
+def _fit(lines: list[str], head: list[str], separator: str) -> float:
     rows = [raw_fields(line, separator) if separator in line else [line] for line in lines]
     width = usual_width(map(len, rows))
     if width < 2:
         return 0
     even = [row for row in rows if len(row) == width]
     cells = [cell for row in even[-20:] for cell in row[:50] if cell]
-    return len(even) / len(rows) + sum(is_number(tidy(cell)) for cell in cells) / max(1, len(cells))
+    numbers = sum(is_number(tidy(cell)) for cell in cells) / max(1, len(cells))
+    # A vector in a cell splits into many numbers, but the names above it do not split likewise.
+    names = [raw_fields(line, separator) for line in head if len(line) < _LONGEST_HEAD]
+    headed = any(
+        len(row) == width and all(map(_NAME.fullmatch, row[:3] + row[-3:])) for row in names
+    )
+    return len(even) / len(rows) + numbers + headed
 
 
 def split_records(
