@@ -14,6 +14,7 @@ from rpcore.comparison.search import Sweeper, search
 from rpcore.data.dataset import Dataset
 from rpcore.errors import InputError
 from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.neighbours.sweep import NeighbourSweep
 from rpcore.evaluation.result import Regrouped, Result
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import is_ordered
@@ -40,8 +41,9 @@ def run_comparison(
     """If cancelled, the folds that finished; `Cancelled` if nothing did."""
     check_comparison(dataset, settings, test)
     watch = watch or Watch()
+    compare = _with_target if dataset.task else _without_target
     with _workers(jobs, scheduler) as executor:
-        result, verdict = _with_target(dataset, settings, test, executor, watch)
+        result, verdict = compare(dataset, settings, test, executor, watch)
     if watch.progress and result.is_whole:
         watch.progress(1.0)
     return Run(replace(result, versions=versions()), verdict)
@@ -49,7 +51,7 @@ def run_comparison(
 
 def check_comparison(dataset: Dataset, settings: Settings, test: Dataset | None = None) -> None:
     """Raise `InputError` if the settings do not suit the table."""
-    Sweep(dataset, settings, test)
+    (Sweep if dataset.task else NeighbourSweep)(dataset, settings, test)
 
 
 def sweep_as_published(
@@ -85,6 +87,13 @@ def _workers(jobs: int | None, scheduler: str | None) -> Iterator[Executor]:
         except Exception:
             executor.check()  # a lost cluster fails whatever touches it next: the better message
             raise
+
+
+def _without_target(
+    dataset: Dataset, settings: Settings, test: Dataset | None, executor: Executor, watch: Watch
+) -> Run:
+    result = NeighbourSweep(dataset, settings, test).run(executor, watch)
+    return Run(result, judge(result))
 
 
 def _with_target(

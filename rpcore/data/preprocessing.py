@@ -85,6 +85,11 @@ class Preprocessing:
             f"A wavelength range is a lower and then a higher number, not {self.wavelengths}.",
         )
 
+    @property
+    def mixes_columns(self) -> bool:
+        """Whether a column's values come to depend on other columns."""
+        return self.library_size or self.snv or self.derivative > 0
+
     def describe(self) -> list[str]:
         """The steps in order, as sentences for a report."""
         steps = []

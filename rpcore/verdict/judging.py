@@ -12,6 +12,7 @@ from rpcore.verdict.choice import Candidates
 from rpcore.verdict.contests import against_pca, pairwise
 from rpcore.verdict.guessing import GuessingTest
 from rpcore.verdict.intervals import OVERLAP, interval
+from rpcore.verdict.recall import judge_recall
 from rpcore.verdict.significance import ALPHA
 from rpcore.verdict.verdict import Candidate, Pair, Standing, Verdict
 
@@ -22,6 +23,8 @@ _PAPERS_METHODS = ("rpe", "rtdr")
 
 def judge(result: Result, others: Sequence[Result] = ()) -> Verdict:
     """`others` are the sweeps that a search set aside for `result`. Their luck counts too."""
+    if result.task is None:
+        return judge_recall(result)
     with one_blas_thread():
         return _Judge(Candidates([result, *others])).verdict()
 

@@ -1,0 +1,171 @@
+"""Every reduction at every dimension on the same folds, scored by the neighbours that it keeps."""
+
+import time
+from dataclasses import replace
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from rpcore.data.dataset import Dataset
+from rpcore.errors import InputError, require
+from rpcore.evaluation import refusals
+from rpcore.evaluation.gathering import across_folds, mapped_splits
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.metrics import METRICS, headline_metric
+from rpcore.evaluation.neighbours import tasks
+from rpcore.evaluation.neighbours.planning import dimensions_for, width_of, with_sampled_queries
+from rpcore.evaluation.outcome import Outcome
+from rpcore.evaluation.result import HeldOut, Result
+from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.shared_work import about, filled, joined
+from rpcore.evaluation.splits import deals_single_rows, describe_splits, is_ordered, make_splits
+from rpcore.execution.local import Executor
+from rpcore.execution.pace import Pace
+from rpcore.execution.watch import Watch
+from rpcore.mentions import mention
+from rpcore.projections.krylov import LEADING_AXES
+from rpcore.projections.sparse import stays_sparse
+from rpcore.threads import Cancelled
+
+_PAIRS = 2000
+_SHARED = "shared"
+_CELLS_AT_ONCE = 2**24
+"""Folds overlap while their tables together have no more cells."""
+
+
+class NeighbourSweep:
+    """Checks the settings against the data when made, and does the work in `run`."""
+
+    def __init__(self, dataset: Dataset, settings: Settings, test: Dataset | None = None) -> None:
+        refusals.check_methods(dataset, settings)
+        self.dataset, self.settings, self.test = dataset, settings, test
+        self.metric = headline_metric(settings.metric, dataset.kind, dataset.y)
+        require(
+            self.metric == "recall",
+            f"Without a target the verdict goes by recall. Leave out {mention('metric')}.",
+        )
+        whole = make_splits(dataset, settings, test)
+        refusals.check_dimensions(dataset, settings, whole)
+        searched = min(len(split.train) for split in whole)
+        require(
+            settings.neighbours < searched,
+            f"A fold has {searched:,} rows to search, too few to pick the {settings.neighbours:,} "
+            f"nearest. Lower {mention('neighbours')}, or add rows.",
+        )
+        self.splits = with_sampled_queries(dataset, whole, settings)
+        self.dims = dimensions_for(dataset, settings, whole)
+        self._held = sum(len(split.test) for split in whole)
+        self._done: list[dict[str, Any]] = [{} for _ in whole]
+        self._failures: dict[str, str] = {}
+        self._events: SimpleQueue = SimpleQueue()
+
+    def run(self, executor: Executor, watch: Watch) -> Result:
+        """If cancelled, the folds that finished; `Cancelled` if none did."""
+        self._started, self._table = time.perf_counter(), joined(self.dataset, self.test)
+        X, count = self._table.X, len(self.splits)
+        data = executor.submit(filled, replace(self._table, X=np.empty(0)), executor.share(X))
+        at_once = int(np.clip(_CELLS_AT_ONCE // np.prod(X.shape), 1, executor.workers + 1))
+        pace = Pace(dict.fromkeys([_SHARED, *self.settings.methods], count))
+        submitted = finished = 0
+        while finished < count and not watch.cancel.is_set():
+            if submitted < min(count, finished + at_once):
+                self._submit(executor, data, submitted)
+                submitted += 1
+                continue
+            executor.check()
+            self._receive(pace)
+            if watch.progress:
+                watch.progress(pace.share)
+            if len(self._finished()) > finished:
+                finished = len(self._finished())
+                if watch.partial and finished < count:
+                    watch.partial(self._result())
+        return self._result()
+
+    def _submit(self, executor: Executor, data: Any, index: int) -> None:
+        def follow(future: Any, name: str) -> None:
+            executor.fetch(future).add_done_callback(
+                lambda own: self._events.put((own, index, name))
+            )
+
+        pairs = -(-_PAIRS // len(self.splits))
+        fold = executor.submit(tasks.prepare, data, self.splits[index], self.settings, pairs)
+        follow(executor.submit(tasks.held_out, fold), _SHARED)
+        for name in self.settings.methods:
+            if name not in self._failures:
+                follow(executor.submit(tasks.score, fold, name, self.dims), name)
+
+    def _receive(self, pace: Pace) -> None:
+        """Take in one finished task, if any comes soon."""
+        try:
+            future, index, name = self._events.get(timeout=0.1)
+        except Empty:
+            return
+        pace.record(name, 1)
+        try:
+            self._done[index][name] = future.result()
+        except Exception as error:
+            if name == _SHARED:
+                raise
+            is_known = isinstance(error, InputError)
+            self._failures.setdefault(name, error.message if is_known else repr(error))
+
+    def _finished(self) -> list[int]:
+        needed = {_SHARED, *self.settings.methods} - set(self._failures)
+        return [index for index, done in enumerate(self._done) if needed <= set(done)]
+
+    def _result(self) -> Result:
+        if not (finished := self._finished()):
+            raise Cancelled
+        dataset, settings, test = self.dataset, self.settings, self.test
+        splits = tuple(self._done[index][_SHARED] for index in finished)
+        independent = deals_single_rows(dataset, settings, test)
+        return Result(
+            about=about(dataset, test),
+            settings=settings,
+            metric=self.metric,
+            validation=describe_splits(dataset, settings, test) + self._on_sampling(),
+            independent_rows=independent,
+            y=self._table.y,
+            splits=splits,
+            planned_splits=len(self.splits),
+            outcomes=self._outcomes(finished, splits),
+            failures=dict(self._failures),
+            scatter_rows=np.concatenate([split.rows for split in splits[: mapped_splits(splits)]]),
+            groups=None if independent else self._table.groups,
+            ordered=test is None and is_ordered(dataset, settings),
+            notes=tuple(self._notes()),
+            seconds=time.perf_counter() - self._started,
+        )
+
+    def _outcomes(self, finished: list[int], splits: tuple[HeldOut, ...]) -> dict[str, Outcome]:
+        trained = (self.splits[index].train for index in finished)
+        anchors = [rows[tasks.anchors(len(rows))] for rows in trained]
+        scoring = METRICS[self.metric], self._table.y, self.dataset.kind
+        outcomes = {
+            name: across_folds([self._done[at][name] for at in finished], splits, anchors, *scoring)
+            for name in self.settings.methods
+            if name not in self._failures
+        }
+        reasons = " ".join(f"{METHODS[name].title}: {why}" for name, why in self._failures.items())
+        require(outcomes, f"No method gave a result. {reasons}")
+        return outcomes
+
+    def _on_sampling(self) -> str:
+        queries = sum(len(split.test) for split in self.splits)
+        if queries == self._held:
+            return ""
+        return f", with a sample of {queries:,} of the {self._held:,} held-out rows as queries"
+
+    def _notes(self) -> list[str]:
+        notes, shape = [], self.dataset.X.shape
+        if self.settings.dims is None and self.dims[-1] < width_of(self.dataset):
+            notes.append(f"On a table this wide, the dimensions stop at {self.dims[-1]:,}.")
+        learned = [METHODS[name].title for name in ("pca", "rtdr") if name in self.settings.methods]
+        if learned and stays_sparse(self.dataset.X) and min(shape) > LEADING_AXES:
+            notes.append(
+                f"The table stayed sparse, so {' and '.join(learned)} worked within its leading "
+                f"{LEADING_AXES} principal directions."
+            )
+        return notes
