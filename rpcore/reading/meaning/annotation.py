@@ -68,7 +68,8 @@ def _around_samples(table: Table) -> np.ndarray:
         usual = sizes[block & ~is_odd]
         is_apart = (sizes > _APART * usual.max()) | (sizes < usual.min() / _APART)
         inner = np.flatnonzero(~is_odd)
-        at_edge = (np.arange(len(found)) < inner[0]) | (np.arange(len(found)) > inner[-1])
+        rows = np.arange(len(found))
+        at_edge = ((rows < inner[0]) & table.opens) | ((rows > inner[-1]) & table.closes)
         guessed = at_edge & (~block | is_apart)
         found |= guessed & ~_has_a_class(table, guessed)
     return found

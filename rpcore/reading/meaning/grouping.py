@@ -31,8 +31,9 @@ class Groups:
 
     @classmethod
     def of(cls, ids: np.ndarray, keep_case: bool = False) -> "Groups":
-        codes = pd.factorize(ids if keep_case else _without_case(ids))[0]
-        return cls(codes, tuple(ids[np.unique(codes, return_index=True)[1]]))
+        codes, distinct = pd.factorize(ids)
+        merged = pd.factorize(distinct if keep_case else _without_case(distinct))[0]
+        return cls(merged[codes], tuple(distinct[np.unique(merged, return_index=True)[1]]))
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -34,6 +34,8 @@ class Pairing:
     """What stands around the shorter names."""
     rivals: list[str] = field(default_factory=list)
     """Other affixes with which as many names match, as where each sample has several columns."""
+    unlike: np.ndarray | None = None
+    """For each name, whether it lacks the affixes or has other ones."""
 
     @property
     def count(self) -> int:
@@ -71,6 +73,7 @@ def pair_with_affixes(names: Names, known: Names, prefer: str | None = None) -> 
         position = {names[turned.found[row]]: row for row in rows}
         found = np.array([position.get(name, -1) for name in names], dtype=np.int64)
         families.append(Pairing(found, turned.affixes))
+    is_paired = np.any([one.found >= 0 for one in families], axis=0)
     preferred = [one for one in families if prefer and prefer.lower() in one.affixes.lower()]
     families = sorted(preferred or families, key=lambda one: (-one.count, len(one.affixes)))
     if not families or families[0].count < _FEWEST_WITH_AFFIXES:
@@ -82,7 +85,8 @@ def pair_with_affixes(names: Names, known: Names, prefer: str | None = None) -> 
         if other.count >= 0.9 * best.count
         and not ((other.found == best.found) & (best.found >= 0)).any()
     ]
-    return Pairing(best.found, best.affixes, [] if preferred else list(dict.fromkeys(rivals)))
+    unlike = None if best.unlike is None else best.unlike | (is_paired & (best.found < 0))
+    return Pairing(best.found, best.affixes, [] if preferred else [*dict.fromkeys(rivals)], unlike)
 
 
 def _key(name: str) -> str:
@@ -105,16 +109,26 @@ def _families(longer: Names, shorter: Names) -> Iterator[Pairing]:
     """For each likely prefix and suffix, the position of the shorter name within each longer."""
     for outer, inner in product(_forms(longer, _file_names), _forms(shorter, _bare)):
         spelled = dict(zip(shorter, inner, strict=True))
-        cores = _unambiguous(shorter, lambda name, forms=spelled: _key(forms[name]))  # type: ignore[misc]
-        position = {name: index for index, name in enumerate(shorter)}
+        cores = _unambiguous(spelled.values(), _key)
+        counts = Counter(spelled.values())
+        position = {core: index for index, core in enumerate(inner) if counts[core] == 1}
         keys = [_key(name[:_LONGEST]) for name in outer]
         for pattern in _patterns(keys, list(cores)):
             matches = [pattern.fullmatch(key) for key in keys]
-            inside = [cores.get(match[1]) if match else None for match in matches]
+            inside = [_core(name, match, cores) for name, match in zip(outer, matches, strict=True)]
             claims = Counter(core for _, core in set(zip(longer, inside, strict=True)))
-            found = np.array([position[c] if c and claims[c] == 1 else -1 for c in inside])
+            found = np.array([position.get(c, -1) if claims[c] == 1 else -1 for c in inside])
             if (rows := np.flatnonzero(found >= 0)).size and (match := matches[rows[0]]):
-                yield Pairing(found, _around(outer[rows[0]], match))
+                prefix, _, suffix = _parts(outer[rows[0]], match)
+                affixes = max(prefix, suffix, key=len).strip(" ._-")
+                yield Pairing(found, affixes, unlike=np.array([not match for match in matches]))
+
+
+def _core(name: str, match: re.Match[str] | None, cores: dict[str, str]) -> str:
+    """The shorter name that stands within `name`, or ""."""
+    if not match or not (core := cores.get(match[1])):
+        return ""
+    return core if _may_be_respelled(_parts(name, match)[1].lower(), core.lower()) else ""
 
 
 def _forms(names: Names, shorten: Callable[[Names], list[str]]) -> list[list[str]]:
@@ -169,8 +183,7 @@ def _stands_alone(prefix: str, core: str, suffix: str) -> bool:
     return not (joined_before or joined_after)
 
 
-def _around(name: str, match: re.Match[str]) -> str:
-    """The prefix and suffix as the file spells them. The longer one, if there are both."""
-    lost = len(name) - len(match.string)
-    affixes = name[lost : lost + match.start(1)], name[lost + match.end(1) :]
-    return max(affixes, key=len).strip(" ._-")
+def _parts(name: str, match: re.Match[str]) -> tuple[str, str, str]:
+    """The prefix, the core and the suffix of a key, as `name` spells them."""
+    name = name[:_LONGEST][-len(match.string) :]
+    return name[: match.start(1)], name[match.start(1) : match.end(1)], name[match.end(1) :]

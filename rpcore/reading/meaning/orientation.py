@@ -41,7 +41,9 @@ def oriented(table: Table, options: ReadOptions) -> Table:
     if not _may_turn(table):
         return table
     asked = options.samples_in_columns
-    return turn(table) if (has_samples_in_columns(table) if asked is None else asked) else table
+    if asked is None:
+        asked = bool(options.sample_columns) or has_samples_in_columns(table)
+    return turn(table) if asked else table
 
 
 def ways_round(table: Table, asked: bool | None) -> list[Table]:

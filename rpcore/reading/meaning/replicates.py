@@ -2,6 +2,8 @@
 
 import math
 import re
+import string
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -32,7 +34,7 @@ SUBJECT_NAME = re.compile(
 )
 _FEWEST_SUBJECTS = 5
 _OUTER_COLUMNS = 12
-_ROWS_COMPARED, _FEATURES_COMPARED = 1000, 200
+_ROWS_COMPARED, _FEATURES_COMPARED = 400, 200
 _MOSTLY = 0.85
 """The share of rows that must be nearer to their own subject than to the next."""
 _USUAL_MOST_REPLICATES = 20
@@ -57,8 +59,7 @@ def with_replicates(
     """With the likeliest column of subjects on offer, if there is one."""
     suspects = [one for one in _suspects(samples, roles) if one.name != dataset.target]
     for suspect in sorted(suspects, key=lambda one: (not one.names_subjects, not one.is_id)):
-        ids = suspect.cells.text()
-        ids[category_labels(suspect.cells) == ""] = ""
+        ids = _ids(suspect.cells)
         for by_stem in (False, True) if suspect.is_id else (False,):
             subjects = stems_of(ids) if by_stem else ids
             groups = Groups.of(subjects)
@@ -108,8 +109,13 @@ def _suspects(samples: Selection, roles: Roles) -> Iterator[_Suspect]:
     names = samples.table.columns
     positions = range(len(names))
     outer = {*positions[:_OUTER_COLUMNS], *positions[-_OUTER_COLUMNS:]}
+    if samples.table.format.header:  # pixel3 is a measurement like pixel2 and pixel4
+        stems = Counter(names[c].rstrip(string.digits) for c in outer)
+        outer = {c for c in outer if stems[names[c].rstrip(string.digits)] < 3}
     ids = {c for c, why in roles.aside.items() if why == ID or why.startswith(MANY_VALUES)}
-    named = {c for c in positions if SUBJECT_NAME.fullmatch(names[c])}
+    named = {
+        c for c in positions if not names[c][-1].isdigit() and SUBJECT_NAME.fullmatch(names[c])
+    }
     unfit = {*roles.columns(TARGET, TIME, DATE_OR_TIME, ROW_NUMBER)}
     for column in sorted((outer | ids | named | {*roles.levels}) - unfit):
         if column in ids or _holds_codes(samples.cells(column)):
@@ -119,6 +125,14 @@ def _suspects(samples: Selection, roles: Roles) -> Iterator[_Suspect]:
             if _holds_codes(labels.cells(column)):
                 is_id = column == labels.id_column or bool(ID_NAME.fullmatch(name))
                 yield _Suspect(name, labels.cells(column), is_id)
+
+
+def _ids(cells: Cells) -> np.ndarray:
+    """Each row's text, or "" for a gap."""
+    if cells.codes.any():
+        return np.where(category_labels(cells) == "", "", cells.text())
+    _, first, codes = np.unique(cells.numbers, return_index=True, return_inverse=True)
+    return cells[first].text()[codes]
 
 
 def _holds_codes(cells: Cells) -> bool:
@@ -140,7 +154,7 @@ def _are_subjects(groups: Groups, suspect: _Suspect, by_stem: bool, dataset: Dat
     if suspect.is_id:
         return True
     is_numeric = bool(np.all(suspect.cells.kinds() == NUMBER))
-    is_even = sizes.max() <= 2 * np.median(sizes) and np.mean(sizes == 1) < 0.1
+    is_even = np.bincount(sizes).max() >= 0.7 * len(sizes)
     is_small = rows <= _USUAL_MOST_REPLICATES * len(groups)
     if is_small and (is_even or not is_numeric) and _share_a_target(groups, dataset.y):
         return True

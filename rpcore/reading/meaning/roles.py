@@ -38,6 +38,7 @@ _CERTAIN_ID = re.compile(
     re.IGNORECASE,
 )
 _DATE_NAME = re.compile(r"(.*[_ .])?(date|datum|datetime|timestamp)([_ .].*)?", re.IGNORECASE)
+_NUMBERED = re.compile(r"(?![iI][dD]|.*(?i:dat|time))[A-Za-z]*[_.]?[\d.]+(_\w*at)?")
 _WITH_UNIT = re.compile(r"-?[\d.,]+( [^\d\s]+)?")
 _FEWEST_NUMBERED = 5
 _FEWEST_COUNT_COLUMNS = 8
@@ -71,11 +72,12 @@ def assign_roles(samples: Selection, options: ReadOptions, settled: dict[int, st
     kept = keep | categorical | numeric
     kinds = body.kinds()
     has_text = ((kinds > GAP) & (kinds != NUMBER)).any(axis=0)
-    spans = np.fmax.reduce(body.numbers) - np.fmin.reduce(body.numbers)
+    low, high = np.fmin.reduce(body.numbers), np.fmax.reduce(body.numbers)
 
     roles = Roles(aside=settled | _taken(samples, options))
+    is_plain = ~has_text & (low < high) & (high != low + len(body) - 1)
     for column, name in enumerate(table.columns):
-        if column in roles.aside:
+        if column in roles.aside or (is_plain[column] and _is_ordinary(table, column, kept)):
             continue
         declared = _declared(table, column)
         is_text = has_text[column] and column not in numeric and declared != QUANTITY
@@ -88,12 +90,12 @@ def assign_roles(samples: Selection, options: ReadOptions, settled: dict[int, st
                 f"Column {quoted(name)} has {len(roles.levels[column]):,} categories, above the "
                 f"limit of {MAX_KEPT_LEVELS:,}. Leave it out with {mention('drop')}.",
             )
-        elif spans[column] == 0 or (np.isnan(spans[column]) and _is_empty(body[:, column])):
-            reason = CONSTANT if spans[column] == 0 else "empty"
+        elif not low[column] < high[column]:
+            reason = "empty" if np.isnan(low[column]) else CONSTANT
         elif declared == QUANTITY:
             reason = None
         else:
-            reason = _number_reason(samples, column, spans[column], roles.account)
+            reason = _number_reason(samples, column, high[column] - low[column], roles.account)
         reason = _as_declared(table, name, declared, reason, options)
         if reason and column not in kept:
             roles.aside[column] = reason
@@ -143,6 +145,13 @@ def _taken(samples: Selection, options: ReadOptions) -> dict[int, str]:
     return taken
 
 
+def _is_ordinary(table: Table, column: int, kept: set[int]) -> bool:
+    """A quick test that spares the many numbered columns of a wide table the closer look."""
+    name = table.columns[column]
+    is_marked = table.matrix or name in table.roles or name in table.aside or column in kept
+    return bool(column and not is_marked and _NUMBERED.fullmatch(name))
+
+
 def _declared(table: Table, column: int) -> str | None:
     if (role := table.roles.get(table.columns[column])) is not None:
         return role
@@ -164,10 +173,6 @@ def _as_declared(
     if table.format.samples_in_columns and not options.plain and SUMMARY.fullmatch(name):
         return reason or "a summary of the other features"
     return reason
-
-
-def _is_empty(column: Cells) -> bool:
-    return bool(np.isnan(column.numbers).all())
 
 
 def _read_categories(

@@ -77,7 +77,8 @@ def other_outcomes(dataset: Dataset, beside_target: Sequence[str]) -> list[str]:
     Beside a spectrum, or between numbered columns and the target, they are often further analytes.
     """
     names = dataset.schema.features
-    bands = wavelengths_of(names)
+    is_spectrum = wavelengths_of(names[: 10 * _MOST_OUTCOMES]) is not None
+    bands = wavelengths_of(names) if is_spectrum else None
     if bands is not None:
         is_beside, block = np.isnan(bands), "spectrum"
     elif beside_target and not dataset.classes:
@@ -187,7 +188,10 @@ def sentinels(dataset: Dataset) -> list[str]:
         parts.append((dataset.y[:, None], (dataset.target,)))
     for X, names in parts:
         for extremes in (np.fmin.reduce(X), np.fmax.reduce(X)):
-            odd = [value for value in np.unique(extremes) if _SENTINEL.fullmatch(spelled(value))]
+            # Spelling every extreme would be slow: a sentinel is whole, or starts with nines.
+            whole = np.floor(np.abs(extremes.astype(float)))
+            likely = extremes[((extremes < 0) & (extremes == -whole)) | (whole % 100 == 99)]
+            odd = [value for value in np.unique(likely) if _SENTINEL.fullmatch(spelled(value))]
             for column in np.flatnonzero(np.isin(extremes, odd)):
                 if _stands_apart(extremes[column], X[:, column]):
                     found[spelled(extremes[column])].append(names[column])

@@ -130,12 +130,9 @@ def select_rows(
 def _joined(link: Link, options: ReadOptions, account: Account) -> Selection:
     table, labelled = link.own.table, link.pairing.found >= 0
     rows = sample_rows(table, account, skipped=_annotations(table, options, account, labelled))
-    affixes = link.pairing.affixes
-    if affixes and _has_plain_sample_columns(table):
-        has_affixes = np.array([affixes in name for name in link.own.names])
-        if has_affixes[labelled].all():
-            _note_other_columns(table, rows[~has_affixes[rows]], account)
-            rows = rows[has_affixes[rows]]
+    if (unlike := link.pairing.unlike) is not None and _has_plain_sample_columns(table):
+        _note_other_columns(table, rows[unlike[rows]], account)
+        rows = rows[~unlike[rows]]
     rows, label_rows = join_by_name(link, rows, account)
     labels = Selection(link.other.table, label_rows, options.missing, link.other.position)
     return Selection(table, rows, options.missing, link.own.position, labels)

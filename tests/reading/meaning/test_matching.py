@@ -6,7 +6,7 @@ import pytest
 
 from rpcore.errors import InputError
 from rpcore.reading.arrays import dataset_from_arrays, validation_from_arrays
-from rpcore.reading.read import read_rows, read_test, rows_from_frame
+from rpcore.reading.read import Needs, read_rows, read_test, rows_from_frame
 
 
 @pytest.fixture
@@ -128,3 +128,69 @@ def test_frames_keep_names_and_categories(frame):
 def test_refused_arrays(X, y, message):
     with pytest.raises(InputError, match=message):
         dataset_from_arrays(X, y)
+
+
+@pytest.mark.parametrize("rows", [slice(1), [0, 0, 1]])
+def test_names_come_from_the_training_tables_column(read, source, frame, rows):
+    frame = frame.rename(columns={"sample": "tube"})
+    schema = read(frame.assign(batch_id=["B1", "B2"] * 12).iloc[:, ::-1], target="status").schema
+    new = frame.iloc[rows, ::-1]
+    new.insert(0, "batch_id", "B7")
+    assert read_rows(source(new), schema).sample_names == tuple(new.tube)
+
+
+def test_columns_with_one_name_in_another_order(read, source, frame):
+    frame = frame.set_axis(["sample", "p53", "p53", "c", "d", "status"], axis=1)
+    schema = read(frame).schema
+    assert not read_rows(source(frame.iloc[:, 1:]), schema).warnings
+    assert "called 'p53'" in read_rows(source(frame.iloc[:, ::-1]), schema).warnings[0]
+    assert not read_rows(source(frame.iloc[:, ::-1]), schema, needs=Needs(np.array([2]))).warnings
+
+
+def test_only_the_columns_in_use_are_needed(source, trained, frame, values):
+    needs, expected = Needs(np.array([1, 3])), values * [np.nan, 1, np.nan, 1]
+    for new in (
+        read_rows(source(frame[["d", "b"]]), trained.schema, needs=needs),
+        read_rows(source(frame.assign(c=np.inf)), trained.schema, needs=needs),
+        read_rows(
+            source(frame.set_index("sample")[["d", "b"]].T.to_csv()), trained.schema, needs=needs
+        ),
+        rows_from_frame(values, trained.schema, needs),
+        rows_from_frame(values[:, [1, 3]], trained.schema, needs),
+    ):
+        np.testing.assert_allclose(new.X, expected)
+        assert not any("Missing" in note for note in new.notes)
+    with pytest.raises(InputError, match=r"lacks 1 column .*'d'"):
+        read_rows(source(frame[["b", "c"]]), trained.schema, needs=needs)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("{}", "{}.0"), ("{}.00", "{}"), ("{}", "X{}"), ("{} nm", "{}.0 nm"), ("X{}", "{}.0")],
+)
+@pytest.mark.parametrize("rows", [1, 24])
+def test_wavelengths_match_in_any_spelling(read, source, frame, values, before, after, rows):
+    def headed(form):
+        return pd.DataFrame(values, columns=[form.format(900 + 2 * band) for band in range(4)])
+
+    schema = read(headed(before).assign(status=frame.status), header=True).schema
+    np.testing.assert_allclose(read_rows(source(headed(after)[:rows]), schema).X, values[:rows])
+    np.testing.assert_allclose(rows_from_frame(headed(after), schema).X, values)
+
+
+def test_unseen_categories_are_not_blanks(read, source, frame):
+    schema = read(frame.assign(site=["a", "b", "b"] * 8), target="status").schema
+    new = read_rows(source(frame[:4].assign(site=["a", "", "z", "NA"])), schema)
+    assert {name: list(labels) for name, labels in new.unseen.items()} == {
+        "site": ["", "", "z", ""]
+    }
+
+
+def test_new_rows_carry_their_target(source, trained, frame):
+    needs = Needs(target="status", classes=trained.classes)
+    new = frame[:4].assign(status=["WELL", "NA", "cured", "ill"])
+    truth = read_rows(source(new), trained.schema, needs=needs).truth
+    assert truth.tolist() == ["well", "", "cured", "ill"]
+    assert read_rows(source(new.drop(columns="status")), trained.schema, needs=needs).truth is None
+    numbers = rows_from_frame(new.assign(fat=[1, None, 3, 4]), trained.schema, Needs(target="fat"))
+    np.testing.assert_array_equal(numbers.truth, [1, np.nan, 3, 4])

@@ -1,0 +1,167 @@
+"""What stands around a block of numbers, and tables that hold no target."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rpcore.errors import InputError
+from rpcore.mentions import mention
+from rpcore.reading.inspection import describe, inspect
+from rpcore.reading.read import read_rows
+
+ROWS = np.arange(30)
+TEXT = [f"name {n}" for n in ROWS]
+AROUND = {
+    "symbol": ({"gene_name": TEXT}, {}),
+    "number": ({"Entrez_Gene_Id": 7000 + 13 * ROWS}, {}),
+    "position": (
+        {"chr": ["1", "2", "X"] * 10, "start": ROWS * 9e5, "end": ROWS * 9e5 + 800, "strand": "+"},
+        {},
+    ),
+    "peaks": ({"m/z": 100.5 + ROWS, "RT [min]": ROWS / 7, "npeaks": 12}, {"adduct": "[M+H]+"}),
+    "statistics": ({}, {"baseMean": ROWS * 20.5, "log2FoldChange": ROWS / 9, "padj": ROWS / 99}),
+    "taxonomy": ({}, {"taxonomy": ["k__Bacteria; p__A", "k__Bacteria; p__B"] * 15}),
+    "unknown, before text": ({"evidence": ROWS * 20, "description": TEXT}, {}),
+    "unknown, of another size": ({"offset": ROWS * 1e6}, {}),
+    "many": ({f"note {letter}": TEXT for letter in "abcdefghi"}, {}),
+}
+
+
+def annotated(counts, before, after):
+    parts = [pd.DataFrame(before, counts.index), counts, pd.DataFrame(after, counts.index)]
+    return pd.concat(parts, axis=1).to_csv()
+
+
+@pytest.fixture
+def spectra():
+    values = np.random.default_rng(0).random((20, 12)).round(4)
+    frame = pd.DataFrame(values, columns=[str(1100 + 25 * band) for band in range(12)])
+    frame.insert(0, "Type", ["pure", "blend"] * 10)
+    frame.insert(0, "sample", [f"S{n}" for n in range(20)])
+    return frame
+
+
+@pytest.mark.parametrize("kind", AROUND)
+def test_annotation_columns_are_no_samples(read, source, counts, sheet, is_right, said, kind):
+    table = annotated(counts, *AROUND[kind])
+    alone, labelled = read(table), read(table, sheet)
+    assert np.array_equal(alone.X, counts.T)
+    assert is_right(labelled)
+    assert not labelled.warnings
+    assert "describing the features" in said(alone)
+    assert np.array_equal(read(table, target="G0x").X, counts.T.iloc[:, 1:])
+    assert np.array_equal(read_rows(source(table), labelled.schema).X, counts.T)
+
+
+def test_annotation_can_be_kept(read, counts):
+    assert len(read(annotated(counts, {"Length": ROWS}, {}), plain=True).y) == 13
+
+
+@pytest.mark.parametrize("name", ["Start", "blank", "liver"])
+def test_a_sample_with_an_odd_name_stays(read, counts, sheet, is_right, name):
+    counts, sheet = counts.rename(columns={"S01": name}), sheet.replace("S01", name)
+    classes = pd.DataFrame([["a", "b", "b"] * 4], ["class"], counts.columns)
+    assert is_right(read(counts.to_csv(), sheet))
+    assert is_right(read(pd.concat([classes, counts]).to_csv()))
+    assert len(read(counts.to_csv()).y) == 12 - (name == "Start")
+
+
+def test_a_row_of_totals_is_no_feature(read, counts, sheet, is_right):
+    table = pd.concat([counts, counts.sum().to_frame("Total").T]).to_csv()
+    assert is_right(read(table, sheet))
+    assert "Total" in read(table, sheet, keep=["Total"]).schema.features
+
+
+@pytest.mark.parametrize(
+    "start", ["Wavenumber (cm-1),Type", "wavenumber,", "sample,Type", ",", "Energy (eV),"]
+)
+def test_a_second_axis_is_no_sample(read, source, spectra, said, start):
+    header, *rows = spectra.to_csv(index=False).splitlines()
+    axis = ",".join([start, *(f"{1e7 / int(band):.2f}" for band in spectra.columns[2:])])
+    table = "\n".join([header, axis, *rows])
+    dataset = read(table, target="Type")
+    np.testing.assert_allclose(dataset.X, spectra.iloc[:, 2:])
+    assert "(line 2)" in said(dataset)
+    assert len(read_rows(source(table), dataset.schema).X) == 20
+
+
+def test_a_first_spectrum_that_rises_is_a_sample(read, spectra):
+    spectra.iloc[0, 2:] = np.linspace(0.1, 0.9, 12)
+    assert len(read(spectra).y) == 20
+
+
+@pytest.mark.parametrize("prefix", ["", "band_"])
+def test_other_outcomes_beside_the_measurements(read, spectra, prefix):
+    outcomes = pd.DataFrame(np.random.default_rng(1).random((20, 2)), columns=["fat", "water"])
+    table = pd.concat([spectra.iloc[:, 2:].add_prefix(prefix), outcomes], axis=1)
+    assert "'water'" in read(table, target="fat").warnings[0]
+    assert not read(table, target="fat", drop=["water"]).warnings
+
+
+@pytest.mark.parametrize("name", ["MyoID", "myosin ID", "ID_4"])
+def test_a_gene_named_like_an_id_is_a_feature(read, counts, name):
+    table = counts.T.rename(columns={"G3x": name}).assign(condition=list("ab") * 6)
+    table = table.assign(CowID=[3, 1, 2, 5, 4, 6] * 2, sample_id=counts.iloc[0].to_numpy() + 1)
+    dataset = read(table.to_csv(), target="condition")
+    assert name in dataset.schema.features
+    assert set(dataset.ignored) == {"col1", "CowID", "sample_id"}
+
+
+@pytest.mark.parametrize("form", ["{}.{}", "{}_{}", "{} ({})", "{}...{}"])
+def test_dates_made_unique_are_dates(read, frame, form):
+    days = [f"{13 + row // 12}/01/2018" for row in range(24)]
+    days = [form.format(day, row % 4) if row % 4 else day for row, day in enumerate(days)]
+    assert read(frame.assign(day=days), target="status").ignored["day"] == "date or time"
+    order = read(frame.assign(day=days), target="status", time="day").order
+    assert np.unique(order, return_inverse=True)[1].tolist() == [0] * 12 + [1] * 12
+
+
+@pytest.mark.parametrize(
+    ("heading", "names"),
+    [
+        ("gene_id", None),
+        ("Gene Symbol", None),
+        ("#OTU ID", None),
+        ("", [f"ENSG{n:011}" for n in ROWS]),
+        ("ID", [f"{200000 + n}_s_at" for n in ROWS]),
+        ("", ["ACTB", "Gapdh", "TP53", *TEXT[3:]]),
+    ],
+)
+@pytest.mark.parametrize("genes", [30, 20])
+def test_genes_in_rows_hold_no_target(read, counts, said, heading, names, genes):
+    table = counts.set_axis(names or counts.index).rename_axis(heading)[:genes]
+    dataset = read(table.to_csv())
+    assert (dataset.target, dataset.task, dataset.X.shape) == (None, None, (12, genes))
+    assert mention("labels") in said(dataset)
+    found = inspect(dataset, None)
+    assert (found["target"], found["task"], found["rows"]) == (None, None, 12)
+    assert "Target     none" in describe(dataset, None)
+
+
+def test_a_task_needs_a_target(read, counts):
+    with pytest.raises(InputError, match="Name it with `target`"):
+        read(counts.to_csv(), task="regression")
+    with pytest.raises(InputError, match="not both"):
+        read(counts.to_csv(), target="G0x", no_target=True)
+
+
+def test_a_turned_table_may_name_its_target(read, counts):
+    assert read(counts.rename(index={"G9x": "response"}).to_csv()).target == "response"
+
+
+@pytest.mark.parametrize("names", [None, [f"dim_{n}" for n in range(12)], list("abcdefghijkl")])
+def test_a_guess_that_looks_like_a_feature(read, names):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 12)), columns=names)
+    text = table.to_csv(index=False, header=bool(names))
+    dataset = read(text)
+    assert dataset.X.shape == (40, 11)
+    assert mention("no_target", True) in dataset.warnings[0]
+    assert not read(text, target=dataset.target).warnings
+    free = read(text, no_target=True)
+    assert (free.X.shape, free.target, free.warnings) == ((40, 12), None, ())
+
+
+@pytest.mark.parametrize("last", [np.arange(40) % 2, 50 + 9 * np.sin(np.arange(40))])
+def test_a_guess_that_is_unlike_the_features(read, last):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 12))).assign(last=last)
+    assert not read(table.to_csv(index=False, header=False)).warnings

@@ -1,0 +1,158 @@
+"""Matrices from Python and from files: sparse stays sparse, and nothing is copied without need."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from rpcore.errors import InputError
+from rpcore.mentions import worded
+from rpcore.reading.arrays import dataset_from_arrays, rows_from_frame, validation_from_arrays
+from rpcore.reading.formats.frames import table_from_frame
+from rpcore.reading.formats.matrices import matrix_table
+from rpcore.reading.formats.table import Format
+from rpcore.reading.inspection import inspect, preview
+from rpcore.reading.meaning.matching import Needs, rows_from_table
+from rpcore.reading.read import ReadOptions, build_dataset
+
+STORAGES = pytest.mark.parametrize("stored", [np.asarray, sparse.csr_array])
+
+
+@pytest.fixture
+def X():
+    return np.random.default_rng(0).poisson(2, (24, 6)).astype(float)
+
+
+def dense(X):
+    return X.toarray() if sparse.issparse(X) else X
+
+
+def peak_of(work):
+    tracemalloc.start()
+    try:
+        return work(), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def cells(X, **about):
+    samples = table_from_frame("cells", pd.DataFrame(about)) if about else None
+    return matrix_table("cells", Format("h5ad"), X, list("abcdef"), samples)
+
+
+@pytest.mark.parametrize(("dtype", "y"), [(np.float32, None), (np.float64, [0, 1] * 10_000)])
+def test_a_large_array_is_not_copied(dtype, y):
+    X = np.random.default_rng(0).normal(size=(20_000, 300)).astype(dtype)
+    dataset, peak = peak_of(lambda: dataset_from_arrays(X, y))
+    assert np.shares_memory(dataset.X, X)
+    assert peak < X.nbytes / 2
+
+
+def test_a_large_sparse_matrix_stays_sparse():
+    X = sparse.random_array((5000, 50_000), density=2e-4, rng=0, format="csr")
+    dataset, peak = peak_of(lambda: dataset_from_arrays(X, [0, 1] * 2500))
+    assert (dataset.X != X).nnz == 0
+    assert peak < 5000 * 50_000 * 8 / 20
+    assert inspect(dataset, None)["missing_cells"] == 0
+    assert preview(dataset, 3, 4).shape == (3, 6)
+
+
+@pytest.mark.parametrize("y", [[0, 1] * 12, np.sin(np.arange(24))])
+def test_sparse_rows_get_the_warnings_of_dense_ones(X, y):
+    X[:, 2] = y
+    X[4] = X[2]
+    found = [dataset_from_arrays(stored(X), y).warnings for stored in (np.array, sparse.coo_matrix)]
+    assert found[0] == found[1]
+    assert any("row 5 repeats row 3" in warning for warning in found[1])
+
+
+@STORAGES
+def test_validation_rows_are_stored_as_the_training_rows(X, stored):
+    dataset = dataset_from_arrays(stored(X))
+    for other in (np.asarray, sparse.csr_array):
+        held = validation_from_arrays(other(X[:5]), None, dataset)
+        assert (held.is_sparse, held.target) == (dataset.is_sparse, None)
+        assert "5 of 5 validation rows duplicate" in held.warnings[0]
+
+
+@STORAGES
+def test_columns_of_a_matrix_can_be_named(X, stored):
+    table = cells(stored(X), name=[f"c{n}" for n in range(24)], depth=np.arange(24) ** 2)
+    options = ReadOptions("b", "regression", drop=["e"], keep=["depth"], exclude=["c0"])
+    dataset = build_dataset(table, options)
+    assert dataset.schema.features == ("depth", "a", "c", "d", "f")
+    expected = np.column_stack([np.arange(24) ** 2, X[:, [0, 2, 3, 5]]])
+    np.testing.assert_array_equal(dense(dataset.X), expected[1:])
+    np.testing.assert_array_equal(dataset.y, X[1:, 1])
+    new = rows_from_table(table, dataset.schema, ReadOptions(), Needs(np.array([0, 3]), "b"))
+    np.testing.assert_array_equal(np.nan_to_num(dense(new.X)), expected * [1, 0, 0, 1, 0])
+    np.testing.assert_array_equal(new.truth, X[:, 1])
+
+
+def test_only_what_describes_the_samples_is_guessed_as_target(X):
+    about = {"donor": list("pqrstu") * 4, "sex": list("fm") * 12, "depth": np.arange(24) ** 2}
+    dataset = build_dataset(cells(X, **about, cell_type=list("TB") * 12))
+    assert (dataset.target, dataset.replicate_name, dataset.X.shape) == (
+        "cell_type",
+        "donor",
+        X.shape,
+    )
+    assert build_dataset(cells(X, depth=about["depth"])).target is None
+
+
+def test_labels_of_a_bare_matrix_go_in_order(X, source):
+    labels = pd.DataFrame({"kind": ["x", "y", "y"] * 8})
+    assert build_dataset(cells(X), labels=source(labels)).y.tolist() == [0, 1, 1] * 8
+    with pytest.raises(InputError, match=r"24 samples .* labels for 20"):
+        build_dataset(cells(X), labels=source(labels[:20]))
+
+
+def test_a_vector_of_another_length_is_refused(X):
+    def file(values):
+        return matrix_table("new.npy", Format("npy"), values)
+
+    schema = build_dataset(file(X[:, :5])).schema
+    np.testing.assert_array_equal(
+        rows_from_table(file(X[:, 1:]), schema, ReadOptions()).X, X[:, 1:]
+    )
+    for width in (4, 6):
+        with pytest.raises(InputError, match=f"{width} columns, but the model takes 5"):
+            rows_from_table(file(X[:, :width]), schema, ReadOptions())
+
+
+@STORAGES
+def test_rows_of_an_array_are_excluded_by_number(X, stored):
+    y, groups = [0, 1] * 12, list("abc") * 8
+    dataset = dataset_from_arrays(stored(X), y, groups=groups, options=ReadOptions(exclude=[2]))
+    np.testing.assert_array_equal(dense(dataset.X), np.delete(X, 1, axis=0))
+    assert (dataset.y[:2].tolist(), dataset.groups[:3].tolist()) == ([0, 0], [0, 1, 0])
+    assert (dataset.name_of_row(1), dataset.notes[0]) == (
+        "3",
+        "Excluded 1 sample on request: row 2.",
+    )
+    np.testing.assert_array_equal(dense(rows_from_frame(stored(X), dataset.schema).X), X)
+
+
+@pytest.mark.parametrize("columns", [["b", "c"], ["b", "status"]])
+def test_a_frames_index_names_its_samples(frame, columns):
+    X = frame.set_index("sample")[columns]
+    dataset = dataset_from_arrays(X, frame.d, options=ReadOptions(exclude=["s0"]))
+    assert (dataset.sample_names[0], dataset.ignored) == ("s1", {})
+    assert dataset.schema.features == tuple(columns)
+
+
+def test_callers_are_pointed_only_at_keywords_that_exist(frame):
+    X = frame.assign(code=[0, 1] * 12, site=["Oslo"] * 11 + ["OSLO"] + ["Rome"] * 12)
+    X.loc[[2, 7], "b"] = -999
+    X = pd.concat([X, X[:1]], ignore_index=True)
+    dataset = dataset_from_arrays(X.drop(columns="status"), X.status)
+    mentioned = set()
+    text = worded(
+        " ".join(dataset.warnings + dataset.notes), lambda name, _: mentioned.add(name) or ""
+    )
+    assert mentioned == {"groups"}
+    assert "use NaN in place of -999" in text
+    with pytest.raises(InputError, match="choose another `y`"):
+        dataset_from_arrays(X, ["a"] * 25)
