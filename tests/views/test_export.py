@@ -1,4 +1,5 @@
 import codecs
+import csv
 import io
 
 import pandas as pd
@@ -25,3 +26,11 @@ def test_blocks_give_the_same_file_as_the_whole(tmp_path, monkeypatch, accented)
         for start in range(0, 40, 7):
             writer.write(table[start : start + 7])
     assert (tmp_path / "table.csv").read_bytes() == csv_bytes(table)
+
+
+def test_formulas_are_inert_and_numbers_stay_numbers():
+    cells = ["=1+1", "+SUM(A1)", "-2+3", "@x", " =1", "\t=1", "-1.5", "+3e4", "-", "a\r=1", "a"]
+    table = pd.DataFrame({"=name": cells, "-5": -2.5})
+    rows = list(csv.reader(io.StringIO(csv_bytes(table).decode(), newline="")))
+    assert rows[0] == ["'=name", "-5"]
+    assert rows[1:] == [["'" * (at < 6) + cell, "-2.5"] for at, cell in enumerate(cells)]
