@@ -2,6 +2,8 @@
 
 import streamlit as st
 
+from rpcore.dashboard.hosting import guard_hosts
 from rpcore.dashboard.launch import SHELL
 
+guard_hosts()
 app = st.App(SHELL)

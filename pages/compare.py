@@ -1,12 +1,14 @@
+from functools import partial
+
 import streamlit as st
 
 from rpcore.dashboard import run_list, session
-from rpcore.dashboard.comparing import forecast, start_comparison, wanted_run
+from rpcore.dashboard.actions import show_handover, show_remedy
+from rpcore.dashboard.comparing import checked_settings, start_comparison, wanted_run
 from rpcore.dashboard.literal import literal
 from rpcore.dashboard.navigation import go_to
 from rpcore.dashboard.results import show_run
-from rpcore.dashboard.settings_form import ask_settings, chosen_settings
-from rpcore.dashboard.status import duration
+from rpcore.dashboard.settings_form import ask_settings, show_advice
 from rpcore.dashboard.widgets import choose, refusals
 from rpcore.reading.inspection import in_brief
 
@@ -32,7 +34,10 @@ with st.container(horizontal=True, vertical_alignment="center"):
         go_to("data")
 
 if data and not is_elsewhere:
-    controls, refusal = st.container(horizontal=True, vertical_alignment="center"), st.empty()
+    controls, settings = st.container(horizontal=True, vertical_alignment="center"), None
+    with st.container(), refusals():
+        settings = checked_settings(data)
+        show_advice(settings.methods, settings)
     with controls:
         ask_settings(data)
         st.button(
@@ -40,8 +45,9 @@ if data and not is_elsewhere:
             "run",
             icon=":material/play_arrow:",
             type="secondary" if is_known else "primary",
-            disabled=wanted is None or is_running is not None,
+            disabled=settings is None or is_running is not None,
             on_click=start_comparison,
+            help="This run is kept, so it shows at once." if is_known else None,
         )
 
 with st.container():
@@ -49,7 +55,7 @@ with st.container():
 if run:
     overlays = run_list.overlays_for(run, names)
     key = run.file or str(run.inputs["data"])
-    show_run(run.value, key, overlays)
+    show_run(run.value, key, overlays, partial(show_handover, run), partial(show_remedy, run))
 elif runs.jobs:
     st.info("The curves appear here as soon as the first fold is done.", icon=":material/timer:")
 elif data:
@@ -57,9 +63,3 @@ elif data:
     st.info(text, icon=":material/play_circle:")
 else:
     st.info("Load a table on the Data page first.", icon=":material/table:")
-
-# Last, since it times real work, and the charts need not wait for that.
-if data and not is_elsewhere and not is_running:
-    with refusal, refusals():
-        text = "at once" if is_known else f"about {duration(forecast(data, chosen_settings(data)))}"
-        controls.caption(text, width="content")

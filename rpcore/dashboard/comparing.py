@@ -2,20 +2,21 @@
 
 import os
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
+from rpcore.comparison.running import check_comparison
 from rpcore.dashboard import session
 from rpcore.dashboard.inputs import Inputs
 from rpcore.dashboard.jobs import Job
 from rpcore.dashboard.launch import SCHEDULER
-from rpcore.dashboard.runs import Run, comparison_job, run_inputs
+from rpcore.dashboard.runs import comparison_job, run_inputs
 from rpcore.dashboard.settings_form import chosen_settings, settings_form
 from rpcore.dashboard.shelf import Made
 from rpcore.dashboard.workspace import TABLE_FILES, Loaded
 from rpcore.errors import InputError
 from rpcore.evaluation.settings import Settings
-from rpcore.evaluation.sweep import Sweep
-from rpcore.execution.local import worker_count
+from rpcore.verdict.verdict import Run
 
 
 def begin_with(data: Loaded, job: Job) -> None:
@@ -34,13 +35,14 @@ def wanted_run(data: Loaded | None) -> Inputs | None:
     return None
 
 
-def forecast(data: Loaded, settings: Settings) -> float:
-    """Seconds. Raises `InputError` if the settings do not suit the data."""
-
-    def seconds() -> float:
-        return Sweep(data.dataset, settings, data.test).forecast.seconds(worker_count(None))
-
-    return session.workspace().memo("forecast", (*run_inputs(data, settings).values(),), seconds)
+def checked_settings(data: Loaded) -> Settings:
+    """As the controls stand. Raises `InputError` if they do not suit the table."""
+    workspace, settings = session.workspace(), chosen_settings(data)
+    inputs = run_inputs(data, settings)
+    if not (workspace.runs.made_from(inputs) or workspace.runs.job_for(inputs)):
+        check = partial(check_comparison, data.dataset, settings, data.test)
+        workspace.memo("check", tuple(inputs.values()), check)
+    return settings
 
 
 def start_comparison() -> None:
@@ -51,9 +53,7 @@ def start_comparison() -> None:
         runs.pick(earlier.number)
     elif data:
         with suppress(InputError):  # the page shows it, under the controls
-            settings = chosen_settings(data)
-            job = comparison_job(data, settings, os.environ.get(SCHEDULER))
-            job.forecast = forecast(data, settings)
+            job = comparison_job(data, checked_settings(data), os.environ.get(SCHEDULER))
             session.start(runs, job)
 
 
@@ -61,6 +61,12 @@ def can_restore(run: Made[Run]) -> bool:
     """Whether the files that it was made from are the ones in use."""
     data = session.workspace().data
     return bool(data) and all(run.inputs.get(own) == data.inputs[own] for own in TABLE_FILES)
+
+
+def take_back() -> None:
+    from rpcore.dashboard import loading
+
+    loading.go_back()
 
 
 def restore(run: Made[Run], **changed: Any) -> Loaded:
@@ -72,6 +78,7 @@ def restore(run: Made[Run], **changed: Any) -> Loaded:
     loading.go_back()
     loading.form_of(data).set({**run.inputs, **changed})
     data = loading.load() or data
-    settings_form(data).set({**run.inputs, **changed})
+    if data.dataset.task == run.value.result.task:
+        settings_form(data).set({**run.inputs, **changed})
     session.workspace().runs.pick(run.number)
     return data

@@ -1,31 +1,42 @@
-"""Fitting a model from the pages, which Compare and Predict both do."""
+"""Fitting a model and handing over its reduced table, which Compare and Predict both do.
+
+The models' code is imported on first use, since the first screen does without it.
+"""
+
+from typing import TYPE_CHECKING
 
 from rpcore.dashboard import session
 from rpcore.dashboard.inputs import Inputs
 from rpcore.dashboard.jobs import Job
-from rpcore.dashboard.runs import Run, run_inputs
+from rpcore.dashboard.labels import READING
+from rpcore.dashboard.runs import run_inputs
 from rpcore.dashboard.workspace import Loaded
 from rpcore.evaluation.settings import Settings
 from rpcore.execution.watch import Watch
+from rpcore.reading.options import LAYOUT, ReadOptions
+from rpcore.verdict.verdict import Run
+from rpcore.views.command import SEARCH_ONLY
 
-_OF_A_COMPARISON = ("methods", "dims", "auto", "prefer")
-"""Settings that do not reach a model."""
+if TYPE_CHECKING:
+    from rpcore.models.model import AnyModel
 
 
 def model_inputs(data: Loaded, settings: Settings, method: str, dimension: int | None) -> Inputs:
-    inputs = run_inputs(data, settings)
-    own = {name: value for name, value in inputs.items() if name not in _OF_A_COMPARISON}
+    own = {name: own for name, own in run_inputs(data, settings).items() if name not in SEARCH_ONLY}
     return {"method": method, "dim": dimension} | own
 
 
 def start_fit(
     data: Loaded, settings: Settings, method: str, dimension: int | None, run: Run | None = None
 ) -> None:
-    """`run` is the comparison that `settings` come from, if there is one."""
+    """`run` is the comparison of `data` that `settings` come from, if there is one."""
+    focus = run and (run.verdict.focus.method, run.verdict.focus.dimension)
 
-    def work(watch: Watch) -> object:
-        from rpcore.models.fitting import fit_model
+    def work(watch: Watch) -> "AnyModel":
+        from rpcore.models.fitting import fit_model, fit_recommended
 
+        if run and focus == (method, dimension):
+            return fit_recommended(data.dataset, run, watch=watch)
         return fit_model(data.dataset, settings, method, dimension, watch=watch)
 
     models, inputs = session.workspace().models, model_inputs(data, settings, method, dimension)
@@ -33,3 +44,18 @@ def start_fit(
         models.pick(earlier.number)
     else:
         session.start(models, Job(f"Fitting a model on {data.dataset.name}", work, inputs))
+
+
+def reduced_bytes(model: "AnyModel", data: Loaded, format: str) -> bytes:
+    """Of every row of the file, also those that the fit left out, as `rpcore transform` gives."""
+    from rpcore.api.writing import table_bytes
+    from rpcore.models.inputs import training_rows
+    from rpcore.models.transforming import reduced_table
+    from rpcore.reading.read import read_rows
+
+    if file := data.uploads.get("data"):
+        layout = {name: data.inputs[name] for name, own in READING.items() if own.group == LAYOUT}
+        rows = read_rows(file.source, model.schema, ReadOptions(**layout), model.needs)
+    else:
+        rows = training_rows(model, data.dataset)
+    return table_bytes(reduced_table(model, rows), format)

@@ -32,6 +32,11 @@ def table_of(inputs: Inputs) -> str | None:
     return inputs["data"].name if "data" in inputs else None
 
 
+def is_from(inputs: Inputs, part: Inputs) -> bool:
+    """Whether `inputs` include all of `part`, such as a table as it was read."""
+    return all(name in inputs and inputs[name] == value for name, value in part.items())
+
+
 def changes(made_from: Inputs, now: Inputs) -> list[str]:
     """One phrase for each control that no longer stands as it did."""
     phrases = []

@@ -12,20 +12,15 @@ from rpcore.errors import InputError
 from rpcore.execution.watch import Watch
 from rpcore.threads import Cancelled
 
-_PACE_KNOWN_FROM = 0.3
-"""Before this share is done, the forecast still weighs in the time left."""
+_PACE_KNOWN_FROM = 0.05
+"""The share from which the time spent tells the time left."""
 
 
 class Job:
     def __init__(
-        self,
-        title: str,
-        work: Callable[[Watch], Any],
-        inputs: Inputs,
-        forecast: float = 0,
-        shared: bool = False,
+        self, title: str, work: Callable[[Watch], Any], inputs: Inputs, shared: bool = False
     ) -> None:
-        self.title, self.inputs, self.forecast = title, inputs, forecast
+        self.title, self.inputs = title, inputs
         self.shared = shared
         """Whether every visitor waits for it, so that none may cancel it."""
         self.share, self.stage = 0.0, ""
@@ -48,12 +43,9 @@ class Job:
         return self._stop.is_set()
 
     def seconds_left(self) -> float | None:
-        if self.started is None or not (self.forecast or self.share > 0.03):
+        if self.started is None or self.share < _PACE_KNOWN_FROM:
             return None
-        spent = time.monotonic() - self.started
-        trust = min(self.share / _PACE_KNOWN_FROM, 1) if self.forecast else 1
-        whole = trust * spent / max(self.share, 1e-9) + (1 - trust) * self.forecast
-        return (1 - self.share) * whole
+        return (time.monotonic() - self.started) * (1 - self.share) / self.share
 
     def cancel(self) -> None:
         if self.shared:

@@ -10,7 +10,7 @@ from rpcore.dashboard.runs import named_data
 from rpcore.dashboard.workspace import TABLE_FILES, Loaded, Upload, table_inputs
 from rpcore.errors import InputError
 from rpcore.reading.options import FURTHER_FILES, ReadOptions
-from rpcore.reading.read import Table, build_dataset, read_table, read_test
+from rpcore.reading.read import Table, build_dataset, read_labels, read_table, read_test
 
 
 def form_of(data: Loaded) -> Form:
@@ -32,21 +32,27 @@ def table_uploads() -> dict[str, Upload]:
 def load() -> Loaded | None:
     """Put what the Data page asks for in use. If it is refused, the table in use stays."""
     workspace = session.workspace()
-    if name := workspace.sample:
-        options = ReadOptions(**reading_form.sample_form(name).values())
-        return _use(name, {}, options, lambda: named_data(name, options))
-    if not (uploads := table_uploads()):
-        return None
-    options = ReadOptions(**upload_form().values())
-    return _use(uploads["data"].stamp.name, uploads, options, lambda: _read(uploads, options))
+    workspace.refusal = ""
+    try:
+        return _load(workspace.sample)
+    except InputError as error:
+        workspace.refusal = error.message
+        raise
 
 
-def parsed(name: str, options: ReadOptions) -> Table:
-    """The cells of the table or of its labels file. This is the slow step, so it is remembered."""
+def cells_of_table(options: ReadOptions) -> Table:
+    """Parsing is the slow step, so it is not repeated when only the columns' roles change."""
     workspace = session.workspace()
-    file, layout = workspace.uploads[name], options.for_table()
+    file = workspace.uploads["data"]
+    how = replace(options.for_table(), no_target=options.no_target)  # which lets it be sampled
+    return workspace.memo("cells", (file.stamp, how), lambda: read_table(file.source, how))
+
+
+def cells_of_labels(options: ReadOptions) -> Table:
+    workspace, table = session.workspace(), cells_of_table(options)
+    file, key = workspace.uploads["labels"], (workspace.uploads["data"].stamp, options)
     return workspace.memo(
-        f"cells of {name}", (file.stamp, layout), lambda: read_table(file.source, layout)
+        "labels", (file.stamp, *key), lambda: read_labels(file.source, table, options)
     )
 
 
@@ -66,7 +72,7 @@ def remove(name: str) -> None:
     if name != "data":
         _clear_choices_about(name)
     workspace.forget(name)
-    data = workspace.data
+    data, workspace.refusal = workspace.data, ""
     if name == "data" and data:
         if data.uploads.get("data") and data.uploads["data"].stamp == uploads["data"].stamp:
             workspace.use(None)
@@ -82,6 +88,7 @@ def go_back() -> None:
             workspace.forget("data")
         workspace.sample = None if data.uploads else data.file
         workspace.uploads |= data.uploads
+        workspace.refusal = ""
         form_of(data).set(data.inputs)
 
 
@@ -99,9 +106,7 @@ def _clear_choices_about(name: str) -> None:
     if name == "labels":
         with suppress(InputError):
             options = ReadOptions(**form.values())
-            gone = {*parsed(name, options.for_labels()).columns} - {
-                *parsed("data", options).columns
-            }
+            gone = {*cells_of_labels(options).columns} - {*cells_of_table(options).columns}
             for setting in reading_form.columns_named(form):
                 value = getattr(options, setting)
                 if isinstance(value, tuple):
@@ -109,6 +114,16 @@ def _clear_choices_about(name: str) -> None:
                 elif value in gone:
                     cleared[setting] = None
     form.set(cleared)
+
+
+def _load(name: str | None) -> Loaded | None:
+    if name:
+        options = ReadOptions(**reading_form.sample_form(name).values())
+        return _use(name, {}, options, lambda: named_data(name, options))
+    if not (uploads := table_uploads()):
+        return None
+    options = ReadOptions(**upload_form().values())
+    return _use(uploads["data"].stamp.name, uploads, options, lambda: _read(uploads, options))
 
 
 def _use(
@@ -125,7 +140,7 @@ def _use(
 def _read(uploads: Mapping[str, Upload], options: ReadOptions) -> Loaded:
     sources = {name: held.source for name, held in uploads.items()}
     labels = sources.get("labels")
-    dataset = build_dataset(parsed("data", options), options, labels)
+    dataset = build_dataset(cells_of_table(options), options, labels)
     data = Loaded(dataset, sources["data"].name, options, uploads)
     if "test" not in sources:
         return data

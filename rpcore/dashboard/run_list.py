@@ -5,12 +5,13 @@ from functools import partial
 import streamlit as st
 
 from rpcore.dashboard import session
-from rpcore.dashboard.comparing import can_restore, restore
+from rpcore.dashboard.comparing import can_restore, restore, take_back
 from rpcore.dashboard.inputs import Inputs, table_of
 from rpcore.dashboard.literal import literal
-from rpcore.dashboard.runs import Run, names_of
+from rpcore.dashboard.runs import names_of
 from rpcore.dashboard.shelf import Made
 from rpcore.dashboard.status import show_mismatch, show_notice, show_setback
+from rpcore.verdict.verdict import Run
 
 _FRAGMENT = ":material/incomplete_circle:"
 
@@ -49,6 +50,9 @@ def show_state(shown: Made[Run] | None, wanted: Inputs | None, names: dict[int, 
     """All that keeps the result on screen from being the finished answer to the controls."""
     workspace = session.workspace()
     runs, table = workspace.runs, workspace.table
+    if workspace.refusal:
+        text = f"The Data page's latest change is not in use. {workspace.refusal}"
+        show_notice(text, ":material/error:", {"Take it back": take_back}, st.error)
     show_setback(runs, table)
     if shown is None:
         return

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
 
 from rpcore.comparison.running import run_comparison
 from rpcore.dashboard.inputs import Inputs, distinctions, inputs_of
@@ -15,16 +14,12 @@ from rpcore.evaluation.result import Result
 from rpcore.evaluation.settings import Settings
 from rpcore.execution.watch import Watch
 from rpcore.reading.options import FURTHER_FILES, ReadOptions
-from rpcore.verdict.judging import Verdict, judge
-from rpcore.views.command import command_for
-from rpcore.views.report import describe_run
+from rpcore.verdict.judging import judge
+from rpcore.verdict.verdict import Run
+from rpcore.views.command import with_commands
+from rpcore.views.naming import run_names
 
 _AS_IT_IS = ReadOptions()
-
-
-class Run(NamedTuple):
-    result: Result
-    verdict: Verdict
 
 
 def named_data(name: str, options: ReadOptions = _AS_IT_IS) -> Loaded:
@@ -42,7 +37,6 @@ def comparison_job(
     files = {name: data.uploads[name].stamp.name for name in FURTHER_FILES if name in data.uploads}
     # The command names a guessed target, since another version may guess otherwise.
     options = replace(data.options, target=data.dataset.target) if data.uploads else data.options
-    command = command_for(data.file, options, settings, data.dataset.task, **files)
 
     def work(watch: Watch) -> Run:
         def offer(result: Result) -> None:
@@ -50,8 +44,8 @@ def comparison_job(
                 watch.partial(cache(lambda: Run(result, judge(result))))
 
         own = replace(watch, partial=offer)
-        result = run_comparison(data.dataset, settings, data.test, scheduler=scheduler, watch=own)
-        return Run(replace(result, command=command), judge(result))
+        run = run_comparison(data.dataset, settings, data.test, scheduler=scheduler, watch=own)
+        return with_commands(run, data.file, options, settings, **files)
 
     title = f"{'Searching' if settings.auto else 'Comparing methods'} on {data.dataset.name}"
     return Job(title, work, run_inputs(data, settings), shared=shared)
@@ -61,8 +55,7 @@ def names_of(runs: Sequence[Made[Run]]) -> dict[int, str]:
     """By number: the table, and whatever differs among the runs."""
     made_here = [run.inputs for run in runs if not run.file]
     names = {}
-    for run in runs:
-        name = f"{run.value.result.about.name}: {describe_run(run.value.result)}"
+    for run, name in zip(runs, run_names([run.value.result for run in runs]), strict=True):
         more = [f"saved as {run.file}"] if run.file else distinctions(run.inputs, made_here)
         names[run.number] = " · ".join([f"Run {run.number}", name, *more])
     return names

@@ -1,6 +1,6 @@
 """The controls of `Settings`: every declared setting, where it suits the table."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import streamlit as st
 from rpcore.dashboard import session
 from rpcore.dashboard.forms import Form
 from rpcore.dashboard.labels import COMPARING
+from rpcore.dashboard.widgets import show_warnings
 from rpcore.dashboard.workspace import Loaded
 from rpcore.data.spectra import wavelength_range
 from rpcore.declarations import Setting
@@ -40,6 +41,7 @@ _APPLIES: dict[str, Callable[[Loaded, Values], object]] = {
     "ordered": lambda data, chosen: data.test is None and data.dataset.order is None,
     "folds": _has_folds,
     "repeats": lambda data, chosen: _has_folds(data, chosen) and chosen["folds"] != LEAVE_ONE_OUT,
+    "learner": lambda data, chosen: not chosen["auto"],
     "prefer": lambda data, chosen: chosen["auto"],
     "snv": _is_dense,
     "derivative": _is_dense,
@@ -80,6 +82,17 @@ def ask_settings(data: Loaded) -> None:
             "Every step is learned inside each fold, from its training rows alone. Groups, a time "
             "column and a validation table are chosen on the Data page."
         )
+
+
+def show_advice(methods: Sequence[str], settings: Settings) -> None:
+    """On choices that work, but defeat each other's purpose."""
+    panels = [METHODS[name].title for name in methods if METHODS[name].keeps_columns]
+    if panels and settings.preprocessing.mixes_columns:
+        text = (
+            f"With this preprocessing, “{panels[0]}” still needs all columns: SNV, derivatives and "
+            "library size work out each value from the others in its row."
+        )
+        show_warnings([text])
 
 
 def _applicable(data: Loaded) -> Form:

@@ -50,7 +50,7 @@ class Shelf(Generic[T]):
             self.jobs, self.setback = self.jobs | {self._count: job}, None
             return job
 
-    def open(self, value: T, inputs: Inputs, file: str, is_whole: bool) -> None:
+    def open(self, value: T, inputs: Inputs, file: str, is_whole: bool = True) -> None:
         with self._lock:
             self._count += 1
             self._keep(Made(value, inputs, self._count, is_whole, file))

@@ -10,7 +10,6 @@ import streamlit as st
 from rpcore.dashboard import loading, reading_form, session
 from rpcore.dashboard.inputs import inputs_of
 from rpcore.dashboard.navigation import go_to
-from rpcore.dashboard.runs import Run
 from rpcore.dashboard.summary import show_loaded
 from rpcore.dashboard.uploads import ask_file
 from rpcore.dashboard.widgets import download_table, kept, refusals
@@ -18,7 +17,6 @@ from rpcore.data.generators import GENERATORS, Generator, Parameter
 from rpcore.data.named import key_of, name_of
 from rpcore.data.samples import SAMPLES, Sample
 from rpcore.storage.files import RUN_HOLDS, read_run
-from rpcore.verdict.judging import judge
 from rpcore.views.export import dataset_table
 
 
@@ -42,8 +40,7 @@ def from_saved_run() -> None:
         return
     workspace = session.workspace()
     with refusals():
-        result = read_run(file.source)
-        run = Run(result, judge(result))
+        run = read_run(file.source)
         settings = run.result.settings
         inputs = {"run": file.stamp, **inputs_of(settings, settings.preprocessing)}
         workspace.runs.open(run, inputs, file.stamp.name, run.result.is_whole)

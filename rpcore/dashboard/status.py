@@ -98,7 +98,7 @@ def show_notice(
             st.button(literal(label), on_click=act)
 
 
-def duration(seconds: float) -> str:
+def _duration(seconds: float) -> str:
     if seconds < 100:
         return f"{max(1, round(seconds))} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.0f} h"
@@ -115,5 +115,5 @@ def _state(job: Job) -> str:
     if ahead := session.queue().ahead_of(job):
         return f"queued behind {counted(ahead, 'other run')}"
     left = job.seconds_left()
-    state = f"{job.share:.0%}" + ("" if left is None else f", about {duration(left)} left")
+    state = f"{job.share:.0%}" + ("" if left is None else f", about {_duration(left)} left")
     return f"{state} · {job.stage}" if job.stage else state

@@ -9,7 +9,6 @@ from rpcore.dashboard.questions import ask_about_notes, ask_about_warnings
 from rpcore.dashboard.widgets import show_table
 from rpcore.dashboard.workspace import Loaded
 from rpcore.reading import inspection
-from rpcore.views.export import dataset_table
 from rpcore.views.readouts import class_table, ignored_table
 
 _PREVIEW = 2000, 8
@@ -30,7 +29,7 @@ def show_loaded(data: Loaded, form: Form) -> None:
     with samples:
         labelled = ", each with its label" if dataset.target else ""
         reading = f"The samples as they are used{labelled}, and their first features."
-        show_table(dataset_table(dataset, *_PREVIEW), reading=reading, most=6)
+        show_table(inspection.preview(dataset, *_PREVIEW), reading=reading, most=6)
     for column in counts:
         with column:
             if dataset.classes:

@@ -18,10 +18,9 @@ from rpcore.dashboard.workspace import Loaded, Upload
 from rpcore.errors import InputError
 from rpcore.reading import inspection
 from rpcore.reading.options import COLUMNS, FURTHER_FILES, LAYOUT
-from rpcore.reading.read import ReadOptions, Table
+from rpcore.reading.read import FILE_TYPES, ReadOptions, Table
 from rpcore.wording import listed
 
-_TYPES = "CSV, TSV, text, Excel, Parquet, npy, npz, h5ad, or the files of a Matrix Market set"
 _CORNER = 8, 20
 _MAIN = ("target", "task", "group", "drop", "no_target")
 _HEADINGS = {
@@ -29,6 +28,7 @@ _HEADINGS = {
     LAYOUT: "File layout: header, separator, sheet, sample names, missing values",
 }
 _HELP = {
+    "data": "It may be compressed. Choose the files of a Matrix Market set together.",
     "labels": "Joined to the table by sample name. It may be another sheet of the same workbook.",
     "test": "Scored in place of folds. Its columns match by name.",
     "test_labels": "If they are in neither of the other files.",
@@ -37,7 +37,7 @@ _HELP = {
 
 def from_upload() -> None:
     workspace = session.workspace()
-    file = _ask_file("data", f"{label_of('data')}: {_TYPES}")
+    file = _ask_file("data", f"{label_of('data')}: {FILE_TYPES}")
     if file is None or workspace.sample:
         _show_idle(file and file.stamp.name)
         return
@@ -113,12 +113,13 @@ def _suggest(form: Form, data: Loaded | None) -> Table | None:
     table, columns = None, []
     with suppress(InputError):
         options = ReadOptions(**form.values())
-        table = inspection.as_read(loading.parsed("data", options), data and data.dataset)
+        table = inspection.as_read(loading.cells_of_table(options), data and data.dataset)
         reading_form.suggest_layout(form, table.format)
-        columns += table.columns
+        columns += [*table.columns, *(table.matrix.names if table.matrix else ())]
         if "labels" in session.workspace().uploads:
-            labels = loading.parsed("labels", options.for_labels())
+            labels = loading.cells_of_labels(options)
             reading_form.suggest_layout(form, labels.format, "labels_")
+            form.suggestions["labels_id_column"] = labels.columns
             columns[:0] = labels.columns  # first, since the target is among them
     reading_form.suggest_columns(form, columns)
     if data:

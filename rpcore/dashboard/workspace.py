@@ -17,10 +17,11 @@ from rpcore.errors import InputError
 from rpcore.reading.options import FURTHER_FILES, ReadOptions
 
 if TYPE_CHECKING:
-    from rpcore.dashboard.runs import Run
-    from rpcore.models.model import FittedModel
+    from rpcore.dashboard.model_use import Answers
+    from rpcore.models.model import AnyModel
     from rpcore.papers.exhibits import Reproduction
     from rpcore.reading.read import InputFile
+    from rpcore.verdict.verdict import Run
 
 T = TypeVar("T")
 
@@ -67,11 +68,16 @@ class Workspace:
     """The table in use. One that is refused does not replace it."""
     sample: str | None = None
     """The sample or generated table that the Data page asks for; None for the upload."""
+    refusal: str = ""
+    """Why that is not the table in use."""
     uploads: dict[str, Upload] = field(default_factory=dict)
     choices: dict[str, Any] = field(default_factory=dict)
     """The widgets' values."""
     runs: "Shelf[Run]" = field(default_factory=lambda: Shelf(MOST_RUNS))
-    models: "Shelf[FittedModel]" = field(default_factory=lambda: Shelf(_MOST_MODELS))
+    models: "Shelf[AnyModel]" = field(default_factory=lambda: Shelf(_MOST_MODELS))
+    opened_model: "Shelf[AnyModel]" = field(default_factory=lambda: Shelf(1))
+    answers: "Shelf[Answers]" = field(default_factory=lambda: Shelf(1))
+    """For new rows."""
     _papers: "dict[str, Shelf[Reproduction]]" = field(default_factory=dict)
     _first_stamps: dict[str, Stamp] = field(default_factory=dict)
     _memos: dict[str, tuple[tuple[Any, ...], Any]] = field(default_factory=dict)
@@ -82,7 +88,7 @@ class Workspace:
 
     @property
     def shelves(self) -> list[Shelf[Any]]:
-        return [self.runs, self.models, *self._papers.values()]
+        return [self.runs, self.models, self.opened_model, *self._papers.values()]
 
     @property
     def jobs(self) -> list[Job]:
@@ -92,7 +98,7 @@ class Workspace:
         return self._papers.setdefault(paper, Shelf(_MOST_REPRODUCTIONS))
 
     def use(self, data: Loaded | None) -> None:
-        self.data = data
+        self.data, self.refusal = data, ""
         for shelf in (self.runs, self.models):
             shelf.pick(None)
 

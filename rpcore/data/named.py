@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from rpcore.data.dataset import Dataset
+from rpcore.data.exclusion import without_samples
 from rpcore.data.generators import GENERATORS
 from rpcore.data.samples import SAMPLES, load_sample
 from rpcore.errors import InputError, require
@@ -25,7 +26,7 @@ def load_named(name: str, exclude: Sequence[str] = (), no_target: bool = False) 
     dataset = _whole(name)
     if no_target:
         dataset = replace(dataset, y=np.zeros(len(dataset.y)), target=None, classes=())
-    return dataset.without(exclude) if exclude else dataset
+    return without_samples(dataset, exclude) if exclude else dataset
 
 
 def _whole(name: str) -> Dataset:

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -25,24 +26,38 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium)
 
 
-@pytest.fixture(scope="module")
-def server(browser, tmp_path_factory):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command, environment = [os.environ.get("RPCORE_INSTALLED")], dict(os.environ)
-    if not command[0]:
-        command = [sys.executable, "-m", "rpcore"]
-        environment["PYTHONPATH"] = str(Path(__file__).parents[2])
-    command += ["app", "--port", str(port), "--no-browser"]
-    with subprocess.Popen(command, cwd=tmp_path_factory.mktemp("away"), env=environment) as process:
-        try:
-            deadline = time.monotonic() + PATIENCE / 1000
-            while not _listens(port):
-                assert process.poll() is None and time.monotonic() < deadline
-                time.sleep(0.2)
-            yield f"http://127.0.0.1:{port}", process
-        finally:
-            process.kill()
+@pytest.fixture(scope="session")
+def serving(browser, tmp_path_factory):
+    """`serving(cwd, **environment)` is a context that gives a server's address and process."""
+    cache = {"XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))}
+
+    @contextmanager
+    def serve(cwd, **more):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        command, environment = [os.environ.get("RPCORE_INSTALLED")], os.environ | cache | more
+        if not command[0]:
+            command = [sys.executable, "-m", "rpcore"]
+            environment["PYTHONPATH"] = str(Path(__file__).parents[2])
+        command += ["app", "--port", str(port), "--no-browser"]
+        with subprocess.Popen(command, cwd=cwd, env=environment) as process:
+            try:
+                deadline = time.monotonic() + PATIENCE / 1000
+                while not _listens(port):
+                    assert process.poll() is None and time.monotonic() < deadline
+                    time.sleep(0.2)
+                yield f"http://127.0.0.1:{port}", process
+            finally:
+                process.kill()
+
+    return serve
+
+
+@pytest.fixture(scope="session")
+def server(serving, tmp_path_factory):
+    """One for all tests, each of which gets a workspace of its own."""
+    with serving(tmp_path_factory.mktemp("away")) as started:
+        yield started
 
 
 @pytest.fixture

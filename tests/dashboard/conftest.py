@@ -1,4 +1,6 @@
 import json
+import time
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -6,6 +8,7 @@ import streamlit as st
 from streamlit.testing.v1 import AppTest
 
 from rpcore.dashboard import session, showcase
+from rpcore.dashboard.jobs import Job
 from rpcore.dashboard.launch import ROOT, SHELL
 from rpcore.evaluation.settings import Settings
 
@@ -95,8 +98,9 @@ class Visitor:
 
 
 @pytest.fixture(scope="module")
-def small_first_screen():
+def small_first_screen(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         settings = Settings(("pca", "rpe", "rtdr"), rpe_members=5, rtdr_members=3)
         patch.setattr(showcase, "_FIRST_SCREEN", ("sample:mixture,rows=60,features=100", settings))
         yield
@@ -132,3 +136,29 @@ def genes():
         table += f"g{gene}," + ",".join(f"{i * gene % 7 + i / 9:.3f}" for i in range(40)) + "\n"
     states = (f"s{i},{'ill' if i < 15 else 'well'},{i // 4}\n" for i in reversed(range(40)))
     return table, "sample,state,donor\n" + "".join(states)
+
+
+@pytest.fixture
+def wait_until():
+    def wait(condition):
+        deadline = time.monotonic() + 120
+        while not condition():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    return wait
+
+
+@pytest.fixture
+def busy_server():
+    """Entered, it holds up the queue, as another visitor's run would."""
+
+    @contextmanager
+    def hold():
+        job = session.queue().submit(Job("", lambda watch: watch.cancel.wait(120), {}))
+        try:
+            yield
+        finally:
+            job.cancel()
+
+    return hold

@@ -6,7 +6,7 @@ from rpcore.storage.files import run_bytes
 def test_the_first_screen_is_a_finished_comparison_that_matches_its_controls(user):
     assert user.components and user.run.is_whole and not user.workspace.jobs
     assert user.control("RPE members").value == 5
-    assert "at once" in user.text and "does not match" not in user.text
+    assert "does not match" not in user.text
 
 
 def test_the_same_run_again_is_not_computed(user, awkward_table):
@@ -29,7 +29,7 @@ def test_unsuitable_settings_are_refused_before_the_run(user):
 
 def test_a_saved_run_opens_and_lies_over_another(user):
     first = user.run
-    user.go("data", "Open a saved run").give("A run", "demo.rpcore", run_bytes(first.value.result))
+    user.go("data", "Open a saved run").give("A run", "demo.rpcore", run_bytes(first.value))
     assert user.go("compare").run.file == "demo.rpcore" and "saved as demo.rpcore" in user.text
     before = user.components
     user.set("Lay another", user.control("Lay another").options[0])

@@ -1,0 +1,214 @@
+"""The second step of the Predict page: what a model is, and all that it gives."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import pandas as pd
+import streamlit as st
+
+from rpcore.api.writing import table_bytes
+from rpcore.dashboard import reading_form, session
+from rpcore.dashboard.charts import show_chart
+from rpcore.dashboard.fits import reduced_bytes
+from rpcore.dashboard.forms import Form
+from rpcore.dashboard.inputs import inputs_of, is_from
+from rpcore.dashboard.literal import literal
+from rpcore.dashboard.questions import ask_about_notes, ask_about_refusal, ask_about_warnings
+from rpcore.dashboard.shelf import Made
+from rpcore.dashboard.status import show_notice
+from rpcore.dashboard.uploads import ask_file
+from rpcore.dashboard.widgets import (
+    download,
+    download_table,
+    kept,
+    refusals,
+    show_table,
+    show_warnings,
+    value_of,
+)
+from rpcore.dashboard.workspace import Upload
+from rpcore.errors import InputError
+from rpcore.models.card import card, describe
+from rpcore.models.external import external_score
+from rpcore.models.importance import importance_table, stability_sentence
+from rpcore.models.matrix import projection_statement, projection_table
+from rpcore.models.model import AnyModel, FittedModel
+from rpcore.models.predicting import prediction_table
+from rpcore.models.transforming import reduced_table, transform_notes
+from rpcore.reading.read import Format, NewRows, ReadOptions, read_rows, read_table
+from rpcore.storage.files import MODEL_HOLDS, model_bytes
+from rpcore.views.features import importance_chart
+from rpcore.wording import counted
+
+_FORMATS, _FORMAT = {"csv": "CSV", "parquet": "Parquet", "npy": "npy"}, "reduced format"
+_PREVIEW = 5000, 30
+"""Rows and columns. A download has them all."""
+_SAMPLE_NAMES = "id_column"
+
+
+class Answers(NamedTuple):
+    rows: NewRows
+    table: pd.DataFrame
+    """The predictions or, without a target, the reduced rows."""
+    notes: tuple[str, ...]
+
+
+def show_card(made: Made[AnyModel]) -> None:
+    model, data = made.value, session.workspace().data
+    with st.container(border=True):
+        origin = f" (opened from {made.file})" if made.file else ""
+        st.markdown(f"**{literal(describe(model))}**{origin and ' ' + literal(origin)}")
+        show_warnings(model.warnings)
+        lines = (f"- **{label}:** {literal(text)}" for label, text in card(model).items())
+        st.markdown("\n".join([*lines, *(f"- {literal(note)}" for note in model.notes)]))
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if model.dimension:
+                if data and is_from(made.inputs, data.inputs):
+                    make = partial(reduced_bytes, model, data)
+                    _download_reduced("Reduced table", make, type="primary")
+                shown = {"options": list(_FORMATS), "format_func": _FORMATS.get, "required": True}
+                label, hidden = "Format of reduced tables", "collapsed"
+                kept(st.segmented_control, label, _FORMAT, "csv", label_visibility=hidden, **shown)
+            download("Model", "model.rpcore", partial(model_bytes, model), help=MODEL_HOLDS)
+
+
+def uses_of(made: Made[AnyModel]) -> dict[str, Callable[[], None]]:
+    """By the titles of their tabs."""
+    model = made.value
+    title = "Reduce new rows" if model.target is None else "Predict for new rows"
+    uses: dict[str, Callable[[], None]] = {title: partial(_new_rows, made)}
+    if isinstance(model, FittedModel):
+        uses["Which features matter"] = partial(_features, model)
+    if model.dimension:
+        uses["Projection matrix"] = partial(_matrix, model)
+    return uses
+
+
+def _new_rows(made: Made[AnyModel]) -> None:
+    workspace, model = session.workspace(), made.value
+    label = "New rows, with the model's columns in any order"
+    file = ask_file(label, "new rows", in_parts=True, remove=_remove_new_rows)
+    if file is None:
+        return
+    form, shelf = reading_form.new_rows_form(file.stamp.name), workspace.answers
+    of_model = {"model": (made.file, made.number)}
+    try:
+        options = ReadOptions(**form.values())
+        _suggest(form, file, options, model)
+        wanted = {"new rows": file.stamp, **of_model, **inputs_of(options)}
+        if not shelf.made_from(wanted):
+            with st.spinner("Reading the rows"):
+                shelf.open(_answers(model, file, options), wanted, file.stamp.name)
+    except InputError as error:
+        ask_about_refusal(error.message, form)
+        wanted = None
+    form.ask(_SAMPLE_NAMES, width=280)
+    answers = shelf.on_screen(None)
+    if answers and is_from(answers.inputs, of_model):
+        if wanted is None:
+            show_notice(
+                f"The rows below are still those read from {answers.file}.", ":material/table:"
+            )
+        _show_answers(model, answers.value, form)
+    with st.expander("File layout: header, separator, sheet, missing values"):
+        form.ask_all(form.declared, 4)
+
+
+def _remove_new_rows() -> None:
+    workspace = session.workspace()
+    workspace.forget("new rows")
+    for number in workspace.answers.kept:
+        workspace.answers.remove(number)
+
+
+def _suggest(form: Form, file: Upload, options: ReadOptions, model: AnyModel) -> None:
+    """The columns that could name the samples are those that the model does not read."""
+    layout = options.for_table()
+
+    def outline() -> tuple[Format, tuple[str, ...]]:
+        table = read_table(file.source, layout)
+        return table.format, table.columns
+
+    format, columns = session.workspace().memo("new columns", (file.stamp, layout), outline)
+    features = set(model.schema.features)
+    reading_form.suggest_layout(form, format)
+    reading_form.suggest_columns(form, [name for name in columns if name not in features])
+    if model.schema.name_column in columns:
+        form.guesses[_SAMPLE_NAMES] = model.schema.name_column
+
+
+def _answers(model: AnyModel, file: Upload, options: ReadOptions) -> Answers:
+    rows = read_rows(file.source, model.schema, options, model.needs)
+    if isinstance(model, FittedModel):
+        return Answers(rows, prediction_table(model, rows), rows.notes)
+    return Answers(rows, reduced_table(model, rows), rows.notes + transform_notes(model, rows))
+
+
+def _show_answers(model: AnyModel, answers: Answers, form: Form) -> None:
+    rows, table, notes = answers
+    is_predictor = isinstance(model, FittedModel)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if is_predictor:
+            download_table("Predictions", "predictions", lambda: table, type="primary")
+        if model.dimension:
+            _download_reduced(
+                "Reduced new rows",
+                lambda format: table_bytes(reduced_table(model, rows), format),
+                type="secondary" if is_predictor else "primary",
+            )
+        st.markdown(_in_brief(table) if is_predictor else f"{counted(len(table), 'row')}.")
+    ask_about_warnings([*model.warnings, *rows.warnings], form)
+    ask_about_notes(notes, form)
+    if isinstance(model, FittedModel) and (score := external_score(model, rows, table)):
+        st.info(literal(score.text), icon=":material/fact_check:")
+        if score.confusion is not None:
+            show_table(score.confusion, "confusion", most=6)
+    shares = [name for name in table if is_predictor and name.startswith("probability_")]
+    _show_corner(
+        table, column_config=dict.fromkeys(shares, st.column_config.NumberColumn(format="%.3f"))
+    )
+
+
+def _in_brief(predictions: pd.DataFrame) -> str:
+    rows, unusual = counted(len(predictions), "row"), int(predictions["unusual"].sum())
+    if not unusual:
+        return f"{rows}, all like the training rows."
+    verb = "is" if unusual == 1 else "are"
+    return (
+        f"{rows}, of which :orange-badge[{unusual:,} {verb} unusual]: trust those predictions "
+        "less. The last column says why."
+    )
+
+
+def _features(model: FittedModel) -> None:
+    st.markdown(literal(stability_sentence(model)))
+    left, right = st.columns(2, gap="medium")
+    with left:
+        show_chart(importance_chart(model), "importance", 440)
+    with right:
+        show_table(importance_table(model), "features", most=14)
+
+
+def _matrix(model: AnyModel) -> None:
+    with refusals():
+        table, statement = projection_table(model), projection_statement(model)
+        with st.container(horizontal=True):
+            download_table("Matrix", "projection", lambda: table, type="primary")
+            download("How to apply it", "projection.txt", statement.encode)
+        _show_corner(table)
+        st.code(statement, language=None, wrap_lines=True)
+
+
+def _show_corner(table: pd.DataFrame, **more: object) -> None:
+    rows, columns = _PREVIEW
+    corner = table.head(rows) if "unusual" in table else table.iloc[:rows, :columns]
+    reading = (
+        "" if corner.shape == table.shape else "This is the start. The download has all of it."
+    )
+    show_table(corner, "", reading, 12, **more)
+
+
+def _download_reduced(label: str, make: Callable[[str], bytes], **arguments: str) -> None:
+    format = value_of(_FORMAT, "csv")
+    download(label, f"reduced.{format}", partial(make, format), **arguments)
