@@ -39,7 +39,7 @@ def server_options(defaults: Path, chosen: Mapping[str, Any]) -> dict[str, Any]:
 def as_flags(options: Mapping[str, Any]) -> list[str]:
     """But for those that Streamlit will find in the environment."""
     return [
-        f"--{key}={item}"
+        f"--{key}={str(item).lower() if isinstance(item, bool) else item}"
         for key, value in options.items()
         if value != os.environ.get(_variable(key))
         for item in (value if isinstance(value, list) else [value])

@@ -26,6 +26,7 @@ def options(chosen=None):
 def test_the_default_is_loopback_under_its_own_names(operator):
     assert options()[ADDRESS] == "127.0.0.1"
     assert options()[HOSTS] == ["localhost", "127.0.0.1", "::1"]
+    assert "--client.showErrorLinks=false" in as_flags(options())
 
 
 def test_each_of_the_operators_settings_outranks_the_one_before(operator, monkeypatch):
