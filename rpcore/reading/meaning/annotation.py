@@ -1,7 +1,8 @@
-"""What stands around a block of numbers and describes its features, and so is no sample.
+"""What stands around a block of numbers. Whatever describes its features is no sample.
 
 With samples in columns these are columns such as a gene's symbol, length or p-value; here, after
-turning, they are rows. With samples in rows it is a second axis under the header.
+turning, they are rows. With samples in rows it is a second axis under the header. The rows above
+and below a turned block describe the samples instead, and are no features.
 """
 
 import re
@@ -9,13 +10,14 @@ from collections import Counter
 
 import numpy as np
 
-from rpcore.reading.formats.cells import NUMBER, WORD
+from rpcore.reading.formats.cells import NUMBER, WORD, Cells
 from rpcore.reading.formats.table import Table
 
 _AXIS = r"wave ?(length|number)s?|raman shift|energy|frequency|pixel|channel|ppm|nm|cm ?1|m ?z"
 _ABOUT_FEATURES = re.compile(
     r"((row|gene|transcript|protein|probe(set)?|feature|ensembl|entrez|hgnc|hugo|external|kegg"
-    r"|hmdb|pubchem|refseq|uniprot|ncbi|exact|effective|average|avg|first|consensus|adj) ?)*"
+    r"|hmdb|pubchem|refseq|uniprot|ncbi|exact|effective|average|avg|first|consensus|adj"
+    r"|detection|neutral|peak) ?)*"
     r"(c?ids?|names?|symbols?|accessions?|description|annotation|(bio)?type|chr(om(osome)?)?"
     r"|seqnames|locus|start|end|stop|pos(ition)?|strand|length|width|gc( content)?|taxonomy|lineage"
     r"|kingdom|phylum|order|family|genus|sequence|formula|adduct|charge|mass|mw|smiles|inchi(key)?"
@@ -24,6 +26,11 @@ _ABOUT_FEATURES = re.compile(
     rf"|average|sum|total|st?d(ev)?|genes?|entrez(gene)?|ensembl|pubchem|kegg|hmdb|{_AXIS})"
     r"( (min|s|sec|nm|cm 1|da|kda|bp|ev))?"
 )
+_ABOUT_RUNS = re.compile(
+    r"(batch|plate|replicate|rep|subject|patient|donor|time ?point)( (id|no|number))?"
+    r"|(injection|run|analytical) order"
+)
+_MOST_ABOUT_SAMPLES, _FEWEST_IN_BLOCK = 12, 10
 _FEATURES_SEEN = 300
 _FEWEST_IN_AXIS = 5
 _APART = 10
@@ -39,6 +46,23 @@ def annotation_rows(table: Table) -> np.ndarray:
     if table.matrix or table.format.tool or len(table.columns) < 3:
         return np.zeros(len(table.body), dtype=bool)
     return _around_samples(table) if table.format.samples_in_columns else _second_axes(table)
+
+
+def about_samples(table: Table, body: Cells) -> set[int]:
+    """The columns of a turned table up to its last text, such as age, sex and class above genes."""
+    width = len(table.columns)
+    if not table.format.samples_in_columns or table.measurements_only:
+        return set()
+
+    def is_marked(column: int) -> bool:
+        kinds = body[:, column].kinds()
+        is_text = np.sum(kinds == WORD) > np.sum(kinds == NUMBER)
+        return bool(is_text or _ABOUT_RUNS.fullmatch(_words(table.columns[column])))
+
+    reach = min(_MOST_ABOUT_SAMPLES, width // 4)
+    first = 1 + max(filter(is_marked, range(1, 1 + reach)), default=0)
+    last = min(filter(is_marked, range(width - reach, width)), default=width)
+    return {*range(1, first), *range(last, width)} if last - first >= _FEWEST_IN_BLOCK else set()
 
 
 def _words(heading: str) -> str:

@@ -130,7 +130,7 @@ def _by_evidence(names: Sequence[str], is_text: Sequence[bool], is_turned: bool)
 
 
 def _stem(name: str) -> str:
-    return re.sub(r"\d+$", "", name)
+    return re.sub(r"\d+(_\d+)?$", "", name)
 
 
 def _is_like_the_rest(samples: Selection, usable: list[int]) -> bool:

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice, product
+from itertools import combinations, islice, product
 
 import numpy as np
 
@@ -24,6 +24,7 @@ _LONGEST = 400
 _SEARCHED_CHARACTERS = 20_000_000
 _FEWEST_WITH_AFFIXES = 3
 _MOST_FAMILIES = 12
+_MOST_WORDS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,10 @@ def pair_with_affixes(names: Names, known: Names, prefer: str | None = None) -> 
     is_paired = np.any([one.found >= 0 for one in families], axis=0)
     preferred = [one for one in families if prefer and prefer.lower() in one.affixes.lower()]
     families = sorted(preferred or families, key=lambda one: (-one.count, len(one.affixes)))
+    nearly_all = 0.9 * min(len(set(names)), len(set(known)))
+    if not families or families[0].count < nearly_all:
+        contained = _contained(names, known)
+        families = [contained] if contained.count >= nearly_all else families
     if not families or families[0].count < _FEWEST_WITH_AFFIXES:
         return Pairing(np.full(len(names), -1))
     best = families[0]
@@ -96,6 +101,10 @@ def _key(name: str) -> str:
 def _may_be_respelled(name: str, other: str) -> bool:
     plain = (_NEEDLESS_ZEROS.sub("", text) for text in (name, other))
     return any(map(_LEGAL_IN_R.fullmatch, (name, other))) or len(set(plain)) == 1
+
+
+def _may_be_within(core: str, name: str) -> bool:
+    return core.lower() in name.lower() or _may_be_respelled(core, name)
 
 
 def _unambiguous(names: Iterable[str], spell: Callable[[str], str]) -> dict[str, str]:
@@ -122,6 +131,24 @@ def _families(longer: Names, shorter: Names) -> Iterator[Pairing]:
                 prefix, _, suffix = _parts(outer[rows[0]], match)
                 affixes = max(prefix, suffix, key=len).strip(" ._-")
                 yield Pairing(found, affixes, unlike=np.array([not match for match in matches]))
+
+
+def _contained(names: Names, known: Names) -> Pairing:
+    """For names like GSM12_liver.CEL: the one known name that each holds as whole words."""
+    cores = _unambiguous((name for name in known if not name.isdecimal()), _key)
+    inside = {}
+    for name in set(names):
+        key = _key(name[:_LONGEST])
+        cuts = [-1, *(mark.start() for mark in re.finditer(r"\.", key)), len(key)]
+        spans = [
+            (a + 1, b) for a, b in combinations(cuts[:_MOST_WORDS], 2) if key[a + 1 : b] in cores
+        ]
+        held = {cores[key[start:stop]] for start, stop in spans}
+        if len(held) == 1 and _may_be_within(core := held.pop(), name):
+            inside[name] = core
+    claims, position = Counter(inside.values()), {name: n for n, name in enumerate(known)}
+    paired = {name: position[core] for name, core in inside.items() if claims[core] == 1}
+    return Pairing(np.array([paired.get(name, -1) for name in names], dtype=np.int64))
 
 
 def _core(name: str, match: re.Match[str] | None, cores: dict[str, str]) -> str:

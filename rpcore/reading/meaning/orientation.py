@@ -28,6 +28,10 @@ _FEATURE_ID = re.compile(
     r"ENS[A-Z]*[GTP]\d{6,}.*|FBgn\d+|WBGene\d+|AT[1-5CM]G\d{5}.*|[NX][MR]_\d+.*|\w+_at|ILMN_\d+"
     r"|cg\d{8}|[a-z]{3}-(mi[rR]|let)-.+|[kd]__[A-Z].+|(?i:gene|probe|otu|asv)[_ .-]?\d+"
 )
+_LOCATES_FEATURES = re.compile(
+    r"\t(gene[_ .]?(id|name|symbol)|chr\w*\t(chrom)?start\t(chrom)?end|m/?z(med)?\t(.*\t)?rt\w*)\t",
+    re.IGNORECASE,
+)
 _COMMON_GENES = frozenset({"A2M", "AAAS", "ACTB", "ALB", "B2M", "EGFR", "GAPDH", "MYC", "TP53"})
 _UNIT = re.compile(
     r"[(\[].*[)\]]|units?|.*[/%°²³].*|[kcmµμnp]?(m|g|l|s|mol|v|hz|pa)|years?|days?|min|pp[mb]",
@@ -72,7 +76,7 @@ def has_samples_in_columns(table: Table) -> bool:
     lists_features = _lists_features(table)
     is_text = (measured == WORD).mean(axis=0) > 0.5
     text_columns = [table.header[column] for column in first + np.flatnonzero(is_text)]
-    if lists_features:
+    if lists_features and [name.lower() for name in text_columns] not in (["type"], ["family"]):
         text_columns = [name for name in text_columns if not describes_features(name)]
     if text_columns or (first > _MOST_ANNOTATIONS and not lists_features):
         return False
@@ -95,6 +99,8 @@ def _lists_features(table: Table) -> bool:
         is_tall and _FEATURES_NAME.fullmatch(corner)
     ):
         return is_tall or len(set(names.text())) > len(names) / 2
+    if is_tall and _LOCATES_FEATURES.search("\t".join(["", *table.header[:_MOST_ANNOTATIONS], ""])):
+        return True
     some = names[:: 1 + len(names) // 50].text()
     if sum(bool(_FEATURE_ID.fullmatch(name)) for name in some) > 0.8 * len(some):
         return True

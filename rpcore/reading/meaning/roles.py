@@ -12,6 +12,7 @@ from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import GAP, NUMBER, Cells
 from rpcore.reading.formats.notation import DATE, ID_NAME
 from rpcore.reading.formats.table import ANNOTATION, CATEGORY, NAMES, QUANTITY, TARGET, Table
+from rpcore.reading.meaning.annotation import about_samples
 from rpcore.reading.meaning.columns import (
     category_labels,
     holds_numbers,
@@ -75,11 +76,13 @@ def assign_roles(samples: Selection, options: ReadOptions, settled: dict[int, st
     low, high = np.fmin.reduce(body.numbers), np.fmax.reduce(body.numbers)
 
     roles = Roles(aside=settled | _taken(samples, options))
+    around = set() if options.plain else about_samples(table, body)
+    marked = kept | around
     is_plain = ~has_text & (low < high) & (high != low + len(body) - 1)
     for column, name in enumerate(table.columns):
-        if column in roles.aside or (is_plain[column] and _is_ordinary(table, column, kept)):
+        if column in roles.aside or (is_plain[column] and _is_ordinary(table, column, marked)):
             continue
-        declared = _declared(table, column)
+        declared = ANNOTATION if column in around else _declared(table, column)
         is_text = has_text[column] and column not in numeric and declared != QUANTITY
         is_text = is_text and not holds_numbers(body[:, column])
         if is_text or column in categorical or (declared == CATEGORY and column not in numeric):
@@ -145,10 +148,10 @@ def _taken(samples: Selection, options: ReadOptions) -> dict[int, str]:
     return taken
 
 
-def _is_ordinary(table: Table, column: int, kept: set[int]) -> bool:
+def _is_ordinary(table: Table, column: int, marked: set[int]) -> bool:
     """A quick test that spares the many numbered columns of a wide table the closer look."""
     name = table.columns[column]
-    is_marked = table.matrix or name in table.roles or name in table.aside or column in kept
+    is_marked = table.matrix or name in table.roles or name in table.aside or column in marked
     return bool(column and not is_marked and _NUMBERED.fullmatch(name))
 
 

@@ -66,6 +66,17 @@ def test_a_sample_with_an_odd_name_stays(read, counts, sheet, is_right, name):
     assert len(read(counts.to_csv()).y) == 12 - (name == "Start")
 
 
+def test_rows_that_describe_the_samples_are_no_features(read, counts, is_right):
+    about = {"age": range(30, 66, 3), "class": ["a", "b", "b"] * 4, "sex": list("fm") * 6}
+    rows = pd.DataFrame(about | {"Batch": [1, 2, 2, 1] * 3}, counts.columns).T
+    table = pd.concat([rows, counts]).to_csv()
+    assert is_right(read(table))
+    assert read(table).ignored["age"] == "describes the samples"
+    assert read(table, keep=["sex"]).schema.features[0] == "sex"
+    assert read(table, plain=True).X.shape == (12, 33)
+    assert read(table, target="age", task="regression").X.shape == (12, 30)
+
+
 def test_a_row_of_totals_is_no_feature(read, counts, sheet, is_right):
     table = pd.concat([counts, counts.sum().to_frame("Total").T]).to_csv()
     assert is_right(read(table, sheet))

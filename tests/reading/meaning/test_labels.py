@@ -104,12 +104,14 @@ def test_a_counter_does_not_join_files_whose_names_differ(read, counts, sheet):
         ("x{n}_wt_rep", "{n} WT-rep"),
         ("TCGA.AB.{n}", "TCGA-AB-{n}"),
         ("X{n}", "{n}"),
+        ("GSM{n}_{word}.CEL.gz", "GSM{n}"),
+        ("TCGA-AB-{n}-01A-{word}-07", "TCGA-AB-{n}"),
         ("X{n}.ko.bam", "{n}-ko"),
     ],
 )
 def test_names_that_a_pipeline_changed(read, counts, sheet, is_right, said, in_table, in_labels):
     def spell(form):
-        return lambda sample: form.format(s=sample, n=int(sample[1:]))
+        return lambda sample: form.format(s=sample, n=int(sample[1:]), word="q" * int(sample[1:]))
 
     sheet["sample"] = sheet["sample"].map(spell(in_labels))
     dataset = read(counts.rename(columns=spell(in_table)).to_csv(), sheet)
