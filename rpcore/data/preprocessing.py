@@ -14,7 +14,7 @@ import numpy as np
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.outliers import plausible_range
 from rpcore.data.preprocessor import Preprocessor, is_window
-from rpcore.data.spectra import POLYNOMIAL_DEGREE, wavelengths_of
+from rpcore.data.spectra import POLYNOMIAL_DEGREE, derivative_stencil, wavelengths_of
 from rpcore.declarations import check, declares, setting
 from rpcore.errors import require
 from rpcore.mentions import mention
@@ -179,6 +179,7 @@ class Preprocessing:
             snv=self.snv,
             derivative=self.derivative,
             window=self.window,
+            stencil=self._stencil([schema.features[column] for column in numeric[bands]]),
             centre=np.zeros(len(numeric)),
             factor=np.ones(len(numeric)),
             text=text,
@@ -186,12 +187,18 @@ class Preprocessing:
             degree=POLYNOMIAL_DEGREE,
         )
 
+    def _stencil(self, names: list[str]) -> np.ndarray | None:
+        named = wavelengths_of(names, expected=True) if self.derivative else None
+        if named is None or np.isnan(named).any() or (np.diff(named) < 0).any():
+            return None
+        return derivative_stencil(named, self.window, self.derivative, POLYNOMIAL_DEGREE)
+
     def _columns(self, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
         """The numeric columns to keep and, among those, the spectrum in order of wavelength."""
         numeric = np.flatnonzero([name not in schema.levels for name in schema.features])
         if not (self.wavelengths or self.snv or self.derivative):
             return numeric, np.arange(0)
-        named = wavelengths_of([schema.features[column] for column in numeric])
+        named = wavelengths_of([schema.features[column] for column in numeric], self.derivative > 0)
         if self.wavelengths:
             numeric, named = _within(numeric, named, *self.wavelengths)
         if named is None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rpcore.data.spectra import savitzky_golay, standard_normal_variate
+from rpcore.data.spectra import savitzky_golay, standard_normal_variate, weighted_bands
 from rpcore.errors import require
 from rpcore.projections.sparse import Matrix, canonical, dense, stays_sparse
 
@@ -40,6 +40,8 @@ class Preprocessor:
     """Of the derivative's polynomial."""
     limits: np.ndarray | None = None
     """(2, k) the lowest and highest plausible value. A cell outside them is read as blank."""
+    stencil: np.ndarray | None = None
+    """(bands, 2 window - 1) the derivative's weights, where the wavelengths are not even."""
 
     @property
     def sources(self) -> np.ndarray:
@@ -98,7 +100,9 @@ class Preprocessor:
             np.log1p(values, out=values)
         if self.snv:
             values[:, self.bands] = standard_normal_variate(values[:, self.bands])
-        if self.derivative and len(values):
+        if self.derivative and self.stencil is not None:
+            values[:, self.bands] = weighted_bands(values[:, self.bands], self.stencil)
+        elif self.derivative and len(values):
             spectra = values[:, self.bands]
             values[:, self.bands] = savitzky_golay(
                 spectra, self.window, self.derivative, self.degree
@@ -143,6 +147,7 @@ class Preprocessor:
             and (not self.derivative or self.window <= len(self.bands))
             and self.derivative <= self.degree < self.window
             and (self.limits is None or _are_limits(self.limits, k))
+            and (self.stencil is None or _is_stencil(self.stencil, len(self.bands), self.window))
             and (
                 self.library_size is None
                 or (isinstance(self.library_size, int | float) and 0 < self.library_size < np.inf)
@@ -171,6 +176,10 @@ def _are_numbers(array: object, size: int) -> bool:
         and array.dtype.kind in "iuf"
         and bool(np.isfinite(array).all())
     )
+
+
+def _is_stencil(array: np.ndarray, bands: int, window: int) -> bool:
+    return array.shape == (bands, 2 * window - 1) and _are_numbers(array.ravel(), array.size)
 
 
 def _are_limits(array: np.ndarray, size: int) -> bool:

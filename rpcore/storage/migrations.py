@@ -31,7 +31,7 @@ def _model_from_1(model: Content, arrays: Arrays) -> Content:
     model.update(kind="predictor", warnings=[])
     model["envelope"].update(most_lost=0.25, columns=None)
     model["schema"].update(name_column=None)
-    model["preprocessor"].update(degree=2, limits=None)
+    model["preprocessor"].update(degree=2, limits=None, stencil=None)
     _settings_from_1(model["settings"])
     ensemble = model["ensemble"]
     ensemble.update(calibration=None)

@@ -111,6 +111,7 @@ _PREPROCESSOR = Record(
     text=ARRAY,
     levels=ARRAY,
     limits=Maybe(ARRAY),
+    stencil=Maybe(ARRAY),
 )
 _ENVELOPE = Record(
     Envelope,
