@@ -14,6 +14,7 @@ from rpcore.data.dataset import Dataset
 from rpcore.errors import require, require_count
 from rpcore.evaluation.dimensions import MAX_DIMENSION, NO_DIMENSION
 from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.neighbours.reductions import fit_reduction
 from rpcore.evaluation.refusals import check_methods
 from rpcore.evaluation.settings import LEAVE_ONE_OUT, Settings
 from rpcore.evaluation.splits import Split, make_splits
@@ -154,8 +155,6 @@ def _fit_predictor(
 def _fit_reducer(
     dataset: Dataset, alone: Settings, asked: int, run: Run | None, jobs: int | None, watch: Watch
 ) -> FittedReducer:
-    from rpcore.evaluation.neighbours.reductions import fit_reduction
-
     (method,), width = alone.methods, dataset.X.shape[1]
     require_drawable(width, min(asked, width))
     with one_blas_thread():

@@ -9,7 +9,10 @@ from rpcore.threads import checkpoint
 
 
 def ensemble_slopes(ensemble: Ensemble, rows: Rows, weights: np.ndarray) -> np.ndarray:
-    """(m, q) slopes of each row's outputs, summed with `weights` (m, K), up to a common factor."""
+    """(m, q) slopes of each row's outputs, summed with `weights` (m, K), up to a common factor.
+
+    They are taken before calibration, which treats all features alike.
+    """
     shares, total = _member_weights(ensemble, rows, weights), np.zeros_like(rows.X)
     for member, own in zip(ensemble.members, shares, strict=True):
         checkpoint()

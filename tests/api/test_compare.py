@@ -28,7 +28,7 @@ def comparison(classes):
 def test_scores_are_tidy_and_complete(comparison):
     scores = comparison.scores
     assert list(scores) == ["method", "dimension", "repeat", "fold", "metric", "value"]
-    assert set(scores.method) == {"pca", "rpe", "rtdr", "pls", "pca-budget", "none"}
+    assert set(scores.method) == {"pca", "rpe", "rtdr", "pls", "distilled", "pca-budget", "none"}
     assert {"accuracy", "brier", "train_accuracy", "train_brier"} <= set(scores.metric)
     assert set(scores.groupby(["method", "dimension", "metric"], dropna=False).size()) == {6}
     assert (scores.dimension.isna() == (scores.method == "none")).all()
@@ -118,8 +118,8 @@ def test_bad_input_is_a_value_error(classes):
         rpcore.compare(classes[0], classes[1][:50])
 
 
-def test_one_held_out_row_of_a_class_gives_an_auc_but_no_verdict():
+def test_one_held_out_row_of_a_class_gives_an_auc_but_no_claim():
     X, y = np.random.default_rng(0).standard_normal((44, 5)), np.arange(44) < 4
     summary = rpcore.compare(X, y, methods=["pca"], holdout=0.25, metric="roc_auc").summary
     assert 0 <= summary["methods"]["pca"]["score"] <= 1
-    assert summary["verdict"].startswith("Too few held-out folds")
+    assert not summary["beats_chance"]

@@ -30,6 +30,11 @@ def first(fit, count):
         *((method, "linear") for method in ("rpe-targeted", "rpe-selected", "pls", "rotation")),
         *(
             (method, learner)
+            for method in ("distilled", "panel")
+            for learner in ("linear", "knn", "kernel")
+        ),
+        *(
+            (method, learner)
             for method in ("rpe", "rtdr", "none")
             for learner in ("linear", "knn", "tree", "mlp")
         ),
@@ -115,7 +120,8 @@ def test_shortcuts_equal_finite_differences(planted, name, classes):
 @pytest.mark.parametrize(("method", "factor"), [("rtdr", 1), ("rpe", 15)])
 def test_the_chain_equals_differences_of_the_whole_ensemble(planted, method, factor):
     dataset = planted(3)
-    ensemble = fit_model(dataset, replace(SMALL, second_level="linear"), method, 4).ensemble
+    fit = fit_model(dataset, replace(SMALL, second_level="linear"), method, 4)
+    ensemble = replace(fit.ensemble, calibration=None)
     X, weights = dataset.X[:20], np.random.default_rng(0).standard_normal((20, 3))
     changes = [ensemble.predict(X + h) - ensemble.predict(X - h) for h in 1e-6 * np.eye(12)]
     expected = (np.array(changes) * weights).sum(axis=2).T / 2e-6
