@@ -1,4 +1,4 @@
-"""Our ensembles against the field on eight tables, and selected RPE against its published error.
+"""`--auto --prefer accurate` against the field, and selected RPE against its published error.
 
     RPCORE_DATA=FOLDER python -m benchmarks.accuracy [PART ...] [--seed N] [--cache FOLDER]
 
@@ -10,6 +10,7 @@ import os
 import sys
 import time
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,8 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import RepeatedKFold, RepeatedStratifiedKFold, train_test_split
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.field import CONTENDERS, Problem
-from rpcore import RPEClassifier
+from benchmarks.field import RIVALS, Problem
+from rpcore import RPEClassifier, compare
 from rpcore.threads import one_blas_thread
 from rpcore.verdict.significance import corrected_error
 
@@ -28,7 +29,7 @@ CLASSES = ("golub_leukemia", "alon_colon", "ionosphere", "madelon", "orl_faces")
 NUMBERS = ("gasoline_octane", "riboflavin", "tecator_fat")
 TABLES = CLASSES + NUMBERS
 FOLDS, REPEATS = 5, 2
-LEVEL_ON, AHEAD_ON = 6, 2
+LEVEL_ON, AHEAD_ON = 8, 5
 """Tables on which we aim to be no more than a standard error behind, and to have the best mean."""
 _ROUNDING = 1e-9
 
@@ -44,20 +45,38 @@ def load(table: str) -> tuple[np.ndarray, np.ndarray]:
     return frame.to_numpy(float), np.unique(y, return_inverse=True)[1] if table in CLASSES else y
 
 
-def score_fold(table: str, contender: str, index: int, seed: int) -> tuple[float, str, float]:
-    """Held-out accuracy or R², what the contender chose, and its seconds of processor time."""
-    (X, y), classify = load(table), table in CLASSES
-    kind = RepeatedStratifiedKFold if classify else RepeatedKFold
+def fold_of(table: str, index: int, seed: int) -> tuple[np.ndarray, ...]:
+    """The training rows, their target, the held-out rows and theirs."""
+    X, y = load(table)
+    kind = RepeatedStratifiedKFold if table in CLASSES else RepeatedKFold
     splitter = kind(n_splits=FOLDS, n_repeats=REPEATS, random_state=seed)
     train, test = list(splitter.split(X, y))[index]
-    X, started = StandardScaler().fit(X[train]).transform(X), time.process_time()
+    return X[train], y[train], X[test], y[test]
+
+
+def score_rival(rival: str, table: str, index: int, seed: int) -> tuple[float, str, float]:
+    """Held-out accuracy or R², what the rival chose, and its seconds of processor time."""
+    (X, y, held, truth), classify = fold_of(table, index, seed), table in CLASSES
+    scaler, started = StandardScaler().fit(X), time.process_time()
     if not classify:
-        y = (y - y[train].mean()) / y[train].std()
+        y, truth = (y - y.mean()) / y.std(), (truth - y.mean()) / y.std()
     with one_blas_thread():
-        problem = Problem(X[train], y[train], X[test], classify, 1000 * seed + index)
-        predicted, choice = CONTENDERS[contender](problem)
-    score = (accuracy_score if classify else r2_score)(y[test], predicted)
+        X, held = scaler.transform(X), scaler.transform(held)
+        predicted, choice = RIVALS[rival](Problem(X, y, held, classify, 1000 * seed + index))
+    score = (accuracy_score if classify else r2_score)(truth, predicted)
     return float(score), choice, time.process_time() - started
+
+
+def score_ours(table: str, index: int, seed: int) -> tuple[float, str, float]:
+    """The same for `--auto --prefer accurate`, which gets the features as they are."""
+    (X, y, held, truth), classify = fold_of(table, index, seed), table in CLASSES
+    task, started = "classification" if classify else "regression", time.process_time()
+    result = compare(
+        X, y, task=task, auto=True, prefer="accurate", seed=1000 * seed + index, jobs=1
+    )
+    score = (accuracy_score if classify else r2_score)(truth, result.fit().predict(held))
+    chosen = result.summary["recommendation"] or {"method": "nothing"}
+    return float(score), chosen["method"], time.process_time() - started
 
 
 def selected_error(candidates: int, seed: int) -> float:
@@ -69,14 +88,16 @@ def selected_error(candidates: int, seed: int) -> float:
 
 
 def against_the_field(tables: list[str], seed: int, memory: Memory, parallel: Parallel) -> bool:
-    print_row("Table", *CONTENDERS, "Lead ± SE", "Our usual choice")
-    print_row(*["---"] * (len(CONTENDERS) + 3))
+    contenders = {"rpcore": memory.cache(score_ours)}
+    contenders |= {name: partial(memory.cache(score_rival), name) for name in RIVALS}
+    print_row("Table", *contenders, "Lead ± SE", "Our usual choice")
+    print_row(*["---"] * (len(contenders) + 3))
     leads, seconds = [], Counter[str]()
     for table in tables:
         scores, usual = {}, {}
-        for name in CONTENDERS:
+        for name, score in contenders.items():
             folds = range(FOLDS * REPEATS)
-            runs = parallel(delayed(memory.cache(score_fold))(table, name, i, seed) for i in folds)
+            runs = parallel(delayed(score)(table, i, seed) for i in folds)
             values, choices, times = zip(*runs, strict=True)
             scores[name], usual[name] = np.array(values), Counter(choices).most_common(1)[0][0]
             seconds[name] += sum(times)

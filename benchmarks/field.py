@@ -1,4 +1,4 @@
-"""The contenders of the accuracy benchmark. The rivals are plain scikit-learn.
+"""The rivals of the accuracy benchmark, in plain scikit-learn.
 
 Each takes standardised training rows, their target and the held-out rows, and makes every choice
 from the training rows. The choice is the one of least inner squared error (for classes, the Brier
@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
@@ -24,14 +23,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.svm import SVC, SVR
 
-from rpcore import RPEClassifier, RPERegressor, compare
-
 REDUCED_TO = (1, 2, 3, 4, 5, 7, 10, 15, 20, 35, 50, 100)
-PROJECTED_TO = (10, 20, 35, 50, 100)
-LARGEST = {"linear": 100, "quadratic": 100, "polynomial": 20, "qda": 35, "knn": 35}
+LARGEST = {"linear": 100, "polynomial": 20, "qda": 35, "knn": 35}
 """The largest dimension that each learner is tried at."""
-PROJECTIONS = {"rpe": "gaussian", "rpe-targeted": "targeted"}
-TRIAL_MEMBERS, MEMBERS = 10, 100
 TRIAL_TREES, TREES = 25, 100
 
 Answer = tuple[np.ndarray, str]
@@ -62,36 +56,6 @@ class Problem:
     def error(self, model: Any, X: np.ndarray, rows: np.ndarray) -> float:
         outputs = model.predict_proba(X) if self.classify else model.predict(X)
         return float(np.sum((outputs - self.Y[rows]) ** 2))
-
-
-def ours(problem: Problem) -> Answer:
-    """`compare` picks the projection, the learner and the dimension, for the estimator."""
-    learners = ["linear", "qda", "knn"] if problem.classify else ["quadratic", "knn"]
-    trials = {
-        learner: compare(
-            problem.X,
-            problem.y,
-            task="classification" if problem.classify else "regression",
-            methods=list(PROJECTIONS),
-            learner=learner,
-            dims=sorted(
-                {min(d, problem.X.shape[1]) for d in PROJECTED_TO if d <= LARGEST[learner]}
-            ),
-            rpe_members=TRIAL_MEMBERS,
-            folds=problem.folds,
-            scale="none",
-            seed=problem.seed,
-            jobs=1,
-        ).scores
-        for learner in learners
-    }
-    scores = pd.concat(trials, names=["learner"]).query("metric in ('brier', 'mse')")
-    method, learner, d = scores.groupby(["method", "learner", "dimension"]).value.mean().idxmin()
-    kind = RPEClassifier if problem.classify else RPERegressor
-    model = kind(
-        learner, int(d), MEMBERS, projection=PROJECTIONS[method], random_state=problem.seed
-    )
-    return model.fit(problem.X, problem.y).predict(problem.held), f"{method}, {learner}, d = {d}"
 
 
 def pca(problem: Problem) -> Answer:
@@ -156,8 +120,7 @@ def forest(problem: Problem) -> Answer:
     return best.predict(problem.held), f"max_features = {best.max_features}"
 
 
-CONTENDERS: dict[str, Callable[[Problem], Answer]] = {
-    "rpcore": ours,
+RIVALS: dict[str, Callable[[Problem], Answer]] = {
     "PCA": pca,
     "PLS": pls,
     "Ridge or logistic": linear,
@@ -167,7 +130,7 @@ CONTENDERS: dict[str, Callable[[Problem], Answer]] = {
 
 
 def _reduced(problem: Problem, reducer: Callable[[int], Any]) -> Answer:
-    """A reducer chooses its dimension and, as our side does, a linear, curved or local learner."""
+    """A reducer chooses its dimension and a linear, curved or local learner."""
     (X, held), y, splits = _in_span(problem), problem.y, problem.splits()
     most = min(REDUCED_TO[-1], X.shape[1], min(len(train) for train, _ in splits) - 2)
     learners, errors = _learners(problem.classify), dict[tuple[str, int], float]()

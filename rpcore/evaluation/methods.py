@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from rpcore.declarations import SUPERVISED
+from rpcore.ensembles.blend import Blend
 from rpcore.ensembles.combining import Averaging
 from rpcore.ensembles.distilling.source import Distilled
 from rpcore.ensembles.engine import Recipe
@@ -55,6 +56,8 @@ class Method:
     """Those that it suits. None stands for a table without a target."""
     keeps_columns: bool = False
     """Whether it chooses among the table's own columns, so that no others need be measured."""
+    has_own_learner: bool = False
+    """Whether it ignores the learner in the settings."""
     full_name: str = ""
     """What a title stands for, where a report should spell it out."""
     citation: str = ""
@@ -110,6 +113,10 @@ def _none(settings: Choices, kind: TargetKind) -> Recipe:
 
 def _forest(settings: Choices, kind: TargetKind) -> Recipe:
     return Recipe(AllFeatures(), Forest())
+
+
+def _average(settings: Choices, kind: TargetKind) -> Recipe:
+    return Recipe(AllFeatures(), Blend())
 
 
 def _rotation(settings: Choices, kind: TargetKind) -> Recipe:
@@ -169,13 +176,24 @@ METHODS = {
         at_budget=True,
     ),
     "none": Method("No reduction", "The learner on all features.", _none, reduces=False),
-    "forest": Method("Random forest", "200 trees on all features.", _forest, reduces=False),
+    "forest": Method(
+        "Random forest", "200 trees on all features.", _forest, reduces=False, has_own_learner=True
+    ),
     "rotation": Method(
         "Random rotation",
         "Trees on random rotations of all features.",
         _rotation,
         reduces=False,
+        has_own_learner=True,
         citation="Blaser and Fryzlewicz 2016",
+    ),
+    "average": Method(
+        "Average",
+        "A fixed average of three strong predictors that err differently.",
+        _average,
+        reduces=False,
+        has_own_learner=True,
+        full_name="an average of three predictors",
     ),
     "truncate": Method("Truncation", "Keeps the first d columns.", _truncate, tasks=(None,)),
 }
