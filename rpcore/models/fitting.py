@@ -29,7 +29,7 @@ from rpcore.models.training import envelope_for, train_all
 from rpcore.threads import Cancelled, one_blas_thread
 from rpcore.verdict.diagnostics import curve
 from rpcore.verdict.verdict import Run
-from rpcore.verdict.words import in_a_sentence, number
+from rpcore.verdict.words import in_a_sentence, number, on_the_run
 from rpcore.wording import counted
 
 _MOST_LEFT_OUT = 100
@@ -141,7 +141,7 @@ def _fit_predictor(
         dimension=reached,
         preprocessor=whole.preprocessor,
         notes=tuple(notes),
-        table_warnings=_warnings(dataset, run),
+        table_warnings=tuple(dict.fromkeys([*dataset.warnings, *_cautions(run)])),
         target=dataset.target,
         classes=dataset.classes,
         ensemble=whole.ensemble,
@@ -165,6 +165,7 @@ def _fit_reducer(
         if not METHODS[method].recipe(alone, dataset.kind).source.spans_features:
             at = min(fitted, _fewest_rows(make_splits(dataset, alone)) - 1)
         run = _compared(dataset, _at(alone, at), jobs, watch)
+    notes = _reached(method, asked, fitted)[1] + _on_score(run, method, at, fitted)
     return FittedReducer(
         name=dataset.name,
         rows=len(dataset.y),
@@ -173,8 +174,8 @@ def _fit_reducer(
         method=method,
         dimension=fitted,
         preprocessor=preprocessor,
-        notes=(*_reached(method, asked, fitted)[1], *_on_score(run, method, at, fitted)),
-        table_warnings=_warnings(dataset, run),
+        notes=(*notes, *_cautions(run)),  # they are about the recall, not about the reduced rows
+        table_warnings=dataset.warnings,
         mean=mean,
         projection=projection,
     )
@@ -278,6 +279,7 @@ def _interval(run: Run, method: str, at: int) -> tuple[float, str]:
     return interval_of(errors, held if result.groups is None else result.groups[held], folds)
 
 
-def _warnings(dataset: Dataset, run: Run) -> tuple[str, ...]:
-    cautions = (caution.text for caution in run.verdict.cautions)
-    return tuple(dict.fromkeys((*dataset.warnings, *cautions)))
+def _cautions(run: Run) -> list[str]:
+    """Less those on other methods that failed."""
+    on_others = on_the_run(replace(run.result, regrouped=None))
+    return [caution.text for caution in run.verdict.cautions if caution not in on_others]

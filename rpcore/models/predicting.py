@@ -9,7 +9,6 @@ from rpcore.execution.local import worker_count
 from rpcore.models.inputs import named, portions
 from rpcore.models.model import AnyModel, FittedModel, as_predictor
 from rpcore.models.reasons import reasons_for
-from rpcore.models.transforming import coordinate_table  # noqa: F401
 from rpcore.projections.sparse import Matrix
 from rpcore.reading.meaning.matching import NewRows
 from rpcore.threads import one_blas_thread
