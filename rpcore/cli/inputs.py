@@ -9,7 +9,7 @@ from rpcore.data import named
 from rpcore.data.dataset import Dataset
 from rpcore.errors import require
 from rpcore.reading import inspection
-from rpcore.reading.options import FURTHER_FILES, LAYOUT, ReadOptions
+from rpcore.reading.options import FURTHER_FILES, ReadOptions
 from rpcore.reading.read import InputFile, Table, build_dataset, read_table
 from rpcore.views.command import as_flag
 
@@ -23,10 +23,6 @@ def add_table(parser: ArgumentParser, omitted: Collection[str] = ()) -> None:
         "--labels", metavar="FILE", help="A table that holds the target, joined by sample name."
     )
     add_settings(parser, (own for own in declared(ReadOptions) if own.group not in omitted))
-
-
-def add_layout(parser: ArgumentParser) -> None:
-    add_settings(parser, (own for own in declared(ReadOptions) if own.group == LAYOUT))
 
 
 def options_of(given: Namespace) -> ReadOptions:
@@ -43,10 +39,11 @@ def options_of(given: Namespace) -> ReadOptions:
     return ReadOptions(**choices)
 
 
-def read(given: Namespace, options: ReadOptions) -> tuple[Dataset, Table | None]:
+def read(given: Namespace, options: ReadOptions, seed: int = 0) -> tuple[Dataset, Table | None]:
+    """`seed` picks the sample of a file that is too large to read whole."""
     if given.file.startswith(named.PREFIX):
         return _sample(given, options), None
-    table = read_table(InputFile.from_path(given.file), options)
+    table = read_table(InputFile.from_path(given.file), options, seed)
     return build_dataset(table, options, file_at(given.labels)), table
 
 

@@ -89,7 +89,7 @@ def progress_bar() -> Iterator[Watch]:
             watch.cancel.set()
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | None]) -> None:
+def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
     """Before the work, so that neither the work nor an input file is lost."""
     taken = {os.path.realpath(path) for path in inputs if path}
     for path in filter(None, outputs):

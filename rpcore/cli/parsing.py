@@ -15,6 +15,7 @@ COMMANDS = {
     "compare FILE --out DIR": "Score every method at every dimension, and recommend one.",
     "report RUN --out REPORT.html": "Write the report of a saved run, without refitting.",
     "fit FILE --method M --dim D --out MODEL": "Fit one method on all rows, and save the model.",
+    "transform MODEL FILE --out REDUCED": "Write the reduced rows of a table.",
     "predict MODEL FILE --out PREDICTIONS.csv": "Predict for the rows of a new table.",
     "reproduce NAME --out DIR": "Run a published experiment, and compare its figures with ours.",
 }

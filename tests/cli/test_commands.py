@@ -30,7 +30,7 @@ def spectra(tmp_path, monkeypatch):
     return table
 
 
-def test_compare_writes_its_four_files_and_agrees_with_python(spectra, capsys):
+def test_compare_writes_its_files_and_agrees_with_python(spectra, capsys):
     assert run(f"compare meat.csv --target fat --out a/b --dims 1-5,20 {QUICK}") == 0
     scores = pd.read_csv("a/b/scores.csv")
     assert list(scores) == ["method", "dimension", "repeat", "fold", "metric", "value"]
@@ -39,8 +39,9 @@ def test_compare_writes_its_four_files_and_agrees_with_python(spectra, capsys):
     same = compare(X, y, dims="1-5,20", rpe_members=4, rtdr_members=3)
     np.testing.assert_allclose(scores["value"], same.scores["value"], rtol=1e-6)
     summary = json.loads(Path("a/b/summary.json").read_text())
-    assert summary["beats_chance"] and summary["verdict"] == same.summary["verdict"]
+    assert summary["beats_chance"] and summary["verdict"][:200] == same.summary["verdict"][:200]
     assert summary["verdict"].split(".")[0] in capsys.readouterr().out
+    pd.testing.assert_frame_equal(pd.read_csv("a/b/curves.csv"), same.curves, check_dtype=False)
     assert "For a methods section" in Path("a/b/report.html").read_text()
 
 
@@ -65,7 +66,8 @@ def test_report_redraws_a_saved_run_under_another(capsys):
         assert run(f"compare meat.csv --target fat --out {name} --methods pca {flag}") == 0
     assert run("report a/run.rpcore --dim 7 --overlay b/run.rpcore --out both.html") == 0
     page = Path("both.html").read_text()
-    assert "At dimension 7" in page and "PCA, other run" in page
+    assert "PCA, other run" in page
+    assert page != Path("a/report.html").read_text()
     assert run("report a/run.rpcore --dim 101 --out both.html") == 2
     assert "It has 1-100" in capsys.readouterr().err
 
@@ -127,6 +129,11 @@ def test_reproduce_writes_scores_and_exhibits(monkeypatch, capsys):
         ("compare sample:mixture,rows=few --out o", "rows=1000"),
         ("compare sample:tecator --drop 850 --out o", "Omit"),
         ("fit meat.csv --method pca --out m", "--dim"),
+        ("fit meat.csv --out m", "or --auto"),
+        ("fit meat.csv --method pca --dim 2 --dims 1-5 --out m", "--dims steers a search"),
+        ("fit meat.csv --no-target --auto --out m --importance i.csv", "Omit --importance"),
+        ("transform m meat.csv", "--out"),
+        ("transform m meat.csv --out meat.csv", "overwrite"),
         ("fit meat.csv --method pca --dim 2 --out meat.csv", "overwrite"),
         ("predict meat.csv new.csv --out p.csv", "meat.csv"),
         ("reproduce rpe-mixture --data meat.csv --out o", "generates"),

@@ -39,7 +39,7 @@ def run(given: Namespace) -> None:
     paths = [given.out / name for name in _FILES]
     check_outputs(paths, [given.file, *files.values()])
 
-    dataset, test = read(given, options)[0], None
+    dataset, test = read(given, options, given.seed or 0)[0], None
     if given.test:
         labels = file_at(given.test_labels or given.labels)
         test = read_test(InputFile.from_path(given.test), dataset, options, labels)

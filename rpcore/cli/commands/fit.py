@@ -1,60 +1,79 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rpcore.cli.flags import add_jobs, add_settings, chosen, declared
+from rpcore.cli.choices import add_choices, choices_of, settings_of_task
+from rpcore.cli.flags import add_jobs
 from rpcore.cli.inputs import add_table, introduce, options_of, read
-from rpcore.cli.output import check_outputs, progress_bar, say
-from rpcore.data.preprocessing import Preprocessing
+from rpcore.cli.output import check_outputs, progress_bar, say, warn
+from rpcore.data.dataset import Dataset
 from rpcore.errors import require
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.settings import Settings, settings_for, settings_from
-from rpcore.models.fitting import fit_model
+from rpcore.models.card import describe
+from rpcore.models.fitting import fit_auto, fit_model
 from rpcore.models.importance import importance_table, stability_sentence
+from rpcore.models.model import AnyModel, FittedModel, as_predictor
 from rpcore.models.transforming import coordinate_table
 from rpcore.storage.files import model_bytes
 from rpcore.storage.writing import write_together
-from rpcore.views.command import VALIDATION_GROUPS
+from rpcore.views.command import SEARCH_ONLY, VALIDATION_GROUPS, as_flag
 from rpcore.views.export import csv_bytes
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "--method",
-        required=True,
-        choices=METHODS,
-        metavar="M",
-        help=f"One of {', '.join(METHODS)}.",
-    )
-    add("--dim", type=int, metavar="D", help="For the methods that reduce.")
+    add, methods = parser.add_argument, ", ".join(METHODS)
+    add("--method", choices=METHODS, metavar="M", help=f"One of {methods}. --auto can choose.")
+    add("--dim", type=int, metavar="D", help="For the methods that reduce. --auto can choose.")
     add("--out", required=True, type=Path, metavar="MODEL")
     add("--importance", type=Path, metavar="CSV", help="Also write the ranking of the features.")
     add("--coordinates", type=Path, metavar="CSV", help="Also write the reduced coordinates.")
     add_table(parser, VALIDATION_GROUPS)
-    add_settings(parser, declared(Preprocessing, Settings))
+    add_choices(parser)
     add_jobs(parser)
 
 
 def run(given: Namespace) -> None:
-    reduces = METHODS[given.method].reduces
-    require(given.dim is not None or not reduces, f"{given.method} needs --dim, such as --dim 10.")
+    _check_request(given)
+    options, choices = options_of(given), choices_of(given)
+    check_outputs([given.out, given.importance, given.coordinates], [given.file, given.labels])
+    dataset = read(given, options, given.seed or 0)[0]
+    require(
+        dataset.target is not None or not given.importance,
+        "Features are ranked by what they say of a target, and there is none. Omit --importance.",
+    )
+    introduce(dataset)
+    fit = fit_auto if choices.pop("auto", False) else fit_model
+    settings = settings_of_task(dataset.task, choices)
+    with progress_bar() as watch:
+        model = fit(dataset, settings, given.method, given.dim, jobs=given.jobs, watch=watch)
+    contents = _contents(given, model, dataset)
+    write_together(contents)
+    say(f"{describe(model)}.", *model.notes)
+    warn(warning for warning in model.warnings if warning not in dataset.warnings)
+    if isinstance(model, FittedModel):
+        leading = ", ".join(importance_table(model).query("importance > 0")["feature"][:5])
+        say(f"Features that matter most: {leading}.", stability_sentence(model))
+    say(f"Wrote {', '.join(map(str, contents))}.")
+
+
+def _check_request(given: Namespace) -> None:
+    require(given.method or given.auto, "Give --method and --dim, or --auto to have them chosen.")
+    reduces = not given.method or METHODS[given.method].reduces
     require(
         reduces or not given.coordinates, f"{given.method} does not reduce. Omit --coordinates."
     )
-    options, choices = options_of(given), chosen(given, Settings, Preprocessing)
-    settings_from(**choices)  # a mistyped flag is refused before a large table is read
-    check_outputs([given.out, given.importance, given.coordinates], [given.file, given.labels])
-    dataset = read(given, options)[0]
-    settings = settings_for(dataset.task, **choices)
-    introduce(dataset)
-    with progress_bar() as watch:
-        model = fit_model(dataset, settings, given.method, given.dim, jobs=given.jobs, watch=watch)
-    ranking, contents = importance_table(model), {given.out: model_bytes(model)}
+    if given.auto:
+        return
+    require(given.dim is not None or not reduces, f"{given.method} needs --dim, such as --dim 10.")
+    for name in SEARCH_ONLY:
+        flag = as_flag(name, None)
+        require(getattr(given, name) is None, f"{flag} steers a search. Omit it, or add --auto.")
+
+
+def _contents(given: Namespace, model: AnyModel, dataset: Dataset) -> dict[Path, bytes]:
+    contents = {given.out: model_bytes(model)}
     if given.importance:
-        contents[given.importance] = csv_bytes(ranking)
+        contents[given.importance] = csv_bytes(importance_table(as_predictor(model)))
     if given.coordinates:
         coordinates = coordinate_table(model, dataset.X, dataset.sample_names)
         contents[given.coordinates] = csv_bytes(coordinates)
-    write_together(contents)
-    say(*model.notes, f"Features that matter most: {', '.join(ranking['feature'][:5])}.")
-    say(stability_sentence(model), f"Wrote {', '.join(map(str, contents))}.")
+    return contents

@@ -1,32 +1,32 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rpcore.cli.inputs import add_layout, options_of
-from rpcore.cli.output import check_outputs, say
-from rpcore.models.predicting import prediction_table
-from rpcore.reading.read import InputFile, read_rows
-from rpcore.storage.files import read_model
-from rpcore.storage.writing import write_atomically
-from rpcore.views.export import csv_bytes
+from rpcore.api.streaming import predict_file
+from rpcore.cli.applying import FILE_HELP, add_model, open_model, source_of
+from rpcore.cli.inputs import options_of
+from rpcore.cli.output import progress_bar, say, say_table, warn
 from rpcore.wording import counted
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("model", metavar="MODEL", help="A file from `rpcore fit`.")
-    add("file", metavar="FILE", help="A table with the model's columns, in any order.")
-    add("--out", required=True, type=Path, metavar="PREDICTIONS.csv")
-    add_layout(parser)
+    add_model(parser)
+    parser.add_argument("file", metavar="FILE", help=FILE_HELP)
+    parser.add_argument("--out", required=True, type=Path, metavar="PREDICTIONS.csv")
 
 
 def run(given: Namespace) -> None:
-    check_outputs([given.out], [given.model, given.file])
-    model = read_model(InputFile.from_path(given.model))
-    rows = read_rows(InputFile.from_path(given.file), model.schema, options_of(given))
-    table = prediction_table(model, rows)
-    write_atomically(given.out, csv_bytes(table))
+    options, model = options_of(given), open_model(given, given.out)
+    where = {"jobs": given.jobs, "scheduler": given.scheduler}
+    with progress_bar() as watch:
+        written = predict_file(model, source_of(given), given.out, options, watch=watch, **where)
+    say(*written.notes)
+    warn(written.warnings)
+    if written.score:
+        say(written.score.text)
+        if written.score.confusion is not None:
+            say_table(written.score.confusion)
+    flagged = f"{written.unusual:,}" if written.unusual else "none"
     say(
-        *rows.notes,
-        f"Wrote {counted(len(table), 'prediction')} to {given.out}; "
-        f"{table['unusual'].sum():,} flagged as unlike the training rows.",
+        f"Wrote {counted(written.rows, 'prediction')} to {given.out}; "
+        f"{flagged} flagged as unlike the training rows."
     )

@@ -1,0 +1,35 @@
+"""What `predict` and `transform` share: a model, new rows, and what is said of them."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from rpcore.api.streaming import Source
+from rpcore.cli.flags import add_jobs, add_scheduler, add_settings, declared
+from rpcore.cli.output import check_outputs, say
+from rpcore.data import named
+from rpcore.models.card import describe
+from rpcore.models.model import AnyModel
+from rpcore.reading.options import LAYOUT, ReadOptions
+from rpcore.reading.read import InputFile, parts_of
+from rpcore.storage.files import read_model
+
+FILE_HELP = "A table with the model's columns in any order, or a folder of Parquet parts."
+
+
+def add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="A file from `rpcore fit`.")
+    add_settings(parser, (own for own in declared(ReadOptions) if own.group == LAYOUT))
+    add_jobs(parser)
+    add_scheduler(parser)
+
+
+def open_model(given: Namespace, *outputs: Path | None) -> AnyModel:
+    is_file = given.file and not given.file.startswith(named.PREFIX)
+    check_outputs(outputs, [given.model, *(parts_of(Path(given.file)) if is_file else ())])
+    model = read_model(InputFile.from_path(given.model))
+    say(f"{describe(model)}.")
+    return model
+
+
+def source_of(given: Namespace) -> Source:
+    return named.load_named(given.file) if given.file.startswith(named.PREFIX) else given.file
