@@ -19,10 +19,13 @@ from rpcore.storage.files import model_bytes, read_model, read_run
 from rpcore.storage.settings_records import SETTINGS, settings_record
 from rpcore.storage.shapes import ArraysToWrite, Field, OneOf, Record
 from rpcore.verdict.tables import score_table
+from tests.storage.write_fixtures import new_rows
 
 FIXTURES = Path(__file__).parents[1] / "models" / "fixtures"
 MODELS, RUNS = sorted(FIXTURES.glob("*/*.model")), sorted(FIXTURES.glob("*/*.rpcore"))
 UNSTORED = {"chosen_columns"}
+FIXED = {"_NEGLIGIBLE"}
+"""Where the softmax stops telling small probabilities apart: part of the format, never tuned."""
 
 
 def records(shape):
@@ -86,9 +89,10 @@ def retuned(value):
     return value + max(1, value // 2) if isinstance(value, int) else 1.5 * value
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_retuning_every_constant_changes_no_prediction(monkeypatch):
     def predictions():
-        tables = [pd.read_csv(path.parent / "rows.csv") for path in MODELS]
+        tables = map(new_rows, MODELS)
         models = map(load_model, MODELS)
         return [
             (model.predict_table if path.with_suffix(".csv").exists() else model.transform)(rows)
@@ -100,7 +104,7 @@ def test_retuning_every_constant_changes_no_prediction(monkeypatch):
     for name, module in list(sys.modules.items()):
         if name.startswith(tuple(f"rpcore.{layer}." for layer in tuned)):
             for constant, value in vars(module).items():
-                if constant.isupper() and type(value) in (int, float):
+                if constant.isupper() and type(value) in (int, float) and constant not in FIXED:
                     monkeypatch.setattr(module, constant, retuned(value))
                     changed.add(constant)
     assert {"CURVED", "POLYNOMIAL_DEGREE"} <= changed

@@ -1,70 +1,129 @@
 """Adds the fixtures of the current format version that are missing. It never replaces one."""
 
 import json
-from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
-from rpcore import load_model
-from rpcore.comparison.running import run_comparison
-from rpcore.data.preprocessing import Preprocessing
-from rpcore.evaluation.settings import Settings
+from rpcore import compare, load_model
+from rpcore.evaluation.settings import settings_for
 from rpcore.learners.forest import Forest
-from rpcore.models.fitting import fit_model
+from rpcore.models.fitting import fit_auto, fit_model
 from rpcore.reading.arrays import dataset_from_arrays
 from rpcore.storage.archive import VERSION
-from rpcore.storage.files import model_bytes, run_bytes
-from rpcore.verdict.tables import score_table
+from rpcore.storage.files import model_bytes
 
 FOLDER = Path(__file__).parents[1] / "models" / "fixtures" / f"v{VERSION}"
-SMALL = Settings(dims=(1, 3), rpe_members=3, rtdr_members=2, candidates=2, folds=2)
-SPECTRAL = Preprocessing("pareto", True, True, True, 1, 5, (910, 980))
-MODELS = [
-    ("pca", "linear", "amount", {"preprocessing": SPECTRAL}),
-    ("pls", "quadratic", "grade", {}),
-    ("rpe", "knn", "amount", {}),
-    ("rpe-targeted", "mlp", "grade", {}),
-    ("rpe-selected", "qda", "passed", {}),
-    ("rtdr", "linear", "grade", {}),
-    ("rotation", "tree", "amount", {}),
-    ("forest", "tree", "grade", {}),
-]
+ROWS, BANDS, DIMENSION = 48, 14, 9
+SMALL = {
+    "dims": (1, 3, DIMENSION),
+    "rpe_members": 3,
+    "rtdr_members": 2,
+    "candidates": 2,
+    "folds": 2,
+}
+SPECTRAL = {
+    "scale": "pareto",
+    "log": True,
+    "library_size": True,
+    "snv": True,
+    "derivative": 1,
+    "window": 5,
+    "wavelengths": (910, 1030),
+}
+MODELS = {
+    "pca-linear": ("pca", "amount", SPECTRAL),
+    "pls-quadratic": ("pls", "grade", {"learner": "quadratic"}),
+    "rpe-knn": ("rpe", "amount", {"learner": "knn"}),
+    "rpe-targeted-mlp": ("rpe-targeted", "grade", {"learner": "mlp"}),
+    "rpe-selected-qda": ("rpe-selected", "passed", {"learner": "qda"}),
+    "rtdr-linear": ("rtdr", "grade", {}),
+    "rotation-tree": ("rotation", "amount", {"learner": "tree"}),
+    "forest-tree": ("forest", "grade", {}),
+    "distilled-kernel": ("distilled", "amount", {"learner": "kernel"}),
+    "panel-uneven": ("panel", "rare", {}),
+    "wild-pls": ("pls", "amount", {}),
+    "sparse-rtdr": ("rtdr", "grade", {"log": True, "library_size": True}),
+    "auto": ("distilled", "passed", {"auto": True, "dims": (DIMENSION,)}),
+    "no-target-rtdr": ("rtdr", None, {"distance": "cosine"}),
+    "no-target-truncate": ("truncate", None, {}),
+    "sparse-no-target": ("pca", None, {}),
+}
+"""By name: method, target and settings. A name's first word may ask for a kind of table."""
+RUNS = {
+    "regression": ("amount", {"methods": "pca,distilled,panel,none"}),
+    "regression-ordered": ("amount", {"methods": "pca", "ordered": True}),
+    "classification": ("grade", {"methods": "pca,rtdr", "groups": np.arange(ROWS) // 2}),
+    "classification-loo": ("rare", {"methods": "pls", "folds": "loo"}),
+    "classification-auto": ("passed", {"methods": "pls", "auto": True}),
+    "no-target": (None, {"methods": "pca,truncate", "neighbours": 3}),
+}
 
 
 def table(rows, seed):
     rng = np.random.default_rng(seed)
-    bands = (5 + rng.standard_normal((rows, 9))).round(3)
-    X = pd.DataFrame(bands, columns=[str(900 + 10 * band) for band in range(9)])
+    bands = (5 + rng.standard_normal((rows, BANDS))).round(3)
+    X = pd.DataFrame(bands, columns=[str(900 + 10 * band) for band in range(BANDS)])
     amount = X["920"] - X["950"]
     X = X.mask(rng.random(X.shape) < 0.03).assign(site=rng.choice(["Huế", "=north"], rows))
-    grade = np.array(["low", "<b>mid", "top"])[np.digitize(amount, [-0.6, 0.6])]
-    return X, {"amount": amount, "grade": grade, "passed": np.where(amount > 0, "yes", "no")}
+    return X, {
+        "amount": amount,
+        "grade": np.array(["low", "<b>mid", "top"])[np.digitize(amount, [-0.6, 0.6])],
+        "passed": np.where(amount > 0, "yes", "no"),
+        "rare": np.where(amount > amount.quantile(0.8), "yes", "no"),
+        None: None,
+    }
 
 
-def main():
-    FOLDER.mkdir(parents=True, exist_ok=True)
-    (X, targets), new = table(48, 0), table(6, 1)[0]
-    if not (FOLDER / "rows.csv").exists():
-        new.loc[4, "site"], new.loc[5, "920"] = "unseen", 90
-        new.to_csv(FOLDER / "rows.csv", index=False)
-    for method, learner, target, choices in MODELS:
-        if not (path := FOLDER / f"{method}-{learner}.model").exists():
-            settings = replace(SMALL, learner=learner, **choices)
-            with mock.patch("rpcore.evaluation.methods.Forest", lambda: Forest(3)):
-                fit = fit_model(dataset_from_arrays(X, targets[target]), settings, method, 3)
-            path.write_bytes(model_bytes(fit))
-            predicted = load_model(path).predict_table(pd.read_csv(FOLDER / "rows.csv"))
-            predicted.to_csv(path.with_suffix(".csv"), index=False)
-    for target, groups in (("amount", None), ("grade", np.arange(48) // 2)):
-        dataset = dataset_from_arrays(X, targets[target], groups=groups)  # groups add `regrouped`
-        if not (path := FOLDER / f"{dataset.task}.rpcore").exists():
-            result = run_comparison(dataset, replace(SMALL, methods=("pca", "rtdr", "none")))
-            path.write_bytes(run_bytes(result))
-            means = score_table(result).groupby(["method", "metric"])["value"].mean().unstack()
-            path.with_suffix(".json").write_text(json.dumps(means.to_dict(), indent=1) + "\n")
+def counts(X):
+    return sparse.csr_array((X.drop(columns="site").fillna(0) - 5).clip(lower=0).to_numpy())
+
+
+def new_rows(path):
+    """Those on which the model at `path` is tried."""
+    rows = pd.read_csv(path.parent / "rows.csv")
+    return counts(rows) if path.stem.startswith("sparse") else rows
+
+
+def write_model(path, method, target, choices):
+    X, targets = table(ROWS, 0)
+    if path.stem.startswith("wild"):
+        X.loc[3, "920"] = 5000
+    dataset = dataset_from_arrays(
+        counts(X) if path.stem.startswith("sparse") else X, targets[target]
+    )
+    settings = settings_for(dataset.task, **SMALL | choices)
+    with mock.patch("rpcore.evaluation.methods.Forest", lambda: Forest(3)):
+        fitted = (fit_auto if settings.auto else fit_model)(dataset, settings, method, DIMENSION)
+    path.write_bytes(model_bytes(fitted))
+    model, rows = load_model(path), new_rows(path)
+    np.save(path.with_suffix(".npy"), np.asarray(model.transform(rows)))
+    if target:
+        model.predict_table(rows).to_csv(path.with_suffix(".csv"), index=False)
+
+
+def write_run(path, target, choices):
+    X, targets = table(ROWS, 0)
+    run = compare(X, targets[target], **SMALL | choices)
+    run.save(path)
+    means = run.scores.groupby(["method", "metric"])["value"].mean().unstack()
+    path.with_suffix(".json").write_text(json.dumps(means.to_dict(), indent=1) + "\n")
+    path.with_suffix(".txt").write_text(run.summary["verdict"] + "\n", encoding="utf-8")
+
+
+def main(folder=FOLDER):
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "rows.csv").exists():
+        new = table(6, 1)[0]
+        new.loc[4, "site"], new.loc[5, "920"] = "unseen", 900
+        new.to_csv(folder / "rows.csv", index=False)
+    for suffix, kinds, write in ((".model", MODELS, write_model), (".rpcore", RUNS, write_run)):
+        for name, how in kinds.items():
+            if not (path := folder / f"{name}{suffix}").exists():
+                write(path, *how)
 
 
 if __name__ == "__main__":
