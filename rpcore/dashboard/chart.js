@@ -41,8 +41,10 @@ function keepThroughReload(key) {
 }
 
 export default async function ({ data: { library, json, ...place }, parentElement, setStateValue }) {
+  const call = (parentElement.latestCall = Symbol());
+  const isLatest = () => call === parentElement.latestCall;
   await loadPlotly(library);
-  if (!json) return;
+  if (!json || !isLatest()) return;
   const view = views.get(parentElement) ?? mount(parentElement);
   const given = JSON.stringify([place, themeOf(view.element)]) + json;
   if (given !== view.given) {
@@ -52,7 +54,9 @@ export default async function ({ data: { library, json, ...place }, parentElemen
     view.set(content, place);
     if (content.dims) tellOnLeaving(view, setStateValue);
   }
+  // Streamlit also cleans up after a call that a later one overtook.
   return () => {
+    if (!isLatest()) return;
     views.delete(parentElement);
     view.remove();
   };

@@ -19,7 +19,7 @@ _EVERYWHERE = "", "0.0.0.0", "::"
 
 
 def server_options(defaults: Path, chosen: Mapping[str, Any]) -> dict[str, Any]:
-    """The options to pass as flags. From weak to strong: the file of `defaults`, the operator's
+    """The options that rpcore has a say in. From weak to strong: the file of `defaults`, the operator's
     two files, the environment, and what was `chosen` on the command line.
 
     Streamlit has no rank below the operator's files, so their values are passed on with ours.
@@ -36,14 +36,9 @@ def server_options(defaults: Path, chosen: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
-def as_flags(options: Mapping[str, Any]) -> list[str]:
-    """But for those that Streamlit will find in the environment."""
-    return [
-        f"--{key}={str(item).lower() if isinstance(item, bool) else item}"
-        for key, value in options.items()
-        if value != os.environ.get(_variable(key))
-        for item in (value if isinstance(value, list) else [value])
-    ]
+def overrides(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Without those from the environment, which Streamlit reads and converts itself."""
+    return {key: own for key, own in options.items() if own != os.environ.get(_variable(key))}
 
 
 def allowed_hosts(options: Mapping[str, Any]) -> list[str]:

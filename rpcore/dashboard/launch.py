@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from rpcore.dashboard.hosting import ADDRESS, CONFIG, PORT, as_flags, server_options
+from rpcore.dashboard.hosting import ADDRESS, CONFIG, PORT, overrides, server_options
 from rpcore.errors import InputError, require
 from rpcore.mentions import mention
 
@@ -33,10 +33,11 @@ def serve(port: int | None, address: str | None, browser: bool, scheduler: str |
         Cluster(scheduler).close()  # a wrong address is the operator's to see, not a user's
         os.environ[SCHEDULER] = scheduler
 
-    from streamlit.web import cli
+    from streamlit.web import bootstrap
 
     threading.Thread(target=_prepare, name="rpcore-prepare", daemon=True).start()
-    cli.main(["run", str(SHELL), *as_flags(options)], prog_name="streamlit", standalone_mode=False)
+    bootstrap.load_config_options(overrides(options))
+    bootstrap.run(str(SHELL), False, [], overrides(options))
 
 
 def _prepare() -> None:

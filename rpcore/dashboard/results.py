@@ -28,8 +28,8 @@ def show_run(
     run: Run,
     key: str,
     overlays: Mapping[str, Run],
-    actions: Callable[[], None] = lambda: None,
-    remedy: Callable[[Caution], None] = lambda caution: None,
+    actions: Callable[[], None],
+    remedy: Callable[[Caution], None],
 ) -> None:
     """Runs with the same `key` share the slider's place. `actions` draws what follows from the
     verdict, and `remedy` the button beside a caution."""

@@ -5,22 +5,12 @@ from typing import Any
 import numpy as np
 
 from rpcore.data.spectra import wavelengths_of
-from rpcore.evaluation.methods import METHODS
 from rpcore.models.model import FittedModel
 from rpcore.views import style
 from rpcore.views.cards import Chart
 from rpcore.views.style import GREY
 
 _BARS, _BARS_BESIDE = 20, 5
-
-
-def describe_model(model: FittedModel) -> str:
-    at = f" at dimension {model.dimension}" if model.dimension else ""
-    aim = f"predicting {model.target} from" if model.target else "reducing"
-    return (
-        f"{METHODS[model.method].title}{at}, {aim} "
-        f"{len(model.schema.features):,} features; fitted on {model.rows:,} rows of {model.name}"
-    )
 
 
 def importance_chart(model: FittedModel) -> Chart:

@@ -42,13 +42,19 @@ def first_drawn(result: Result, verdict: Verdict) -> list[str]:
 
 
 def find_gap(result: Result, verdict: Verdict, metric: str) -> Gap | None:
-    """The recommended method's if it shows one, else the widest. Gaps in noise go unlabelled."""
+    """The recommendation's own if it shows one, else the widest. Gaps in noise go unlabelled."""
     if BASELINE not in result.outcomes or not verdict.beats_chance:
         return None
     rivals = [n for n in first_drawn(result, verdict) if n != BASELINE and METHODS[n].reduces]
     gaps = [gap for name in rivals if (gap := _gap(result, name, metric)).is_visible.any()]
-    focus = verdict.focus.method
-    return max(gaps, key=lambda gap: (gap.method == focus, gap.widths.max()), default=None)
+
+    def merit(gap: Gap) -> tuple[bool, float]:
+        own = verdict.focus
+        return gap.method == own.method and own.dimension in gap.dims[
+            gap.is_visible
+        ], gap.widths.max()
+
+    return max(gaps, key=merit, default=None)
 
 
 def recommended_dimension(verdict: Verdict) -> int:

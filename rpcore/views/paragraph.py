@@ -20,7 +20,7 @@ def methods_paragraph(result: Result, verdict: Verdict) -> str:
         f"The methods were: {'; '.join(_cited(result, name) for name in result.outcomes)}.",
     ]
     if verdict.focus.learner:
-        sentences.append(f"The learner was {learner_for(settings.learner).describe(result.kind)}.")
+        sentences += _learners(result)
     if verdict.tried:
         sentences.append(
             f"Preprocessing and learner were chosen among {len(verdict.tried)} trials on the same "
@@ -36,6 +36,15 @@ def _cited(result: Result, name: str) -> str:
     details = [method.full_name and method.title, method.citation]
     inside = ", ".join(filter(None, [*details, members > 1 and f"{members} members"]))
     return (method.full_name or method.title) + (f" ({inside})" if inside else "")
+
+
+def _learners(result: Result) -> list[str]:
+    settings, kind = result.settings, result.kind
+    own = [METHODS[name] for name in result.outcomes if METHODS[name].has_own_learner]
+    sentences = [f"{m.title} was {m.recipe(settings, kind).learner.describe(kind)}." for m in own]
+    if len(own) < len(result.outcomes):
+        sentences.insert(0, f"The learner was {learner_for(settings.learner).describe(kind)}.")
+    return sentences
 
 
 def _scoring(result: Result) -> str:

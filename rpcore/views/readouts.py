@@ -38,8 +38,6 @@ def key_figures(result: Result, verdict: Verdict) -> list[tuple[str, str]]:
         (f"{title} of {METHODS[own.method].title}{where}, pooled", number(own.pooled)),
         ("To expect on new rows (95% interval)", f"{number(own.score)} ({low} to {high})"),
     ]
-    if verdict.recommendation and own.could_lose > 0:
-        figures.append(("Could lose against the best, at most", number(own.could_lose)))
     if not verdict.beats_chance:
         figures.append(("Guessing", number(verdict.chance)))
     return figures

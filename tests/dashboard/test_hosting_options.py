@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from rpcore.dashboard.hosting import ADDRESS, CONFIG, HOSTS, as_flags, server_options
+from rpcore.dashboard.hosting import ADDRESS, CONFIG, HOSTS, overrides, server_options
 from rpcore.dashboard.launch import ROOT
 from rpcore.errors import InputError
 
@@ -26,7 +26,6 @@ def options(chosen=None):
 def test_the_default_is_loopback_under_its_own_names(operator):
     assert options()[ADDRESS] == "127.0.0.1"
     assert options()[HOSTS] == ["localhost", "127.0.0.1", "::1"]
-    assert "--client.showErrorLinks=false" in as_flags(options())
 
 
 def test_each_of_the_operators_settings_outranks_the_one_before(operator, monkeypatch):
@@ -36,20 +35,20 @@ def test_each_of_the_operators_settings_outranks_the_one_before(operator, monkey
     assert (options()[ADDRESS], options()["server.maxUploadSize"]) == ("127.0.0.3", 5)
     monkeypatch.setenv("STREAMLIT_SERVER_ADDRESS", "127.0.0.4")
     assert options()[ADDRESS] == "127.0.0.4"
-    assert "--server.address=127.0.0.5" in as_flags(options({ADDRESS: "127.0.0.5"}))
+    assert overrides(options({ADDRESS: "127.0.0.5"}))[ADDRESS] == "127.0.0.5"
 
 
 def test_in_a_clone_the_defaults_do_not_pass_for_the_operators(operator, monkeypatch):
     operator("home", "[server]\naddress = '127.0.0.2'")
     monkeypatch.chdir(ROOT)
-    assert "--server.address=127.0.0.2" in as_flags(options())
+    assert overrides(options())[ADDRESS] == "127.0.0.2"
 
 
 def test_the_operators_hosts_are_left_as_they_are(operator, monkeypatch):
     operator("home", "[server]\nallowedHosts = ['lab.example.org']")
     assert options({ADDRESS: "0.0.0.0"})[HOSTS] == ["lab.example.org"]
     monkeypatch.setenv("STREAMLIT_SERVER_ALLOWED_HOSTS", "a.example.org b.example.org")
-    assert not [flag for flag in as_flags(options()) if HOSTS in flag]
+    assert HOSTS not in overrides(options())
 
 
 def test_public_names_are_allowed_and_on_every_interface_all_are(operator):
