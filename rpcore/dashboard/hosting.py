@@ -19,8 +19,8 @@ _EVERYWHERE = "", "0.0.0.0", "::"
 
 
 def server_options(defaults: Path, chosen: Mapping[str, Any]) -> dict[str, Any]:
-    """The options that rpcore has a say in. From weak to strong: the file of `defaults`, the operator's
-    two files, the environment, and what was `chosen` on the command line.
+    """The options that rpcore has a say in. From weak to strong: the file of `defaults`, the
+    operator's two files, the environment, and what was `chosen` on the command line.
 
     Streamlit has no rank below the operator's files, so their values are passed on with ours.
     """

@@ -14,13 +14,12 @@ from rpcore.verdict.verdict import Verdict
 from rpcore.verdict.words import number
 from rpcore.views import style
 from rpcore.views.cards import ByDimension, Chart, by_dimension, where_measured
-from rpcore.views.gap import BASELINE, Gap, gap_texts
+from rpcore.views.gap import Gap, first_drawn
+from rpcore.views.gap_marks import gap_marks
 from rpcore.views.style import GREY, Trace, colour_of, dash_of
 
 _WORST_SHOWN = {"r2": -0.5, "mse": 1.5, "rmse": 1.25}
 """R² itself; the errors as multiples of guessing's. One wild fit must not flatten the others."""
-_LABEL_HEIGHT = 0.2
-"""Of the chart's."""
 _IN_UNITS = ("mse", "rmse")
 """Of the target, which another table need not share."""
 
@@ -32,12 +31,14 @@ def score_chart(
     if (advised := verdict.recommendation) and advised.dimension:
         figure["data"].append(star(result, verdict, metric, advised.dimension))
     if gap:
-        bar, text = _gap_marks(result, gap, metric, figure["layout"])
-        figure["data"] = [bar, *figure["data"], text]
+        titles = {"Guessing", *(METHODS[name].title for name in first_drawn(result, verdict))}
+        drawn = [trace for trace in figure["data"] if trace["name"] in titles]
+        bar, *label = gap_marks(result, gap, metric, drawn, figure["layout"])
+        figure["data"] = [bar, *figure["data"], *label]
     return Chart(
         "Accuracy (R²)" if metric == "r2" else METRICS[metric].title,
         "Higher is better: reduce, left to right, until the curve drops. Bands are one standard "
-        "error.",
+        "error. An ensemble reads members × dimension numbers.",
         figure,
     )
 
@@ -152,43 +153,6 @@ def _marker(result: Result, name: str, metric: str) -> Trace:
     y = where_measured(outcome.dims, scores, stops, [None])
     mark = style.points(x, y, "", colour_of(name), 9, marker={"symbol": "diamond"})
     return mark | style.SILENT | {"of": [name]}
-
-
-def _gap_marks(result: Result, gap: Gap, metric: str, layout: dict) -> tuple[Trace, Trace]:
-    """A bar from one curve to the other, and its label on the side that has more room."""
-
-    def sliding(values: Any, blank: Any) -> ByDimension:
-        """Blank where there is no gap to see."""
-        seen = [own for own, is_seen in zip(values, gap.is_visible, strict=True) if is_seen]
-        return where_measured(gap.dims[gap.is_visible], seen, result.dims, blank)
-
-    scores, colour = np.clip(gap.scores, *layout["yaxis"]["range"]), colour_of(gap.method)
-    x = by_dimension(result.dims, ([d, d] for d in result.dims))
-    bar = style.line(x, sliding(scores.T.tolist(), [None] * 2), "", colour)
-    bar["line"] = {"color": style.faint(colour, 0.4), "width": 7}
-    texts = [
-        "<br>".join(f"\u00a0{line}\u00a0" for line in own) for own in gap_texts(result, gap, metric)
-    ]
-    is_right = np.log10(gap.dims) < np.mean(layout["xaxis"]["range"])
-    middle = sliding(
-        ([y, None] for y in _label_heights(scores, *layout["yaxis"]["range"]).tolist()), [None] * 2
-    )
-    label = style.points(x, middle, "", colour, mode="text", cliponaxis=False) | {
-        "text": sliding(texts, ""),
-        "textposition": sliding(
-            np.where(is_right, "middle left", "middle right").tolist(), "middle left"
-        ),
-    }
-    both = style.SILENT | {"of": [gap.method, BASELINE]}
-    return bar | both, label | both
-
-
-def _label_heights(scores: np.ndarray, low: float, high: float) -> np.ndarray:
-    """Between two curves (2, D) if the label fits there; else under them, or else over them."""
-    half = _LABEL_HEIGHT / 2 * (high - low)
-    under, over = scores.min(axis=0) - 1.5 * half, scores.max(axis=0) + 1.5 * half
-    outside = np.where(under - half > low, under, np.minimum(over, high - half))
-    return np.where(np.ptp(scores, axis=0) > 2.5 * half, scores.mean(axis=0), outside)
 
 
 def _overlaid(other: Result, name: str, metric: str, ends: list[int]) -> Trace:

@@ -7,9 +7,8 @@ import numpy as np
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.result import Result
 from rpcore.verdict.diagnostics import curve
-from rpcore.verdict.pooling import guessing, pooled
+from rpcore.verdict.pooling import guessing
 from rpcore.verdict.verdict import Verdict
-from rpcore.wording import counted
 
 BASELINE = "pca"
 PAPERS = (BASELINE, "rpe", "rtdr")
@@ -70,29 +69,6 @@ def opening_dimension(verdict: Verdict, gap: Gap | None) -> int:
     return int(gap.dims[np.argmax(gap.widths)])
 
 
-def gap_texts(result: Result, gap: Gap, metric: str) -> list[list[str]]:
-    """The lines of the label at each of `gap.dims`: the scores, then what each method reads."""
-    title, own = METHODS[gap.method].title, result.outcomes[gap.method]
-    pca_reads, pca_scores = _pca_by_budget(result, metric)
-    texts = []
-    for dimension, (score, pca) in zip(gap.dims, gap.scores.T, strict=True):
-        ours, theirs = f"<b>{title} {score:z.2f}</b>", f"<b>PCA {pca:z.2f}</b>"
-        reads = own.reads[own.place(dimension)]
-        lines = (
-            [ours, theirs]
-            if reads == dimension
-            else [f"{ours} reads {reads:,}", f"{theirs} reads {dimension:,}"]
-        )
-        lines = lines if score > pca else lines[::-1]
-        at = np.searchsorted(pca_reads, reads, side="right") - 1
-        if reads == dimension:
-            lines.append(f"both read {counted(reads, 'number')}")
-        elif pca_reads[at] > dimension:
-            lines.append(f"PCA {pca_scores[at]:z.2f} with {pca_reads[at]:,}")
-        texts.append(lines)
-    return texts
-
-
 def _gap(result: Result, method: str, metric: str) -> Gap:
     own, pca = result.outcomes[method], result.outcomes[BASELINE]
     dims, here, there = np.intersect1d(own.dims, pca.dims, return_indices=True)
@@ -102,10 +78,3 @@ def _gap(result: Result, method: str, metric: str) -> Gap:
     height = np.ptp(drawn[np.isfinite(drawn)]) if np.isfinite(drawn).any() else 0
     is_visible = np.abs(ours[0] - theirs[0]) > np.fmax(ours[1] + theirs[1], _VISIBLE * height)
     return Gap(method, dims, np.array([ours[0], theirs[0]]), is_visible)
-
-
-def _pca_by_budget(result: Result, metric: str) -> tuple[np.ndarray, np.ndarray]:
-    """Every count of numbers that PCA was tried with, ascending, and its score there."""
-    both = [o for n, o in result.outcomes.items() if n == BASELINE or METHODS[n].at_budget]
-    reads, first = np.unique(np.concatenate([own.reads for own in both]), return_index=True)
-    return reads, np.concatenate([pooled(result, own, metric) for own in both])[first]
