@@ -3,6 +3,8 @@
 The fits on few features choose those anew without each inner fold, so their errors are honest.
 """
 
+from collections import deque
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +33,7 @@ _SCREENED_PENALTY = 50
 """In rows: with fewer, the fit tends to a plain average of its columns."""
 _SELECTING_PENALTY, _SELECTED_PENALTY = 0.05, 0.0125
 """Per row."""
+_STEPS = 20
 _HANDICAP = 0.5
 _SHRINKAGE = 0.1
 """Of the residuals' covariance, towards its mean variance."""
@@ -46,7 +49,8 @@ class _Subsets(NamedTuple):
 
 def linear_teacher(training: Training, Y: np.ndarray) -> Teacher:
     masks = validation_masks(training, _VALIDATION_ROWS)
-    slopes, plain = _on_all_features(training, Y, masks)
+    on_all_features = _by_iteration if training.axes.truncated else _on_axes
+    slopes, plain = on_all_features(training, Y, masks)
     subsets = [_on_subsets(training, Y, held) for held in masks]
     residuals = np.hstack(
         [np.vstack([own[None], fits.residuals]) for own, fits in zip(plain, subsets, strict=True)]
@@ -73,7 +77,7 @@ def _precision_root(residuals: np.ndarray) -> np.ndarray:
     return vectors * np.sqrt(squares[-1] * reciprocal(squares)) @ vectors.T
 
 
-def _on_all_features(
+def _on_axes(
     training: Training, Y: np.ndarray, masks: np.ndarray
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """The (p, K) slopes, and each fold's residuals when it is left out."""
@@ -88,11 +92,48 @@ def _on_all_features(
 
 
 def _penalty(training: Training) -> float:
-    if training.is_tall or training.axes.truncated:
+    if training.is_tall:
         return training.penalty  # with many rows the cautious one is as good, and much quicker
     # A fit that interpolates has only rounding error for residuals, which tell nothing.
     least = 100 * resolution(training.X.dtype) * float(training.axes.spectrum[0])
     return max(training.best_penalty, least)
+
+
+def _by_iteration(
+    training: Training, Y: np.ndarray, masks: np.ndarray
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The same for a sparse table, whose signal may lie in rare columns, past the known axes.
+
+    Stopping early does a penalty's work, in a fraction of the steps that a ridge fit would take.
+    """
+    X, Y = training.X, Y.astype(training.X.dtype)
+    paths = [
+        np.array([Y[held] - X[held] @ slopes for slopes in _descent(X[~held], Y[~held], _STEPS)])
+        for held in masks
+    ]
+    best = int(np.argmin(np.sum(np.hstack(paths) ** 2, axis=(1, 2))))
+    (slopes,) = deque(_descent(X, Y, best + 1), maxlen=1)
+    return slopes.astype(np.float64), [path[best] for path in paths]
+
+
+def _descent(X: np.ndarray, Y: np.ndarray, steps: int) -> Iterator[np.ndarray]:
+    """(p, K) least-squares slopes after each step of conjugate gradients, for all K at once."""
+    gradient = direction = X.T @ (Y - Y.mean(axis=0))
+    slopes, squares = np.zeros_like(gradient), _squares(gradient)
+    for _ in range(steps):
+        checkpoint()
+        moved = X @ direction
+        length = (squares * reciprocal(_squares(moved))).astype(X.dtype)
+        slopes = slopes + length * direction
+        yield slopes
+        gradient, before = gradient - length * (X.T @ moved), squares
+        squares = _squares(gradient)
+        direction = gradient + (squares * reciprocal(before)).astype(X.dtype) * direction
+
+
+def _squares(columns: np.ndarray) -> np.ndarray:
+    """In float64, since they shrink past float32's range once a fit has converged."""
+    return np.einsum("ij,ij->j", columns, columns, dtype=np.float64)
 
 
 def _on_subsets(training: Training, Y: np.ndarray, held: np.ndarray) -> _Subsets:

@@ -34,7 +34,7 @@ _CLASS_PENALTY, _NUMBER_PENALTY = 1e-2, 1e-3
 
 
 class Distilled(Source):
-    within_axes = supervised = reads_columns = True
+    supervised = reads_columns = True
 
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
         axes, dtype = training.axes, training.X.dtype

@@ -110,13 +110,15 @@ def test_common_units_do_not_change_the_coordinates():
         np.testing.assert_allclose(X * unit @ matrix(X * unit, y * unit, 4), expected, atol=1e-6)
 
 
-def test_a_sparse_table_is_distilled_without_being_made_dense(monkeypatch):
+def test_a_sparse_table_is_distilled_from_more_than_its_leading_axes(monkeypatch):
+    monkeypatch.setattr("rpcore.projections.krylov.LEADING_AXES", 10)
     monkeypatch.setattr("rpcore.projections.sparse.DENSE_CELLS", 0)
     rng, y = np.random.default_rng(0), np.arange(600) % 2
     X = rng.poisson(0.05 + 0.1 * y[:, None] * (np.arange(800) < 200)).astype(float)
+    X[:, -20:] = rng.poisson(3, (600, 20))
     training = Training(csr_array(X[:400]), y[:400], Classes(2))
     Z = X @ Distilled().draw(training, 1, 0).matrix
-    assert training.is_sparse
+    assert training.axes.truncated
     assert LinearDiscriminantAnalysis().fit(Z[:400], y[:400]).score(Z[400:], y[400:]) > 0.93
 
 

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.preprocessing import scale
 
 from rpcore.ensembles.distilling import linear
 from rpcore.ensembles.distilling.curved import curved_teacher
@@ -45,6 +47,14 @@ def test_unless_it_is_beaten_the_linear_teacher_is_ridge_regression(features, mo
     np.testing.assert_allclose(teacher.root[:, 0], plain.fit(X, y).coef_, atol=1e-8)
     held_out = cross_val_predict(plain, X, y, cv=PredefinedSplit(training.folds))
     np.testing.assert_allclose(teacher.losses, (y - held_out) ** 2, rtol=0.01)
+
+
+def test_each_step_on_a_sparse_table_is_a_component_of_pls():
+    rng = np.random.default_rng(0)
+    X, Y = scale(rng.standard_normal((30, 50))), rng.standard_normal((30, 2))
+    for steps, slopes in enumerate(linear._descent(X, Y, 4), start=1):
+        plain = [PLSRegression(steps, scale=False).fit(X, y).coef_[0] for y in Y.T]
+        np.testing.assert_allclose(slopes.T, plain, atol=1e-10)
 
 
 def test_errors_stay_honest_in_float32_when_the_fit_interpolates():
