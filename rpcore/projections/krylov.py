@@ -9,7 +9,7 @@ from rpcore.threads import checkpoint
 LEADING_AXES = 300
 _SPARE_AXES = 20
 _POWER_STEPS = 4
-_LANCZOS_STEPS = 60
+_LANCZOS_STEPS = 40
 _TARGETS = 12
 """So many of the target's columns are enough to choose a penalty."""
 _PROBES = 8

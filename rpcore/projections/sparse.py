@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
+from rpcore.threads import lazy
+
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
@@ -15,6 +17,8 @@ Matrix: TypeAlias = "np.ndarray | csr_array"
 
 DENSE_CELLS = 2**24
 """A sparse table of up to this many cells, zeros included, is made dense."""
+_COMPILED_ENTRIES = 2**19
+"""Fewer do not repay the loading of Numba."""
 
 
 def stays_sparse(X: Matrix) -> bool:
@@ -47,6 +51,11 @@ class CentredSparse:
     def T(self) -> "_Transposed":
         return _Transposed(self)
 
+    @lazy
+    def by_column(self) -> "csr_array":
+        """The transpose of `values`."""
+        return self.values.T.tocsr()
+
     def __len__(self) -> int:
         return self.shape[0]
 
@@ -56,7 +65,7 @@ class CentredSparse:
         return CentredSparse(self.values[rows], self.mean)
 
     def __matmul__(self, right: np.ndarray) -> np.ndarray:
-        product = self.values @ right
+        product = _product(self.values, right)
         product -= self.mean @ right
         return product
 
@@ -72,9 +81,20 @@ class _Transposed:
     rows: CentredSparse
 
     def __matmul__(self, right: np.ndarray) -> np.ndarray:
-        product = self.rows.values.T @ right
+        product = _product(self.rows.by_column, right)
         product -= np.multiply.outer(self.rows.mean, right.sum(axis=0))
         return product
+
+
+def _product(values: "csr_array", right: np.ndarray) -> np.ndarray:
+    if right.ndim == 1 or right.shape[0] != values.shape[1] or values.nnz < _COMPILED_ENTRIES:
+        return values @ right
+    from rpcore.projections.sparse_kernel import add_product  # loads Numba
+
+    out = np.zeros((values.shape[0], right.shape[1]), np.result_type(values.dtype, right.dtype))
+    right = np.require(right, out.dtype, ["C", "W"])
+    add_product(values.indptr, values.indices, values.data, right, out)
+    return out
 
 
 def deviation_sums(values: "csr_array", centre: np.ndarray, power: int) -> np.ndarray:

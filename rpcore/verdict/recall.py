@@ -16,6 +16,12 @@ from rpcore.verdict.significance import ALPHA, holm
 from rpcore.verdict.verdict import Candidate, Caution, Pair, Standing, Verdict
 from rpcore.wording import counted
 
+HOW_RECALL_IS_JUDGED = (
+    "Each reduction was learned from the training rows. Recall is the share of a held-out row's "
+    "nearest training rows that an exact search still finds after the reduction; a row as near as "
+    "the last true neighbour counts as one. Intervals take the row, or the group, as the unit of "
+    "evidence. The recommendation has the fewest numbers whose recall reaches the minimum."
+)
 _NUMBER_BYTES, _ENTRY_BYTES = 4, 8
 """In single precision. An entry of a sparse table also holds its column."""
 _ROUNDING = 1e-6

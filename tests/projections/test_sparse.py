@@ -43,7 +43,9 @@ def predictions(source, X, y, kind, dimension=None):
     return fit_ensemble(recipe, training, dimension or source.limit(training)).predict(X[120:])
 
 
-def test_implicit_centring_gives_the_dense_figures():
+@pytest.mark.parametrize("compiled_from", [0, 10**9])
+def test_implicit_centring_gives_the_dense_figures(monkeypatch, compiled_from):
+    monkeypatch.setattr("rpcore.projections.sparse._COMPILED_ENTRIES", compiled_from)
     X, y = counts()
     held, plain = Training(sparse.csr_array(X), y, Numbers()), Training(X, y, Numbers())
     right, left, some = X[:4].T, X[:, :4].T, np.array([7, 3, 3])

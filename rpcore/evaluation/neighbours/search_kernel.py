@@ -5,7 +5,7 @@ A tile is flat and of a fixed size, which lets the compiler vectorise the loop o
 
 import numpy as np
 
-from rpcore.learners.kernels import kernel
+from rpcore.projections.kernels import kernel
 
 STAGE, TILE = 8, 256
 """The dimensions and the points of a tile, which stays in the cache while all queries meet it."""
@@ -30,10 +30,10 @@ def search_stage(
         tile, start = tiles[t], t * TILE
         for q in range(len(queries)):
             sums = inner[q, start : start + TILE]
-            if cosine:  # as a constant, it leaves no branch in the loop
-                _screen(sums, queries[q], tile, True, kept[q], after, nearer)
+            if dims == 1:  # as a constant, the depth lets the compiler unroll the inner loop
+                _screen(sums, queries[q], tile, cosine, kept[q], 1, after, nearer)
             else:
-                _screen(sums, queries[q], tile, False, kept[q], after, nearer)
+                _screen(sums, queries[q], tile, cosine, kept[q], STAGE, after, nearer)
             for word in range(len(words)):
                 if not words[word]:
                     continue
@@ -57,13 +57,14 @@ def _screen(
     tile: np.ndarray,
     cosine: bool,
     kept: np.ndarray,
+    depth: int,
     after: np.ndarray,
     nearer: np.ndarray,
 ) -> None:
     """Flag the points that at some dimension are nearer than the farthest that is kept."""
     for i in range(TILE):
         total, is_nearer = sums[i], False
-        for j in range(STAGE):
+        for j in range(depth):
             total += tile[j * TILE + i] * query[j]
             is_nearer |= _far(total, tile[_SIZES + j * TILE + i], cosine) < kept[j, 0]
         after[i], nearer[i] = total, is_nearer
