@@ -1,13 +1,12 @@
 """The verdict's buttons: one that hands over the recommendation, and one for each caution."""
 
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from rpcore.dashboard import session
-from rpcore.dashboard.comparing import can_restore, restore, start_comparison
+from rpcore.dashboard.comparing import can_restore, run_again
 from rpcore.dashboard.fits import model_inputs, reduced_bytes, start_fit
 from rpcore.dashboard.inputs import is_from
 from rpcore.dashboard.labels import DECLARED, mentions_in
@@ -17,7 +16,6 @@ from rpcore.dashboard.shelf import Made
 from rpcore.dashboard.status import show_setback
 from rpcore.dashboard.widgets import download
 from rpcore.dashboard.workspace import Loaded
-from rpcore.errors import InputError
 from rpcore.mentions import mention
 from rpcore.verdict.verdict import Caution, Run
 from rpcore.wording import listed
@@ -61,7 +59,7 @@ def show_remedy(run: Made[Run], caution: Caution) -> None:
     for name, values in remedies:
         if name in DECLARED and (value := _value_after(run, name, values)) != run.inputs[name]:
             label = f"{_action(name, values)} and run again"
-            again = partial(_run_again, run, name, value)
+            again = partial(run_again, run.inputs, name, value)
             st.button(literal(label), f"{label} {caution.text}", on_click=again, wrap=True)
 
 
@@ -77,12 +75,6 @@ def _action(name: str, values: tuple[Any, ...]) -> str:
     return f"Set {mention(name, values[0] if values else True)}"
 
 
-def _run_again(run: Made[Run], name: str, value: Any) -> None:
-    with suppress(InputError):  # the page shows the refusal
-        restore(run, **{name: value})
-        start_comparison()
-
-
 def _offer_model(run: Made[Run], data: Loaded) -> None:
     workspace, (result, verdict) = session.workspace(), run.value
     models, focus = workspace.models, verdict.focus
@@ -91,15 +83,14 @@ def _offer_model(run: Made[Run], data: Loaded) -> None:
     label = "Get the reduced table" if focus.is_reduction else "Fit this model"
     model = models.made_from(inputs)
 
-    def fit() -> None:
-        st.session_state[_AWAITED] = inputs
-        start_fit(data, *choice, run.value)
-
     if model is None:
         is_busy = models.job_for(inputs) is not None
         help = "Fits the recommendation on all rows."
         icon = ":material/download:" if focus.is_reduction else None
-        st.button(label, type="primary", icon=icon, help=help, disabled=is_busy, on_click=fit)
+        if st.button(label, type="primary", icon=icon, help=help, disabled=is_busy):
+            st.session_state[_AWAITED] = inputs
+            start_fit(data, *choice, run.value)
+            st.rerun()
         show_setback(models, workspace.table)
         return
     if focus.is_reduction:
@@ -107,4 +98,4 @@ def _offer_model(run: Made[Run], data: Loaded) -> None:
         download(label, "reduced.csv", make, type="primary", key=_DOWNLOAD)
         if st.session_state.pop(_AWAITED, None) == inputs:
             st.html(_PRESS_DOWNLOAD, unsafe_allow_javascript=True, width="content")
-    link("predict", "Use the model on new rows", ":material/arrow_forward:")
+    link("predict", "New rows", ":material/arrow_forward:")

@@ -1,4 +1,7 @@
-"""What the buttons of the Compare page do: start a run, and set the controls from one."""
+"""What the buttons of the Compare page do: start a run, and set the controls from one.
+
+`loading` is imported on first use, since the first screen does without the readers.
+"""
 
 import os
 from contextlib import suppress
@@ -69,16 +72,31 @@ def take_back() -> None:
     loading.go_back()
 
 
-def restore(run: Made[Run], **changed: Any) -> Loaded:
-    """From a callback: set every control as it was for `run`, but for those `changed`."""
-    from rpcore.dashboard import loading  # the readers, which the first screen does without
+def restore(inputs: Inputs) -> None:
+    """From a callback: set every control as it was for a run of the files in use."""
+    from rpcore.dashboard import loading
 
-    data = session.workspace().data
-    assert data
     loading.go_back()
-    loading.form_of(data).set({**run.inputs, **changed})
-    data = loading.load() or data
-    if data.dataset.task == run.value.result.task:
-        settings_form(data).set({**run.inputs, **changed})
-    session.workspace().runs.pick(run.number)
-    return data
+    _set_reading(inputs)
+    if data := session.workspace().data:
+        settings_form(data).set(inputs)
+    session.workspace().runs.pick(None)
+
+
+def run_again(inputs: Inputs, name: str, value: Any) -> None:
+    """From a callback: as for a run of the files in use, but for one setting."""
+    workspace = session.workspace()
+    restore(inputs)
+    _set_reading({name: value})
+    if workspace.data and not workspace.refusal:
+        settings_form(workspace.data).set({name: value})
+        start_comparison()
+
+
+def _set_reading(values: Inputs) -> None:
+    from rpcore.dashboard import loading
+
+    if data := session.workspace().data:
+        loading.form_of(data).set(values)
+        with suppress(InputError):  # the workspace keeps the refusal, and the page shows it
+            loading.load()

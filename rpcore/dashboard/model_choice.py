@@ -33,13 +33,11 @@ def fitted_here(data: Loaded) -> Made[AnyModel] | None:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             choice = data, settings, *_ask_method(data, run)
             wanted = model_inputs(*choice)
-            st.button(
-                "Fit on all rows",
-                type="secondary" if workspace.models.made_from(wanted) else "primary",
-                disabled=workspace.models.job_for(wanted) is not None,
-                on_click=start_fit,
-                args=(*choice, run and run.value),
-            )
+            kind = "secondary" if workspace.models.made_from(wanted) else "primary"
+            is_busy = workspace.models.job_for(wanted) is not None
+            if st.button("Fit on all rows", type=kind, disabled=is_busy):  # type: ignore[arg-type]
+                start_fit(*choice, run and run.value)
+                st.rerun()
         source = f"run {run.number}" if run else "the controls of the Compare page"
         st.caption(
             literal(

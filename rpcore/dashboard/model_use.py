@@ -159,7 +159,7 @@ def _show_answers(model: AnyModel, answers: Answers, form: Form) -> None:
             )
         st.markdown(_in_brief(table) if is_predictor else f"{counted(len(table), 'row')}.")
     ask_about_warnings([*model.warnings, *rows.warnings], form)
-    ask_about_notes(notes, form)
+    ask_about_notes([note for note in notes if note not in rows.warnings], form)
     if isinstance(model, FittedModel) and (score := external_score(model, rows, table)):
         st.info(literal(score.text), icon=":material/fact_check:")
         if score.confusion is not None:
@@ -176,8 +176,8 @@ def _in_brief(predictions: pd.DataFrame) -> str:
         return f"{rows}, all like the training rows."
     verb = "is" if unusual == 1 else "are"
     return (
-        f"{rows}, of which :orange-badge[{unusual:,} {verb} unusual]: trust those predictions "
-        "less. The last column says why."
+        f"{rows}, of which **{unusual:,} {verb} unusual** and less to be trusted. The last column "
+        "says why."
     )
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 import streamlit as st
 
 from rpcore.dashboard.forms import Form
-from rpcore.dashboard.labels import as_control, mentions_in
+from rpcore.dashboard.labels import mentions_in
 from rpcore.dashboard.literal import literal
 from rpcore.dashboard.widgets import show_error, show_notes, show_warnings
+from rpcore.mentions import mention
 
 
 def ask_about_refusal(message: str, form: Form) -> None:
@@ -38,5 +39,5 @@ def offer_answers(message: str, form: Form) -> None:
     if proposed:
         with st.container(horizontal=True):
             for name, value in proposed:
-                label = literal(as_control(name, value).strip("“”"))
+                label = literal(f"Set {mention(name, value)}")
                 st.button(label, f"{label} {message}", on_click=form.add, args=(name, value))

@@ -61,7 +61,7 @@ def show_state(shown: Made[Run] | None, wanted: Inputs | None, names: dict[int, 
     elif shown.is_of(table):
         _offer_fragment(shown)
     if shown.is_of(table) and not runs.job_for(wanted):
-        back = partial(restore, shown) if can_restore(shown) else None
+        back = partial(restore, shown.inputs) if can_restore(shown) else None
         show_mismatch("result", shown, wanted, back)
     if oldest := runs.next_to_go():
         st.caption(

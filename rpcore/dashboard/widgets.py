@@ -1,4 +1,7 @@
-"""Widgets that several pages use."""
+"""Widgets that several pages use.
+
+Streamlit keeps a widget's callback until the session ends, so none may hold a table or a model.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager

@@ -1,7 +1,12 @@
 import gc
+import io
 import weakref
 
+import numpy as np
+import pandas as pd
 import pytest
+from scipy import sparse
+from scipy.io import mmwrite
 
 
 def test_a_guess_can_be_overridden(user, plain):
@@ -72,3 +77,59 @@ def test_a_replaced_upload_is_freed(user, plain):
     user.load("other.csv", plain).go("compare")
     gc.collect()
     assert [own() for own in held] == [None, None]
+
+
+def test_the_preview_shows_each_samples_label(user, genes):
+    user.load("genes.csv", genes[0])
+    assert user.dataset.target is None and user.control("Labels in a second file, if")
+    user.give("Labels", "labels.csv", genes[1]).set("Target", "state")
+    preview = user.app.dataframe[0].value.set_index("sample")
+    assert preview["state"].to_dict() == {f"s{i}": "ill" if i < 15 else "well" for i in range(40)}
+
+
+def test_two_links_that_disagree_are_a_question(user):
+    rows = range(20)
+    table = "well,sample,a,b\n" + "".join(f"w{i},s{i},{i * 7 % 5}.5,{i * 3 % 7}.1\n" for i in rows)
+    labels = "well,sample,state\n" + "".join(f"w{19 - i},s{i},{'xy'[i < 8]}\n" for i in rows)
+    user.load("table.csv", table).give("Labels", "labels.csv", labels)
+    assert user.app.error and any(own.endswith(": well”") for own in user.labels)
+    user.press(next(own for own in user.labels if own.endswith(": sample”")))
+    assert not user.app.error and user.dataset.y.tolist() == [1] * 8 + [0] * 12
+
+
+def test_an_unknown_encoding_is_a_question(user, plain):
+    user.load("czech.csv", plain.replace("yes", "šťastný").encode("cp1250"))
+    assert "“Encoding" in user.app.error[0].value
+    assert "šťastný" in user.press("Set “Encoding: cp1250”").dataset.classes
+
+
+def test_a_further_file_has_its_own_layout(user, genes):
+    labels = "Cohort of 2020\n" + genes[1].replace("ill", "šťastný").replace(",", ";")
+    user.load("genes.csv", genes[0]).give("Labels", "labels.csv", labels.encode("cp1250"))
+    user.set("Encoding (labels", "cp1250").set("Title lines (labels", 1).set("Target", "state")
+    assert user.dataset.classes == ("well", "šťastný")
+    assert user.workspace.data.options.encoding is None
+    assert not user.give("Labels", "other.csv", genes[1]).app.error
+    assert user.workspace.data.options.labels_skip_lines is None
+
+
+def test_a_target_that_looks_like_a_feature_can_be_given_up(user):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 30))).add_prefix("dim")
+    assert user.load("vectors.csv", table.to_csv(index=False)).dataset.target == "dim29"
+    assert user.press("Set “No target”").dataset.X.shape == (40, 30)
+    assert "Target" not in user.labels and "Minimum recall" in user.go("compare").labels
+
+
+def test_a_matrix_market_set_is_uploaded_together_and_stays_sparse(user):
+    counts, matrix = sparse.random_array((50, 30), density=0.2, rng=0), io.BytesIO()
+    mmwrite(matrix, counts)
+    parts = {
+        "matrix.mtx": matrix.getvalue(),
+        "barcodes.tsv": "".join(f"cell{i}\n" for i in range(30)).encode(),
+        "features.tsv": "".join(f"id{i}\tgene{i}\tGene Expression\n" for i in range(50)).encode(),
+    }
+    user.go("data").set("Your table", [(name, data, "text/plain") for name, data in parts.items()])
+    assert user.dataset.is_sparse and user.dataset.X.shape == (30, 50)
+    assert user.app.dataframe[0].value["sample"][2] == "cell2"
+    user.set("Your table", [(f"{name}.csv", b"a,b\n1,2\n", "text/csv") for name in "ab"])
+    assert user.app.error and user.dataset.is_sparse

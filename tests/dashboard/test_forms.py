@@ -53,7 +53,7 @@ def test_controls_come_and_go_with_what_they_depend_on(user):
     assert "Folds" not in user.set("Hold-out share", 0.3).labels
     assert "Prefer" in user.set("Choose for me", True).labels
     user.go("data", "Pick a sample").set("Sample", "tecator").go("compare")
-    assert user.control("Wavelengths").value == (user.control("Wavelengths").min, 1048)
+    assert user.control("Wavelengths").value == (850, 1050)
 
 
 def test_every_reading_option_of_a_text_file_has_a_control(user, genes):
