@@ -47,11 +47,15 @@ def check_unpacked(name: str, size: int) -> None:
     )
 
 
-def check_cells(name: str, rows: int, columns: int) -> None:
+def check_columns(name: str, columns: int) -> None:
     require(
         columns <= MAX_COLUMNS,
         f"{name} has {columns:,} columns, above the limit of {MAX_COLUMNS:,}. Keep fewer columns.",
     )
+
+
+def check_cells(name: str, rows: int, columns: int) -> None:
+    check_columns(name, columns)
     _require_room(
         rows * columns <= MAX_CELLS,
         f"{name} has {rows:,} rows of {columns:,} columns, above the limit of {MAX_CELLS:,} "
@@ -61,7 +65,7 @@ def check_cells(name: str, rows: int, columns: int) -> None:
 
 def check_entries(name: str, rows: int, columns: int, entries: int) -> None:
     """For a sparse matrix, whose shape costs its file nothing."""
-    check_cells(name, 1, columns)
+    check_columns(name, columns)
     require(
         rows <= MAX_LINES,
         f"{name} has {rows:,} rows, above the limit of {MAX_LINES:,}. Keep fewer rows.",

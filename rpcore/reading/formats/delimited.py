@@ -125,7 +125,7 @@ def _head(
     row = fields(records[start].text.removeprefix("# "), separator)
     below = [other for other in rows[start + 1 :] if len(other) == width and any(other)]
 
-    if len(row) == width - 1 and options.header is not False and _are_names(row, below):
+    if 0 < len(row) == width - 1 and options.header is not False and _are_names(row, below):
         if row[-1] and below and not any(other[-1] for other in below):
             return [*row, ""], records[start:]
         account.notes.append("The header is one field short, so the first column holds row names.")

@@ -17,7 +17,7 @@ from rpcore.reading.formats.records import fields
 from rpcore.reading.formats.table import ANNOTATION, NAMES, QUANTITY, Table
 from rpcore.reading.formats.tools import COUNTERS, COUNTS, TOOLS, Tool
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import counted, listed, quoted
+from rpcore.wording import listed, quoted
 
 _NEAR = 30
 """How many lines from the start, or the end, a mark is looked for."""
@@ -39,7 +39,7 @@ class Section:
 
 def read_export(name: str, lines: list[str], options: ReadOptions) -> Table | None:
     """None if the lines bear no known marks, or the user lays them out another way."""
-    section = _find(lines) or (Section(Tool("")) if options.sample_columns else None)
+    section = _find(lines)
     if not section:
         return None
     tool, start = section.tool, section.header
@@ -54,13 +54,13 @@ def read_export(name: str, lines: list[str], options: ReadOptions) -> Table | No
         )
         lines = lines[:end]
     table = read_delimited(name, lines, options)
-    if tool.name:
-        table.account.notes.insert(
-            0,
-            f"Read as a file from {tool.name}. To read it as any other table, set "
-            f"{mention('plain', True)}.",
-        )
+    table.account.notes.insert(0, recognised(tool.name))
     return _turned(table, section, lines[: start or 0], options)
+
+
+def recognised(tool: str) -> str:
+    plain = mention("plain", True)
+    return f"Read in the layout of {tool}. To read it as any other table, set {plain}."
 
 
 def without_counters(table: Table) -> Table:
@@ -122,7 +122,7 @@ def _turned(table: Table, section: Section, preamble: list[str], options: ReadOp
     trimmed = replace(
         table,
         grid=stacked_cells([cells_of_text(top, table.format.decimal or "."), measured]),
-        format=replace(table.format, tool=tool.name or None),
+        format=replace(table.format, tool=tool.name),
         lines=np.r_[np.full(len(top), table.lines[0]), table.lines[1:][features]],
         positions=table.positions[columns],
     )
@@ -161,9 +161,7 @@ def _sample_columns(
         f"{mention('sample_columns')}, or set {mention('plain', True)}.",
     )
     if others := [header[column] for column in np.flatnonzero(~usable)[1:] if header[column]]:
-        table.account.notes.append(
-            f"Left out as not samples: {counted(len(others), 'column')}, {listed(others, most=5)}."
-        )
+        table.account.notes.append(f"Left out as not samples: {listed(others, most=5)}.")
     return np.flatnonzero(usable)
 
 

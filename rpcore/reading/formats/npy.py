@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rpcore.data.limits import check_cells, check_lines, check_unpacked
+from rpcore.data.limits import check_cells, check_columns, check_lines, check_unpacked
 from rpcore.errors import require
 from rpcore.reading.formats.blocks import Blocks, block_rows
 from rpcore.reading.formats.frames import as_frame, table_from_frame
@@ -45,7 +45,7 @@ def blocks(source: InputFile, options: ReadOptions) -> Blocks[Table] | None:
     if not header.is_matrix or options.samples_in_columns:
         return None
     rows, width = header.shape
-    check_cells(source.name, 1, width)
+    check_columns(source.name, width)
     return Blocks(_tables(source), rows) if rows > block_rows(width) else None
 
 
@@ -83,6 +83,8 @@ def table_from_array(name: str, array: np.ndarray, options: ReadOptions, kind: s
         return table_from_frame(name, frame, kind)
     if array.ndim == 1 or array.shape[1:] == (1,) or array.dtype.kind in "SU":
         frame = as_frame(name, checked_text(name, array[:, None] if array.ndim == 1 else array))
+        if frame.shape[1] == 1:
+            frame.columns = ["label"]
         table = table_from_frame(name, frame, kind)
         return replace(table, format=Format(kind, header=False), positional=True)
     turned = bool(options.samples_in_columns)

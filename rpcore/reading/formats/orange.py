@@ -5,8 +5,8 @@ import io
 import re
 from dataclasses import replace
 
-from rpcore.mentions import mention
 from rpcore.reading.formats.delimited import read_delimited
+from rpcore.reading.formats.exports import recognised
 from rpcore.reading.formats.records import fields
 from rpcore.reading.formats.table import ANNOTATION, CATEGORY, TARGET, Table
 from rpcore.reading.options import ReadOptions
@@ -34,10 +34,7 @@ def read_orange(name: str, lines: list[str], options: ReadOptions) -> Table | No
     csv.writer(header, delimiter=separator, lineterminator="").writerow(c[0] for c in columns)
     options = replace(options, separator=separator, header=True, skip_lines=0)
     table = read_delimited(name, [header.getvalue(), *body], options)
-    table.account.notes.append(
-        "Read as a file from Orange, with the types and roles that it gives the columns. To read "
-        f"it as any other table, set {mention('plain', True)}."
-    )
+    table.account.notes.append(recognised("Orange"))
     declared = {
         column: columns[position - 1][1:]
         for column, position in zip(table.columns, table.positions, strict=True)

@@ -7,7 +7,7 @@ size. So values are counted from the footer, and text is measured before it is s
 from collections.abc import Iterator
 from typing import IO, Any
 
-from rpcore.data.limits import MAX_UNPACKED_BYTES, check_cells, check_unpacked
+from rpcore.data.limits import MAX_UNPACKED_BYTES, check_columns, check_unpacked
 from rpcore.reading.formats.blocks import block_rows
 
 _BUFFER = 2**16
@@ -37,7 +37,7 @@ def batches(name: str, file: Any) -> Iterator[tuple[Any, int]]:
     if not rows:
         return
     width = -(-count_values(file) // rows)
-    check_cells(name, 1, width)
+    check_columns(name, width)
     longest = _longest_row(file)
     step = max(1, min(block_rows(width), MAX_UNPACKED_BYTES // 4 // longest))
     for batch in file.iter_batches(step, columns=_readable(file), use_threads=False):

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from rpcore.data.limits import MAX_COLUMNS, check_cells
+from rpcore.data.limits import MAX_COLUMNS, check_columns
 from rpcore.errors import InputError
 from rpcore.reading.formats.notation import is_number, tidy
 
@@ -120,7 +120,7 @@ def split_records(
             continue
         width = line.count(separator) + 1
         if width > MAX_COLUMNS:
-            check_cells(name, 1, width)
+            check_columns(name, width)
         if '"' in line:
             line, width = _quoted_record(name, number, line, numbered, separator)
         records.append(Record(number, line, width))

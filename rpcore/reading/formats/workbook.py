@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -22,6 +23,7 @@ from rpcore.reading.formats.text import read_lines
 from rpcore.reading.options import ReadOptions
 from rpcore.wording import counted, listed, quoted
 
+_OUT_OF_ROOM = re.compile(rb"memory allocation|MemoryError|Cell limit")
 _MOST_UNSTORED = 0.1
 """The share of a column's cells that may be formulas without values, as a row of totals is."""
 
@@ -72,7 +74,7 @@ def _ask(source: InputFile, **request: Any) -> dict[str, Any]:
     command = [sys.executable, "-P", sheet_process.__file__, json.dumps(request)]
     done = subprocess.run(command, input=source.read(), capture_output=True, check=False)
     require(
-        b"memory allocation" not in done.stderr and b"MemoryError" not in done.stderr,
+        not _OUT_OF_ROOM.search(done.stderr),
         f"{source.name} has a sheet that is too large to lay out. Delete any stray cells far from "
         "the table, or save it as CSV.",
     )

@@ -5,7 +5,9 @@ import csv
 import gzip
 import io
 import lzma
+import os
 import re
+import sys
 import zipfile
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from rpcore.data import limits
 from rpcore.errors import InputError
 from rpcore.mentions import mention
 from rpcore.reading.formats import parsing
+from rpcore.reading.formats.notation import number
 from rpcore.reading.read import InputFile, ReadOptions, read_table
 
 SHEETS = Path(__file__).with_name("sheets")
@@ -303,3 +306,37 @@ def test_any_text_gives_a_dataset_or_a_message(read, rows, separator):
     else:
         assert dataset.X.shape == (len(dataset.y), len(dataset.schema.features))
         assert not np.isinf(dataset.X).any()
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp850", "grün"), ("shift_jis", "高さ、幅")])
+def test_other_encodings_are_asked_for(read, frame, encoding, name):
+    content = text(frame.rename(columns={"größe": name})).encode(encoding)
+    with pytest.raises(InputError, match="name its encoding"):
+        read(content)
+    assert read(content, encoding=encoding).schema.features[0] == name
+
+
+def test_a_very_long_cell(read, frame, values):
+    frame.insert(1, "remark", ["long, " * 30_000] + [f"short {row}" for row in range(23)])
+    np.testing.assert_allclose(read(frame).X, values)
+
+
+def test_names_with_spaces_do_not_make_spaces_the_separator(source):
+    table = read_table(source("sample,condition\n" + "".join(f"{n} WT,b\n" for n in range(12))))
+    assert table.columns == ("sample", "condition")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems refuse such names.")
+def test_a_name_that_is_not_utf8(tmp_path, frame):
+    path = tmp_path / os.fsdecode(b"gr\xfcn.csv")
+    path.write_bytes(text(frame).encode())
+    assert read_table(InputFile.from_path(path)).name == "gr\ufffdn.csv"
+
+
+@pytest.mark.parametrize("dirt", [[], ["NA", "", " 7 ", "+3", "<LOD", "1e3", "5%"]])
+def test_bulk_conversion_agrees_with_cell_by_cell(source, dirt):
+    rng = np.random.default_rng(0)
+    cells = rng.choice([*map(repr, rng.lognormal(0, 9, 50).tolist()), *dirt], (40, 30))
+    table = read_table(source(pd.DataFrame(cells).add_prefix("x")), ReadOptions(decimal="."))
+    expected = [[number(cell.strip()) for cell in row] for row in cells]
+    np.testing.assert_array_equal(table.body.numbers, expected)
