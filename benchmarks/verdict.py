@@ -1,98 +1,127 @@
-"""How often the verdict sees something in noise, and how often it misses what is there.
+"""How often the verdict is right, on generated tables whose truth is known.
 
-    RPCORE_DATA=FOLDER python -m benchmarks.verdict [PART ...] [--tables N] [--jobs N]
+    python -m benchmarks.verdict [PART ...] [--tables N] [--jobs N] [--only TEXT]
 
 Prints the tables of docs/evaluation.md, and exits with 1 if an aim is missed.
 """
 
 import argparse
-import os
 import sys
-from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy.stats import binom, binomtest
+from sklearn.linear_model import RidgeClassifierCV, RidgeCV
+from sklearn.model_selection import KFold, StratifiedKFold, permutation_test_score
+from sklearn.preprocessing import StandardScaler
 
-from rpcore.comparison.running import run_comparison
-from rpcore.data.dataset import Dataset, Schema
-from rpcore.data.generators import gaussian_mixture, off_axis
+from benchmarks.designs import NOISE, POWER, TRUTH, Design
+from rpcore.comparison.running import needs_guard, run_comparison
+from rpcore.data.dataset import Dataset
+from rpcore.ensembles.ensemble import fit_ensemble
+from rpcore.evaluation.fold import train_on
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.metrics import METRICS, Answers
 from rpcore.evaluation.settings import settings_from
-from rpcore.reading.formats.input_file import InputFile
-from rpcore.reading.options import ReadOptions
-from rpcore.reading.read import read_dataset
-from rpcore.verdict.judging import Verdict, judge
+from rpcore.verdict.verdict import Run
 
-ROWS, FEATURES = 60, 500
-MOST_FALSE, FEWEST_FOUND = 0.1, 0.8
-QUICK = "pca,pls,none"
-"""The ensembles would take ten times as long."""
-
-Tables = Callable[..., Dataset]
+QUICK = {"methods": "pca,pls,none"}
+"""The ensembles would take ten times as long, so most designs go without them."""
+LEVEL, COVERAGE, WIDTH, BIAS = 0.05, 0.9, 1.5, 0.02
+FRESH_ROWS = 3000
+SHUFFLES = 39
+TRUE_AT = (1, 2, 3, 5, 10, 25)
 
 
-def noise(seed: int, target: str = "even", replicates: int = 1) -> Dataset:
-    """Features that say nothing of the target. A subject's replicates are nearly identical."""
-    rng, subjects = np.random.default_rng(seed), np.arange(ROWS) // replicates
-    count = ROWS // replicates
-    X = rng.standard_normal((count, FEATURES))[subjects]
-    X += 0.01 * rng.standard_normal(X.shape)
-    y = {
-        "even": rng.permutation(np.arange(count) % 2),
-        "uneven": rng.permutation(np.arange(count) % 5 // 4),
-        "skewed": rng.lognormal(size=count),
-    }[target][subjects]
-    schema = Schema(tuple(f"feature{column + 1}" for column in range(FEATURES)))
-    dataset = Dataset("Noise", X, y, schema, "target", () if target == "skewed" else ("A", "B"))
-    return replace(dataset, groups=subjects, group_name="subject") if replicates > 1 else dataset
+def compared(design: Design, seed: int) -> tuple[Run, Dataset, Dataset]:
+    table, validation, fresh = design.tables(seed, FRESH_ROWS)
+    settings = settings_from(seed=seed, **QUICK | design.choices)
+    return run_comparison(table, settings, validation, jobs=1), table, fresh
 
 
-def public(name: str, seed: int) -> Dataset:
-    path = Path(os.environ["RPCORE_DATA"], "clean", f"{name}.csv.gz")
-    return read_dataset(InputFile.from_path(path), ReadOptions(target="target"))
+def on_noise_table(design: Design, seed: int) -> tuple[bool, float]:
+    verdict = compared(design, seed)[0].verdict
+    return verdict.beats_chance, verdict.best.score - verdict.chance
 
 
-DESIGNS: dict[str, tuple[Tables, dict[str, Any]]] = {
-    "classes of 48 and 12": (partial(noise, target="uneven"), {}),
-    "a log-normal number": (partial(noise, target="skewed"), {}),
-    "by ROC AUC": (noise, {"metric": "roc_auc"}),
-    "2 folds": (noise, {"folds": 2}),
-    "3 repeats": (noise, {"repeats": 3}),
-    "hold-out of 25%": (noise, {"holdout": 0.25}),
-    "time-ordered": (noise, {"ordered": True}),
-    "20 subjects × 3 rows, grouped": (partial(noise, replicates=3), {}),
-}
-SIGNALS: dict[str, tuple[Tables, dict[str, Any], str]] = {
-    "off-axis": (off_axis, {"methods": "pca,pls", "dims": "1-3"}, "PLS wins"),
-    "off-axis, default methods": (off_axis, {"learner": "knn", "dims": "1-3"}, "PLS wins"),
-    "off-axis, 2 features": (
-        partial(off_axis, features=2),
-        {"methods": "pca,rtdr", "dims": "1"},
-        "RTDR wins",
-    ),
-    "tecator_fat": (
-        partial(public, "tecator_fat"),
-        {"methods": "pca,rpe,rtdr", "dims": "1"},
-        "RTDR wins",
-    ),
-    "Gaussian mixture, 150 × 200": (
-        partial(gaussian_mixture, 150, 200),
-        {"dims": "1-5"},
-        "PCA is as good and simpler",
-    ),
-}
+def on_signal_table(design: Design, seed: int) -> tuple[bool, bool]:
+    run, table, _ = compared(design, seed)
+    return run.verdict.beats_chance, reference_p(table, seed) <= LEVEL
 
 
-def verdict_on(tables: Tables, seed: int, choices: dict[str, Any]) -> Verdict:
-    return judge(run_comparison(tables(seed=seed), settings_from(seed=seed, **choices), jobs=1))
+def reference_p(table: Dataset, seed: int) -> float:
+    """scikit-learn's test of a tuned ridge. It cannot shuffle whole groups, so it gets their means."""
+    X, y = table.X, table.y
+    if table.groups is not None:
+        rows = [table.groups == group for group in np.unique(table.groups)]
+        X, y = (
+            np.array([X[own].mean(axis=0) for own in rows]),
+            np.array([y[own][0] for own in rows]),
+        )
+    alphas = np.logspace(-1, 4, 6)
+    if table.classes:
+        model, scoring = RidgeClassifierCV(alphas, class_weight="balanced"), "balanced_accuracy"
+        folds = StratifiedKFold(min(5, np.bincount(y).min()), shuffle=True, random_state=seed)
+    else:
+        model, scoring = RidgeCV(alphas), "neg_mean_squared_error"
+        folds = KFold(5, shuffle=True, random_state=seed)
+    X = StandardScaler().fit_transform(X)
+    return permutation_test_score(model, X, y, cv=folds, scoring=scoring, n_permutations=SHUFFLES)[
+        2
+    ]
 
 
-def verdicts_on(tables: Tables, count: int, jobs: int, **choices: Any) -> list[Verdict]:
-    return Parallel(jobs)(delayed(verdict_on)(tables, seed, choices) for seed in range(count))
+def on_truth_table(design: Design, seed: int) -> tuple[float, ...] | None:
+    """Whether the interval holds the truth, its width over a plain one's, the bias and the loss."""
+    (result, verdict), table, fresh = compared(design, seed)
+    if (own := verdict.recommendation) is None:
+        return None
+    metric = METRICS[result.metric]
+    preprocessor, training = train_on(table, slice(None), result.settings, needs_guard(table))
+    X = preprocessor.transform(fresh.X)
+
+    def true_score(method: str, dimension: int | None) -> float:
+        recipe = METHODS[method].recipe(result.settings, table.kind)
+        d = METHODS[method].columns(dimension or 0, recipe.source.limit(training), result.settings)
+        model = fit_ensemble(recipe, training, d, calibrated=True, balanced=metric.balanced)
+        outputs = model.predict(X)
+        predicted = model.decide(outputs) if table.classes else outputs[:, 0]
+        return float(metric.of(Answers(predicted[None], outputs.T[None]), fresh.y)[0])
+
+    truth = true_score(own.method, own.dimension)
+    rivals = [
+        true_score(name, int(d) or None)
+        for name, outcome in result.outcomes.items()
+        for d in outcome.dims
+        if d in (0, *TRUE_AT)
+    ]
+    low, high = own.interval
+    loss = max(metric.sign * (score - truth) for score in (truth, *rivals))
+    width = (high - low) / plain_width(Run(result, verdict), seed)
+    return low <= truth <= high, width, own.score - truth, loss
+
+
+def plain_width(run: Run, seed: int) -> float:
+    """Of a binomial (Wilson) interval for accuracy, and else of a bootstrap of rows or groups."""
+    result, own = run.result, run.verdict.focus
+    outcome, rows = result.outcomes[own.method], result.held_rows
+    predicted, y = outcome.predicted[outcome.place(own.dimension or 0)], result.y[rows]
+    units = rows if result.groups is None else result.groups[rows]
+    members = [np.flatnonzero(units == unit) for unit in np.unique(units)]
+    if result.kind.is_categorical:
+        rows_worth = len(members) / len(y) / np.sum(METRICS[result.metric].weights(y) ** 2)
+        count = len(members) if result.metric == "accuracy" else round(rows_worth)
+        low, high = binomtest(round(own.pooled * count), count).proportion_ci(method="wilson")
+        return high - low
+    rng = np.random.default_rng(seed)
+    samples = (
+        np.concatenate([members[at] for at in rng.integers(len(members), size=len(members))])
+        for _ in range(300)
+    )
+    scores = [METRICS[result.metric].of(Answers(predicted[None, at]), y[at])[0] for at in samples]
+    return float(np.ptp(np.nanquantile(scores, [0.025, 0.975])))
 
 
 def row(*cells: object) -> None:
@@ -105,70 +134,85 @@ def header(*cells: str) -> None:
     row(*["---"] * len(cells))
 
 
-def few_are_false(label: str, verdicts: list[Verdict]) -> bool:
-    beating = sum(verdict.beats_chance for verdict in verdicts)
-    row(label, beating, sum(verdict.winner is not None for verdict in verdicts))
-    return sum(bool(v.beats_chance or v.winner) for v in verdicts) <= MOST_FALSE * len(verdicts)
+Each = Callable[[Callable[..., Any], Design], list[Any]]
 
 
-def on_noise(count: int, jobs: int) -> bool:
-    header(f"Of {count} noise tables", "Beat guessing", "Have a winner")
-    verdicts = verdicts_on(noise, count, jobs)
-    met = few_are_false("two even classes, all defaults", verdicts)
-    pca = [next(s for s in verdict.standings if s.method == "pca") for verdict in verdicts]
-    print(
-        f"\nPCA's mean accuracy: {np.mean([s.at_dimension for s in pca]):.3f} at its recommended "
-        f"dimension, {np.mean([s.score for s in pca]):.3f} corrected."
-    )
-    return met
+def on_noise(designs: list[Design], each: Each) -> bool:
+    header("Noise", "Tables", "Beat guessing", "Score to expect, less guessing's")
+    met, claims = True, []
+    for design in designs:
+        beats, gains = zip(*each(on_noise_table, design), strict=True)
+        is_share = design.classes is not None
+        row(design.label, len(beats), sum(beats), f"{np.mean(gains):+.3f}" if is_share else "")
+        met &= sum(beats) <= binom.ppf(0.995, len(beats), LEVEL)
+        met &= not is_share or np.mean(gains) <= BIAS + 2 * np.std(gains) / len(gains) ** 0.5
+        claims += beats
+    row("All", len(claims), f"{sum(claims)} ({np.mean(claims):.1%})", "")
+    return bool(met and sum(claims) <= binom.ppf(0.975, len(claims), LEVEL))
 
 
-def on_designs(count: int, jobs: int) -> bool:
-    header(f"Of {count} noise tables, with {QUICK}", "Beat guessing", "Have a winner")
-    met = [
-        few_are_false(label, verdicts_on(tables, count, jobs, methods=QUICK, **choices))
-        for label, (tables, choices) in DESIGNS.items()
-    ]
-    return all(met)
-
-
-def on_signals(count: int, jobs: int) -> bool:
-    count, met = max(count // 5, 1), True
-    header("Table", "Settings", "Right verdict", f"Of {count} seeds", "Otherwise")
-    for label, (tables, choices, right) in SIGNALS.items():
-        headlines = [verdict.headline for verdict in verdicts_on(tables, count, jobs, **choices)]
-        others = Counter(text for text in headlines if not text.startswith(right))
-        flags = " ".join(f"--{name} {value}" for name, value in choices.items())
-        row(label, f"`{flags}`", right, count - others.total(), " ".join(others))
-        met &= count - others.total() >= FEWEST_FOUND * count
-    return met
-
-
-def on_public(count: int, jobs: int) -> bool:
-    header("Table", "Beats guessing", "Verdict")
+def on_power(designs: list[Design], each: Each) -> bool:
+    header("Signal", "Tables", "rpcore finds it", "`permutation_test_score` finds it")
     met = True
-    for name in "golub_leukemia", "tecator_fat":
-        verdict = verdict_on(partial(public, name), 0, {})
-        row(name, "yes" if verdict.beats_chance else "no", verdict.text)
-        met &= verdict.beats_chance
-    return met
+    for design in designs:
+        ours, theirs = zip(*each(on_signal_table, design), strict=True)
+        row(design.label, len(ours), sum(ours), sum(theirs))
+        met &= np.mean(ours) >= design.least_power
+    return bool(met)
 
 
-PARTS = {"noise": on_noise, "designs": on_designs, "signals": on_signals, "public": on_public}
+def on_truth(designs: list[Design], each: Each) -> bool:
+    header(
+        "Signal", "Recommended", "Covered", "Width", "Expected less true", "Loss against the best"
+    )
+    every: list[tuple[float, ...]] = []
+    for design in designs:
+        if found := [own for own in each(on_truth_table, design) if own is not None]:
+            truth_row(design.label, found)
+            every += found
+    coverage, width = truth_row("All", every)
+    return coverage >= COVERAGE and width <= WIDTH
+
+
+def truth_row(label: str, found: list[tuple[float, ...]]) -> tuple[float, float]:
+    covered, widths, biases, losses = np.transpose(found)
+    coverage, width = float(covered.mean()), float(np.median(widths))
+    row(
+        label,
+        len(found),
+        f"{coverage:.0%}",
+        f"{width:.2f}",
+        f"{biases.mean():+.3f}",
+        f"{losses.mean():.3f}",
+    )
+    return coverage, width
+
+
+PARTS = {"noise": (on_noise, NOISE), "power": (on_power, POWER), "truth": (on_truth, TRUTH)}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
-    parser.add_argument("--tables", type=int, default=100, help="noise tables of each kind")
+    parser.add_argument("--tables", type=int, default=100, help="of each quick design")
+    parser.add_argument("--seed", type=int, default=0, help="of the first table")
+    parser.add_argument("--only", default="", help="the designs whose label has this text")
     parser.add_argument("--jobs", type=int, default=-1, help="processes; default: all cores")
     given = parser.parse_args()
-    parts = given.parts or list(PARTS)
-    if unknown := set(parts) - set(PARTS):
+    if unknown := set(given.parts) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}")
-    if {"signals", "public"} & set(parts) and not os.environ.get("RPCORE_DATA"):
-        parser.error("signals and public need RPCORE_DATA, the folder of public tables")
-    missed = [part for part in parts if not PARTS[part](given.tables, given.jobs)]
+
+    def each(measure: Callable[..., Any], design: Design) -> list[Any]:
+        seeds = range(given.seed, given.seed + max(1, round(given.tables * design.share)))
+        return Parallel(given.jobs)(delayed(measure)(design, seed) for seed in seeds)
+
+    missed = []
+    for part in given.parts or PARTS:
+        measure, designs = PARTS[part]
+        if (chosen := [own for own in designs if given.only in own.label]) and not measure(
+            chosen, each
+        ):
+            missed.append(part)
     print(f"\nAims missed: {', '.join(missed)}." if missed else "\nEvery aim is met.")
     return bool(missed)
 

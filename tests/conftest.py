@@ -7,7 +7,7 @@ import pytest
 
 from rpcore.comparison.running import run_comparison
 from rpcore.data.dataset import Dataset, Schema
-from rpcore.evaluation.settings import settings_from
+from rpcore.evaluation.settings import settings_for
 
 
 def pytest_make_parametrize_id(val, argname):
@@ -68,14 +68,34 @@ def table(as_dataset):
 
 
 @pytest.fixture(scope="session")
-def run():
-    """A comparison with small ensembles."""
+def judged():
+    """A comparison with small ensembles: its result and verdict."""
 
     def compare(dataset, test=None, *, jobs=1, scheduler=None, watch=None, **choices):
-        settings = settings_from(**{"rpe_members": 6, "rtdr_members": 3, **choices})
+        settings = settings_for(dataset.task, **{"rpe_members": 6, "rtdr_members": 3, **choices})
         return run_comparison(dataset, settings, test, jobs=jobs, scheduler=scheduler, watch=watch)
 
     return compare
+
+
+@pytest.fixture(scope="session")
+def run(judged):
+    """The result alone."""
+    return lambda *arguments, **choices: judged(*arguments, **choices).result
+
+
+@pytest.fixture(scope="session")
+def subjects(as_dataset):
+    """One factor per subject sets both its features and its target; the true R² is about 0.95."""
+
+    def build(count, replicates=1, seed=0, loading=1.0):
+        rng, of = np.random.default_rng(seed), np.repeat(np.arange(count), replicates)
+        z = rng.standard_normal(count)
+        X = np.outer(z[of], loading * rng.standard_normal(50)) + rng.normal(0, 0.5, (len(of), 50))
+        y = (z + 0.2 * rng.standard_normal(count))[of]
+        return as_dataset(X, y, **({"groups": of} if replicates > 1 else {}))
+
+    return build
 
 
 @pytest.fixture(scope="session")

@@ -91,7 +91,7 @@ class Metric:
         if not self.balanced:
             return values - values.mean(axis=1, keepdims=True)
         counts = np.bincount(y)
-        means = values @ (y[:, None] == np.arange(len(counts))) / np.maximum(counts, 1)
+        means = values @ np.eye(len(counts))[y] / np.maximum(counts, 1)
         return values - means[:, y]
 
     def _mean(self, answers: Answers, y: np.ndarray) -> np.ndarray:
@@ -199,7 +199,7 @@ METRICS = {
     "balanced_accuracy": Metric("Balanced accuracy", _CLASSES, 1, _is_right, balanced=True),
     "roc_auc": _Ranking("ROC AUC", _CLASSES, 1, _placements, True, reads_probabilities=True),
     "brier": Metric("Brier score", _CLASSES, -1, _brier, reads_probabilities=True, scale="error"),
-    "r2": _Explained("R²", _NUMBERS, 1, _squared_error, scale="explained", least_spread=1.5),
+    "r2": _Explained("R²", _NUMBERS, 1, _squared_error, scale="explained", least_spread=1.8),
     "mse": Metric("MSE", _NUMBERS, -1, _squared_error, scale="error", least_spread=1.4),
     "rmse": _Root("RMSE", _NUMBERS, -1, _squared_error, scale="error", least_spread=0.7),
     "recall": Metric("Recall", None, 1, lambda answers, y: answers.predicted),

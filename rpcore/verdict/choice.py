@@ -91,7 +91,8 @@ class Candidates:
         fewest = np.where(is_level, self.reads[among, None], np.inf).min(axis=0)
         picks = np.where(is_level & (self.reads[among, None] == fewest), shaken, -np.inf).argmax(0)
         judged = (merits - shakes / _JITTER)[picks, np.arange(len(picks))]
-        return float(min(judged.mean(), self.merits[picked]))
+        # Luck can flatter a score down to guessing's, and no further.
+        return float(min(max(judged.mean(), self.chance), self.merits[picked]))
 
     @cached_property
     def shakes(self) -> np.ndarray:

@@ -13,11 +13,10 @@ OVERLAP = 1.1
 def interval(
     metric: Metric, pooled: float, expected: float, error: float, size: Size
 ) -> tuple[float, float]:
-    """From below the worse of the two scores to above the better."""
-    ends = [
-        end for score in (pooled, expected) for end in _around(metric, score, pooled, error, size)
-    ]
-    return float(min(ends)), float(max(ends))
+    """Around the score to expect, reaching half of the way back to the pooled one."""
+    scores = expected, (expected + pooled) / 2
+    ends = [end for score in scores for end in _around(metric, score, pooled, error, size)]
+    return float(min(*ends, pooled)), float(max(*ends, pooled))
 
 
 def quantile(size: Size, level: float = 0.975) -> float:
@@ -31,7 +30,8 @@ def _around(
         return _wilson(score, _telling_rows(pooled, error, size))
     # An error is positive and skewed, so its interval is symmetric in the logarithm.
     loss, measured = (1 - score, 1 - pooled) if metric.scale == "explained" else (score, pooled)
-    relative = max(error / measured if measured > 0 else 0, metric.least_spread / size.rows**0.5)
+    least = metric.least_spread * (max(pooled, 0.1) ** 0.5 if metric.scale == "explained" else 1)
+    relative = max(error / measured if measured > 0 else 0, least / size.targets**0.5)
     factor = np.exp(min(OVERLAP * quantile(size) * relative, 10))
     low, high = loss / factor, loss * factor
     return (1 - high, 1 - low) if metric.scale == "explained" else (low, high)

@@ -28,6 +28,8 @@ class Size:
 
     rows: float
     units: float
+    targets: float
+    """The rows, discounted as far as those of one unit share their target."""
     count: int
     """Of the independent units."""
 
@@ -93,7 +95,12 @@ def size_of(result: Result) -> Size:
     weights = METRICS[result.metric].weights(result.y[rows])
     by_row, by_unit = (float(1 / np.sum(np.bincount(at, weights) ** 2)) for at in (rows, units))
     is_by_row = result.independent_rows and result.groups is None
-    return Size(by_row, by_row if is_by_row else by_unit, int(units.max()) + 1)
+    if is_by_row:
+        return Size(by_row, by_row, by_row, int(units.max()) + 1)
+    y = result.y[rows] - result.y[rows].mean()
+    shared = np.sum(np.bincount(units, y) ** 2 / np.bincount(units)) / (np.sum(y**2) or 1)
+    targets = by_row / (1 + (by_row / by_unit - 1) * shared)
+    return Size(by_row, by_unit, float(targets), int(units.max()) + 1)
 
 
 def guessing(result: Result, metric: str) -> float:

@@ -1,6 +1,5 @@
 import sys
 import threading
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,9 +11,10 @@ from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import settings_from
 from rpcore.evaluation.sweep import Sweep
 from rpcore.execution.watch import Watch
+from rpcore.verdict.judging import judge
 from rpcore.verdict.tables import run_notes
 
-REDUCING = [name for name, method in METHODS.items() if method.reduces]
+REDUCING = [name for name, method in METHODS.items() if method.reduces and name != "truncate"]
 
 
 @pytest.mark.parametrize(
@@ -28,23 +28,22 @@ def test_the_number_of_workers_changes_nothing(table, run, assert_same, classes,
 
 
 def leave_free(monkeypatch, mebibytes):
-    memory = SimpleNamespace(available=mebibytes * 2**20)
-    monkeypatch.setattr("psutil.virtual_memory", lambda: memory)
+    monkeypatch.setattr("rpcore.evaluation.memory.free_bytes", lambda: mebibytes * 2**20)
 
 
 def test_a_run_that_cannot_fit_is_refused_before_any_fold(table, run, monkeypatch):
-    leave_free(monkeypatch, 1024)
+    leave_free(monkeypatch, 256)
     run(table(), folds=2)
     monkeypatch.setattr("rpcore.evaluation.sweep.prepare", None)
-    with pytest.raises(InputError, match=r"needs about .* GiB .* Lower the dimensions"):
+    with pytest.raises(InputError, match=r"needs about .* GiB .* Lower `dims`"):
         run(table(2000, 100, classes=100), rtdr_members=1000)
 
 
 def test_fewer_folds_run_at_once_when_memory_is_short(table, monkeypatch):
-    forecast, at_once = Sweep(table(2000, 100, classes=10), settings_from()).forecast, []
-    for mebibytes in 10_000, 500:
+    sweep, at_once = Sweep(table(2000, 100, classes=10), settings_from()), []
+    for mebibytes in 10_000, 100:
         leave_free(monkeypatch, mebibytes)
-        at_once.append(forecast.folds_at_once(2))
+        at_once.append(sweep.folds_at_once(2))
     assert at_once == [3, 1]
 
 
@@ -89,7 +88,8 @@ def test_progress_rises_to_one_and_each_fold_brings_a_partial_result(table, run)
     assert shares == sorted(shares)
     assert shares[0] < 0.2 < 1 == shares[-1]
     assert [len(result.splits) for result in partial] == [1, 2, 3, 4]
-    np.testing.assert_array_equal(partial[2].outcomes["rpe"].units, whole.outcomes["rpe"].units[:3])
+    so_far, final = (own.outcomes["rpe"].scores["brier"] for own in (partial[2], whole))
+    np.testing.assert_array_equal(so_far, final[:3])
 
 
 def test_cancelling_keeps_the_finished_folds_and_ends_the_threads(table, run):
@@ -97,7 +97,7 @@ def test_cancelling_keeps_the_finished_folds_and_ends_the_threads(table, run):
     watch = Watch(partial=lambda result: len(result.splits) > 1 and cancel.set(), cancel=cancel)
     result = run(table(), watch=watch, methods="pca,rpe", repeats=100)
     assert (len(result.splits), result.planned_splits, result.is_whole) == (2, 500, False)
-    assert [len(outcome.units) for outcome in result.outcomes.values()] == [2, 2]
+    assert [len(outcome.seconds) for outcome in result.outcomes.values()] == [2, 2]
     for thread in set(threading.enumerate()) - before:
         thread.join(30)
         assert not thread.is_alive()
@@ -121,16 +121,23 @@ def test_one_methods_failure_leaves_the_others(table, run, assert_same):
     choices = {"learner": Narrow(), "dims": "2", "folds": 2}
     result = run(table(classes=0), methods="pca,none,pls", **choices)
     assert result.is_whole
-    assert run_notes(result) == ["No reduction failed. RuntimeError: too wide"]
+    assert "No reduction failed. RuntimeError: too wide" in judge(result).text
     result.failures.clear()
     assert_same(result, run(table(classes=0), methods="pca,pls", **choices))
 
 
 def test_if_all_methods_fail_the_error_says_why(table, run):
-    with pytest.raises(
-        InputError, match=r"No method gave a result\. PCA: .* at most 12 dimensions"
-    ):
-        run(table(), methods="pca,rpe", dims="13")
+    with pytest.raises(InputError, match=r"No method gave a result\. PCA: RuntimeError: too wide"):
+        run(table(classes=0), methods="pca", learner=Narrow(), dims="5")
+
+
+def test_dimensions_that_no_method_can_give_are_refused_before_the_run(table, run, monkeypatch):
+    assert "pca" in run(table(20, 30), methods="pca,rpe", dims="25").failures
+    monkeypatch.setattr("rpcore.evaluation.sweep.prepare", None)
+    with pytest.raises(InputError, match="at most 12 dimensions"):
+        run(table(), dims="13")
+    with pytest.raises(InputError, match="at most 15 dimensions"):
+        run(table(20, 30), methods="pca,pls,none", dims="25")
 
 
 def test_a_scheduler_without_dask_names_the_extra(table, run, monkeypatch):
@@ -142,14 +149,16 @@ def test_a_scheduler_without_dask_names_the_extra(table, run, monkeypatch):
 @pytest.mark.parametrize(
     ("choices", "message"),
     [
-        ({"methods": "pca,umap"}, "no method 'umap'. Choose from pca"),
-        ({"learner": "svm"}, "no learner 'svm'"),
-        ({"learner": "qda"}, "qda predicts classes"),
+        ({"methods": "pca,umap"}, "`methods` is one of pca.*not 'umap'"),
+        ({"learner": "svm"}, "`learner` is one of linear.*not 'svm'"),
+        ({"learner": "qda"}, "qda is not a learner for regression"),
         ({"dims": "0-5"}, "from 1 to"),
         ({"dims": "ten"}, "as a range, 1-100, or a list"),
-        ({"folds": 1}, "folds is a whole number from 2"),
-        ({"holdout": 25}, "between 0 and 1"),
-        ({"jobs": 0}, "Jobs is a number from 1"),
+        ({"folds": 1}, "`folds` is a whole number from 2 to 1,000 or loo"),
+        ({"folds": "loo", "repeats": 2}, "`repeats` is at most 1"),
+        ({"methods": "truncate"}, "not for a table with a target"),
+        ({"holdout": 25}, "from 0 to 1"),
+        ({"jobs": 0}, "`jobs` is a whole number from 1"),
     ],
 )
 def test_bad_settings_are_refused(table, run, choices, message):

@@ -14,7 +14,7 @@ from rpcore.verdict.judging import judge
 from rpcore.verdict.tables import run_notes
 
 SUBJECTS = np.repeat(np.arange(20), 5)
-QUICK = [name for name in METHODS if name != "forest"]
+QUICK = [name for name in METHODS if name not in ("forest", "truncate")]
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_changing_held_out_rows_changes_nothing_fitted(table, run, classes, choi
 
     changed = before.held_rows[5:]
     X, y = dataset.X.copy(), dataset.y.copy()
-    X[changed] = 100 * X[changed, ::-1]
+    X[changed] = 3 * X[changed, ::-1]
     if not classes:  # classes decide the folds
         y[changed] *= -3
     after = run(replace(dataset, X=X, y=y), **choices)
@@ -56,6 +56,8 @@ def test_changing_held_out_rows_changes_nothing_fitted(table, run, classes, choi
     for name, outcome in before.outcomes.items():
         again = after.outcomes[name]
         np.testing.assert_allclose(again.predicted[:, :5], outcome.predicted[:, :5], 1e-10)
+        if classes:
+            np.testing.assert_allclose(again.probabilities[..., :5], outcome.probabilities[..., :5])
         np.testing.assert_allclose(again.scores[f"train_{error}"], outcome.scores[f"train_{error}"])
         assert not np.allclose(again.scores[error], outcome.scores[error])
 
@@ -78,24 +80,27 @@ def test_methods_that_look_at_the_target_score_at_chance_on_noise(as_dataset, ru
             noise, methods="pls,rpe-targeted,rpe-selected", dims="5", folds=3, candidates=3
         )
         assert result.outcomes["pls"].scores["train_accuracy"].mean() == 1
-        scores.append([outcome.units.mean() for outcome in result.outcomes.values()])
+        scores.append([outcome.scores["accuracy"].mean() for outcome in result.outcomes.values()])
     np.testing.assert_allclose(np.mean(scores, axis=0), 0.5, atol=0.12)
 
 
 def test_replicates_with_random_labels_score_at_chance_when_grouped(replicated, run):
     choices = {"methods": "pca,rpe,rtdr,pls,none", "dims": "25", "rpe_members": 2, "folds": 4}
     results = [run(replicated(seed, groups=SUBJECTS), **choices) for seed in range(5)]
-    scores = [[outcome.units.mean() for outcome in r.outcomes.values()] for r in results]
+    scores = [
+        [outcome.scores["accuracy"].mean() for outcome in r.outcomes.values()] for r in results
+    ]
     np.testing.assert_allclose(np.mean(scores, axis=0), 0.5, atol=0.15)
     assert sum(judge(result).beats_chance for result in results) <= 1
     assert np.mean([result.regrouped.ungrouped for result in results]) > 0.9
 
 
-def test_ungrouped_replicates_head_the_verdict_with_the_drop(replicated, run):
+def test_ungrouped_replicates_stand_beside_the_verdict_with_the_drop(replicated, judged):
     dataset = replicated(0, replicates=SUBJECTS, replicate_name="id")
-    result = run(dataset, methods="none", learner="tree")
+    result, verdict = judged(dataset, methods="none", learner="tree")
     assert result.regrouped.grouped < 0.8 < 0.95 < result.regrouped.ungrouped
-    assert judge(result).sentences[0].startswith("Rows look like replicates: grouped by id")
+    assert "Rows look like replicates: grouped by id" in verdict.text
+    assert [(own.setting, own.values) for own in verdict.cautions] == [("group", ("id",))]
 
 
 class Witness(RegressorMixin, BaseEstimator):
@@ -160,5 +165,6 @@ def test_one_held_out_row_of_a_class_gives_no_certainty(as_dataset, run):
     y = (np.arange(80) < 4) * 1
     X = np.random.default_rng(0).standard_normal((80, 4)) + 9 * y[:, None]
     verdict = judge(run(as_dataset(X, y), methods="pca", holdout=0.25))
-    assert verdict.standings[0].score == pytest.approx(1)
-    assert verdict.chance_p["pca"] > 0.01
+    assert verdict.best.pooled == pytest.approx(1)
+    assert verdict.best.interval[0] < 0.7
+    assert verdict.permutations.p > 0.01

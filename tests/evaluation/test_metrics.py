@@ -3,7 +3,8 @@ import pytest
 from sklearn import metrics
 
 from rpcore.errors import InputError
-from rpcore.evaluation.metrics import METRICS, headline_metric
+from rpcore.evaluation.metrics import METRICS, Answers, headline_metric, metrics_for
+from rpcore.targets import Classes, Numbers
 
 
 def auc(y, p):
@@ -26,7 +27,7 @@ FOR_NUMBERS = {
 
 
 def test_every_metric_has_a_reference():
-    assert set(METRICS) == {*FOR_CLASSES, *FOR_NUMBERS}
+    assert set(METRICS) == {*FOR_CLASSES, *FOR_NUMBERS, *metrics_for(None)}
 
 
 @pytest.mark.parametrize("name", FOR_CLASSES)
@@ -53,10 +54,9 @@ def test_a_class_without_held_out_rows_is_left_out_of_the_means():
 
 
 @pytest.mark.parametrize("name", FOR_NUMBERS)
-@pytest.mark.parametrize("spread", [3.0, 0.0])
-def test_numeric_metrics_equal_scikit_learn(name, spread):
+def test_numeric_metrics_equal_scikit_learn(name):
     rng = np.random.default_rng(0)
-    y = 1000 + spread * rng.standard_normal(40)
+    y = 1000 + 3 * rng.standard_normal(40)
     outputs = y + rng.standard_normal((3, 1, 40)) * np.array([0, 1, 9])[:, None, None]
     expected = [FOR_NUMBERS[name](y, values[0]) for values in outputs]
     np.testing.assert_allclose(METRICS[name].score(outputs, y), expected)
@@ -64,8 +64,32 @@ def test_numeric_metrics_equal_scikit_learn(name, spread):
 
 def test_unbalanced_classes_are_judged_by_balanced_accuracy():
     def default(*counts):
-        return headline_metric(None, "classification", np.repeat([0, 1], counts))
+        return headline_metric(None, Classes(2), np.repeat([0, 1], counts))
 
     assert (default(30, 20), default(45, 5)) == ("accuracy", "balanced_accuracy")
     with pytest.raises(InputError, match="accuracy does not score regression"):
-        headline_metric("accuracy", "regression", np.arange(5.0))
+        headline_metric("accuracy", Numbers(), np.arange(5.0))
+
+
+def test_a_metric_that_the_rows_do_not_define_is_nan():
+    assert np.isnan(METRICS["r2"].score(np.ones((1, 1, 1)), np.array([2.0]))).all()
+    assert np.isnan(METRICS["balanced_accuracy"].score(np.ones((1, 2, 3)), np.zeros(3, int))).all()
+    assert METRICS["mse"].score(np.ones((1, 1, 1)), np.array([3.0])) == 4
+
+
+@pytest.mark.parametrize("name", [*FOR_CLASSES, *FOR_NUMBERS])
+def test_the_rows_deviations_give_the_bootstraps_standard_error(name):
+    rng, metric = np.random.default_rng(0), METRICS[name]
+    if name in FOR_CLASSES:
+        y = rng.choice(3, 400, p=[0.6, 0.25, 0.15])
+        p = rng.dirichlet(np.ones(3), 400).T + 0.3 * (y == np.arange(3)[:, None])
+        answers = Answers(p.argmax(axis=0)[None], (p / p.sum(axis=0))[None])
+    else:
+        y = rng.standard_normal(400)
+        answers = Answers(0.8 * y[None] + 0.5 * rng.standard_normal(400))
+    values = metric.values(answers, y)
+    assert metric.from_mean(values @ metric.weights(y), y) == pytest.approx(metric.of(answers, y))
+    samples = rng.integers(400, size=(600, 400))
+    expected = np.std([metric.of(answers.of(rows), y[rows]) for rows in samples])
+    found = np.linalg.norm(metric.deviations(values, y) * metric.weights(y))
+    assert found == pytest.approx(expected, rel=0.1)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from sklearn.model_selection import TimeSeriesSplit
+from sklearn.model_selection import LeaveOneGroupOut, TimeSeriesSplit
 
 from rpcore.errors import InputError
 from rpcore.evaluation.settings import Settings
@@ -82,6 +82,16 @@ def test_a_class_in_two_groups_is_always_trained_on(labelled, seed):
         assert set(y[split.train]) == {0, 1, 2}
 
 
+@pytest.mark.parametrize("groups", [None, np.arange(12) % 4])
+def test_leaving_one_out_is_scikit_learns(labelled, groups):
+    dataset = labelled(np.arange(12.0), groups=groups)
+    expected = LeaveOneGroupOut().split(dataset.X, groups=dataset.y if groups is None else groups)
+    for split, (train, test) in zip(
+        make_splits(dataset, Settings(folds="loo")), expected, strict=True
+    ):
+        assert (split.train.tolist(), split.test.tolist()) == (train.tolist(), test.tolist())
+
+
 def test_time_ordered_folds_are_scikit_learns(labelled):
     splits = make_splits(labelled(np.arange(64.0)), Settings(ordered=True))
     for split, (train, test) in zip(splits, TimeSeriesSplit(5).split(np.zeros(64)), strict=True):
@@ -135,16 +145,17 @@ ROWS = np.arange(60)
 @pytest.mark.parametrize(
     ("y", "fields", "choices", "message"),
     [
-        ([0] * 20 + [1] * 3, {}, {}, "'class1' has 3 rows, too few for 5 folds.*folds to 3"),
+        ([0] * 20 + [1] * 3, {}, {}, "'class1' has 3 rows, too few for 5 folds.*`folds=3`"),
         ([0] * 20 + [1], {}, {}, "'class1' has 1 row, .*Remove its rows or merge"),
         (ROWS % 2, {"groups": ROWS // 15}, {}, "'subject' has only 4 groups"),
         ((ROWS < 10) * 1, {"groups": ROWS // 10}, {}, "'class1' lies in one group of 'subject'"),
         (ROWS // 30, {}, {"ordered": True}, "would train on class 'class0' alone"),
         (ROWS % 2, {}, {"ordered": True, "repeats": 2}, "Use one repeat"),
         (ROWS / 2, {"groups": ROWS % 6}, {"ordered": True}, "either groups or time order"),
-        (ROWS / 2, {}, {"folds": 60}, "hold out 1, which is too few"),
+        (ROWS / 2, {}, {"folds": 61}, "hold out 0, which is too few"),
+        (ROWS / 2, {}, {"folds": "loo", "ordered": True}, "would train on later rows"),
+        (np.arange(1001.0), {}, {"folds": "loo"}, "would take 1,001 folds"),
         (ROWS / 2, {}, {"holdout": 0.97}, "would train on 2 rows"),
-        (ROWS // 12 / 2, {"groups": ROWS // 12}, {}, "R² has no meaning there.*--metric rmse"),
     ],
 )
 def test_impossible_splits_name_cause_and_cure(labelled, y, fields, choices, message):
@@ -156,7 +167,7 @@ def test_impossible_splits_name_cause_and_cure(labelled, y, fields, choices, mes
     ("y", "fields", "choices"),
     [
         ([0] * 20 + [1] * 3, {}, {"folds": 3}),
-        (ROWS // 12 / 2, {"groups": ROWS // 12}, {"metric": "rmse"}),
+        (ROWS // 12 / 2, {"groups": ROWS // 12}, {}),
     ],
 )
 def test_the_cures_work(labelled, y, fields, choices):

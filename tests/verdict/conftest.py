@@ -4,33 +4,38 @@ from functools import cache
 import numpy as np
 import pytest
 
+ROWS = 200
+
 
 @pytest.fixture(scope="session")
 def scored(table, run):
-    """A real result whose methods are given made-up fold scores, (F, D) each, at 1 … D."""
+    """A result on two even classes whose methods have the given accuracies, at 1 … D.
+
+    Methods err on the same rows as far as they can, unless they are listed in `apart`.
+    """
 
     @cache
     def real(**choices):
-        classes = 0 if choices.get("metric") in ("r2", "mse", "rmse") else 2
-        return run(table(choices.pop("rows", 500), 2, classes), methods="none", **choices)
+        return run(table(ROWS, 30), methods="none", **choices)
 
-    def build(scores, **choices):
-        result, outcomes = real(**choices), {}
-        for name, values in scores.items():
-            values = np.broadcast_to(values, (len(result.splits), np.shape(values)[-1]))
-            dims = np.arange(1, values.shape[1] + 1) * (name != "none")
-            members = {"rpe": 100, "rpe-targeted": 100, "rtdr": 10}.get(name, 1)
+    def build(accuracies, apart=(), seed=0, **choices):
+        result, outcomes, rng = real(**choices), {}, np.random.default_rng(seed)
+        y = result.y[result.held_rows]
+        shared = rng.permutation(len(y))
+        for name, values in accuracies.items():
+            dims = np.arange(1, len(values) + 1) * (name != "none")
+            members = {"rpe": 100, "rtdr": 10}.get(name, 1)
+            reads = {"none": dims + 30, "pca-budget": np.minimum(10 * dims, 30)}
+            luck = rng.permutation(len(y)) if name in apart else shared
+            is_right = luck < np.round(np.array(values)[:, None] * len(y))
             outcomes[name] = replace(
                 result.outcomes["none"],
                 dims=dims,
-                reads={"none": dims + 30, "pca-budget": np.minimum(10 * dims, 30)}.get(
-                    name, members * dims
-                ),
+                reads=reads.get(name, members * dims),
                 limit=30,
-                scores={result.metric: values},
-                units=values,
+                predicted=np.where(is_right, y, 1 - y),
                 growth_members=np.array([members]),
             )
-        return replace(result, outcomes=outcomes)
+        return replace(result, outcomes=outcomes, refitted=None)
 
     return build

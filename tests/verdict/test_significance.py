@@ -5,10 +5,8 @@ from statsmodels.stats.multitest import multipletests
 
 from rpcore.verdict.significance import (
     corrected_error,
-    explained_p_value,
     holm,
     p_value,
-    share_p_value,
 )
 
 
@@ -47,17 +45,3 @@ def test_holm_equals_statsmodels(count):
 
 def test_holm_takes_an_empty_family():
     assert holm([]) == []
-
-
-@pytest.mark.parametrize(("right", "guessing"), [(20, 0.5), (27, 0.5), (5, 0.025), (40, 0.9)])
-def test_a_share_lies_between_the_binomial_tails_with_and_without_it(right, guessing):
-    without, inclusive = stats.binom.sf([right, right - 1], 40, guessing)
-    assert without < share_p_value(right / 40, guessing, 40) < inclusive
-
-
-def test_explained_error_is_tested_as_a_correlation():
-    x, noise = np.random.default_rng(0).standard_normal((2, 25))
-    test = stats.pearsonr(x, x + 2 * noise, alternative="greater")
-    assert explained_p_value(test.statistic**2, 25) == pytest.approx(test.pvalue)
-    assert explained_p_value(-0.3, 25) == explained_p_value(0.9, 2) == 1
-    assert explained_p_value(1.0, 25) == 0
