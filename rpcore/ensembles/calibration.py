@@ -88,6 +88,8 @@ def calibrate(
         return Calibration(np.ones(D), np.full(D, _FLOOR_OF_ODDS), np.zeros((D, K)), weights)
     prior = prior_of(training, balanced)
     floors = np.where((outputs == 0).any(axis=(1, 2)), _FLOOR_OF_VOTES, _FLOOR_OF_ODDS)
+    # A new row is given no more certainty than any of these had.
+    floors = np.maximum(floors, outputs.min(axis=(1, 2)))
     logs = np.log(outputs + floors[:, None, None]) - np.log(prior)[:, None]
     slopes, offsets = fit_logits(logs, np.asarray(y), prior, has_offsets=bool(np.ptp(prior)))
     return Calibration(slopes, floors, offsets + np.outer(1 - slopes, np.log(prior)), weights)
