@@ -52,7 +52,7 @@ def on_signal_table(design: Design, seed: int) -> tuple[bool, bool]:
 
 
 def reference_p(table: Dataset, seed: int) -> float:
-    """scikit-learn's test of a tuned ridge. It cannot shuffle whole groups, so it gets their means."""
+    """scikit-learn's test of a tuned ridge. It cannot shuffle groups, so it gets their means."""
     X, y = table.X, table.y
     if table.groups is not None:
         rows = [table.groups == group for group in np.unique(table.groups)]
