@@ -40,7 +40,7 @@ class Workload:
 
 
 WORKLOADS = {
-    "linear": Workload({"rpe": 50, "rtdr": 10}, tuple(range(1, 101)), (10, 30, 50, 70, 90), 150),
+    "linear": Workload({"rpe": 50, "rtdr": 10}, tuple(range(1, 101)), (10, 30, 50, 70, 90), 250),
     "mlp": Workload({"rpe": 50}, GRID, GRID, 4),
     "tree": Workload({"rpe": 50}, GRID, GRID, 5),
 }

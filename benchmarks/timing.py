@@ -1,8 +1,10 @@
 """What the speed and size benchmarks share: tables as files, and timed `rpcore compare` runs."""
 
+import io
 import os
 import subprocess
 import sys
+import tarfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +17,9 @@ from rpcore.evaluation.result import Result
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.storage.files import read_run
 
+RELEASE = "fa027e2"
+ROOT = Path(__file__).parents[1]
+
 
 @dataclass(frozen=True)
 class Run:
@@ -25,17 +30,19 @@ class Run:
     result: Result
 
 
-def compare(table: Path, *flags: str) -> Run:
+def compare(table: Path, *flags: str, code: Path = ROOT) -> Run:
+    """`code` is the folder that holds the package."""
     out = table.with_suffix("")
     command = ["-m", "rpcore", "compare", str(table), "--target", "target", "--out", str(out)]
     # An installed package has its bytecode, so let a checkout keep it too.
-    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": ""}
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPATH": str(code)}
     started = time.perf_counter()
     with subprocess.Popen(
         [sys.executable, *command, *flags],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         env=environment,
+        cwd=code,
     ) as process:
         assert process.stderr
         messages = process.stderr.read().decode()
@@ -43,10 +50,18 @@ def compare(table: Path, *flags: str) -> Run:
     seconds = time.perf_counter() - started
     if status:
         raise SystemExit(f"rpcore compare failed on {table.name}:\n{messages}")
-    result = read_run(InputFile.from_path(out / "run.rpcore"))
+    result = read_run(InputFile.from_path(out / "run.rpcore")).result
     if result.failures:
         raise SystemExit(f"Methods failed on {table.name}: {result.failures}")
     return Run(seconds, usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20), result)
+
+
+def released_code(folder: Path) -> Path:
+    """The release that speed is measured against, from this clone's history."""
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True)
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as file:
+        file.extractall(folder / RELEASE, filter="data")
+    return folder / RELEASE
 
 
 def write_table(path: Path, X: np.ndarray, y: np.ndarray) -> Path:
