@@ -2,8 +2,10 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -53,6 +55,23 @@ def test_a_name_that_is_not_utf_8_goes_through_to_a_command_that_runs(monkeypatc
     subprocess.run(f"{sys.executable} -m {line}", shell=True, check=True, capture_output=True)
     assert main(["predict", "model.rpcore", name, "--out", f"{name}.out"]) == 0
     assert len(pd.read_csv(f"{name}.out")) == 120
+
+
+@pytest.mark.parametrize(("stop", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_stopped_run_leaves_the_earlier_files(stop, code):
+    assert main(["compare", "t.csv", *QUICK]) == 0
+    before = {path: path.read_bytes() for path in Path("out").iterdir()}
+    line = [sys.executable, "-m", "rpcore", "compare", "t.csv", "--repeats", "200", "--out", "out"]
+    # A shell starts its background jobs with Ctrl-C ignored, and children inherit that.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=heed
+    ) as process:
+        process.stdout.readline()
+        process.send_signal(stop)
+        assert b"Traceback" not in process.communicate()[1]
+    assert process.returncode == code
+    assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
 
 
 @pytest.mark.parametrize(
