@@ -143,6 +143,19 @@ def test_a_frames_index_names_its_samples(frame, columns):
     assert dataset.schema.features == tuple(columns)
 
 
+def test_a_frame_may_have_more_numbered_columns(X):
+    frame = pd.DataFrame(X, columns=[f"f_{n}" for n in range(1, 7)])
+    schema = dataset_from_arrays(frame.iloc[:, :4]).schema
+    np.testing.assert_array_equal(rows_from_frame(frame, schema).X, X[:, :4])
+
+
+def test_long_ids_stay_apart(X, read):
+    ids = 10**18 + np.arange(24) // 2
+    assert dataset_from_arrays(X, X[:, 0], groups=ids).groups.max() + 1 == 12
+    parquet = pd.DataFrame(X).add_prefix("f").assign(patient=ids).to_parquet()
+    assert read(parquet, target="f0", group="patient").groups.max() + 1 == 12
+
+
 def test_callers_are_pointed_only_at_keywords_that_exist(frame):
     X = frame.assign(code=[0, 1] * 12, site=["Oslo"] * 11 + ["OSLO"] + ["Rome"] * 12)
     X.loc[[2, 7], "b"] = -999

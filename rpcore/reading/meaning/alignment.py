@@ -10,6 +10,7 @@ from rpcore.data.dataset import Schema
 from rpcore.errors import require
 from rpcore.reading.account import Account
 from rpcore.reading.formats.notation import loose
+from rpcore.reading.formats.table import Table
 from rpcore.reading.meaning.names import match_respelled
 from rpcore.reading.meaning.selection import Selection
 from rpcore.wording import counted, listed, quoted
@@ -57,14 +58,17 @@ def _goes_in_order(samples: Selection, schema: Schema) -> bool:
         return has_no_names
     was_nameless = all(map(_NAMELESS.fullmatch, schema.features))
     if table.matrix:
-        return not table.format.header or (was_nameless and _is_numbered(table.matrix.names))
+        return not table.format.header or (was_nameless and _holds_vectors(table))
     return has_no_names and was_nameless
 
 
-def _is_numbered(names: Sequence[str]) -> bool:
-    """Like embedding_1, embedding_2: names that say no more than the position."""
-    stem = names[0].removesuffix("1")
-    return all(name == f"{stem}{n}" for n, name in enumerate(names, 1))
+def _holds_vectors(table: Table) -> bool:
+    """Whether the names say no more than the position, like embedding_1 and embedding_2."""
+    if not table.matrix or table.format.kind == "array":
+        return False
+    stem = table.matrix.names[0].removesuffix("1")
+    is_ours = not table.format.header or stem.endswith("_")
+    return is_ours and all(name == f"{stem}{n}" for n, name in enumerate(table.matrix.names, 1))
 
 
 def _check_width(
@@ -74,7 +78,7 @@ def _check_width(
     table, width = samples.table, len(schema.features)
     names = table.matrix.names if table.matrix else table.columns
     is_bare = table.format.kind == "array" and not table.format.header
-    if is_bare or (table.matrix and _is_numbered(names)):
+    if is_bare or _holds_vectors(table):
         last = samples.columns[-1]
         is_whole = (positions >= 0).all() and (last in schema.features or last == target)
         needed = f"{width:,}" + (

@@ -43,7 +43,7 @@ def describes_features(heading: str) -> bool:
 
 def annotation_rows(table: Table) -> np.ndarray:
     """(rows,) whether each row of the body describes the features."""
-    if table.matrix or table.format.tool or len(table.columns) < 3:
+    if table.matrix or table.format.tool or len(table.columns) < 3 or not len(table.body):
         return np.zeros(len(table.body), dtype=bool)
     return _around_samples(table) if table.format.samples_in_columns else _second_axes(table)
 

@@ -81,7 +81,7 @@ class Link:
     @property
     def share(self) -> float:
         """Of all names on either side, those that are on both."""
-        return self.count / max(len(self.own.keys), len(self.other.keys))
+        return self.count / max(len(self.own.keys), len(self.other.keys), 1)
 
     @property
     def is_position(self) -> bool:
@@ -158,7 +158,11 @@ def _candidates(
 
 
 def _chosen(tables: Sequence[Table], name: str | None) -> list[NameColumn]:
-    found = [(table, match_names([name], table.columns)[0]) for table in tables if name]
+    found = [
+        (table, match_names([name], table.columns)[0])
+        for table in tables
+        if name and len(table.body)
+    ]
     return [NameColumn(table, int(position)) for table, position in found if position >= 0]
 
 
