@@ -20,8 +20,8 @@ def nearest(
 ) -> Iterator[tuple[slice, np.ndarray]]:
     """For b queries at a time, the positions (D, b, k) of their k nearest points, in no order.
 
-    `points` (n, d) and `queries` (m, d) share a dtype, and `dims` ascend. Ties are broken at
-    random, but alike in every call.
+    `points` (n, d) and `queries` (m, d) share a dtype, and `dims` ascend. A tie goes to the
+    point that was nearest at a lower dimension, or else to a random one.
     """
     from rpcore.evaluation.neighbours.search_kernel import STAGE, TILE, search_stage  # loads Numba
 
@@ -32,21 +32,22 @@ def nearest(
     stages = [run[start : start + STAGE] for run in runs for start in range(0, len(run), STAGE)]
     spans = [(dims[stage[0]] - 1, dims[stage[-1]]) for stage in stages]
     tiles = [_tiles(points, len(order), *span, cosine, (STAGE, TILE)) for span in spans]
+    columns = points.reshape(-1, TILE, points.shape[1]).mT
     step = int(np.clip(_CELLS_AT_ONCE // len(points), 16, _QUERIES_AT_ONCE))
-    buffers = np.empty((2, min(step, len(queries)), len(points)), points.dtype)
     for start in range(0, len(queries), step):
         block = queries[start : start + step]
-        inner, added = buffers[:, : len(block)]
-        found = np.zeros((len(dims), len(block), k), np.int64)
-        inner[:], summed = 0, 0
+        inner, spare = np.zeros((2, len(columns), len(block), TILE), points.dtype)
+        found = np.zeros((len(dims) + 1, len(block), k), np.int64)
+        found[0], summed = np.arange(k), 0
         for stage, (low, high), own_tiles in zip(stages, spans, tiles, strict=True):
             checkpoint()
             if summed < low:
-                inner += np.matmul(block[:, summed:low], points[:, summed:low].T, out=added)
+                inner += np.matmul(block[:, summed:low], columns[:, summed:low], out=spare)
             own = np.zeros((len(block), STAGE), points.dtype)
-            own[:, : high - low], summed = block[:, low:high], high
-            search_stage(inner, own, own_tiles, cosine, found[stage[0] : stage[-1] + 1])
-        yield slice(start, start + step), order[found]
+            own[:, : high - low] = block[:, low:high]
+            search_stage(inner, spare, own, own_tiles, cosine, found[stage[0] : stage[-1] + 2])
+            inner, spare, summed = spare, inner, high
+        yield slice(start, start + step), order[found[1:]]
 
 
 def _tiles(
