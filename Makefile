@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 OLDEST := .venv/oldest
-BENCHES := $(addprefix bench-,accuracy verdict models reduction neighbours sparse embeddings)
+BENCHES := $(addprefix bench-,accuracy verdict models reduction neighbours sparse)
 # What leans most on the libraries, and runs in a minute or two.
 QUICK := tests/api tests/cli/test_commands.py tests/ensembles/test_conformance.py \
 	tests/storage/test_old_files.py tests/reading/formats
@@ -27,6 +27,7 @@ lint: .venv/dev
 bench: .venv/dev
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.size
+	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.dashboard
 
 $(BENCHES): .venv/app

@@ -2,6 +2,7 @@
 
 from rpcore.data.dataset import Schema
 from rpcore.data.preprocessor import Preprocessor
+from rpcore.ensembles.blend import Blended
 from rpcore.ensembles.calibration import Calibration
 from rpcore.ensembles.combining import Mean
 from rpcore.ensembles.ensemble import Ensemble, Member
@@ -58,7 +59,7 @@ _QUADRIC = Record(Quadric, mean=ARRAY, whitener=ARRAY, planes=_PLANES)
 _NODES = Record(Nodes, roots=ARRAY, feature=ARRAY, threshold=ARRAY, link=ARRAY, values=ARRAY)
 _NETWORK = Record(Network, gain=NUMBER, first=ARRAY, second=ARRAY)
 _EXPANSION = Record(Expansion, gamma=NUMBER, weights=ARRAY, intercepts=ARRAY)
-FITTED = OneOf(
+_LEARNER = OneOf(
     {
         "linear": _PLANES,
         "ridge": Record(RidgePlanes, dims=WHOLES, slopes=ARRAY, intercepts=ARRAY),
@@ -71,7 +72,7 @@ FITTED = OneOf(
     }
 )
 
-_SECOND_LEVEL = Record(SecondLevel, dimension=WHOLE, centre=ARRAY, factor=ARRAY, fitted=FITTED)
+_SECOND_LEVEL = Record(SecondLevel, dimension=WHOLE, centre=ARRAY, factor=ARRAY, fitted=_LEARNER)
 RULE = OneOf(
     {
         "mean": Record(Mean),
@@ -79,18 +80,25 @@ RULE = OneOf(
         "vote": Record(MajorityVote, dims=WHOLES, thresholds=Several(NUMBER)),
     }
 )
+_CALIBRATION = Record(Calibration, slopes=ARRAY, floors=ARRAY, offsets=ARRAY, weights=ARRAY)
 
-_ENSEMBLE = Record(
-    Ensemble,
-    dimension=WHOLE,
-    mean=ARRAY,
-    units=Several(NUMBER, 2),
-    members=Several(Record(Member, projection=PROJECTION, fitted=FITTED)),
-    rule=RULE,
-    calibration=Maybe(
-        Record(Calibration, slopes=ARRAY, floors=ARRAY, offsets=ARRAY, weights=ARRAY)
-    ),
-)
+
+def _ensemble_of(fitted: OneOf) -> Record:
+    return Record(
+        Ensemble,
+        dimension=WHOLE,
+        mean=ARRAY,
+        units=Several(NUMBER, 2),
+        members=Several(Record(Member, projection=PROJECTION, fitted=fitted)),
+        rule=RULE,
+        calibration=Maybe(_CALIBRATION),
+    )
+
+
+_AVERAGE = Record(Blended, shares=ARRAY, ensembles=Several(_ensemble_of(_LEARNER)))
+FITTED = OneOf({**_LEARNER.records, "average": _AVERAGE})
+"""An average holds no further averages, so a file cannot nest them without end."""
+
 _SCHEMA = Record(
     Schema, features=TEXTS, levels=ByName(TEXTS), missing=TEXTS, name_column=Maybe(TEXT)
 )
@@ -142,7 +150,7 @@ MODEL = OneOf(
             dimension=Maybe(WHOLE),
             target=TEXT,
             classes=TEXTS,
-            ensemble=_ENSEMBLE,
+            ensemble=_ensemble_of(FITTED),
             margin=Maybe(NUMBER),
             envelope=_ENVELOPE,
             importance=_IMPORTANCE,

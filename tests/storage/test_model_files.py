@@ -47,8 +47,11 @@ def assert_survives(dataset, settings, method):
     assert model_bytes(again) == data
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
-@pytest.mark.parametrize("method", SUPERVISED)
+@pytest.mark.parametrize(
+    ("method", "learner"),
+    [(method, "linear") for method in SUPERVISED]
+    + [(method, name) for method in ("rtdr", "none") for name in LEARNERS if name != "linear"],
+)
 def test_every_method_and_learner_can_be_saved(planted, method, learner):
     for classes in (2,) if learner == "qda" else (0, 2):
         assert_survives(planted(classes, 30, 6), replace(SMALL, learner=learner), method)

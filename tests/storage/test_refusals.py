@@ -192,6 +192,7 @@ def refused_of(data, opened, use, tries):
         (2, "rotation", "linear"),
         (0, "pca", "quadratic"),
         (3, "panel", "kernel"),
+        (0, "average", "linear"),
     ],
 )
 def test_no_spoiled_model_crashes(planted, opened, classes, method, learner):

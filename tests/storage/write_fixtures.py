@@ -45,6 +45,7 @@ MODELS = {
     "forest-tree": ("forest", "grade", {}),
     "distilled-kernel": ("distilled", "amount", {"learner": "kernel"}),
     "panel-uneven": ("panel", "rare", {}),
+    "average": ("average", "passed", {}),
     "wild-pls": ("pls", "amount", {}),
     "sparse-rtdr": ("rtdr", "grade", {"log": True, "library_size": True}),
     "auto": ("distilled", "passed", {"auto": True, "dims": (DIMENSION,)}),
