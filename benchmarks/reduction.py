@@ -8,11 +8,9 @@ Prints the table of docs/methods.md, and exits with 1 if an aim is missed.
 import argparse
 import os
 import sys
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from joblib import Parallel, delayed
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import RidgeClassifierCV, RidgeCV
@@ -23,12 +21,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
+from benchmarks.accuracy import CLASSES, TABLES, load, print_row
 from benchmarks.timing import held_to
 from rpcore import Reducer
 from rpcore.threads import one_blas_thread
 
-CLASSES = ("golub_leukemia", "alon_colon", "ionosphere", "madelon", "orl_faces")
-TABLES = (*CLASSES, "gasoline_octane", "riboflavin", "tecator_fat")
 METHODS = ("pca", "pls", "distilled")
 LEARNERS = ("svm", "kernel-ridge", "knn")
 DIMS, SHOWN = range(1, 11), (1, 2, 5, 10)
@@ -37,12 +34,6 @@ FOLDS, REPEATS, FEW_ROWS = 5, 3, 300
 MARGIN = 0.05
 LEADS_ON = {1: 5, 2: 4}
 """At each of these dimensions, the tables on which it aims to lead by more than the margin."""
-
-
-def load(table: str) -> tuple[np.ndarray, np.ndarray]:
-    frame = pd.read_csv(Path(os.environ["RPCORE_DATA"], "clean", f"{table}.csv.gz"))
-    y = frame.pop("target").to_numpy()
-    return frame.to_numpy(float), np.unique(y, return_inverse=True)[1] if table in CLASSES else y
 
 
 def learner(name: str, classify: bool, rows: int) -> Any:
@@ -86,10 +77,6 @@ def scores_on(table: str, options: argparse.Namespace, parallel: Parallel) -> np
     pooled = np.reshape(folds, (repeats, FOLDS, *folds[0].shape)).sum(axis=1)
     score = accuracy_score if classify else r2_score
     return np.apply_along_axis(lambda predicted: score(y, predicted), -1, pooled).mean(axis=0)
-
-
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def aims_are_met(leads: np.ndarray) -> bool:
