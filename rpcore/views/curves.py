@@ -20,6 +20,7 @@ from rpcore.views.style import GREY, Trace, colour_of, dash_of
 
 _WORST_SHOWN = {"r2": -0.5, "mse": 1.5, "rmse": 1.25}
 """R² itself; the errors as multiples of guessing's. One wild fit must not flatten the others."""
+_LEVEL = "Level"
 _IN_UNITS = ("mse", "rmse")
 """Of the target, which another table need not share."""
 
@@ -31,14 +32,15 @@ def score_chart(
     if (advised := verdict.recommendation) and advised.dimension:
         figure["data"].append(star(result, verdict, metric, advised.dimension))
     if gap:
-        titles = {"Guessing", *(METHODS[name].title for name in first_drawn(result, verdict))}
+        titles = {_LEVEL, *(METHODS[name].title for name in first_drawn(result, verdict))}
         drawn = [trace for trace in figure["data"] if trace["name"] in titles]
         bar, *label = gap_marks(result, gap, metric, drawn, figure["layout"])
         figure["data"] = [bar, *figure["data"], *label]
+    has_ensembles = any(own.members > 1 for own in result.outcomes.values())
     return Chart(
         "Accuracy (R²)" if metric == "r2" else METRICS[metric].title,
         "Higher is better: reduce, left to right, until the curve drops. Bands are one standard "
-        "error. An ensemble reads members × dimension numbers.",
+        "error." + " An ensemble reads members × dimension numbers." * has_ensembles,
         figure,
     )
 
@@ -87,21 +89,27 @@ def score_axis(result: Result, metric: str, traces: list[Trace]) -> dict[str, An
     return style.axis(METRICS[metric].title, range=[low - room, high + room], exponentformat="SI")
 
 
-def guessing_marks(result: Result, metric: str, ends: list[int]) -> tuple[list[Trace], list[dict]]:
-    """A level line and its label, if the metric has a score for guessing."""
-    guess = guessing(result, metric)
-    if not np.isfinite(guess):
+def level_marks(result: Result, metric: str, ends: list[int]) -> tuple[list[Trace], list[dict]]:
+    """A dotted line and its label, at the score to reach or else at guessing's, if it has one."""
+    name, score = "guessing", guessing(result, metric)
+    if metric == "recall":
+        name, score = "minimum", result.settings.min_recall
+    if not np.isfinite(score):
         return [], []
-    side = "bottom" if METRICS[metric].sign > 0 else "top"
-    text = style.label("guessing", 0.01, guess, xref="paper", xanchor="left", yanchor=side)
-    level = style.line(ends, [guess] * 2, "Guessing", GREY, "dot") | style.SILENT
-    return [level], [text | {"opacity": 0.75}]
+    place = {
+        "xref": "paper",
+        "opacity": 0.75,
+        "yanchor": "bottom" if METRICS[metric].sign > 0 else "top",
+    }
+    side = {"x": 0.99, "xanchor": "right"} if metric == "recall" else {"xanchor": "left"}
+    level = style.line(ends, [score] * 2, _LEVEL, GREY, "dot") | style.SILENT
+    return [level], [style.label(name, 0.01, score, **place) | side]
 
 
 def _curves(result: Result, metric: str, other: Result | None) -> dict:
     dims = [*result.dims, *(other.dims if other else [])] or [1, 100]
     ends = [min(dims), max(dims)]
-    traces, labels = guessing_marks(result, metric, ends)
+    traces, labels = level_marks(result, metric, ends)
     traces += [trace for name in result.outcomes for trace in _banded(result, name, metric, ends)]
     if other:
         traces += [_overlaid(other, name, metric, ends) for name in other.outcomes]
@@ -118,7 +126,7 @@ def _curves(result: Result, metric: str, other: Result | None) -> dict:
         style.log_axis("Dimension", ends, descending=True),
         y,
         shapes=[style.upright(d, "dot") for d in cuts],
-        annotations=[*labels, *(_end_label(d, d == result.settings.rtdr_width) for d in cuts)],
+        annotations=[*labels, *(_end_label(result, d, ends[1]) for d in cuts)],
         hovermode="x unified",
     )
 
@@ -168,7 +176,9 @@ def _share_units(result: Result, other: Result, metric: str) -> bool:
     return result.about.target == other.about.target and ours / 2 <= theirs <= 2 * ours
 
 
-def _end_label(dimension: int, is_width: bool) -> dict:
-    text = f"{'width' if is_width else 'rank'} {dimension}"
-    place = {"yref": "paper", "xanchor": "left", "textangle": -90, "opacity": 0.75}
-    return style.label(text, float(np.log10(dimension)), 0.5, **place)
+def _end_label(result: Result, dimension: int, highest: int) -> dict:
+    """Beyond the curves' end, if there is room."""
+    text = f"{'width' if dimension == result.settings.rtdr_width else 'rank'} {dimension}"
+    side = "right" if highest > 1.5 * dimension else "left"
+    place = {"yref": "paper", "xanchor": side, "textangle": -90, "opacity": 0.75}
+    return style.label(text, float(np.log10(dimension)), 0.6, **place)

@@ -8,7 +8,7 @@ from rpcore.verdict.verdict import Verdict
 from rpcore.verdict.words import number
 from rpcore.views import style
 from rpcore.views.cards import Chart
-from rpcore.views.curves import guessing_marks, score_axis, star
+from rpcore.views.curves import level_marks, score_axis, star
 from rpcore.views.style import GREY, colour_of
 
 _BARS = 15
@@ -28,7 +28,7 @@ def budget_chart(result: Result, verdict: Verdict) -> Chart:
     metric, features = result.metric, result.about.features
     reads = np.concatenate([[features], *(own.reads for own in result.outcomes.values())])
     ends = [int(reads.min()), int(reads.max())]
-    traces, labels = guessing_marks(result, metric, ends)
+    traces, labels = level_marks(result, metric, ends)
     for name, own in result.outcomes.items():
         x, first = np.unique(own.reads, return_index=True)
         trace = style.method_line(x, pooled(result, own, metric)[first], name, marker={"size": 9})

@@ -15,8 +15,10 @@ from rpcore.views.gap import BASELINE, Gap
 from rpcore.views.style import Trace
 from rpcore.wording import counted
 
-_WIDTH, _HEIGHT = 0.55, 0.24
+_WIDTH, _HEIGHT = 0.55, 0.28
 """Of the label, as shares of the chart's."""
+_SPACE = "\u00a0"
+"""Plotly drops an empty label, and a step of the slider would not bring it back."""
 
 
 def gap_marks(
@@ -38,8 +40,8 @@ def gap_marks(
     to = by_dimension(result.dims, ([x, d] for d in result.dims))
     leader = style.line(to, sliding(ends, [None]), "", colour)
     leader["line"]["width"] = 1
-    texts = ("<br>".join(f"{line}\u00a0" for line in own) for own in _lines(result, gap, metric))
-    label = style.points([x], [y], "", colour, mode="text", text=sliding(texts, ""))
+    texts = ("<br>".join(line + _SPACE for line in own) for own in _lines(result, gap, metric))
+    label = style.points([x], [y], "", colour, mode="text", text=sliding(texts, _SPACE))
     label |= {"textposition": "middle left", "cliponaxis": False}
     return [own | style.SILENT | {"of": [gap.method, BASELINE]} for own in (bar, leader, label)]
 
@@ -71,7 +73,7 @@ def _lines(result: Result, gap: Gap, metric: str) -> Iterable[list[str]]:
         lines = [f"<b>{title} {score:z.2f}</b>", f"<b>PCA {pca:z.2f}</b>"]
         reads, more = own.reads[own.place(dimension)], []
         if reads == dimension:
-            more = [f"both read {counted(reads, 'number')}"]
+            more = [f"{counted(reads, 'number')} each"]
         else:
             lines = [f"{lines[0]} reads {reads:,}", f"{lines[1]} reads {dimension:,}"]
             at = np.searchsorted(pca_reads, reads, side="right") - 1

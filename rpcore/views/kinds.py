@@ -10,6 +10,7 @@ import numpy as np
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.result import Result
 from rpcore.targets import Classes, NoTarget, Numbers, TargetKind
+from rpcore.verdict.recall import HOW_RECALL_IS_JUDGED
 from rpcore.verdict.words import HOW_IT_IS_JUDGED
 from rpcore.views import checks, details, style
 from rpcore.views.cards import Chart
@@ -115,10 +116,7 @@ class _OfNumbers(Presentation):
 class _OfNeighbours(Presentation):
     usual_score = "recall"
     close_ups = (details.recall_chart,)
-    judging = (
-        "Neighbours were found by exact search, and recall was pooled over the held-out rows. The "
-        "recommendation is the smallest reduction that reaches the minimum recall."
-    )
+    judging = HOW_RECALL_IS_JUDGED
 
     @property
     def subject(self) -> str:

@@ -72,7 +72,7 @@ def axis(title: str, **settings: Any) -> dict[str, Any]:
 def log_axis(title: str, values: Any, descending: bool = False) -> dict[str, Any]:
     low, high = min(values), max(values)
     ends = np.log10([low, high]) + np.array([-1, 1]) * max(0.04, 0.035 * np.log10(high / low))
-    steps = (1, 2, 5) if high <= 200 * low else (1,)
+    steps = (1, 2, 5) if high <= 200 * low else (1, 3) if high <= 1000 * low else (1,)
     ticks = [step * 10**power for power in range(8) for step in steps]
     if sum(low <= tick <= high for tick in ticks) < 3:
         ticks = sorted({low, high})

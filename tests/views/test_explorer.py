@@ -15,7 +15,7 @@ def named(chart, name):
 
 def label(view, dimension):
     traces = view.cards[0].at(dimension).figure["data"]
-    return " ".join(trace["text"] for trace in traces if trace["mode"] == "text")
+    return " ".join(trace["text"] for trace in traces if trace["mode"] == "text").strip()
 
 
 def recommending(run, method, dimension):
@@ -41,7 +41,7 @@ def test_the_papers_methods_and_the_recommended_one_are_drawn(numbers):
 def test_it_opens_on_the_recommendation_if_the_methods_differ_there(numbers):
     view = explorer(*recommending(numbers, "pls", 2))
     assert view.dimension == view.recommended == 2
-    assert "PLS" in label(view, 2) and "both read 2 numbers" in label(view, 2)
+    assert "PLS" in label(view, 2) and "2 numbers each" in label(view, 2)
 
 
 def test_it_opens_on_the_widest_gap_otherwise_and_owns_up_to_the_budget(numbers):
