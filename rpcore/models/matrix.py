@@ -16,12 +16,20 @@ from rpcore.learners.base import portions
 from rpcore.models.card import describe
 from rpcore.models.model import AnyModel
 from rpcore.models.transforming import (
+    keeps_units,
     numbers_read,
     preprocessed_columns,
     reduced_names,
     steps_before,
 )
 from rpcore.wording import counted, quoted
+
+_AS_WRITTEN = 'check.names = FALSE, fileEncoding = "UTF-8-BOM"'
+_IN_THE_WEIGHTS = "Any scaling and any derivative are already in the weights: do not repeat them."
+_IN_OWN_UNITS = (
+    "The kept columns are handed over in their own units: centring and scaling serve only the "
+    "predictions. Any derivative is already in the weights."
+)
 
 
 def projection_table(model: AnyModel) -> pd.DataFrame:
@@ -51,24 +59,25 @@ def projection_table(model: AnyModel) -> pd.DataFrame:
 def projection_statement(model: AnyModel, matrix_file: str = "projection.csv") -> str:
     """How to get the reduced numbers from `projection_table`, in words and in R."""
     steps, size = steps_before(model), numbers_read(model)
-    has_text = bool(np.isin(steps.text, model.used).any())
-    todo = _steps_by_hand(steps, has_text)
-    first = 3 + has_text + steps.snv
+    text = [model.schema.features[feature] for feature in np.intersect1d(steps.text, model.used)]
+    labels, todo = ["feature", *["category"] * bool(text)], _steps_by_hand(steps, bool(text))
+    first = len(labels) + steps.snv + 2
     centre, weight = (chr(ord("A") + column) for column in (first - 1, first))
     last = int(np.isin(steps.sources, model.used).sum()) + 1
     lines = [
         f"{describe(model)}.",
         "",
         "Preprocessing: " + " ".join(model.settings.preprocessing.describe()),
-        "Any scaling and any derivative are already in the weights: do not apply them again.",
+        _IN_OWN_UNITS if keeps_units(model) else _IN_THE_WEIGHTS,
         "",
         f"To get the {counted(size, 'reduced number')} of a row, from {quoted(matrix_file)}:",
         *(f"{number}. {words}" for number, (words, _) in enumerate(todo, 1)),
         "",
         "In R, with the rows in rows.csv:",
         f"  P <- read.csv({_in_r(matrix_file)}, {_AS_WRITTEN},",
-        '                colClasses = c(feature = "character"), na.strings = character())',
-        f'  rows <- read.csv("rows.csv", {_AS_WRITTEN})',
+        f"                na.strings = character(), colClasses = {_as_text(labels)})",
+        f'  rows <- read.csv("rows.csv", {_AS_WRITTEN}'
+        + (f", colClasses = {_as_text(text)})" if text else ")"),
         *(f"  {line}" for _, code in todo for line in code),
         "",
         f"In a spreadsheet, put a row's values, as they are before step {len(todo) - 1}, down "
@@ -81,7 +90,8 @@ def projection_statement(model: AnyModel, matrix_file: str = "projection.csv") -
     return "\n".join(lines) + "\n"
 
 
-_AS_WRITTEN = 'check.names = FALSE, fileEncoding = "UTF-8-BOM"'
+def _as_text(columns: list[str]) -> str:
+    return "c(" + ", ".join(f'{_in_r(name)} = "character"' for name in columns) + ")"
 
 
 def _in_r(text: str) -> str:

@@ -60,14 +60,16 @@ def preprocessed_columns(model: AnyModel) -> list[tuple[str, str | None]]:
     ]
 
 
-def steps_before(model: AnyModel) -> Preprocessor:
-    """The preprocessing of rows that are handed over, which differs from a prediction's twice.
+def keeps_units(model: AnyModel) -> bool:
+    """Columns that keep their names do, unless distances between rows are what was scored."""
+    return model.kept is not None and model.target is not None
 
-    No wild cell is replaced, since a user's table must not change unseen. And columns that keep
-    their names keep their units, unless distances between rows are what was scored.
-    """
+
+def steps_before(model: AnyModel) -> Preprocessor:
+    """The preprocessing of rows that are handed over. Unlike a prediction's it replaces no wild
+    cell, since a user's table must not change unseen."""
     steps = replace(model.preprocessor, limits=None)
-    if model.kept is None or model.target is None:
+    if not keeps_units(model):
         return steps
     return replace(steps, centre=np.zeros_like(steps.centre), factor=np.ones_like(steps.factor))
 
