@@ -192,7 +192,7 @@ class ReadOptions:
 
     def for_labels(self) -> "ReadOptions":
         """The layout of the labels file, which inherits only the table's encoding."""
-        return ReadOptions(**{"encoding": self.encoding} | self._layout_of("labels"))
+        return replace(ReadOptions(encoding=self.encoding), **self._layout_of("labels"))
 
     def for_test(self) -> "ReadOptions":
         """The options of the validation file, and of its labels: the table's, unless overridden."""

@@ -113,7 +113,9 @@ def build_dataset(
     """The rows to learn from. A target that names a row turns the table."""
     if options.target and not labels:
         table = _facing(table, [options.target], options)
-    return dataset_from_table(table, options, labels and read_labels(labels, table, options))
+    return dataset_from_table(
+        table, options, read_labels(labels, table, options) if labels else None
+    )
 
 
 def read_dataset(
@@ -141,7 +143,8 @@ def read_test(
     options = replace(options.for_test(), target=like.target)
     with refusals_reworded(lambda text: of_file(text, "test")):
         table = _read_for(source, like.schema, options)
-        return dataset_like(table, like, options, labels and read_labels(labels, table, options))
+        joined = read_labels(labels, table, options) if labels else None
+        return dataset_like(table, like, options, joined)
 
 
 def read_rows(

@@ -31,7 +31,8 @@ def guess_target(samples: Selection, options: ReadOptions, account: Account) -> 
     """The likeliest target, of the labels file if there is one."""
     is_main = samples.labels is None
     if samples.labels:
-        samples, options = samples.labels, _of_labels(samples.labels, options)
+        options = _of_labels(samples.labels, options)
+        samples = samples.labels
     table, roles = samples.table, assign_roles(samples, options, {})
     if declared := [name for name, role in table.roles.items() if role == TARGET]:
         account.notes.append(

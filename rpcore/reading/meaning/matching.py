@@ -197,7 +197,11 @@ def _name_column(samples: Selection, schema: Schema, free: list[int]) -> int | N
     ids = [column for column in free if table.roles.get(table.columns[column]) == NAMES]
     ids += [column for column in free if ID_NAME.fullmatch(table.columns[column])]
     ids += [0] if 0 in free and _starts_with_names(samples) else []
-    return max(ids, key=lambda column: len(set(samples.cells(column).text())), default=None)
+
+    def rank(column: int) -> tuple[int, bool]:
+        return len(set(samples.cells(column).text())), "sample" in table.columns[column].lower()
+
+    return max(ids, key=rank, default=None)
 
 
 def _starts_with_names(samples: Selection) -> bool:

@@ -48,18 +48,19 @@ def match_respelled(wanted: Names, present: Names) -> np.ndarray:
     found = match_names(wanted, present)
     if (found >= 0).all():
         return found
-    taken = {present[position] for position in found[found >= 0]}
-    open_rows = np.flatnonzero(found < 0)
+    taken = {present[position] for position in found[found >= 0].tolist()}
+    position = {name: index for index, name in enumerate(present)}
     for spell in (_key, lambda name: _key(_NEEDLESS_ZEROS.sub("", name))):
+        open_rows = np.flatnonzero(found < 0).tolist()
         free = _unambiguous((name for name in present if name not in taken), spell)
-        position = {name: index for index, name in enumerate(present)}
         asked = _unambiguous((wanted[row] for row in open_rows), spell)
         pairs = {name: free[key] for key, name in asked.items() if key in free}
         # CD4+ and CD4- share a key, but neither is what R would make of the other.
         pairs = {name: other for name, other in pairs.items() if _may_be_respelled(name, other)}
-        found[open_rows] = [position.get(pairs.get(wanted[row], "\0"), -1) for row in open_rows]
+        found[open_rows] = [
+            position[pairs[wanted[r]]] if wanted[r] in pairs else -1 for r in open_rows
+        ]
         taken |= set(pairs.values())
-        open_rows = np.flatnonzero(found < 0)
     return found
 
 

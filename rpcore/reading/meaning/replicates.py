@@ -12,7 +12,7 @@ import numpy as np
 from rpcore.data.dataset import Dataset
 from rpcore.mentions import mention
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import NUMBER, Cells
+from rpcore.reading.formats.cells import WORD, Cells
 from rpcore.reading.formats.notation import ID_NAME
 from rpcore.reading.formats.table import TARGET
 from rpcore.reading.meaning.columns import category_labels
@@ -105,10 +105,13 @@ def repeated_names(dataset: Dataset) -> list[str]:
 
 
 def _suspects(samples: Selection, roles: Roles) -> Iterator[_Suspect]:
-    """The ids, and any text or whole numbers at either end of the table or in the labels file."""
+    """The columns of ids, text and whole numbers; in a table of counts, those at either end."""
     names = samples.table.columns
     positions = range(len(names))
     outer = {*positions[:_OUTER_COLUMNS], *positions[-_OUTER_COLUMNS:]}
+    top = samples.body.numbers[:_OUTER_COLUMNS]
+    if len(whole := np.flatnonzero((top == np.floor(top)).all(axis=0))) <= _OUTER_COLUMNS:
+        outer |= set(whole.tolist())
     if samples.table.format.header:  # pixel3 is a measurement like pixel2 and pixel4
         stems = Counter(names[c].rstrip(string.digits) for c in outer)
         outer = {c for c in outer if stems[names[c].rstrip(string.digits)] < 3}
@@ -128,11 +131,15 @@ def _suspects(samples: Selection, roles: Roles) -> Iterator[_Suspect]:
 
 
 def _ids(cells: Cells) -> np.ndarray:
-    """Each row's text, or "" for a gap."""
+    """Each row's text. A few rows without any, such as controls, are subjects of their own."""
     if cells.codes.any():
-        return np.where(category_labels(cells) == "", "", cells.text())
-    _, first, codes = np.unique(cells.numbers, return_index=True, return_inverse=True)
-    return cells[first].text()[codes]
+        ids = np.where(category_labels(cells) == "", "", cells.text())
+    else:
+        _, first, codes = np.unique(cells.numbers, return_index=True, return_inverse=True)
+        ids = cells[first].text()[codes]
+    if len(blank := np.flatnonzero(ids == "")) <= len(ids) / 5:
+        ids[blank] = [f"(blank {row + 1})?" for row in blank]
+    return ids
 
 
 def _holds_codes(cells: Cells) -> bool:
@@ -153,12 +160,13 @@ def _are_subjects(groups: Groups, suspect: _Suspect, by_stem: bool, dataset: Dat
         return False
     if suspect.is_id:
         return True
-    is_numeric = bool(np.all(suspect.cells.kinds() == NUMBER))
+    is_numeric = not np.any(suspect.cells.kinds() == WORD)
     is_even = np.bincount(sizes).max() >= 0.7 * len(sizes)
     is_small = rows <= _USUAL_MOST_REPLICATES * len(groups)
     if is_small and (is_even or not is_numeric) and _share_a_target(groups, dataset.y):
         return True
-    order = np.argsort(np.array(groups.labels, dtype=float if is_numeric else object))
+    first = np.unique(groups.codes, return_index=True)[1]
+    order = np.argsort(suspect.cells.numbers[first] if is_numeric else np.array(groups.labels))
     return _are_alike(np.argsort(order)[groups.codes], dataset, suspect.name)
 
 
@@ -201,7 +209,7 @@ def _residuals(dataset: Dataset, rows: np.ndarray, without: str) -> np.ndarray:
     X = (
         dataset.X[rows][:, columns].toarray()
         if dataset.is_sparse
-        else dataset.X[np.ix_(rows, columns)]
+        else dataset.X[rows[:, None], columns]
     )
     present, X = ~np.isnan(X), np.nan_to_num(X.astype(float))
     strata = dataset.kind.strata(dataset.y)[rows]

@@ -42,10 +42,10 @@ def duplicate_rows(dataset: Dataset) -> list[str]:
             copies.append((row, original))
     if not copies:
         return []
-    row, original = map(dataset.place, copies[0])
+    copy, first = map(dataset.place, copies[0])
     return [
         f"{len(copies):,} of {len(dataset.y):,} rows duplicate the features of an earlier row "
-        f"({row} repeats {original}). A copy on each side of a split makes scores too good. If "
+        f"({copy} repeats {first}). A copy on each side of a split makes scores too good. If "
         f"they are one sample, remove the copies or keep them together with {mention('group')}."
     ]
 

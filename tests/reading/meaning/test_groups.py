@@ -65,6 +65,12 @@ def test_subjects_under_any_heading(read, repeats, ids, where, target):
     assert mention("group", "tag") in dataset.warnings[0]
 
 
+def test_subjects_amid_the_features_and_with_blanks(read, repeats):
+    wide = pd.concat([repeats, repeats.iloc[:, 1:21].add_suffix("0") * 2], axis=1)
+    wide.insert(20, "tag", pd.array([*SUBJECTS[:-2] + 100, None, None], dtype="Int64"))
+    assert read(wide).replicates.tolist() == [*SUBJECTS[:-2], 16, 17]
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_ages_and_categories_are_no_subjects(read, seed):
     rng = np.random.default_rng(seed)
