@@ -34,8 +34,8 @@ __all__ = ["SCALES", "Preprocessing", "Preprocessor", "wavelengths_of"]
 
 SCALES = ("standard", "none", "pareto")
 _GROUP = "Preprocessing"
-_BLOCK_CELLS = 2**21
-"""Statistics are taken over blocks of this size, so that no second copy of the table exists."""
+_BLOCK_CELLS = 2**16
+"""Medians are taken over blocks of columns that can be transposed within the cache."""
 
 
 @declares
@@ -195,7 +195,9 @@ class Preprocessing:
 
     def _columns(self, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
         """The numeric columns to keep and, among those, the spectrum in order of wavelength."""
-        numeric = np.flatnonzero([name not in schema.levels for name in schema.features])
+        numeric = np.arange(len(schema.features))
+        if schema.levels:
+            numeric = np.flatnonzero([name not in schema.levels for name in schema.features])
         if not (self.wavelengths or self.snv or self.derivative):
             return numeric, np.arange(0)
         named = wavelengths_of([schema.features[column] for column in numeric], self.derivative > 0)
@@ -248,7 +250,7 @@ def _levels_seen(X: Matrix, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
     """The input column and the code of every category that occurs in `X`."""
     pairs = [
         (column, code)
-        for column, name in enumerate(schema.features)
+        for column, name in enumerate(schema.features if schema.levels else ())
         if name in schema.levels
         for code in np.unique(dense(X[:, [column]]))
         if not np.isnan(code)
@@ -260,7 +262,7 @@ def _levels_seen(X: Matrix, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
 def _medians(X: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Medians that skip NaN; 0 for an empty column. `np.nanmedian` is several times slower."""
     medians = np.empty(len(columns))
-    step = max(1, _BLOCK_CELLS // len(X))
+    step = max(8, _BLOCK_CELLS // len(X))
     for start in range(0, len(columns), step):
         block = np.ascontiguousarray(X.take(columns[start : start + step], axis=1).T)
         block.sort(axis=1)  # NaN goes last

@@ -13,10 +13,11 @@ from scipy.special import ndtri
 from rpcore.errors import require_intact, require_sound
 from rpcore.projections.base import Dense, Projection, Source
 from rpcore.projections.training import Rows, Training
-from rpcore.seeds import derive
 
 _REFERENCE_DIMENSION = 10
 _WIDE_FEATURES, _WIDE_RATIO = 1000, 4
+_OTHER_SEEDS = 2**32
+"""Members' seeds lie below this."""
 _RUN = 2**15
 """`take` first widens its indices to 64 bits, and so many of those stay in the cache."""
 
@@ -98,7 +99,7 @@ class _GaussianInSpan(Gaussian):
 
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
         matrix = normal_matrix(seed, training.axes.rank, dimension, training.X.dtype)
-        return _DrawnInSpan(training, matrix, derive(seed, "outside the span"))
+        return _DrawnInSpan(training, matrix, seed + _OTHER_SEEDS)
 
 
 @dataclass(frozen=True, eq=False)

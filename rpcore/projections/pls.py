@@ -9,25 +9,28 @@ from collections.abc import Callable
 import numpy as np
 
 from rpcore.projections.axes import resolution
-from rpcore.projections.base import Dense, Projection, Source
+from rpcore.projections.base import Dense, Projection
+from rpcore.projections.on_axes import OnAxes
 from rpcore.projections.training import Training
 from rpcore.threads import checkpoint
 
 
-class PartialLeastSquares(Source):
+class PartialLeastSquares(OnAxes):
     supervised = True
 
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
         axes, X = training.axes, training.X
-        if axes.truncated:
-            weights = _weights(
-                lambda w: X.T @ (X @ w.astype(X.dtype)), training.cross, axes.basis, dimension
-            )
-            return Dense(weights.astype(X.dtype, order="C"))
-        # On the principal axes, XᵀX is diagonal.
-        cross, own_axes = training.cross_on_axes, np.eye(axes.rank)
-        weights = _weights(lambda w: axes.spectrum * w, cross, own_axes, dimension)
-        return Dense(axes.basis @ weights.astype(X.dtype))
+        if not axes.truncated:
+            return super().draw(training, dimension, seed)
+        weights = _weights(
+            lambda w: X.T @ (X @ w.astype(X.dtype)), training.cross, axes.basis, dimension
+        )
+        return Dense(weights.astype(X.dtype, order="C"))
+
+    def mixture(self, training: Training, dimension: int) -> np.ndarray:
+        """On the principal axes, XᵀX is diagonal."""
+        spectrum, cross = training.axes.spectrum, training.cross_on_axes
+        return _weights(lambda w: spectrum * w, cross, np.eye(len(spectrum)), dimension)
 
 
 def _weights(

@@ -7,13 +7,14 @@ import numpy as np
 from rpcore.errors import require_intact
 from rpcore.projections.base import Dense, Projection, Source
 from rpcore.projections.krylov import ridge_slopes
+from rpcore.projections.on_axes import OnAxes
 from rpcore.projections.sparse import dense
 from rpcore.projections.training import Rows, Training
 
 
-class Principal(Source):
-    def draw(self, training: Training, dimension: int, seed: int) -> Projection:
-        return Dense(training.axes.basis[:, :dimension])
+class Principal(OnAxes):
+    def mixture(self, training: Training, dimension: int) -> np.ndarray:
+        return np.eye(training.axes.rank, dimension)
 
 
 class AllAxes(Principal):
@@ -25,19 +26,17 @@ class AllAxes(Principal):
     """
 
     def limit(self, training: Training) -> int:
-        return _all_axes(training).shape[1]
+        if not training.axes.truncated:
+            return training.axes.rank
+        return training.shared(_with_ridge_slopes).shape[1]
 
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
-        return Dense(_all_axes(training)[:, :dimension])
+        if not training.axes.truncated:
+            return super().draw(training, dimension, seed)
+        return Dense(training.shared(_with_ridge_slopes)[:, :dimension])
 
     def penalty(self, training: Training) -> float:
         return training.best_penalty
-
-
-def _all_axes(training: Training) -> np.ndarray:
-    if not training.axes.truncated:
-        return training.axes.basis
-    return training.shared(_with_ridge_slopes)
 
 
 def _with_ridge_slopes(training: Training) -> np.ndarray:

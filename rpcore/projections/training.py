@@ -126,6 +126,11 @@ class Training(Rows):
         """Whether a product with `scatter` is cheaper than one with `X`."""
         return not self.is_sparse and len(self.X) > 2 * self.n_features
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether a product with the rows' coordinates on the axes is cheaper than one with `X`."""
+        return self.is_sparse or self.n_features > 2 * len(self.X)
+
     @lazy
     def Y(self) -> np.ndarray:
         return self.kind.columns(self.y, self.X.dtype)
@@ -170,7 +175,8 @@ class Training(Rows):
     @lazy
     def penalty(self) -> float:
         """The ridge penalty that suits all features at once."""
-        return choose_penalty(self.X, self.Y, self.axes, self.grouped_folds)
+        X, axes = self._narrowest()
+        return choose_penalty(X, self.Y, axes, self.grouped_folds)
 
     @lazy
     def best_penalty(self) -> float:
@@ -179,7 +185,15 @@ class Training(Rows):
             return self.penalty
         if isinstance(self.X, CentredSparse) and self.axes.truncated:
             return ridge_penalty(self.X, self.Y, self.axes.spectrum[0])
-        return best_penalty(self.X, self.Y, self.axes)
+        X, axes = self._narrowest()
+        return best_penalty(X, self.Y, axes)
+
+    def _narrowest(self) -> tuple[np.ndarray, Axes]:
+        """The rows and their axes, in the features or, if those are fewer, on the axes."""
+        if not self.is_wide:
+            return self.X, self.axes
+        own = np.eye(self.axes.rank, dtype=self.X.dtype)
+        return self.along(self.axes.basis), Axes(own, self.axes.spectrum)
 
     @lazy
     def folds(self) -> np.ndarray:
@@ -238,8 +252,9 @@ def _precision(X: np.ndarray) -> type:
     # The whole spectrum would take long, so a random sketch judges its leading part.
     rows = X[:: max(1, len(X) // 400)]
     width = max(1, min(50, len(rows) // 2, X.shape[1] // 2))
-    mixing = np.random.default_rng(0).standard_normal((X.shape[1], width))
-    singular = np.linalg.svd((rows - rows.mean(axis=0)) @ mixing, compute_uv=False)
+    signs = 2 * np.random.default_rng(0).integers(2, size=(X.shape[1], width), dtype=np.int8) - 1
+    sketch = rows @ signs.astype(np.float64)
+    singular = np.linalg.svd(sketch - sketch.mean(axis=0), compute_uv=False)
     sound = 1e-6 < singular[0] < 1e12 and singular[-1] > 0.02 * singular[0]
     return np.float32 if sound else np.float64
 

@@ -7,7 +7,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 
 from rpcore.projections.pls import PartialLeastSquares
-from rpcore.projections.principal import Principal
+from rpcore.projections.principal import AllAxes, Principal
 from rpcore.projections.random_transform import ExplicitTransform, RandomTransform, explicit_matrix
 from rpcore.projections.training import Rows, Training
 from rpcore.targets import Numbers, kind_of
@@ -134,3 +134,13 @@ def test_the_shortcut_has_the_law_and_scale_of_a_gaussian_matrix(shape, width):
         lambda Z: np.abs(Z[:, 0, 1]),
     ):
         assert stats.ks_2samp(view(fast), view(explicit)).pvalue > 0.001
+
+
+@pytest.mark.parametrize("source", [Principal(), PartialLeastSquares(), AllAxes()])
+def test_a_comparison_s_shortcut_on_a_wide_table_gives_the_same_coordinates(source):
+    X = np.random.default_rng(0).standard_normal((30, 200))
+    training = Training(X[:20], X[:20, 0], kind_of(0))
+    held = Rows(X[20:], training.mean)
+    whole, short = (own.draw(training, 6, 0) for own in (source, source.for_comparison(training)))
+    assert type(short) is not type(whole)
+    np.testing.assert_allclose(short.apply(held), whole.apply(held))
