@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rpcore.learners.kernels import kernel
+from rpcore.projections.kernels import kernel
 
 BLOCK = 64
 """Distances that are screened together, in vector instructions."""

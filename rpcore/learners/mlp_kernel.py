@@ -6,7 +6,7 @@ vector instructions. Each layer's last input is a constant 1, whose weights are 
 
 import numpy as np
 
-from rpcore.learners.kernels import kernel
+from rpcore.projections.kernels import kernel
 
 LEARNING_RATE = np.float32(0.1)
 MOMENTUM = np.float32(0.9)

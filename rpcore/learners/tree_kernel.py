@@ -7,7 +7,7 @@ are hot, which spares Numba's test for negative ones.
 
 import numpy as np
 
-from rpcore.learners.kernels import kernel
+from rpcore.projections.kernels import kernel
 
 
 @kernel()

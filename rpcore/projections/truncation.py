@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from rpcore.projections.base import Dense, Projection, Source
+from rpcore.projections.base import Projection, Source
+from rpcore.projections.panel import Columns
 from rpcore.projections.training import Training
 
 
 class Truncation(Source):
+    spans_features = True
+
     def limit(self, training: Training) -> int:
         return training.n_features
 
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
-        return Dense(np.eye(training.n_features, dimension, dtype=training.X.dtype))
+        return Columns(np.arange(dimension, dtype=np.int64), training.n_features)

@@ -150,7 +150,7 @@ def test_importing_learners_loads_neither_numba_nor_scikit_learn():
 
 
 def test_a_kernel_works_where_it_cannot_be_cached():
-    from rpcore.learners.kernels import kernel
+    from rpcore.projections.kernels import kernel
 
     # A function without a source file fails to find a cache just as one in a read-only folder.
     assert kernel()(eval("lambda x: x + 1"))(1) == 2

@@ -21,12 +21,12 @@ _MOST_CURVED = 0.7
 _HANDICAP = 1.0
 _LEAST_SKILL = 0.03
 """Few rows cannot show a weak signal, so a teacher counts as explaining at least this much."""
-_FILL = 0.02
+_FILL = 0.01
 """The first principal component counts as a teacher that explains this much."""
 _MIXED_AXES = 100
 """Later principal axes are appended as they are."""
-_STRONG = 0.1
-"""A coordinate is strong if it has this share of the first one's variance."""
+_STRONG, _WEAK = 0.1, 0.02
+"""Shares of the first coordinate's variance: a strong one has more, and a weak one less."""
 _TURNED = 8
 _ECHO = 0.25
 _CLASS_PENALTY, _NUMBER_PENALTY = 1e-2, 1e-3
@@ -43,14 +43,14 @@ class Distilled(Source):
         coordinates = np.hstack([taught, fill * scores_on_axes(training, mixed)])
         squares, vectors = np.linalg.eigh(coordinates.T @ coordinates)
         squares, vectors = squares[::-1], fix_signs(vectors[:, ::-1][:, :mixed])
-        strong = int(np.sum(squares > _STRONG * squares[0]))
+        strong, not_weak = (int(np.sum(squares > own * squares[0])) for own in (_STRONG, _WEAK))
         turned = vectors[:, : min(strong, _TURNED)]
         turned[:] = turned @ rotation(training, coordinates @ turned)
         of_root, of_axes = np.split(vectors[:, :dimension], [root.shape[1]])
         matrix = root @ of_root + axes.basis[:, :mixed] @ (fill * of_axes).astype(dtype)
         matrix = fix_signs(np.hstack([matrix, fill * axes.basis[:, mixed:dimension]]))
         unit_variance = np.sqrt(len(coordinates) / squares[0])
-        return Dense((_with_echoes(matrix, strong) * unit_variance).astype(dtype))
+        return Dense((_with_echoes(matrix, strong, not_weak) * unit_variance).astype(dtype))
 
     def penalty(self, training: Training) -> float:
         per_row = _CLASS_PENALTY if training.kind.is_categorical else _NUMBER_PENALTY
@@ -88,12 +88,12 @@ def _weighed_teachers(training: Training) -> list[tuple[Teacher, float]]:
     return [(teacher, weight) for teacher, weight in weighed if weight]
 
 
-def _with_echoes(matrix: np.ndarray, strong: int) -> np.ndarray:
+def _with_echoes(matrix: np.ndarray, strong: int, not_weak: int) -> np.ndarray:
     """Add a little of a strong column to each weak one after the second. No span changes.
 
     Many learners standardise their inputs, which would make every weak coordinate as loud as a
     strong one, and their score would fall as d grows. The second is spared for the sake of maps.
     """
-    weak = np.arange(max(strong, 2), matrix.shape[1])
+    weak = np.arange(max(not_weak, 2), matrix.shape[1])
     matrix[:, weak] += _ECHO * matrix[:, weak % strong]
     return matrix
