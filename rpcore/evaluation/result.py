@@ -145,6 +145,7 @@ class Result:
         require_intact(1 <= self.about.rows <= len(self.y) and self.about.features >= 1)
         if K:
             _require_positions(self.y, K)
+        require_intact(self.task is None or np.ptp(self.y) > 0)
         require_intact(float(np.abs(self.y).max()) <= MAX_MAGNITUDE)
 
         require_intact(1 <= folds <= self.planned_splits <= MAX_SPLITS)
