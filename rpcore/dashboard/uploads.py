@@ -16,8 +16,6 @@ from rpcore.dashboard.workspace import Upload
 from rpcore.errors import InputError
 from rpcore.reading.formats.input_file import InputFile
 
-_TURN = "uploads"
-
 
 def ask_file(
     label: str,
@@ -30,14 +28,17 @@ def ask_file(
 ) -> Upload | None:
     """The workspace's upload of that name. With `in_parts`, several files may make up one table."""
     workspace = session.workspace()
-    key = f"upload {name} {st.session_state.setdefault(_TURN, 0)}"  # a new key empties the widget
+    turn = st.session_state.setdefault(f"uploads of {name}", 0)
+    key = f"upload {name} {turn}"  # a new key empties the widget
 
     def arrived() -> None:
-        if not (files := st.session_state[key]):
+        files = st.session_state[key] if in_parts else [st.session_state[key]]
+        # A slow browser announces a file again after it was taken over, and it is then deleted.
+        if not (files and all(isinstance(file, UploadedFile) for file in files)):
             return
-        st.session_state[_TURN] += 1
+        st.session_state[f"uploads of {name}"] = turn + 1
         try:
-            new = _taken_over(files if in_parts else [files])
+            new = _taken_over(files)
         except InputError as error:
             st.session_state[f"refused {name}"] = error.message
         else:

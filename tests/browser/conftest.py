@@ -67,6 +67,57 @@ def page(browser):
         yield context.new_page()
 
 
+@pytest.fixture
+def screen(server, page):
+    return Screen(server[0], page)
+
+
+class Screen:
+    """A user's steps, by the labels that they read."""
+
+    def __init__(self, address, page):
+        self.address, self.page = address, page
+        self.headline = page.get_by_role("heading", level=3).first
+
+    def open(self, route=""):
+        self.page.goto(f"{self.address}/{route}")
+        return self
+
+    def go(self, title):
+        self.page.get_by_role("link", name=title).first.click()
+        return self.settle()
+
+    def settle(self):
+        self.page.wait_for_timeout(400)  # for the server to begin
+        app = self.page.get_by_test_id("stApp")
+        expect(app).to_have_attribute("data-test-script-state", "notRunning")
+        return self
+
+    def button(self, label):
+        text = self.page.get_by_text(label, exact=True)
+        return self.page.get_by_role("button").filter(has=text).first
+
+    def press(self, label):
+        self.button(label).click()
+        return self
+
+    def give(self, label, path):
+        uploader = self.page.get_by_test_id("stFileUploader").filter(has_text=label)
+        uploader.locator("input").set_input_files(path)
+        return self
+
+    def set_advanced(self, tab, label, text):
+        self.press("Advanced").page.get_by_role("tab", name=tab).click()
+        self.page.get_by_role("spinbutton", name=label).fill(text)
+        self.page.keyboard.press("Enter")
+        self.settle().page.keyboard.press("Escape")
+
+    def downloaded(self, label):
+        with self.page.expect_download() as download:
+            self.press(label)
+        return download.value.path()
+
+
 def _listens(port):
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0
