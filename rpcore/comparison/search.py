@@ -49,8 +49,9 @@ def search(dataset: Dataset, settings: Settings, sweep: Sweeper, watch: Watch) -
     others = [own for own in trying.results if own is not result]
     verdict = judge(result, others)
     tried = tuple(trial for own in trying.results for trial in _trials(own, result, verdict))
+    learner = verdict.focus.learner and f"the {verdict.focus.learner} learner and "
     sentence = (
-        f"A search of {len(tried)} combinations chose the {learner_of(result)} learner and "
+        f"A search of {len(tried)} combinations chose {learner or ''}"
         f"{describe(result.settings.preprocessing)}; the score to expect allows for it."
     )
     stopped = Caution("The search was stopped early, so better choices may not have been tried.")
@@ -167,5 +168,5 @@ def _trials(own: Result, chosen: Result, verdict: Verdict) -> list[Trial]:
         if is_chosen:
             figures = focus.dimension, focus.numbers_read, focus.pooled
         steps = describe(own.settings.preprocessing)
-        trials.append(Trial(steps, learner_of(own), name, *figures, is_chosen))
+        trials.append(Trial(steps, learner_of(own, name) or "its own", name, *figures, is_chosen))
     return trials

@@ -57,8 +57,17 @@ class Candidates:
         )
 
     def best(self, among: np.ndarray) -> int:
-        """Of equals, the one that reads fewest numbers."""
-        return self.leanest(among[self.merits[among] >= self.merits[among].max() - self.rounding])
+        """Of equals, the leanest; or the one with the best probabilities, if size is no concern."""
+        equals = among[self.merits[among] >= self.merits[among].max() - self.rounding]
+        first = self.results[0]
+        if first.settings.prefer == "accurate" and first.kind.is_categorical:
+            return int(min(equals, key=self._brier))
+        return self.leanest(equals)
+
+    def nearly_level(self, best: int, among: np.ndarray) -> np.ndarray:
+        """Within two standard errors, and still within a tenth of the gain."""
+        margin = min(2 * self.errors[best], MOST_GIVEN_UP * (self.merits[best] - self.chance))
+        return among[self.merits[among] >= self.merits[best] - max(margin, 0) - self.rounding]
 
     def margin(self, best: int) -> float:
         """How far a candidate may trail `best` and be level with it."""
@@ -113,3 +122,8 @@ class Candidates:
             return 0.0
         (error,) = self.gap_errors(np.array([best]), np.array([picked]))
         return float(self.merits[best] - self.merits[picked] + quantile(self.size, 0.95) * error)
+
+    def _brier(self, at: int) -> float:
+        point = self.points[at]
+        result = self.results[point.sweep]
+        return float(pooled(result, result.outcomes[point.method], "brier")[point.at])

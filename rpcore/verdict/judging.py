@@ -1,6 +1,7 @@
 """From a result to its verdict: test against guessing, pick a candidate, and say so."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -52,8 +53,9 @@ class _Judge:
     def verdict(self) -> Verdict:
         own = self.all
         best = self._candidate(own.best(own.where(sweep=0)), self.ceiling)
-        standings, pairs = self._standings()
         recommendation = self._recommendation() if self.level.size else None
+        standings, pairs = self._standings()
+        standings = [_as_recommended(each, recommendation) for each in standings]
         chance = own.metric.sign * own.chance
         if recommendation:
             headline, sentences = self._advice(recommendation, best)
@@ -94,7 +96,7 @@ class _Judge:
         return Candidate(
             method=point.method,
             dimension=point.dimension,
-            learner=words.learner_of(self.result),
+            learner=words.learner_of(self.result, point.method),
             numbers_read=point.reads,
             pooled=pooled,
             score=score,
@@ -135,7 +137,7 @@ class _Judge:
             ]:
                 text = words.the_papers_question(self.all, contests)
                 if sweep:
-                    text = f"{text[:-1]}, with the {words.learner_of(result)} learner."
+                    text = f"{text[:-1]}, with the {words.learner_of(result, 'pca')} learner."
                 return [text]
         return []
 
@@ -145,11 +147,22 @@ class _Judge:
         sentences = self._against_pca()
         if len(own.points) > 1:
             sentences.append(words.the_price(result, recommendation, best))
+        near = self.test.passed_by(own.nearly_level(self.top, own.where(sweep=0)))
+        if near.size and 2 * own.reads[at := own.leanest(near)] <= recommendation.numbers_read:
+            sentences.append(words.the_bargain(result, self._candidate(at, own.merits[at])))
         lean = np.array([at for at in own.where(sweep=0) if own.reads[at] < result.about.features])
         if lean.size and not recommendation.is_reduction:
             at = own.best(lean)
             sentences.append(words.the_best_reduction(result, self._candidate(at, own.merits[at])))
         return words.the_action(result, recommendation, whole[0] if whole else None), sentences
+
+
+def _as_recommended(standing: Standing, own: Candidate | None) -> Standing:
+    """The recommended method stands where it is recommended, so that no table contradicts that."""
+    if own is None or own.method != standing.method:
+        return standing
+    figures = {"reads": own.numbers_read, "at_dimension": own.pooled, "score": own.score}
+    return replace(standing, dimension=own.dimension, **figures)
 
 
 def _winner(pairs: Sequence[Pair]) -> str | None:

@@ -171,12 +171,16 @@ def run_notes(result: Result) -> list[str]:
 
 def curve_ends(result: Result) -> dict[int, str]:
     """Each dimension at which curves end before the largest one asked for, and why."""
-    asked, ending = max(result.settings.dims or [100]), dict[tuple[int, str], list[str]]()
+    asked = max(result.settings.dims or [100, *result.dims])
+    ending = dict[tuple[int, str], list[str]]()
+    axes = (
+        "the leading axes" if result.about.stored_entries and result.notes else "the training rank"
+    )
     for name, outcome in result.outcomes.items():
         method = METHODS[name]
         if method.reduces and not method.at_budget and outcome.limit < asked:
             source = method.recipe(result.settings, result.kind).source
-            reason = "the number of features" if source.spans_features else "the training rank"
+            reason = "the number of features" if source.spans_features else axes
             if name == "rtdr" and outcome.limit == result.settings.rtdr_width:
                 reason = "its transform's width"
             ending.setdefault((outcome.limit, reason), []).append(method.title)

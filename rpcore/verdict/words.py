@@ -46,8 +46,11 @@ def title_of(method: str) -> str:
     return "using all features" if method == "none" else METHODS[method].title
 
 
-def learner_of(result: Result) -> str:
+def learner_of(result: Result, method: str) -> str | None:
+    """None for a method that brings its own."""
     learner = result.settings.learner
+    if METHODS[method].has_own_learner:
+        return None
     return learner if isinstance(learner, str) else type(learner).__name__
 
 
@@ -92,6 +95,11 @@ def the_price(result: Result, own: Candidate, best: Candidate) -> str:
         f"The best score, {in_brief(result.metric, best.pooled)[0]}, is that of {_point(best)}; "
         f"at most {_loss(result, own)} is lost against it."
     )
+
+
+def the_bargain(result: Result, own: Candidate) -> str:
+    score = in_brief(result.metric, own.pooled)[0]
+    return f"If size matters most, {_point(own)} comes close, at {score}."
 
 
 def the_best_reduction(result: Result, own: Candidate) -> str:

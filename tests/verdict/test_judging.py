@@ -34,6 +34,21 @@ def test_the_leanest_within_a_standard_error_is_recommended_whatever_its_method(
     assert picked(judge(scored(scores, prefer="accurate"))) == ("pca", 3)
 
 
+def test_a_far_leaner_candidate_that_just_misses_is_named(scored):
+    verdict = judge(scored({"pca": [0.6, 0.7, 0.9], "pls": [0.87]}))
+    assert picked(verdict) == ("pca", 3)
+    assert "If size matters most, PLS with 1 number comes close, at 0.87." in verdict.sentences
+
+
+def test_the_recommended_method_stands_where_it_is_recommended(scored):
+    verdict = judge(scored({"pca": [0.6, 0.6, 0.6, 0.91], "pls": [0.6, 0.88, 0.895]}))
+    assert picked(verdict) == ("pls", 3)
+    assert (verdict.standings[1].dimension, verdict.standings[1].at_dimension) == (
+        3,
+        pytest.approx(0.895),
+    )
+
+
 def test_level_also_means_within_a_tenth_of_the_gain(scored):
     """The standard error is 0.033, and a tenth of the gain 0.017."""
     assert picked(judge(scored({"pca": [0.645, 0.66, 0.67]}))) == ("pca", 2)
