@@ -34,6 +34,7 @@ def scored(table, run):
                 reads=reads.get(name, members * dims),
                 limit=30,
                 predicted=np.where(is_right, y, 1 - y),
+                probabilities=result.outcomes["none"].probabilities.repeat(len(dims), axis=0),
                 growth_members=np.array([members]),
             )
         return replace(result, outcomes=outcomes, refitted=None)
