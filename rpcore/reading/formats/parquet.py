@@ -15,7 +15,7 @@ from rpcore.reading.formats.blocks import Blocks, block_rows, stacked
 from rpcore.reading.formats.frames import cells_of_frame
 from rpcore.reading.formats.input_file import InputFile, is_empty, refusing_damage
 from rpcore.reading.formats.notation import LONG_ID
-from rpcore.reading.formats.parquet_batches import batches, count_values, open_parquet
+from rpcore.reading.formats.parquet_batches import ParquetRows
 from rpcore.reading.formats.table import Table
 from rpcore.reading.formats.vectors import Vectors, with_spelled_vectors, with_vectors
 from rpcore.reading.options import ReadOptions
@@ -61,16 +61,16 @@ def blocks(source: InputFile, options: ReadOptions) -> Blocks[Table] | None:
 
 
 @contextmanager
-def _opened(part: InputFile) -> Iterator[Any]:
+def _opened(part: InputFile) -> Iterator[ParquetRows]:
     with refusing_damage(part.name, "Parquet file"), part.open() as stream:
-        yield open_parquet(stream)
+        yield ParquetRows(part.name, stream)
 
 
 def _size(source: InputFile) -> tuple[int, int]:
     rows = values = 0
     for part in parts(source):
         with _opened(part) as file:
-            rows, values = rows + file.metadata.num_rows, values + count_values(file)
+            rows, values = rows + file.rows, values + file.values
     return rows, values
 
 
@@ -80,14 +80,14 @@ def _tables(source: InputFile, options: ReadOptions) -> Iterator[tuple[Table, in
     for part in parts(source):
         with _opened(part) as file:
             start = 0
-            for batch, decoded in batches(source.name, file):
-                frame, lists = _split(batch, file.schema_arrow.pandas_metadata or {}, start)
+            for batch, decoded in file.batches():
+                frame, lists = _split(batch, file.index, start)
                 for key, value in _PARTITION.findall(part.name):
                     frame[key] = frame.get(key, value)
                 table = cells_of_frame(source.name, frame, "parquet")
                 table = replace(table, lines=table.lines + before + start)
-                if unread := [n for n in file.schema_arrow.names if n not in batch.schema.names]:
-                    table.account.notes.append(f"Left out for being nested: {listed(unread)}.")
+                if file.unread:
+                    table.account.notes.append(f"Left out for being nested: {listed(file.unread)}.")
                 table = with_vectors(table, lists, wanted)
                 if not options.plain:
                     table = with_spelled_vectors(table, wanted)
@@ -96,11 +96,10 @@ def _tables(source: InputFile, options: ReadOptions) -> Iterator[tuple[Table, in
             before += start
 
 
-def _split(batch: Any, about: dict[str, Any], start: int) -> tuple[pd.DataFrame, list[Vectors]]:
+def _split(batch: Any, index: list[Any], start: int) -> tuple[pd.DataFrame, list[Vectors]]:
     """The plain columns, led by any index that pandas stored, and the columns of lists."""
     import pyarrow as pa
 
-    index = about.get("index_columns", [])
     names, columns, lists = [], [], []
     for counter in index:
         if isinstance(counter, dict) and counter["name"]:

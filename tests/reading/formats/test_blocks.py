@@ -8,7 +8,7 @@ import pytest
 
 from rpcore.data import limits
 from rpcore.errors import InputError
-from rpcore.reading.formats import blocks, text
+from rpcore.reading.formats import blocks, parquet_batches, text
 from rpcore.reading.read import (
     InputFile,
     ReadOptions,
@@ -61,6 +61,14 @@ def test_blocks_hold_every_row_and_pass_the_limits(name, request):
         assert [sample for block in rows for sample in block.sample_names] == NAMES
     with pytest.raises(InputError, match="limit"):
         read_rows(source, schema)
+
+
+def test_many_long_parquet_columns_pass_through_temporary_files(monkeypatch):
+    monkeypatch.setattr(parquet_batches, "_PAGES", 2)
+    monkeypatch.setattr(parquet_batches, "_MOST_OPEN", 4)
+    table = read_table(InputFile("t", FILES["Parquet"]))
+    assert table.body[:, 0].text().tolist() == NAMES
+    np.testing.assert_array_equal(table.body.numbers[:, 1:], X)
 
 
 def test_samples_in_columns_are_not_cut_by_line():

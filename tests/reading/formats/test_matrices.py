@@ -1,6 +1,7 @@
 """Arrays, sparse counts and columns of vectors come out as one matrix."""
 
 import gzip
+import io
 import json
 
 import h5py
@@ -13,6 +14,7 @@ from scipy.io import mmwrite
 
 from rpcore.data import limits
 from rpcore.errors import InputError
+from rpcore.reading.formats import parquet_batches
 from rpcore.reading.read import InputFile, ReadOptions, read_dataset, read_table
 from tests.reading.formats import saved
 from tests.reading.formats.saved import CELLS, COUNTS, GENES, KINDS, VECTORS, written
@@ -223,6 +225,13 @@ def test_parquet_is_measured_as_it_unfolds(source, monkeypatch, encoding):
     assert len(content) < 20_000
     with pytest.raises(InputError, match="unpacks to more"):
         read_table(source(content), ReadOptions(target="y"))
+
+
+def test_long_repeated_text_comes_in_short_batches(monkeypatch):
+    content = saved.parquet({"text": [None, "x", *["x" * 10_000] * 500]})
+    monkeypatch.setattr(parquet_batches, "_BATCH_BYTES", 100_000)
+    batches = parquet_batches.ParquetRows("t", io.BytesIO(content)).batches()
+    assert max(size for _, size in batches) <= 100_000
 
 
 def test_numbers_in_parquet_lists_count_as_cells(source, monkeypatch):
