@@ -1,19 +1,17 @@
 import streamlit as st
 
-from rpcore.dashboard import model_choice, model_use, session
+from rpcore.dashboard import model_choice, model_use
 from rpcore.dashboard.widgets import kept
 
-ORIGINS = "Fit on the loaded table", "Open a saved model"
+ORIGINS = {
+    "Fit on the loaded table": model_choice.fitted_here,
+    "Open a saved model": model_choice.opened,
+}
 
 st.subheader("1. Choose a model", anchor=False)
-shown = {"options": ORIGINS, "required": True, "label_visibility": "collapsed", "wrap": True}
-model = None
-if kept(st.segmented_control, "Model", "model origin", ORIGINS[0], **shown) == ORIGINS[1]:
-    model = model_choice.opened()
-elif data := session.workspace().data:
-    model = model_choice.fitted_here(data)
-else:
-    st.info("Load a table on the Data page first.", icon=":material/table:")
+shown = {"options": list(ORIGINS), "required": True, "label_visibility": "collapsed", "wrap": True}
+origin = kept(st.segmented_control, "Model", "model origin", next(iter(ORIGINS)), **shown)
+model = ORIGINS[origin]()
 if model:
     model_use.show_card(model)
 

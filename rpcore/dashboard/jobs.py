@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from functools import cache
 from multiprocessing.pool import ThreadPool
 from typing import Any
 
@@ -18,8 +19,14 @@ _PACE_KNOWN_FROM = 0.05
 
 class Job:
     def __init__(
-        self, title: str, work: Callable[[Watch], Any], inputs: Inputs, shared: bool = False
+        self,
+        title: str,
+        work: Callable[[Watch], Any],
+        inputs: Inputs,
+        shared: bool = False,
+        preview: Callable[[Any], Any] | None = None,
     ) -> None:
+        """`preview` turns what the work has done so far into the likeness of its value."""
         self.title, self.inputs = title, inputs
         self.shared = shared
         """Whether every visitor waits for it, so that none may cancel it."""
@@ -32,6 +39,7 @@ class Job:
         self.error: str | None = None
         self.started: float | None = None
         self._work: Callable[[Watch], Any] | None = work
+        self._preview = preview
         self._stop, self._ended = threading.Event(), threading.Event()
 
     @property
@@ -59,7 +67,8 @@ class Job:
 
     def run(self) -> None:
         self.started, work = time.monotonic(), self._work
-        watch = Watch(self._sets("share"), self._sets("partial"), self._stop, self._sets("stage"))
+        offer = self._offer if self._preview else None
+        watch = Watch(self._sets("share"), offer, self._stop, self._sets("stage"))
         try:
             if work and not self.is_stopping:
                 self.value = work(watch)
@@ -73,6 +82,10 @@ class Job:
             self.error = f"This is a fault in rpcore, not in your data. {error!r}"
         finally:
             self._end()
+
+    def _offer(self, so_far: Any) -> None:
+        if preview := self._preview:
+            self.partial = cache(lambda: preview(so_far))
 
     def _sets(self, attribute: str) -> Callable[[Any], None]:
         return lambda value: setattr(self, attribute, value)

@@ -83,13 +83,15 @@ def remove(name: str) -> None:
 def go_back() -> None:
     """Set the Data page as it was when the table in use was read."""
     workspace = session.workspace()
-    if data := workspace.data:
-        if data.uploads or not workspace.sample:
-            workspace.forget("data")
-        workspace.sample = None if data.uploads else data.file
+    if not (data := workspace.data):
+        return
+    if data.uploads or not workspace.sample:  # an upload that waits behind a sample stays
+        for name, held in table_uploads().items():
+            if held is not data.uploads.get(name):
+                workspace.forget(name, with_dependents=False)
         workspace.uploads |= data.uploads
-        workspace.refusal = ""
-        form_of(data).set(data.inputs)
+    workspace.sample, workspace.refusal = None if data.uploads else data.file, ""
+    form_of(data).set(data.inputs)
 
 
 def start_afresh() -> None:

@@ -1,15 +1,17 @@
 """The first step of the Predict page: a model that is fitted here, or opened from a file."""
 
+from functools import partial
+
 import streamlit as st
 
 from rpcore.dashboard import session
 from rpcore.dashboard.fits import model_inputs, start_fit
-from rpcore.dashboard.inputs import is_from
+from rpcore.dashboard.inputs import Inputs, is_from
 from rpcore.dashboard.labels import label_of, title_of
 from rpcore.dashboard.literal import literal
 from rpcore.dashboard.settings_form import chosen_settings, settings_form, show_advice
 from rpcore.dashboard.shelf import Made
-from rpcore.dashboard.status import show_mismatch, show_setback
+from rpcore.dashboard.status import show_mismatch, show_notice, show_setback
 from rpcore.dashboard.uploads import ask_file
 from rpcore.dashboard.widgets import kept, refusals
 from rpcore.dashboard.workspace import Loaded
@@ -22,12 +24,38 @@ from rpcore.verdict.verdict import Run
 _FIRST_DIMENSION = 10
 
 
-def fitted_here(data: Loaded) -> Made[AnyModel] | None:
-    """The controls start at the recommendation of the comparison on screen."""
+def fitted_here() -> Made[AnyModel] | None:
+    workspace = session.workspace()
+    models, data = workspace.models, workspace.data
+    if data is None:
+        st.info("Load a table on the Data page first.", icon=":material/table:")
+    wanted = data and _ask_fit(data)
+    show_setback(models, workspace.table)
+    model = models.made_from(wanted) or models.on_screen(workspace.table)
+    if model:
+        show_mismatch("model", model, wanted)
+    elif others := models.whole():
+        show = {"Show it": partial(models.pick, others[0].number)}
+        show_notice(f"A model of {others[0].value.name} is kept.", ":material/history:", show)
+    return model
+
+
+def opened() -> Made[AnyModel] | None:
+    """A file that is refused leaves the earlier model in place."""
+    workspace = session.workspace()
+    if file := ask_file("A model from this page or from `rpcore fit`", "model"):
+        with refusals():
+            workspace.opened_model.open(read_model(file.source), {}, file.stamp.name)
+            workspace.forget("model")
+            st.rerun()
+    return workspace.opened_model.on_screen(None)
+
+
+def _ask_fit(data: Loaded) -> Inputs | None:
+    """The controls start at the recommendation of this table's comparison."""
     workspace, wanted = session.workspace(), None
-    run = workspace.runs.on_screen(data.file)
-    if run and not (run.is_whole and is_from(run.inputs, data.inputs)):
-        run = None
+    runs = [own for own in workspace.runs.whole() if is_from(own.inputs, data.inputs)]
+    run = min(runs, key=lambda own: own.number != workspace.runs.picked, default=None)
     with refusals():
         settings = run.value.result.settings if run else chosen_settings(data)
         with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -45,22 +73,7 @@ def fitted_here(data: Loaded) -> Made[AnyModel] | None:
             )
         )
         show_advice([choice[2]], settings)
-    show_setback(workspace.models, data.file)
-    model = workspace.models.made_from(wanted) or workspace.models.on_screen(data.file)
-    if model:
-        show_mismatch("model", model, wanted)
-    return model
-
-
-def opened() -> Made[AnyModel] | None:
-    """A file that is refused leaves the earlier model in place."""
-    workspace = session.workspace()
-    if file := ask_file("A model from this page or from `rpcore fit`", "model"):
-        with refusals():
-            workspace.opened_model.open(read_model(file.source), {}, file.stamp.name)
-            workspace.forget("model")
-            st.rerun()
-    return workspace.opened_model.on_screen(None)
+    return wanted
 
 
 def _ask_method(data: Loaded, run: Made[Run] | None) -> tuple[str, int | None]:

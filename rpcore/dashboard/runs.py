@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 
 from rpcore.comparison.running import run_comparison
 from rpcore.dashboard.inputs import Inputs, distinctions, inputs_of
@@ -39,16 +38,17 @@ def comparison_job(
     options = replace(data.options, target=data.dataset.target) if data.uploads else data.options
 
     def work(watch: Watch) -> Run:
-        def offer(result: Result) -> None:
-            if watch.partial:
-                watch.partial(cache(lambda: Run(result, judge(result))))
-
-        own = replace(watch, partial=offer)
-        run = run_comparison(data.dataset, settings, data.test, scheduler=scheduler, watch=own)
+        run = run_comparison(data.dataset, settings, data.test, scheduler=scheduler, watch=watch)
+        if watch.cancel.is_set():
+            return run  # no command gives a fragment's numbers
         return with_commands(run, data.file, options, settings, **files)
 
     title = f"{'Searching' if settings.auto else 'Comparing methods'} on {data.dataset.name}"
-    return Job(title, work, run_inputs(data, settings), shared=shared)
+    return Job(title, work, run_inputs(data, settings), shared, _judged)
+
+
+def _judged(so_far: Result) -> Run:
+    return Run(so_far, judge(so_far))
 
 
 def names_of(runs: Sequence[Made[Run]]) -> dict[int, str]:

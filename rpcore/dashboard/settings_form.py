@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from rpcore.dashboard import session
 from rpcore.dashboard.forms import Form
-from rpcore.dashboard.labels import COMPARING
+from rpcore.dashboard.labels import COMPARING, label_of, title_of
 from rpcore.dashboard.widgets import show_warnings
 from rpcore.dashboard.workspace import Loaded
 from rpcore.data.spectra import wavelength_range
@@ -71,7 +72,8 @@ def ask_settings(data: Loaded) -> None:
     form = _applicable(data)
     form.ask("methods", label_visibility="collapsed", placeholder="Choose methods")
     for name in ("learner", "distance", "prefer"):
-        form.ask(name, label_visibility="collapsed", width=165)
+        titled = partial(_with_label, name)
+        form.ask(name, label_visibility="collapsed", format_func=titled, width=205)
     form.ask("auto", widget=st.toggle)
     with st.popover("Advanced", icon=":material/tune:"), st.container(width=640):
         groups = form.groups()
@@ -93,6 +95,10 @@ def show_advice(methods: Sequence[str], settings: Settings) -> None:
             "library size work out each value from the others in its row."
         )
         show_warnings([text])
+
+
+def _with_label(name: str, value: Any) -> str:
+    return f"{label_of(name)}: {title_of(name, value)}"
 
 
 def _applicable(data: Loaded) -> Form:

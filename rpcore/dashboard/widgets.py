@@ -52,7 +52,9 @@ def value_of(key: str, default: Any = None) -> Any:
 
 def choose(key: str, value: Any) -> None:
     """Set a `kept` widget from a callback."""
-    st.session_state[key] = session.workspace().choices[key] = value
+    session.workspace().choices[key] = value
+    if key in st.session_state:  # else the entry would outlast the widget, and hide later choices
+        st.session_state[key] = value
 
 
 def show_table(

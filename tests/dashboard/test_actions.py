@@ -45,6 +45,7 @@ def test_replicates_are_grouped_by_a_button(user):
 
 def test_auto_says_what_it_is_trying_and_can_be_cancelled(user, plain, wait_until):
     finished = user.load("plain.csv", plain).compare().run
+    user.set("Methods", ["pca"]).set("Dimensions", "1,2")
     user.set("Choose for me", True).set("Prefer", "accurate").set("Repeats", 100)
     (job,) = user.press("Run", wait=False).workspace.jobs
     wait_until(lambda: job.stage or job.is_over)

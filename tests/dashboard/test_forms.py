@@ -26,7 +26,7 @@ def test_each_setting_has_a_control_for_just_the_tasks_that_it_suits(
     assert shown == suited - _CONDITIONAL
     assert ("Truncation" in user.control("Methods").options) == (task is None)
     if task:
-        assert ("QDA" in user.control("Learner").options) == (task == "classification")
+        assert ("Learner: QDA" in user.control("Learner").options) == (task == "classification")
 
 
 def test_a_new_setting_appears_by_itself(user, monkeypatch):
@@ -66,3 +66,9 @@ def test_every_reading_option_of_a_text_file_has_a_control(user, genes):
 def test_a_panel_is_told_when_it_needs_all_columns(user):
     assert "needs all columns" not in user.set("Methods", ["pca", "panel"]).text
     assert "needs all columns" in user.set("SNV", True).text
+
+
+def test_a_choice_outlasts_its_page_even_if_a_button_set_the_control_before(user, plain):
+    user.load("plain.csv", plain).compare().set("Seed", 1).press("Restore its settings")
+    user.go("data").set("Drop columns", ["g1"]).go("compare").go("papers").go("data")
+    assert user.control("Drop columns").value == ["g1"]

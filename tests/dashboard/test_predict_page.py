@@ -43,6 +43,12 @@ def test_an_old_model_stays_and_is_marked(fitted, busy_server):
     assert "Learner was Linear, now" in fitted.text and "**Learner:** Linear" in fitted.text
 
 
+def test_the_model_of_an_earlier_table_is_offered_and_marked(fitted, plain):
+    assert "**Learner:**" not in fitted.load("other.csv", plain).go("predict").text
+    assert "Your table was plain.csv, now other.csv" in fitted.press("Show it").text
+    assert "Reduced table" not in fitted.labels
+
+
 def test_new_rows_get_names_reasons_and_an_external_score(fitted, plain):
     fitted.give("New rows", "new.csv", plain)
     assert "all like the training rows" in fitted.text and "External score" in fitted.text
