@@ -173,7 +173,7 @@ def _headline(result: Result, own: _Point) -> str:
         return f"Keep {numbers}: {title}, {kept}."
     aim = f"No reduction that was tried reaches recall {settings.min_recall:g}"
     if not _is_reduction(result, own):
-        return f"{aim}: every dimension tried keeps all {counted(result.about.features, 'column')}."
+        return f"{aim}: no dimension was below the table's width, {result.about.features:,}."
     return f"{aim}: the best, {title} with {numbers}, has {kept}."
 
 

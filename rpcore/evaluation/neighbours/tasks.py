@@ -81,6 +81,7 @@ def score(fold: Fold, name: str, wanted: tuple[int, ...]) -> FoldOutcome:
     )
     errors = np.abs(np.sqrt(ratios) - 1).mean(axis=1) if ratios.size else np.full(len(dims), np.nan)
     mapped = np.vstack([queries[:, :2], points[anchors(len(points)), :2]])
+    has_map = dims[-1] > 1 and np.abs(mapped).max() < np.sqrt(np.finfo(np.float32).max)
     return FoldOutcome(
         dims=dims,
         reads=dims,
@@ -94,7 +95,7 @@ def score(fold: Fold, name: str, wanted: tuple[int, ...]) -> FoldOutcome:
         probabilities=None,
         pit=None,
         ratios=ratios.astype(np.float32),
-        scatter=mapped.astype(np.float32) if dims[-1] > 1 else None,
+        scatter=mapped.astype(np.float32) if has_map else None,
         columns=None,
         seconds=time.perf_counter() - started,
     )
