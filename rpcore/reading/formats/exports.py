@@ -13,9 +13,10 @@ from rpcore.reading.formats.annotations import sample_annotations
 from rpcore.reading.formats.cells import BLANK, NUMBER, WORD, cells_of_text, stacked_cells
 from rpcore.reading.formats.delimited import read_delimited
 from rpcore.reading.formats.notation import TARGET_NAME
+from rpcore.reading.formats.pairs import on_one_axis
 from rpcore.reading.formats.records import fields
 from rpcore.reading.formats.table import ANNOTATION, NAMES, QUANTITY, Table
-from rpcore.reading.formats.tools import COUNTERS, COUNTS, TOOLS, Tool
+from rpcore.reading.formats.tools import COUNTERS, COUNTS, NEVER, TOOLS, Tool
 from rpcore.reading.options import ReadOptions
 from rpcore.wording import listed, quoted
 
@@ -101,12 +102,11 @@ def _find(lines: list[str]) -> Section | None:
 def _turned(table: Table, section: Section, preamble: list[str], options: ReadOptions) -> Table:
     tool, separator = section.tool, table.format.separator or "\t"
     above = [fields(line, separator) for line in preamble if line.strip(separator + " ")]
-    names, kinds = table.body[:, 0].text(), table.body.kinds()
     if tool.paired:
-        samples, headings = _paired_columns(table, above)
-    else:
-        samples = _sample_columns(table, kinds, section, above, options.sample_columns)
-        headings = [table.header[column] for column in samples]
+        table = on_one_axis(table, above[-1] if above else [])
+    names, kinds = table.body[:, 0].text(), table.body.kinds()
+    samples = _sample_columns(table, kinds, section, above, options.sample_columns)
+    headings = [table.header[column] for column in samples]
 
     words, numbers = ((kinds[:, samples] == kind).sum(axis=1) for kind in (WORD, NUMBER))
     describes = (words > numbers) | _matching(TARGET_NAME.pattern, names)
@@ -147,7 +147,8 @@ def _sample_columns(
     words, numbers = ((kinds == kind).sum(axis=0) for kind in (WORD, NUMBER))
     marked = _matching(tool.annotations, header)
     usable = ~marked & (numbers >= words) & ((numbers > 0) | (np.array(header, object) != ""))
-    usable[: 1 + (section.count("columns") or 0)] = False
+    described = section.count("columns") or section.count("samples") == len(header) - 2
+    usable[: 1 + described] = False
     if wanted or tool.families:
         usable &= _family(table, tool, usable, wanted)
     elif marked.any():
@@ -155,6 +156,8 @@ def _sample_columns(
     for row in above[-1:]:
         cells = np.array([*row, *[""] * table.positions[-1]], object)[table.positions - 1]
         usable &= ~_matching(tool.summaries, cells)
+        if tool.about != NEVER:  # such a line has its name just before the first sample
+            usable[: np.argmax(cells != "") + 1] = False
     require(
         usable.any(),
         f"{table.name} has no columns of samples. Name the text in their headings with "
@@ -184,28 +187,6 @@ def _family(table: Table, tool: Tool, usable: np.ndarray, wanted: str | None) ->
             f"{listed(others, str)}."
         )
     return found[chosen]
-
-
-def _paired_columns(table: Table, above: list[list[str]]) -> tuple[np.ndarray, list[str]]:
-    """The columns of readings and their samples' names, if all share their wavelengths."""
-    axes = np.flatnonzero([name == table.header[0] for name in table.header[:-1]])
-    titles = [*(above[-1] if above else []), *[""] * table.positions[-1]]
-    names = [titles[at - 1] or titles[at] for at in table.positions[axes]]
-    if baselines := [name for name in names if name.startswith("Baseline ")]:
-        table.account.notes.append(f"Left out as baselines: {listed(baselines)}.")
-    wavelengths = table.body.numbers[:, axes]
-    require(len(wavelengths) > 1 and axes.size, f"{table.name} holds no spectrum. Export it again.")
-    with np.errstate(invalid="ignore"):
-        step = np.median(np.abs(np.diff(wavelengths[:, 0])))
-        apart = ~(np.abs(wavelengths - wavelengths[:, :1]) <= step / 2).all(axis=0)
-    require(
-        not apart.any(),
-        f"In {table.name}, {listed([names[at] for at in np.flatnonzero(apart)])} were not scanned "
-        f"at the wavelengths of {quoted(names[0])}. Export them all with one range and step.",
-    )
-    kept = [at for at, name in enumerate(names) if name not in baselines]
-    require(kept, f"{table.name} holds only baselines. Export the samples too.")
-    return axes[kept] + 1, [names[at] for at in kept]
 
 
 def _check_counts(table: Table, section: Section, features: int, samples: int) -> None:

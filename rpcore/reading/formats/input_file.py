@@ -27,7 +27,10 @@ _PACKERS: dict[bytes, Callable[..., Any]] = {
 _UNPACKING_ERRORS = (zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _HEAD = 2**16
 _PIECE = 2**26
-_HIDDEN = re.compile(r"(^|/)(\.|_[^/]*$|__MACOSX|_temporary)|/$")
+_HIDDEN = re.compile(
+    r"(^|/)(\.[^./]|(__MACOSX|_temporary|_delta_log)/|_(SUCCESS|(common_)?metadata)$)|/$"
+)
+"""What systems, and the writers of Parquet folders, leave beside the data."""
 
 
 @dataclass(frozen=True)

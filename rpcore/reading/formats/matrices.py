@@ -51,7 +51,7 @@ def matrix_table(
 
 def choose_matrix(name: str, choices: Sequence[str], wanted: str | None) -> tuple[str, list[str]]:
     """The matrix that was asked for, or else the first, and a note if there are others."""
-    position = 0 if wanted is None or len(choices) == 1 else match_names([wanted], choices)[0]
+    position = 0 if wanted is None else match_names([wanted], choices)[0]
     others = [mention("matrix", other) for at, other in enumerate(choices) if at != position]
     require(position >= 0, f"{name} has no matrix {quoted(wanted)}. Set {listed(others, str)}.")
     note = f"The features are those of {quoted(choices[position])}. For others, set "

@@ -35,8 +35,8 @@ def parts(source: InputFile) -> list[InputFile]:
     return [
         file
         for file in files
-        if (file.head.startswith(b"PAR1") and b"\x00" in file.head)
-        or (file is not source and file.name.endswith(".parquet"))
+        if (file is not source and file.name.endswith(".parquet"))
+        or (file.head.startswith(b"PAR1") and b"\x00" in file.head)
     ]
 
 

@@ -78,9 +78,14 @@ def test_a_gct_that_is_cut_short_is_named(read):
 
 
 def test_cary_pairs_share_their_wavelengths(read):
-    dataset = read(saved.cary(lambda sample, band: 600 - 10 * band + sample / 100), LABELS)
-    assert dataset.schema.features[:2] == ("600.0", "590.0")
+    dataset = read(
+        saved.cary(lambda sample, band: 600 - 10 * band + (sample + band) % 3 / 10), LABELS
+    )
+    assert dataset.schema.features[:2] == ("600", "590")
     np.testing.assert_array_equal(dataset.X, COUNTS)
+    shifted = read(saved.cary(lambda sample, band: 600 - 10 * band + 10 * (sample == 1)), LABELS)
+    np.testing.assert_array_equal(shifted.X, np.vstack([COUNTS[:1, 1:], COUNTS[1:, :-1]]))
+    assert "differ in range" in shifted.warnings[0]
     with pytest.raises(InputError, match=r"'cell2' were not scanned"):
         read(saved.cary(lambda sample, band: 600 - 10 * band + 50 * (sample == 3)), LABELS)
 

@@ -131,6 +131,8 @@ def test_h5ad_gives_targets_and_groups_from_obs(read, layout):
 
 def test_h5ad_offers_its_other_matrices(read):
     np.testing.assert_array_equal(read(saved.h5ad(), matrix="X_pca").X, COUNTS[:, :3] / 2)
+    with pytest.raises(InputError, match=r"no matrix 'X_umap'.*X_pca"):
+        read(saved.h5ad(), matrix="X_umap")
 
 
 def test_a_short_list_beside_measurements_is_not_the_features(read, frame):
