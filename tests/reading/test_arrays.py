@@ -15,7 +15,7 @@ from rpcore.reading.formats.matrices import matrix_table
 from rpcore.reading.formats.table import Format
 from rpcore.reading.inspection import inspect, preview
 from rpcore.reading.meaning.matching import Needs, rows_from_table
-from rpcore.reading.read import ReadOptions, build_dataset
+from rpcore.reading.read import ReadOptions, build_dataset, read_table
 
 STORAGES = pytest.mark.parametrize("stored", [np.asarray, sparse.csr_array])
 
@@ -107,6 +107,15 @@ def test_labels_of_a_bare_matrix_go_in_order(X, source):
     assert build_dataset(cells(X), labels=source(labels)).y.tolist() == [0, 1, 1] * 8
     with pytest.raises(InputError, match=r"24 samples .* labels for 20"):
         build_dataset(cells(X), labels=source(labels[:20]))
+
+
+def test_a_feature_may_be_called_like_the_column_of_labels(X, source):
+    labels = source("".join(f"s{row},{'xy'[row % 2]}\n" for row in range(24)))
+    text = pd.DataFrame(X, [f"s{row}" for row in range(24)]).to_csv(header=False)
+    for table in (matrix_table("X.npy", Format("npy"), X), read_table(source(text))):
+        dataset = build_dataset(table, labels=labels)
+        assert dataset.target == "col2"
+        np.testing.assert_array_equal(dataset.X, X)
 
 
 def test_a_vector_of_another_length_is_refused(X):

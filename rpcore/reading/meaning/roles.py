@@ -143,9 +143,17 @@ def _taken(samples: Selection, options: ReadOptions) -> dict[int, str]:
     if samples.id_column is not None:
         taken[samples.id_column] = ID
     for name, reason in ((options.time, TIME), (options.group, GROUP), (options.target, TARGET)):
-        if name and (position := samples.position(name)) >= 0:
+        position = samples.position(name) if name else -1
+        if name and position >= 0 and not _is_namesake(samples, name, position):
             taken[position] = reason
     return taken
+
+
+def _is_namesake(samples: Selection, name: str, position: int) -> bool:
+    """Whether a feature merely has the name of a column of labels, as any two `col2` do."""
+    header = samples.table.header
+    is_headed = position < len(header) and header[position]
+    return bool(samples.labels and samples.labels.has(name) and not is_headed)
 
 
 def _is_ordinary(table: Table, column: int, marked: set[int]) -> bool:
