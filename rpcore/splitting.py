@@ -1,6 +1,7 @@
 """Deals rows into parts, for outer and inner folds alike.
 
-scikit-learn's splitters would do, but importing it takes longer than a small comparison runs.
+scikit-learn's splitters would do, but importing it takes longer than a small comparison runs, and
+the folds that a seed gives must not change with its version.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,6 @@
 import ast
+import graphlib
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -41,6 +43,28 @@ def test_imports_point_down():
         if name[0] == "rpcore" and name[1:2] and name[1] in LAYERS[: LAYERS.index(layer)]
     ]
     assert not upward
+
+
+def test_no_modules_import_each_other():
+    needs = {}
+    for path in PACKAGE.rglob("*.py"):
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        is_for_types = (n for n in tree.body if "TYPE_CHECKING" in ast.dump(getattr(n, "test", n)))
+        nodes = [*tree.body, *(inner for n in is_for_types for inner in ast.walk(n))]
+        name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+        needs[name] = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
+    assert len(list(graphlib.TopologicalSorter(needs).static_order())) >= len(needs)
+
+
+def test_the_core_mentions_settings_and_spells_no_flag():
+    def spelled(path):
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        declared = {id(n.value) for n in ast.walk(tree) if getattr(n, "arg", "") == "flag"}
+        texts = (n for n in ast.walk(tree) if isinstance(n, ast.Constant) and id(n) not in declared)
+        return [n.value for n in texts if re.search(r"[ (]--[a-z]{2}", str(n.value))]
+
+    core = (path for layer in LAYERS[2:] for path in (PACKAGE / layer).rglob("*.py"))
+    assert not [text for path in core if path.name != "command.py" for text in spelled(path)]
 
 
 def test_only_the_dashboard_imports_streamlit():

@@ -49,6 +49,9 @@ class _Judge:
         is_crossed = len(self.result.splits) > 1 and not self.result.ordered
         self.overlap = (OVERLAP if self.level.size else _OVERLAP_ON_NOISE) if is_crossed else 1.0
         self.ceiling = candidates.expected(self.top, self.everyone, 0, self.overlap)
+        if (test := self.test.permutations) and test.p > ALPHA and self.ceiling > candidates.chance:
+            # A gain that luck explains is believed only as far as the evidence goes.
+            self.ceiling = candidates.chance + (self.ceiling - candidates.chance) * ALPHA / test.p
 
     def verdict(self) -> Verdict:
         own = self.all
