@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rpcore.api.streaming import Source
+from rpcore.api.streaming import Source, Written
 from rpcore.cli.flags import add_jobs, add_scheduler, add_settings, declared
-from rpcore.cli.output import check_outputs, say
+from rpcore.cli.output import check_outputs, say, warn
 from rpcore.data import named
 from rpcore.models.card import describe
 from rpcore.models.model import AnyModel
@@ -26,9 +26,12 @@ def add_model(parser: ArgumentParser) -> None:
 def open_model(given: Namespace, *outputs: Path | None) -> AnyModel:
     is_file = given.file and not given.file.startswith(named.PREFIX)
     check_outputs(outputs, [given.model, *(parts_of(Path(given.file)) if is_file else ())])
-    model = read_model(InputFile.from_path(given.model))
-    say(f"{describe(model)}.")
-    return model
+    return read_model(InputFile.from_path(given.model))
+
+
+def remark_on(model: AnyModel, written: Written) -> None:
+    say(f"{describe(model)}.", *written.notes)
+    warn(written.warnings)
 
 
 def source_of(given: Namespace) -> Source:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_SECONDS_BETWEEN_LOGGED = 5
 _READER_LEFT = (errno.EPIPE, errno.EINVAL)
 """The second is how Windows says it."""
 
@@ -73,16 +74,19 @@ def progress_bar() -> Iterator[Watch]:
         total=1,
         file=terminal,
         bar_format="{percentage:3.0f}%|{bar:40}| {elapsed}, {remaining} left",
-        mininterval=0.1 if is_watched else 5,
         smoothing=0,
         delay=0.2,  # so that no bar stands before the message of a run that is refused
     ) as bar:
+
+        def progress(share: float) -> None:
+            if bar.update(share - bar.n) and not is_watched:
+                bar.mininterval = _SECONDS_BETWEEN_LOGGED
 
         def stage(line: str) -> None:
             bar.clear()
             terminal.show([line])
 
-        watch = Watch(lambda share: bar.update(share - bar.n), stage=stage)
+        watch = Watch(progress, stage=stage)
         try:
             yield watch
         finally:

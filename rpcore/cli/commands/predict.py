@@ -2,9 +2,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from rpcore.api.streaming import predict_file
-from rpcore.cli.applying import FILE_HELP, add_model, open_model, source_of
+from rpcore.cli.applying import FILE_HELP, add_model, open_model, remark_on, source_of
 from rpcore.cli.inputs import options_of
-from rpcore.cli.output import progress_bar, say, say_table, warn
+from rpcore.cli.output import progress_bar, say, say_table
 from rpcore.wording import counted
 
 
@@ -19,8 +19,7 @@ def run(given: Namespace) -> None:
     where = {"jobs": given.jobs, "scheduler": given.scheduler}
     with progress_bar() as watch:
         written = predict_file(model, source_of(given), given.out, options, watch=watch, **where)
-    say(*written.notes)
-    warn(written.warnings)
+    remark_on(model, written)
     if written.score:
         say(written.score.text)
         if written.score.confusion is not None:

@@ -2,7 +2,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from rpcore.api.streaming import statement_path, transform_file, write_projection
-from rpcore.cli.applying import FILE_HELP, add_model, open_model, source_of
+from rpcore.cli.applying import FILE_HELP, add_model, open_model, remark_on, source_of
 from rpcore.cli.inputs import options_of
 from rpcore.cli.output import progress_bar, say, warn
 from rpcore.errors import require
@@ -46,7 +46,6 @@ def _reduce(given: Namespace, model: AnyModel) -> None:
     source, options = source_of(given), options_of(given)
     with progress_bar() as watch:
         written = transform_file(model, source, given.out, options, watch=watch, **how)
-    say(*written.notes)
-    warn(written.warnings)
+    remark_on(model, written)
     size = f"{counted(written.rows, 'row')} of {counted(written.columns, 'number')}"
     say(f"Wrote {size} to {given.out}.")
