@@ -5,12 +5,15 @@ const THEME = { text: "text-color", paper: "background-color", rule: "border-col
 const views = new WeakMap();
 let loading;
 
+// The first page's HTML has the script already, though perhaps not loaded yet.
 function loadPlotly(path) {
   // Streamlit's own script is in static/js, under whatever base path the server has.
   const root = new URL("../../", document.querySelector("script[type=module][src]").src);
   return (loading ??= new Promise((resolve, reject) => {
-    const onerror = () => reject(new Error("Plotly could not be loaded. Reload the page."));
-    add(document.head, "script", "", { src: new URL(path, root), onload: resolve, onerror });
+    if (window.Plotly) return resolve();
+    const script = document.getElementById("plotly") ?? add(document.head, "script", "", { src: new URL(path, root) });
+    script.onload = resolve;
+    script.onerror = () => reject(new Error("Plotly could not be loaded. Reload the page."));
   }));
 }
 
@@ -44,7 +47,7 @@ export default async function ({ data: { library, json, ...place }, parentElemen
   const call = (parentElement.latestCall = Symbol());
   const isLatest = () => call === parentElement.latestCall;
   await loadPlotly(library);
-  if (!json || !isLatest()) return;
+  if (!isLatest()) return;
   const view = views.get(parentElement) ?? mount(parentElement);
   const given = JSON.stringify([place, themeOf(view.element)]) + json;
   if (given !== view.given) {

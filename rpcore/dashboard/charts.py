@@ -3,16 +3,14 @@
 `st.plotly_chart` builds a chart anew for every change, and each takes a trip to the server.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from importlib.resources import files
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import plotly
 import streamlit as st
-from streamlit.components.v1 import declare_component
 
+from rpcore.dashboard.plotly_script import LIBRARY
 from rpcore.views.cards import Chart, as_json, asset
 
 _MOUNT = (files("rpcore.dashboard") / "chart.js").read_text(encoding="utf-8")
@@ -43,31 +41,8 @@ def once_for(source: object, name: str, variant: object, make: Callable[[], str]
 
 def show_view(json: str, name: str, in_a_row: int, height: int, slider: str = "") -> int | None:
     """Views with the same `slider` move together. Gives the dimension that the user chose."""
-    data = {"library": _library(), "json": json, "key": slider, "columns": in_a_row}
+    data = {"library": LIBRARY, "json": json, "key": slider, "columns": in_a_row}
     state: Any = _view(
         key=f"chart {name}", data=data | {"height": height}, on_dimension_change=lambda: None
     )
     return state.get("dimension")
-
-
-@contextmanager
-def preloading() -> Iterator[None]:
-    """While a session's first run is busy inside this, the browser fetches and parses Plotly."""
-    slot = st.empty()
-    if not st.session_state.get("is preloaded"):
-        st.session_state["is preloaded"] = True
-        with slot:
-            _view(key="preload", data={"library": _library()})
-    yield
-    slot.empty()
-
-
-@st.cache_resource(show_spinner=False)
-def _library() -> str:
-    """Where this server offers plotly.js. The version in the address keeps browsers' caches right.
-
-    Only the older kind of component can serve another package's folder.
-    """
-    folder = files("plotly") / "package_data"
-    served = declare_component(f"plotly-{plotly.__version__}", path=str(folder))
-    return f"component/{served.name}/plotly.min.js"

@@ -4,7 +4,7 @@ import os
 import re
 import socket
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -44,12 +44,20 @@ def overrides(options: Mapping[str, Any]) -> dict[str, Any]:
 def allowed_hosts(options: Mapping[str, Any]) -> list[str]:
     """The names that the server is known to go by. Others may be a web page's DNS rebinding."""
     address = options[ADDRESS]
-    if address in _EVERYWHERE or address.startswith("unix://"):
+    if address in _EVERYWHERE:
         return ["*"]
     public = [name for key in _PUBLIC_NAMES for name in _items(options.get(key))]
     names = [urlsplit(name if "//" in name else f"//{name}").hostname for name in public]
     own = [] if address in _LOOPBACK else [address, socket.gethostname()]
     return [*_LOOPBACK, *own, *filter(None, names)]
+
+
+def own_url(option: Callable[[str], Any]) -> str:
+    """Where a browser on this machine finds the server."""
+    host = "localhost" if option(ADDRESS) in _EVERYWHERE else option(ADDRESS)
+    scheme = "https" if option("server.sslCertFile") else "http"
+    path = option("server.baseUrlPath").strip("/")
+    return f"{scheme}://{f'[{host}]' if ':' in host else host}:{option(PORT)}/{path}"
 
 
 def guard_hosts() -> None:

@@ -2,7 +2,6 @@
 
 import os
 import socket
-import threading
 from pathlib import Path
 from typing import Any
 
@@ -33,23 +32,15 @@ def serve(port: int | None, address: str | None, browser: bool, scheduler: str |
         Cluster(scheduler).close()  # a wrong address is the operator's to see, not a user's
         os.environ[SCHEDULER] = scheduler
 
-    from streamlit.web import bootstrap
+    from streamlit import App
 
-    threading.Thread(target=_prepare, name="rpcore-prepare", daemon=True).start()
-    bootstrap.load_config_options(overrides(options))
-    bootstrap.run(str(SHELL), False, [], overrides(options))
+    from rpcore.dashboard.plotly_script import MIDDLEWARE
+    from rpcore.dashboard.startup import preparing_and_opening
 
-
-def _prepare() -> None:
-    """While the server and the browser start."""
-    from rpcore.dashboard.showcase import first_screen
-
-    first_screen()
+    App(SHELL, lifespan=preparing_and_opening, middleware=MIDDLEWARE).run(config=overrides(options))
 
 
 def _check_free(address: str, port: int) -> None:
-    if address.startswith("unix://"):
-        return
     family = socket.AF_INET6 if ":" in address else socket.AF_INET
     try:
         socket.create_server((address, port), family=family).close()

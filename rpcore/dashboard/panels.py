@@ -60,15 +60,20 @@ def show_panels(scene: Scene) -> None:
 
 
 def _methods(scene: Scene) -> None:
+    """It is open on the first screen, whose charts `st.dataframe` would hold up with its script."""
     result, verdict = scene.run
-    show_table(readouts.method_table(result, verdict), "methods", readouts.METHOD_TABLE_READING)
+    methods, pairs = readouts.method_table(result, verdict), readouts.pair_table(verdict)
+    title, reading = "Each method at its smallest good dimension", readouts.METHOD_TABLE_READING
+    _show(scene, "methods", lambda: [readouts.still(methods, title, reading)], 1)
+    download_table("CSV", "methods", lambda: methods, type="tertiary", size="small")
     ran = f"Run in {result.seconds:.1f} s: {describe_run(result)}."
     show_notes([ran, *run_notes(result), *result.about.notes])
-    if verdict.pairs:
-        with st.expander("Which differences are clear"):
-            show_table(readouts.pair_table(verdict), "pairs", readouts.PAIR_TABLE_READING)
-    with st.expander("What the methods are"):
-        show_notes(readouts.method_descriptions(result))
+    if len(pairs) and (box := st.expander("Which differences are clear", on_change="rerun")).open:
+        with box:
+            show_table(pairs, "pairs", readouts.PAIR_TABLE_READING)
+    if (box := st.expander("What the methods are", on_change="rerun")).open:
+        with box:
+            show_notes(readouts.method_descriptions(result))
 
 
 def _tried(scene: Scene) -> None:

@@ -2,18 +2,15 @@
 
 import streamlit as st
 
-from rpcore.dashboard.charts import preloading
+from rpcore.dashboard import session
+from rpcore.dashboard.comparing import begin_with
 from rpcore.dashboard.launch import SHELL
+from rpcore.dashboard.navigation import PAGES, page, show_menu
+from rpcore.dashboard.showcase import first_screen
+from rpcore.dashboard.status import show_status
 
 # A file of our own: the browser would fetch a Material icon from Google.
 st.set_page_config("rpcore", str(SHELL.with_name("icon.svg")), layout="wide")
-with preloading():  # on a new server, these imports take as long as the browser does with Plotly
-    from rpcore.dashboard import session
-    from rpcore.dashboard.comparing import begin_with
-    from rpcore.dashboard.navigation import PAGES, page, show_menu
-    from rpcore.dashboard.showcase import first_screen
-    from rpcore.dashboard.status import show_status
-
 current = st.navigation([page(name) for name in PAGES], position="hidden")
 workspace, is_new = session.enter()
 if is_new:

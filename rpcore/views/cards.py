@@ -49,7 +49,7 @@ class Table:
     title: str | ByDimension
     reading: str
     columns: list[str]
-    rows: ByDimension
+    rows: list[list[str]] | ByDimension
 
 
 def by_dimension(dims: Iterable[int], values: Iterable[Any]) -> ByDimension:

@@ -140,6 +140,10 @@ def distance_table(result: Result, eps: float) -> pd.DataFrame:
     )
 
 
+def still(table: pd.DataFrame, title: str, reading: str = "") -> Table:
+    return Table(title, reading, list(table.columns), table.to_numpy().tolist())
+
+
 def sliding(table: pd.DataFrame, title: str, reading: str = "") -> Table | None:
     """A table of all dimensions, as a card that shows the slider's. Rows at 0 are in every one."""
     if table.empty:

@@ -1,0 +1,40 @@
+"""What a server does as soon as it listens."""
+
+import sys
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib import import_module
+
+import streamlit as st
+
+from rpcore.dashboard.hosting import own_url
+
+_SHORT_TURN = 0.0005
+"""Seconds. With Python's usual 0.005, every piece of a served file waits for the imports."""
+
+
+@asynccontextmanager
+async def preparing(app: st.App) -> AsyncIterator[None]:
+    """A lifespan: the first screen is made while the browser loads Streamlit."""
+    threading.Thread(target=_prepare, name="rpcore-prepare", daemon=True).start()
+    yield
+
+
+@asynccontextmanager
+async def preparing_and_opening(app: st.App) -> AsyncIterator[None]:
+    if not st.get_option("server.headless"):
+        threading.Thread(target=webbrowser.open, args=[own_url(st.get_option)], daemon=True).start()
+    async with preparing(app):
+        yield
+
+
+def _prepare() -> None:
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_SHORT_TURN)
+    try:
+        import_module("rpcore.dashboard.showcase").first_screen()
+        import_module("rpcore.views.explorer")
+    finally:
+        sys.setswitchinterval(usual)
