@@ -44,6 +44,11 @@ def show_run(
     show_panels(scene)
 
 
+def four_json(run: Run, eps: float = EPS, other: Result | None = None) -> str:
+    variant = eps, other and weakref.ref(other)
+    return once_for(run.result, "four", variant, lambda: as_json(explorer(*run, None, eps, other)))
+
+
 def _show_verdict(
     scene: Scene, actions: Callable[[], None], remedy: Callable[[Caution], None]
 ) -> None:
@@ -64,15 +69,8 @@ def _show_verdict(
 @st.fragment
 def _show_four(scene: Scene) -> None:
     """A fragment, since the browser says where the slider is once the user has left it."""
-    result, verdict = scene.run
-    json = once_for(
-        result,
-        "four",
-        (scene.eps, scene.other and weakref.ref(scene.other)),
-        lambda: as_json(explorer(result, verdict, None, scene.eps, scene.other)),
-    )
-    chosen = show_view(json, "four", 4, 285, scene.key)
-    scene.chosen = chosen if chosen in result.dims else None
+    chosen = show_view(four_json(scene.run, scene.eps, scene.other), "four", 4, 285, scene.key)
+    scene.chosen = chosen if chosen in scene.run.result.dims else None
 
 
 def _ask_tolerance() -> float:

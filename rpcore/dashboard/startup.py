@@ -11,6 +11,7 @@ import streamlit as st
 
 from rpcore.dashboard.hosting import own_url
 
+_OF_THE_FIRST_PAGE = "results", "comparing", "actions", "run_list"
 _SHORT_TURN = 0.0005
 """Seconds. With Python's usual 0.005, every piece of a served file waits for the imports."""
 
@@ -34,7 +35,14 @@ def _prepare() -> None:
     usual = sys.getswitchinterval()
     sys.setswitchinterval(_SHORT_TURN)
     try:
-        import_module("rpcore.dashboard.showcase").first_screen()
-        import_module("rpcore.views.explorer")
+        from rpcore.dashboard.showcase import first_screen
+
+        job = first_screen()[1]
+        for name in _OF_THE_FIRST_PAGE:
+            import_module(f"rpcore.dashboard.{name}")
+        if job.value:
+            from rpcore.dashboard.results import four_json
+
+            four_json(job.value)
     finally:
         sys.setswitchinterval(usual)
