@@ -12,7 +12,7 @@ from rpcore.reading.formats.decoding import decode
 from rpcore.reading.formats.delimited import Before, read_delimited
 from rpcore.reading.formats.exports import read_export, without_counters
 from rpcore.reading.formats.input_file import ZIP_MAGIC, InputFile
-from rpcore.reading.formats.orange import read_orange
+from rpcore.reading.formats.orange import read_orange, without_prefixes
 from rpcore.reading.formats.table import Table
 from rpcore.reading.formats.vectors import with_spelled_vectors
 from rpcore.reading.options import ReadOptions
@@ -49,7 +49,7 @@ def read_lines(name: str, lines: list[str], options: ReadOptions) -> Table:
     if table := read_export(name, lines, options) or read_orange(name, lines, options):
         return table
     table = with_spelled_vectors(read_delimited(name, lines, options), options.matrix)
-    return without_counters(table)
+    return without_prefixes(without_counters(table))
 
 
 def _table(name: str, data: bytes, options: ReadOptions) -> Table:

@@ -122,7 +122,11 @@ PREFIXED = saved.lines(
 )
 
 
-@pytest.mark.parametrize("content", [saved.ARFF, SPARSE_ARFF, saved.ORANGE, PREFIXED], ids=range(4))
+@pytest.mark.parametrize(
+    "content",
+    [saved.ARFF, SPARSE_ARFF, saved.ORANGE, PREFIXED, "A title\n\n" + PREFIXED],
+    ids=range(5),
+)
 def test_declared_roles(read, content):
     dataset = read(content)
     assert (dataset.schema.features, dataset.target) == (tuple(GENES), "state")
