@@ -138,7 +138,7 @@ def memory() -> Iterator[dict]:
         peak_mib(folder, "fit few.parquet --method pls --dim 2 --out classifier")
         for title, path, write in [
             (".npy", folder / "rows.npy", write_npy),
-            ("Parquet, 384 columns", folder / "rows.parquet", write_columns),
+            ("Parquet, 384 columns in one row group", folder / "rows.parquet", write_columns),
             ("Parquet, a column of lists", folder / "rows.parquet", write_lists),
         ]:
             write(path)

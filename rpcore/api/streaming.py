@@ -126,8 +126,7 @@ def statement_path(matrix: Path) -> Path:
 
 
 def _transformed(model: AnyModel, block: _Block, dtype: type) -> pd.DataFrame:
-    table = reduced_table(model, block.rows)
-    return table.astype(dict.fromkeys(table.select_dtypes("number"), dtype))
+    return reduced_table(model, block.rows, dtype)
 
 
 def _predicted(model: AnyModel, block: _Block) -> pd.DataFrame:

@@ -39,7 +39,7 @@ def _on_target(model: FittedModel) -> dict[str, str]:
     learner = METHODS[model.method].recipe(model.settings, model.kind).learner
     values = f"one of {listed(model.classes)}" if model.kind.is_categorical else "a number"
     return {
-        "Learner": f"{learner.title}: {learner.describe(model.kind)}",
+        "Learner": ": ".join(filter(None, [learner.title, learner.describe(model.kind)])),
         "Predicts": f"{model.target}, {values}",
     }
 

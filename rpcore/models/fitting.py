@@ -99,9 +99,9 @@ def _fit(
     watch: Watch,
 ) -> AnyModel:
     """`known` is a comparison that has already scored this method at this dimension."""
-    alone = replace(settings, methods=(method,), dims=(1,), auto=False)  # refuses an unknown method
+    asked = _asked(dataset, method, dimension)
+    alone = replace(settings, methods=(method,), dims=(1,), auto=False)
     check_methods(dataset, alone)
-    asked = _asked(method, dimension)
     fit = _fit_reducer if dataset.target is None else _fit_predictor
     model = fit(dataset, alone, asked, known, jobs, watch)
     if watch.progress:
@@ -117,10 +117,10 @@ def _fit_predictor(
     splits = _few_splits(dataset, alone)
     whole, folds = train_all(sweep, splits, asked, worker_count(jobs), _part(watch, 0, share))
     reached, notes = _reached(method, asked, whole.ensemble.dimension)
-    at = reached or NO_DIMENSION
+    at = min(reached or NO_DIMENSION, MAX_DIMENSION)
     if run is None:
         if reached and not METHODS[method].at_budget:
-            at = _in_every_fold(sweep, reached, [fold.ensemble.dimension for fold in folds])
+            at = _in_every_fold(sweep, at, [fold.ensemble.dimension for fold in folds])
         run = _compared(dataset, _at(scored_by, at), jobs, _part(watch, share, 1))
         if scored_by != alone:
             notes.append(
@@ -159,11 +159,11 @@ def _fit_reducer(
     require_drawable(width, min(asked, width))
     with one_blas_thread():
         preprocessor, training, projection, fitted = fit_reduction(dataset, alone, method, asked)
-    mean, at = training.mean, fitted
+    mean, at = training.mean, min(fitted, MAX_DIMENSION)
     del training  # as large as the table
     if run is None:
         if not METHODS[method].recipe(alone, dataset.kind).source.spans_features:
-            at = min(fitted, _fewest_rows(make_splits(dataset, alone)) - 1)
+            at = min(at, _fewest_rows(make_splits(dataset, alone)) - 1)
         run = _compared(dataset, _at(alone, at), jobs, watch)
     notes = _reached(method, asked, fitted)[1] + _on_score(run, method, at, fitted)
     return FittedReducer(
@@ -181,12 +181,16 @@ def _fit_reducer(
     )
 
 
-def _asked(method: str, dimension: int | None) -> int:
+def _asked(dataset: Dataset, method: str, dimension: int | None) -> int:
+    suitable = [name for name, own in METHODS.items() if dataset.task in own.tasks]
+    require(
+        method in suitable,
+        f"For a table {'with' if dataset.task else 'without'} a target, {mention('method')} is one "
+        f"of {', '.join(suitable)}, not {method!r}.",
+    )
     if not METHODS[method].reduces:
         return 1
-    require(
-        dimension is not None, f"{METHODS[method].title} needs a dimension: set {mention('dim')}."
-    )
+    require(dimension is not None, f"{METHODS[method].title} needs a dimension. Give one.")
     return require_count("The dimension", dimension)
 
 
@@ -240,7 +244,7 @@ def _fewest_rows(splits: Sequence[Split]) -> int:
 def _in_every_fold(sweep: Sweep, reached: int, in_folds: list[int]) -> int:
     """The dimension nearest to the model's at which it can be scored."""
     (method,), settings = sweep.settings.methods, sweep.settings
-    most = [reached, MAX_DIMENSION, *(in_folds if settings.folds != LEAVE_ONE_OUT else [])]
+    most = [reached, *(in_folds if settings.folds != LEAVE_ONE_OUT else [])]
     if not METHODS[method].recipe(settings, sweep.dataset.kind).source.spans_features:
         most.append(_fewest_rows(sweep.splits) - 1)
     return min(most)
@@ -268,7 +272,7 @@ def _on_score(run: Run, method: str, at: int, reached: int | None) -> list[str]:
     pooled = curve(result, outcome, result.metric)[0][outcome.place(at)]
     score = f"Held-out {in_a_sentence(result.metric)} is {number(pooled)}, by {result.validation}"
     guess = f"; guessing scores {number(run.verdict.chance)}." if result.task else "."
-    fewer = [f"A fold has fewer rows, so held-out figures are for dimension {at:,}."]
+    fewer = [f"Held-out figures are for dimension {at:,}, the most that every fold can give."]
     return [*fewer[: at < (reached or 0)], score + guess]
 
 

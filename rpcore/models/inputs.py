@@ -45,8 +45,10 @@ def portions(model: AnyModel, rows: NewRows, outputs: int, cells: int) -> Iterat
 
 
 def blank_cells(model: AnyModel, X: Matrix) -> np.ndarray:
-    """(m, used) which of the model's features have no value. Sparse rows have no columns here."""
-    return np.isnan(X[:, model.used]) if isinstance(X, np.ndarray) else _no_cells(X)
+    """(m, used) which of the model's features have no value; no columns if nothing is blank."""
+    if isinstance(X, np.ndarray) and (blank := np.isnan(X)).any():
+        return blank[:, model.used]
+    return _no_cells(X)
 
 
 def wild_cells(model: AnyModel, X: Matrix) -> np.ndarray:

@@ -18,9 +18,10 @@ from rpcore.wording import counted, listed
 _CHUNK_CELLS = 2**23
 
 
-def reduced_table(model: AnyModel, rows: NewRows) -> pd.DataFrame:
+def reduced_table(model: AnyModel, rows: NewRows, dtype: type = np.float64) -> pd.DataFrame:
     """One row for each of `rows`, in order."""
-    table = pd.DataFrame(reduced_rows(model, rows), columns=reduced_names(model), copy=False)
+    reduced = reduced_rows(model, rows).astype(dtype, copy=False)
+    table = pd.DataFrame(reduced, columns=reduced_names(model), copy=False)
     return named(table, rows.sample_names)
 
 

@@ -9,8 +9,11 @@ from rpcore.errors import InputError
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import make_splits
 from rpcore.execution.watch import Watch
-from rpcore.models.fitting import fit_model
+from rpcore.models.fitting import fit_auto, fit_model
 from rpcore.models.intervals import margin_of, measured_coverage
+from rpcore.models.predicting import prediction_table
+from rpcore.models.transforming import transform_notes
+from rpcore.reading.read import NewRows
 from rpcore.storage.files import model_bytes
 from rpcore.threads import Cancelled
 from rpcore.verdict.diagnostics import curve
@@ -119,3 +122,51 @@ def test_one_hold_out_claims_no_coverage(planted):
     once, thrice = (replace(SMALL, holdout=0.25, repeats=n) for n in (1, 3))
     assert "no rows to measure" in fit_model(planted(), once, "pls", 2).notes[-1]
     assert "it covered" in fit_model(planted(), thrice, "pls", 2).notes[-1]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_fit_and_compare_agree_on_guessing(planted, seed):
+    dataset = planted(2, rows=30, features=20, seed=seed)
+    dataset = replace(dataset, y=dataset.y[::-1]) if seed % 2 else dataset
+    verdict = run_comparison(dataset, replace(SMALL, methods=("pls",), dims=(2,))).verdict
+    fit = fit_model(dataset, SMALL, "pls", 2)
+    assert fit.beats_guessing == verdict.beats_chance
+    assert any("guessing" in warning for warning in fit.warnings) != verdict.beats_chance
+
+
+def test_decisions_and_probabilities_are_the_comparisons(as_dataset):
+    rng, y = np.random.default_rng(0), (np.arange(400) % 7 == 0).astype(int)
+    X = rng.standard_normal((400, 40)) + 0.6 * y[:, None]
+    dataset, test = as_dataset(X[:200], y[:200]), as_dataset(X[200:], y[200:])
+    result = run_comparison(dataset, replace(SMALL, methods=("rpe",), dims=(5,)), test).result
+    table = prediction_table(fit_model(dataset, SMALL, "rpe", 5), NewRows(test.X, None, ()))
+    outcome = result.outcomes["rpe"]
+    np.testing.assert_array_equal(table["prediction"] == "class1", outcome.predicted[0])
+    np.testing.assert_allclose(table["probability_class1"], outcome.probabilities[0, 1], atol=2e-3)
+    assert ((table["prediction"] == "class1") & (table["probability_class1"] < 0.5)).any()
+
+
+def test_leaving_one_out_is_exact_on_few_rows_and_cut_short_on_many(planted):
+    settings = replace(SMALL, folds="loo")
+    few, many = (fit_model(planted(rows=rows), settings, "pls", 2) for rows in (20, 120))
+    assert "leave-one-out" in few.notes[0] and few.importance.folds == 5
+    assert "10 folds were used" in many.notes[0]
+
+
+def test_auto_fits_what_the_search_recommends(planted):
+    dataset, settings = planted(rows=40), replace(SMALL, methods=("pca", "pls"), dims=(1, 2))
+    result, verdict = run_comparison(dataset, replace(settings, auto=True))
+    fit = fit_auto(dataset, settings)
+    assert (fit.method, fit.dimension) == (verdict.focus.method, verdict.focus.dimension)
+    assert fit.settings == result.settings and fit.notes[0] == verdict.headline
+    assert fit_auto(dataset, settings, "pca", 3).dimension == 3
+
+
+def test_a_wild_cell_is_read_as_blank_and_flagged(planted):
+    dataset = planted()
+    dataset.X[4, 0] = 5000
+    fit = fit_model(dataset, SMALL, "pls", 3)
+    table = prediction_table(fit, NewRows(dataset.X, None, ()))
+    assert "read as blank, in 'x0'" in table["reason"][4] and abs(table["prediction"][4]) < 10
+    assert fit.beats_guessing and any("'x0'" in warning for warning in fit.warnings)
+    assert "1 cell, in 'x0'" in transform_notes(fit, NewRows(dataset.X, None, ()))[0]
