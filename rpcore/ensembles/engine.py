@@ -21,6 +21,7 @@ from rpcore.threads import checkpoint
 
 _FIRST_BLOCKS = (0, 1, 2, 5)
 _BLOCK = 10
+_BATCH_CELLS = 2**23
 
 
 @dataclass(frozen=True)
@@ -54,11 +55,24 @@ def blocks(members: int) -> list[range]:
     return [range(*pair) for pair in pairwise([*edges, members])]
 
 
-def fit_member(recipe: Recipe, training: Training, dims: Sequence[int], index: int) -> list[Part]:
-    seed = derive(training.seed, "learner", index)
+def batches(indices: range, training: Training, dimension: int) -> list[range]:
+    """The members that are fitted together: as many as keep their projections small."""
+    size = max(1, _BATCH_CELLS // (sum(training.X.shape) + 4 * dimension) // dimension)
+    return [indices[start : start + size] for start in range(0, len(indices), size)]
+
+
+def fit_members(
+    recipe: Recipe, training: Training, dims: Sequence[int], indices: Sequence[int]
+) -> list[list[Part]]:
+    """Each member's parts. They do not depend on which other members are fitted with it."""
+    seeds = [derive(training.seed, "learner", index) for index in indices]
+    chosen = [chosen_projections(recipe, training, dims, index) for index in indices]
+    if all(len(parts) == 1 for parts in chosen):
+        fitted = recipe.learner.fit_each([rows for ((*_, rows),) in chosen], dims, seeds)
+        return [[Part(*part, own)] for (part,), own in zip(chosen, fitted, strict=True)]
     return [
-        Part(own, projection, rows, recipe.learner.fit(rows, own, seed))
-        for own, projection, rows in chosen_projections(recipe, training, dims, index)
+        [Part(own, drawn, rows, recipe.learner.fit(rows, own, seed)) for own, drawn, rows in parts]
+        for parts, seed in zip(chosen, seeds, strict=True)
     ]
 
 
@@ -99,12 +113,13 @@ def chosen_projections(
         seed = derive(training.seed, "projection", index, candidate)
         projection = recipe.source.draw(training, dims[-1], seed)
         rows = Projecting(training, projection.drawn(training.X.dtype), recipe.source.penalty)
+        if recipe.candidates == 1:
+            return [(dims, projection, rows)]
         drawn[candidate] = projection, rows
-        if recipe.candidates > 1:
-            errors = _estimated_errors(recipe.learner, training, rows, dims, seed)
-            winners[errors < lowest] = candidate
-            lowest = np.minimum(lowest, errors)
-            drawn = {winner: drawn[winner] for winner in winners}
+        errors = _estimated_errors(recipe.learner, training, rows, dims, seed)
+        winners[errors < lowest] = candidate
+        lowest = np.minimum(lowest, errors)
+        drawn = {winner: drawn[winner] for winner in winners}
     return [
         ([d for d, won in zip(dims, winners, strict=True) if won == winner], *pair)
         for winner, pair in drawn.items()

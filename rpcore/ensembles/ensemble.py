@@ -9,7 +9,7 @@ import numpy as np
 
 from rpcore.ensembles.calibration import Calibration, calibrate
 from rpcore.ensembles.combining import Pool, Rule, added
-from rpcore.ensembles.engine import Recipe, blocks, fit_member, level_one_outputs
+from rpcore.ensembles.engine import Recipe, blocks, fit_members, level_one_outputs
 from rpcore.ensembles.inner_splits import InnerPools, inner_pools
 from rpcore.ensembles.outputs import Deferred
 from rpcore.errors import require_intact, require_sound
@@ -93,10 +93,11 @@ def fit_ensemble(
     dims, calibrated = [dimension], calibrated and training.kind.is_categorical
 
     def fit(index: int) -> tuple[Member, Pool, InnerPools | None]:
-        (part,) = fit_member(recipe, training, dims, index)
+        alone = range(index, index + 1)
+        ((part,),) = fit_members(recipe, training, dims, alone)
         level_one = level_one_outputs(recipe, training, [part], index)
         pool = level_one and recipe.combiner.rule.pool(level_one, dims)
-        inner = inner_pools(recipe, training, [part], dims, index) if calibrated else None
+        inner = inner_pools(recipe, training, [[part]], dims, alone) if calibrated else None
         return Member(part.projection, part.fitted), pool, inner
 
     with one_blas_thread():

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rpcore.ensembles.combining import Pool, added
-from rpcore.ensembles.engine import Part, Recipe, fit_member, joined, level_one_outputs
+from rpcore.ensembles.engine import Part, Recipe, fit_members, joined, level_one_outputs
 from rpcore.ensembles.outputs import Deferred
 from rpcore.ensembles.stacking import Stacking
 from rpcore.errors import InputError
@@ -21,7 +21,7 @@ from rpcore.projections.training import Rows, Training
 from rpcore.seeds import derive
 from rpcore.splitting import deal
 from rpcore.targets import are_uneven
-from rpcore.threads import checkpoint, lazy
+from rpcore.threads import lazy
 
 _HELD_ROWS, _HELD_OF_A_CLASS = 250, 20
 """Enough to fit a calibration's few numbers."""
@@ -83,23 +83,31 @@ class InnerPools:
 
 
 def inner_pools(
-    recipe: Recipe, training: Training, parts: list[Part], dims: Sequence[int], index: int
+    recipe: Recipe,
+    training: Training,
+    members: list[list[Part]],
+    dims: Sequence[int],
+    indices: range,
 ) -> InnerPools | None:
-    """One member's share; None if the calibration does without it."""
-    if index >= _members_needed(recipe, training):
+    """These members' share; None if the calibration does without them."""
+    indices = indices[: max(0, _members_needed(recipe, training) - indices.start)]
+    if not indices:
         return None
-    rule, level_one, held = recipe.combiner.rule, [], []
+    rule, level_ones, helds = recipe.combiner.rule, [], []
     for split in training.shared(_inner_splits):
-        checkpoint()
         own = np.unique(_inner_dims(recipe, split, dims)).tolist()
-        refitted, coordinates = _refitted(recipe, split, parts, own, index, training.seed)
-        outputs = [Deferred(part.fitted, Z) for part, Z in zip(refitted, coordinates, strict=True)]
-        held.append(rule.pool(joined(refitted, list(outputs)), own))
-        learned_from = None
-        if recipe.combiner.learns:
-            learned_from = level_one_outputs(recipe, split.in_span, refitted, index)
-        level_one.append(learned_from and rule.pool(learned_from, own))
-    return InnerPools(tuple(level_one), tuple(held)) if held else None
+        level_one = held = None
+        refitted = _refitted(recipe, split, members[: len(indices)], own, indices)
+        for index, (parts, coordinates) in zip(indices, refitted, strict=True):
+            outputs = [Deferred(part.fitted, Z) for part, Z in zip(parts, coordinates, strict=True)]
+            held = rule.join(held, joined(parts, list(outputs)), own)
+            if recipe.combiner.learns and (
+                learned_from := level_one_outputs(recipe, split.in_span, parts, index)
+            ):
+                level_one = rule.join(level_one, learned_from, own)
+        level_ones.append(level_one)
+        helds.append(held)
+    return InnerPools(tuple(level_ones), tuple(helds)) if helds else None
 
 
 def inner_outputs(
@@ -166,18 +174,22 @@ def _inner_dims(recipe: Recipe, split: InnerSplit, dims: Sequence[int]) -> np.nd
 
 
 def _refitted(
-    recipe: Recipe, split: InnerSplit, parts: list[Part], dims: list[int], index: int, seed: int
-) -> tuple[list[Part], list[np.ndarray]]:
-    """The member without the held rows, and each of its parts' coordinates of those rows."""
+    recipe: Recipe, split: InnerSplit, members: list[list[Part]], dims: list[int], indices: range
+) -> list[tuple[list[Part], list[np.ndarray]]]:
+    """Each member without the held rows, and each of its parts' coordinates of those rows."""
     if _is_redrawn(recipe, split.whole):
         kept, held = split.rows_for(recipe)
-        refitted = fit_member(recipe, kept, dims, index)
-        return refitted, [part.projection.drawn(held.X.dtype).apply(held) for part in refitted]
-    (part,) = parts
-    coordinates = part.rows.take(split.held)
-    rows = _Without(part.rows, split, coordinates)
-    fitted = recipe.learner.fit(rows, dims, derive(seed, "learner", index))
-    return [Part(dims, part.projection, rows, fitted)], [coordinates]  # type: ignore[arg-type]
+        return [
+            (parts, [part.projection.drawn(held.X.dtype).apply(held) for part in parts])
+            for parts in fit_members(recipe, kept, dims, indices)
+        ]
+    rows = [_Without(part.rows, split, part.rows.take(split.held)) for (part,) in members]
+    seeds = [derive(split.whole.seed, "learner", index) for index in indices]
+    fitted = recipe.learner.fit_each(rows, dims, seeds)
+    return [
+        ([Part(dims, part.projection, own, fit)], [own.held])  # type: ignore[arg-type]
+        for (part,), own, fit in zip(members, rows, fitted, strict=True)
+    ]
 
 
 class _Without(Projected):
@@ -188,17 +200,17 @@ class _Without(Projected):
         self.dtype, self.scale = whole.dtype, whole.scale
         folds = whole.grouped_folds
         self.grouped_folds = None if folds is None else folds[split.kept]
-        self._whole, self._split, self._held = whole, split, held
+        self._whole, self._split, self.held = whole, split, held
 
     @lazy
     def Z(self) -> np.ndarray:
         return self._whole.Z[self._split.kept]
 
     def _moments(self) -> Moments:
-        if len(self.y) < 4 * len(self._held):
+        if len(self.y) < 4 * len(self.held):
             return super()._moments()
         (mean, gram, cross), n = self._whole.moments, len(self.y)
-        held = self._held - mean.astype(self.dtype)
+        held = self.held - mean.astype(self.dtype)
         shift = -held.sum(axis=0) / n
         held_cross = held.T @ self.kind.columns(self._whole.y[self._split.held], self.dtype)
         return Moments(

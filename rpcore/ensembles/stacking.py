@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from rpcore.projections.projected import Centred
 from rpcore.projections.training import Training
 from rpcore.seeds import derive
 from rpcore.targets import TargetKind
-from rpcore.threads import checkpoint
 
 RIDGE_ROWS = 10_000
 """More rows than this no longer improve a ridge second level."""
@@ -56,7 +55,10 @@ class Stack(Rule):
 
     def apply(self, pool: MemberOutputs, dims: Sequence[int]) -> np.ndarray:
         levels = {level.dimension: level for level in self.levels}
-        return np.stack([levels[d].predict(x) for d, x in _inputs(pool, dims, self.subensembles)])
+        chunks = _inputs(pool, dims, self.subensembles)
+        return np.stack(
+            [levels[d].predict(x.T) for chunk in chunks for d, x in zip(*chunk, strict=True)]
+        )
 
     def check(self, dimension: int, members: int, outputs: int) -> None:
         require_intact([level.dimension for level in self.levels] == [dimension])
@@ -97,9 +99,7 @@ class Stacking(Combiner):
         n = len(training.y)
         if not isinstance(self.second_level(training.kind, n), Ridge):
             return np.arange(n)
-        # Shuffled, so that the first of them are a sample too.
-        rng = np.random.default_rng(derive(training.seed, "stacking rows"))
-        return rng.permutation(n)[:RIDGE_ROWS]
+        return training.shared(_shuffled_rows)
 
     def folds(self, training: Training, learner: Learner) -> np.ndarray | None:
         if isinstance(self.cv, str):
@@ -117,9 +117,9 @@ class Stacking(Combiner):
 
         stacks = []
         for (subensembles, n), own in groupby(dims, size_at):
-            inputs = _inputs(pool, list(own), subensembles, n)
-            levels = tuple(_fit_level(learner, training, rows[:n], *each) for each in inputs)
-            stacks.append(Stack(subensembles, levels))
+            chunks = _inputs(pool, list(own), subensembles, n)
+            levels = (_fit_levels(learner, training, rows[:n], *chunk) for chunk in chunks)
+            stacks.append(Stack(subensembles, tuple(chain.from_iterable(levels))))
         return stacks[0] if len(stacks) == 1 else _Stacks(stacks)
 
 
@@ -137,36 +137,46 @@ def ridge_size(members: int, outputs: int, rows: int, dimension: int) -> tuple[i
     return subensembles, min(rows, _ROWS_PER_INPUT * max(inputs, subensembles * outputs))
 
 
-def _fit_level(
-    learner: Learner, training: Training, rows: np.ndarray, d: int, inputs: np.ndarray
-) -> SecondLevel:
-    """Overwrites `inputs`, the subensembles' outputs for these training rows."""
+def _shuffled_rows(training: Training) -> np.ndarray:
+    """Shuffled, so that the first of them are a sample too."""
+    rng = np.random.default_rng(derive(training.seed, "stacking rows"))
+    return rng.permutation(len(training.y))[:RIDGE_ROWS]
+
+
+def _fit_levels(
+    learner: Learner, training: Training, rows: np.ndarray, dims: Sequence[int], inputs: np.ndarray
+) -> list[SecondLevel]:
+    """One for each of `dims`. Overwrites `inputs`, which are for these training rows."""
     if learner == PAPER_MLP:
-        centre, factor = np.zeros_like(inputs[0]), np.ones_like(inputs[0])
+        centres, factors = np.zeros_like(inputs[:, :, 0]), np.ones_like(inputs[:, :, 0])
     else:
-        centre, factor = _standardise(inputs)
-    folds = None if training.groups is None else training.folds[rows]
-    level_one = Centred(
-        inputs, training.y[rows], training.kind, units=training.units, grouped_folds=folds
-    )
-    fitted = learner.fit(level_one, [len(centre)], derive(training.seed, "second level"))
-    return SecondLevel(d, centre, factor, fitted)
+        centres, factors = _standardise(inputs)
+    y, folds = training.y[rows], None if training.groups is None else training.folds[rows]
+    level_one = [
+        Centred(own.T, y, training.kind, units=training.units, grouped_folds=folds)
+        for own in inputs
+    ]
+    seeds = [derive(training.seed, "second level")] * len(dims)
+    fitted = learner.fit_each(level_one, [inputs.shape[1]], seeds)
+    return [SecondLevel(*own) for own in zip(dims, centres, factors, fitted, strict=True)]
 
 
 def _standardise(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """In place. Returns each column's centre and factor."""
-    centre = inputs.mean(axis=0)
-    inputs -= centre
-    spread = np.sqrt(np.vecdot(inputs.T, inputs.T) / len(inputs))
-    factor = 1 / np.maximum(spread, _LEAST_SPREAD)
-    inputs *= factor
-    return centre, factor
+    """In place, along the last axis. Returns each input's centre and factor."""
+    centres = inputs.mean(axis=2)
+    inputs -= centres[:, :, None]
+    factors = 1 / np.maximum(np.sqrt(np.vecdot(inputs, inputs) / inputs.shape[2]), _LEAST_SPREAD)
+    inputs *= factors[:, :, None]
+    return centres, factors
 
 
 def _inputs(
     pool: MemberOutputs, dims: Sequence[int], subensembles: int, rows: int | None = None
-) -> Iterator[tuple[int, np.ndarray]]:
-    """Each dimension with the first rows' (m, subensembles × K) inputs, overwritten by the next."""
+) -> Iterator[tuple[Sequence[int], np.ndarray]]:
+    """c dimensions at a time, with the first rows' inputs (c, subensembles × K, m).
+
+    Each chunk is overwritten by the next.
+    """
     first = pool[0](dims[:1])[0, :, :rows]
     step = min(len(dims), max(1, _CHUNK_CELLS // (subensembles * first.size)))
     sums = np.empty((step, subensembles, *first.shape), first.dtype)
@@ -179,6 +189,4 @@ def _inputs(
                 chunk,
                 add=member >= subensembles,
             )
-        for d, inputs in zip(chunk, sums, strict=False):
-            checkpoint()
-            yield d, inputs.reshape(-1, inputs.shape[-1]).T
+        yield chunk, sums[: len(chunk)].reshape(len(chunk), -1, sums.shape[-1])

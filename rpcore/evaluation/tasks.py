@@ -4,14 +4,15 @@
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 
 from rpcore.ensembles.calibration import calibrate, weights_of
 from rpcore.ensembles.combining import Pool, added
-from rpcore.ensembles.engine import Part, fit_member, joined, level_one_outputs
+from rpcore.ensembles.engine import Part, batches, fit_members, joined, level_one_outputs
 from rpcore.ensembles.inner_splits import InnerPools, inner_pools
 from rpcore.ensembles.outputs import Deferred, Outputs, Stored
 from rpcore.ensembles.stacking import Stack
@@ -65,12 +66,10 @@ def run_block(fold: Fold, name: str, start: int, stop: int) -> Tally:
     recipe, dims, rule = plan.recipe, plan.dims, plan.recipe.combiner.rule
     level_one = scored = inner = scatter = columns = None
     alone, ratios = [], [np.empty((len(dims), 0))]
-    for index in range(start, stop):
-        parts = fit_member(recipe, fold.training, dims, index)
+    for index, parts, own_inner in _members(fold, plan, range(start, stop)):
+        inner = added([inner, own_inner])
         if own := level_one_outputs(recipe, fold.training, parts, index):
             level_one = rule.join(level_one, own, dims)
-        if fold.calibrates:
-            inner = added([inner, inner_pools(recipe, fold.training, parts, dims, index)])
         coordinates = [_coordinates(fold, part) for part in parts]
         outputs: Outputs = joined(
             parts, [Deferred(part.fitted, Z) for part, Z in zip(parts, coordinates, strict=True)]
@@ -136,6 +135,17 @@ def finish(fold: Fold, name: str, tally: Tally) -> FoldOutcome:
         columns=tally.columns,
         seconds=tally.seconds + time.perf_counter() - started,
     )
+
+
+def _members(
+    fold: Fold, plan: Plan, indices: range
+) -> Iterator[tuple[int, list[Part], InnerPools | None]]:
+    """Each fitted member. The first of a batch brings the whole batch's inner pools."""
+    recipe, training, dims = plan.recipe, fold.training, plan.dims
+    for batch in batches(indices, training, dims[-1]):
+        members = fit_members(recipe, training, dims, batch)
+        inner = inner_pools(recipe, training, members, dims, batch) if fold.calibrates else None
+        yield from zip_longest(batch, members, [inner])
 
 
 def _final_answers(fold: Fold, plan: Plan, tally: Tally, outputs: np.ndarray) -> Answers:

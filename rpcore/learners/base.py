@@ -84,6 +84,16 @@ class Learner:
         """Fit at each of the ascending `dims`. The fit at d does not depend on the others."""
         raise NotImplementedError
 
+    def fit_each(
+        self, members: Sequence[Projected], dims: Sequence[int], seeds: Sequence[int]
+    ) -> Sequence[Fitted]:
+        """`fit` on each of several projections of the same rows. Small fits gain by stacking."""
+        fitted = []
+        for rows, seed in zip(members, seeds, strict=True):
+            checkpoint()
+            fitted.append(self.fit(rows, dims, seed))
+        return fitted
+
     def leave_one_out(self, rows: Projected, dims: Sequence[int]) -> np.ndarray | None:
         """(len(dims), K, n) leave-one-out outputs, where a closed form gives them."""
         return None

@@ -11,7 +11,14 @@ import numpy as np
 
 from rpcore.errors import require_intact, require_sound
 from rpcore.learners.base import Fitted, Learner
-from rpcore.learners.nesting import log_share, positions, prefixes, ridge_term, softmax, whitener
+from rpcore.learners.nesting import (
+    log_share,
+    positions,
+    prefixes,
+    ridge_diagonal,
+    softmax,
+    whitener,
+)
 from rpcore.projections.projected import Projected
 from rpcore.targets import TargetKind
 
@@ -58,24 +65,33 @@ class Linear(Learner):
         return f"ridge-regularised {rule}"
 
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Hyperplanes:
-        mean, whiten, targets = _whitened(rows, dims[-1])
-        kept = prefixes(dims, dims[-1])
-        slopes = (kept[:, None] * targets).reshape(-1, dims[-1]) @ whiten
-        slopes = slopes.reshape(len(dims), *targets.shape)
+        return self.fit_each([rows], dims, [seed])[0]
+
+    def fit_each(
+        self, members: Sequence[Projected], dims: Sequence[int], seeds: Sequence[int]
+    ) -> list[Hyperplanes]:
+        rows, width = members[0], dims[-1]
+        mean, whiten, targets, inflated = _whitened(members, dims)
+        kept = prefixes(dims, width)
+        weights = targets.astype(rows.dtype)[:, None] * kept.astype(rows.dtype)[:, None]
+        slopes = weights.reshape(len(members), -1, width) @ whiten.astype(rows.dtype, copy=False)
+        slopes = slopes.reshape(weights.shape)
+        # The mean's part is summed where the products keep their precision.
+        offsets = -kept @ (targets * (whiten @ mean[:, :, None]).mT).mT
         if rows.kind.is_categorical:
-            precision = len(rows.y) * _inflation(rows, dims)  # from scatter to covariance
-            slopes *= precision[:, :, None]
-            offsets = log_share(_counts(rows)) - precision / 2 * (kept @ (targets**2).T)
+            precision = len(rows.y) * inflated  # from scatter to covariance
+            slopes *= precision[..., None].astype(rows.dtype)
+            offsets = log_share(_counts(rows)) + precision * (offsets - kept @ (targets**2).mT / 2)
         else:
-            offsets = rows.y.mean()
-        return Hyperplanes(tuple(dims), slopes.astype(rows.dtype), offsets - slopes @ mean)
+            offsets += rows.y.mean()
+        return [Hyperplanes(tuple(dims), *own) for own in zip(slopes, offsets, strict=True)]
 
     def leave_one_out(self, rows: Projected, dims: Sequence[int]) -> np.ndarray:
-        mean, whiten, targets = _whitened(rows, dims[-1])
+        (mean,), (whiten,), (targets,), (inflated,) = _whitened([rows], dims)
         kept = prefixes(dims, dims[-1])
         points = whiten @ (rows.Z[:, : dims[-1]] - mean).T
         if rows.kind.is_categorical:
-            return _discriminants_without(rows, points, targets, kept, _inflation(rows, dims))
+            return _discriminants_without(rows, points, targets, kept, inflated)
         residuals = rows.y - rows.y.mean() - (kept * targets) @ points
         leverage = 1 / len(rows.y) + kept @ points**2
         return (rows.y - residuals / np.maximum(1 - leverage, 1e-12))[:, None]
@@ -84,33 +100,42 @@ class Linear(Learner):
 def within_scatter(rows: Projected, width: int) -> tuple[np.ndarray, np.ndarray]:
     """The scatter about the class means, and those means (K, width) less the overall mean."""
     _, gram, cross = rows.moments
-    sums = cross[:width].T.astype(np.float64)
-    means = sums / np.maximum(_counts(rows), 1)[:, None]
-    return gram[:width, :width] - sums.T @ means, means
+    between, means = _between(cross[:width].T.astype(np.float64), _counts(rows))
+    return gram[:width, :width] - between, means
 
 
 def inflation(within: np.ndarray, ridge: np.ndarray, dims: Sequence[int]) -> np.ndarray:
-    """(D, 1) the factor by which the ridge term raises the trace of the within-class scatter.
+    """(…, D, 1) the factor by which the ridge term raises the trace of the within-class scatter.
 
-    Left in the covariance, it would weaken the evidence until the priors alone decide.
+    It takes the diagonals of both. Left in the covariance, it would weaken the evidence until the
+    priors alone decide.
     """
-    added, trace = np.cumsum([ridge.diagonal(), within.diagonal()], axis=1)[:, np.subtract(dims, 1)]
-    return (1 + added / np.maximum(trace, added / _MOST_INFLATION))[:, None]
+    added, trace = np.cumsum([ridge, within], axis=-1)[..., np.subtract(dims, 1), None]
+    return 1 + added / np.maximum(trace, added / _MOST_INFLATION)
 
 
-def _inflation(rows: Projected, dims: Sequence[int]) -> np.ndarray:
-    return inflation(within_scatter(rows, dims[-1])[0], ridge_term(rows, dims[-1]), dims)
+def _between(sums: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The scatter of the class means and those means, from the classes' sums (…, K, d)."""
+    means = sums / np.maximum(counts, 1)[:, None]
+    return sums.mT @ means, means
 
 
-def _whitened(rows: Projected, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mean, L⁻¹, and in whitened coordinates (K, width) the class means or the slopes."""
-    mean, gram, cross = rows.moments
+def _whitened(members: Sequence[Projected], dims: Sequence[int]) -> tuple[np.ndarray, ...]:
+    """For each member: the mean, L⁻¹, in whitened coordinates (K, d) the class means or the
+    slopes, and the `inflation`."""
+    rows, width, moments = members[0], dims[-1], [own.moments for own in members]
+    mean = np.array([own.mean[:width] for own in moments], np.float64)
+    scatter = np.array([own.gram[:width, :width] for own in moments], np.float64)
+    targets = np.array([own.cross[:width].T for own in moments], np.float64)
+    diagonal = np.einsum("bii->bi", scatter)
+    ridge = ridge_diagonal(np.array([[own.penalty] for own in members]), diagonal, rows.dtype)
     if rows.kind.is_categorical:
-        scatter, targets = within_scatter(rows, width)
-    else:
-        scatter, targets = gram[:width, :width], cross[:width].T
-    whiten = whitener(scatter + ridge_term(rows, width))
-    return mean[:width], whiten, targets @ whiten.T
+        between, targets = _between(targets, _counts(rows))
+        scatter -= between
+    inflated = inflation(diagonal, ridge, dims)
+    diagonal += ridge
+    whiten = whitener(scatter)
+    return mean, whiten, targets @ whiten.mT, inflated
 
 
 def _discriminants_without(

@@ -25,14 +25,22 @@ def prefixes(dims: Sequence[int], width: int) -> np.ndarray:
 
 
 def whitener(scatter: np.ndarray) -> np.ndarray:
-    """L⁻¹, where L Lᵀ = `scatter`."""
-    return dtrtri(np.linalg.cholesky(scatter), lower=1)[0]
+    """L⁻¹, where L Lᵀ = `scatter`, or that of each in a stack."""
+    factors = np.linalg.cholesky(scatter)
+    for factor in factors.reshape(-1, *scatter.shape[-2:]):
+        factor[:] = dtrtri(factor.T, overwrite_c=True)[0].T
+    return factors
 
 
 def ridge_term(rows: Projected, width: int) -> np.ndarray:
-    """(width, width) the penalty, raised where rounding error could exceed it."""
+    """(width, width)"""
     squares = np.diag(rows.moments.gram)[:width].astype(np.float64)
-    return np.diag(np.maximum(rows.penalty, 100 * resolution(rows.dtype) * squares))
+    return np.diag(ridge_diagonal(rows.penalty, squares, rows.dtype))
+
+
+def ridge_diagonal(penalty: float | np.ndarray, squares: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """The penalty, raised where rounding error in the sums of `squares` could exceed it."""
+    return np.maximum(penalty, 100 * resolution(dtype) * squares)
 
 
 def log_share(counts: np.ndarray) -> np.ndarray:

@@ -104,7 +104,7 @@ def _fit(rows: Projected, dims: Sequence[int]) -> tuple[Gaussians, np.ndarray]:
     means = means + rows.moments.mean[:d]
     # The term suits a linear fit. Where that finds nothing, it would drown the classes' spreads.
     ridge = np.minimum(ridge_term(rows, d), rows.moments.gram[0, 0] or np.inf)
-    inflated = inflation(within, ridge, dims)
+    inflated = inflation(within.diagonal(), ridge.diagonal(), dims)
     whiteners = np.empty((len(means), d, d))
     for k, mean in enumerate(means):
         centred = Z[rows.y == k] - mean

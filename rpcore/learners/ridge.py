@@ -10,8 +10,8 @@ import numpy as np
 
 from rpcore.learners.base import Learner
 from rpcore.learners.linear import Hyperplanes
-from rpcore.projections.axes import Axes, axes_by_products
-from rpcore.projections.penalty import choose_penalty
+from rpcore.projections.axes import Axes, stacked_axes
+from rpcore.projections.penalty import choose_penalty, generalised_penalties
 from rpcore.projections.projected import Projected
 
 _RAISES = 10.0 ** np.arange(0, 4, 0.5)
@@ -36,32 +36,59 @@ class Ridge(Learner):
     description = "ridge regression with a cross-validated penalty"
 
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> RidgePlanes:
-        slopes = np.zeros((len(dims), rows.Y.shape[1], dims[-1]), rows.dtype)
-        mean, Z = rows.centred()
+        return self.fit_each([rows], dims, [seed])[0]
+
+    def fit_each(
+        self, members: Sequence[Projected], dims: Sequence[int], seeds: Sequence[int]
+    ) -> list[RidgePlanes]:
+        rows = members[0]
+        means, centred = zip(*(own.centred() for own in members), strict=True)
+        Z, level = np.array([own.T for own in centred]).mT, rows.Y.mean(axis=0)
+        slopes = np.zeros((len(members), len(dims), len(level), dims[-1]), rows.dtype)
         for position, d in enumerate(dims):
-            centred = Z[:, :d]
-            axes = axes_by_products(centred)
-            penalty = choose_penalty(centred, rows.Y, axes, rows.grouped_folds)
-            along = (rows.Y.T @ centred) @ axes.basis
-            if rows.grouped_folds is None:
-                penalty = _raised(penalty, centred, rows.Y, axes, along)
-            slopes[position, :, :d] = (along / (axes.spectrum + penalty)) @ axes.basis.T
-        return RidgePlanes(tuple(dims), slopes, rows.Y.mean(axis=0) - slopes @ mean[: dims[-1]])
+            slopes[:, position, :, :d] = _slopes(Z[:, :, :d], rows.Y - level, rows.grouped_folds)
+        return [
+            RidgePlanes(tuple(dims), own, level - own @ mean[: dims[-1]])
+            for own, mean in zip(slopes, means, strict=True)
+        ]
 
 
-def _raised(penalty: float, X: np.ndarray, Y: np.ndarray, axes: Axes, along: np.ndarray) -> float:
-    """The multiple of `penalty` with the least leave-one-out error; `along` is YᵀX on the axes.
+def _slopes(X: np.ndarray, Y: np.ndarray, folds: np.ndarray | None) -> np.ndarray:
+    """(b, K, d) for b centred tables (b, n, d) and centred Y (n, K)."""
+    bases, spectra = stacked_axes(X)
+    along = (Y.T @ X) @ bases
+    if folds is None:
+        penalties = _raised(generalised_penalties(spectra, along, Y), X, Y, bases, spectra, along)
+    else:
+        axes = (Axes(V[:, own > 0], own[own > 0]) for V, own in zip(bases, spectra, strict=True))
+        penalties = np.array(
+            [choose_penalty(x, Y, own, folds) for x, own in zip(X, axes, strict=True)]
+        )
+    return (along / (spectra + penalties[:, None])[:, None]).astype(X.dtype) @ bases.mT
+
+
+def _raised(
+    penalties: np.ndarray,
+    X: np.ndarray,
+    Y: np.ndarray,
+    bases: np.ndarray,
+    spectra: np.ndarray,
+    along: np.ndarray,
+) -> np.ndarray:
+    """(b,) the multiples with the least leave-one-out error; `along` is YᵀX on the axes.
 
     Generalised cross-validation gives all rows the same leverage. But good members differ only on
     the few rows that they find hard, and a light penalty would let the stack learn those by heart.
     """
-    scores, targets = axes.basis.T @ X[:_LEFT_OUT_ROWS].T, (Y[:_LEFT_OUT_ROWS] - Y.mean(axis=0)).T
-    weights = (1 / (axes.spectrum + penalty * _RAISES[:, None])).astype(X.dtype)
-    fitted = (weights[:, None] * along).reshape(len(weights) * len(along), -1) @ scores
-    errors = fitted.reshape(-1, *targets.shape) - targets
-    squares = np.einsum("pkm,pkm->pm", errors, errors)
-    slack = np.maximum(1 - 1 / len(X) - weights @ scores**2, 1e-3)
-    return penalty * _RAISES[np.argmin((squares / slack**2).sum(axis=1))]
+    scores, targets = bases.mT @ X[:, :_LEFT_OUT_ROWS].mT, Y[:_LEFT_OUT_ROWS].T
+    tried = penalties[:, None] * _RAISES
+    weights = (1 / (spectra[:, None] + tried[:, :, None])).astype(X.dtype)
+    fitted = (weights[:, :, None] * along[:, None]).reshape(len(X), -1, spectra.shape[1]) @ scores
+    errors = fitted.reshape(*tried.shape, *targets.shape)
+    errors -= targets
+    squares = np.einsum("bpkm,bpkm->bpm", errors, errors)
+    slack = np.maximum(1 - 1 / len(Y) - weights @ np.square(scores, out=scores), 1e-3)
+    return tried[np.arange(len(X)), (squares / slack**2).sum(axis=2).argmin(axis=1)]
 
 
 def nearest_probabilities(values: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ def is_small(X: np.ndarray) -> bool:
 
 def axes_by_svd(X: np.ndarray, centred: bool = True) -> Axes:
     _, singular, directions = np.linalg.svd(X, full_matrices=False)
-    rank = _rank(singular, max(X.shape) * float(np.finfo(X.dtype).eps), len(X) - centred)
+    rank = _is_resolved(singular, max(X.shape) * np.finfo(X.dtype).eps, len(X) - centred).sum()
     return Axes(fix_signs(directions[:rank].T), singular[:rank].astype(np.float64) ** 2)
 
 
@@ -36,13 +36,28 @@ def axes_by_products(
     X: np.ndarray, scatter: np.ndarray | None = None, centred: bool = True
 ) -> Axes:
     """From XᵀX (`scatter`, if already known) or from XXᵀ, whichever is smaller."""
-    wide = X.shape[1] > len(X)
+    bases, spectra = stacked_axes(X[None], None if scatter is None else scatter[None], centred)
+    rank = np.count_nonzero(spectra)
+    return Axes(fix_signs(bases[0, :, :rank]), spectra[0, :rank])
+
+
+def stacked_axes(
+    X: np.ndarray, scatter: np.ndarray | None = None, centred: bool = True
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of b tables (b, n, p): the bases (b, p, r) and spectra (b, r), zero past each one's rank."""
+    _, n, p = X.shape
     product = smaller_product(X) if scatter is None else scatter
     values, vectors = np.linalg.eigh(product.astype(np.float64))
-    rank = _rank(values[::-1], resolution(X.dtype), len(X) - centred)
-    values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
-    basis = X.T @ (vectors / np.sqrt(values)).astype(X.dtype) if wide else vectors.astype(X.dtype)
-    return Axes(fix_signs(basis), values.copy())
+    kept = _is_resolved(values[:, ::-1], resolution(X.dtype), n - centred)
+    rank = max(kept.sum(axis=1).max(), 1)
+    kept, values, vectors = (
+        kept[:, :rank],
+        values[:, ::-1][:, :rank],
+        vectors[..., ::-1][..., :rank],
+    )
+    lengths = np.where(kept, np.sqrt(np.abs(values)) if p > n else 1, np.inf)
+    vectors = (vectors / lengths[:, None]).astype(X.dtype, copy=False)
+    return X.mT @ vectors if p > n else vectors, np.where(kept, values, 0)
 
 
 def axes_within(X: np.ndarray, span: np.ndarray, truncated: bool, centred: bool = True) -> Axes:
@@ -54,7 +69,7 @@ def axes_within(X: np.ndarray, span: np.ndarray, truncated: bool, centred: bool 
 
 def smaller_product(X: np.ndarray) -> np.ndarray:
     """XᵀX or XXᵀ, which have the same non-zero eigenvalues."""
-    return X @ X.T if X.shape[1] > len(X) else X.T @ X
+    return X @ X.mT if X.shape[-1] > X.shape[-2] else X.mT @ X
 
 
 def resolution(dtype: np.dtype) -> float:
@@ -68,5 +83,6 @@ def fix_signs(directions: np.ndarray) -> np.ndarray:
     return directions * np.where(flip, -1, 1).astype(directions.dtype)
 
 
-def _rank(descending: np.ndarray, tolerance: float, most: int) -> int:
-    return min(int(np.sum(descending > max(descending[0], 0) * tolerance)), most)
+def _is_resolved(descending: np.ndarray, tolerance: float, most: int) -> np.ndarray:
+    is_above = descending > np.maximum(descending[..., :1], 0) * tolerance
+    return is_above & (np.arange(descending.shape[-1]) < most)

@@ -107,7 +107,7 @@ class Projecting(Projected):
     ) -> None:
         self.y, self.kind, self.units = training.y, training.kind, training.units
         self.dtype, self.scale = training.X.dtype, projection.scale
-        self.grouped_folds = training.grouped_folds
+        self.Y, self.grouped_folds = training.Y, training.grouped_folds
         self.projection, self._training, self._penalty_of = projection, training, penalty
 
     @lazy

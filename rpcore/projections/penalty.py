@@ -17,26 +17,48 @@ def choose_penalty(X: np.ndarray, Y: np.ndarray, axes: Axes, folds: np.ndarray |
     """
     if not axes.rank:
         return 1.0
-    penalties = _penalties(axes)
     if folds is None:
-        errors = _generalised_errors(X, Y, axes, penalties)
-    else:
-        scores = X @ axes.basis
-        by_fold = [_fold_errors(scores, Y, folds == k, penalties) for k in np.unique(folds)]
-        errors = np.sum(by_fold, axis=0)
-    return float(penalties[np.argmin(errors)])
+        return _generalised(X, Y, axes, _CAUTION)
+    penalties, scores = _penalties(axes.spectrum[0], X.dtype), X @ axes.basis
+    by_fold = [_fold_errors(scores, Y, folds == k, penalties) for k in np.unique(folds)]
+    return float(penalties[np.argmin(np.sum(by_fold, axis=0))])
 
 
 def best_penalty(X: np.ndarray, Y: np.ndarray, axes: Axes) -> float:
     """The penalty of least leave-one-out squared error, which may be next to none when p > n."""
-    penalties = _penalties(axes)
     if len(X) > _LEFT_OUT_UP_TO:
-        return float(penalties[np.argmin(_generalised_errors(X, Y, axes, penalties, 1.0))])
+        return _generalised(X, Y, axes, 1.0)
+    penalties = _penalties(axes.spectrum[0], X.dtype)
     return float(penalties[np.argmin(_left_out_errors(X, Y, axes, penalties))])
 
 
-def _penalties(axes: Axes) -> np.ndarray:
-    return axes.spectrum[0] * 10.0 ** np.arange(1, np.log10(resolution(axes.basis.dtype)), -0.25)
+def generalised_penalties(
+    spectra: np.ndarray, along: np.ndarray, Y: np.ndarray, caution: float = _CAUTION
+) -> np.ndarray:
+    """(b,) by generalised cross-validation, for b tables that predict the same centred Y (n, K).
+
+    `along` (b, K, r) is YᵀX on each table's axes. Their `spectra` (b, r) may end in zeros.
+    """
+    penalties = _penalties(np.where(spectra[:, :1] > 0, spectra[:, :1], 1), along.dtype)
+    explained = np.square(along, dtype=np.float64).sum(axis=1) / np.where(
+        spectra > 0, spectra, np.inf
+    )
+    unexplained = np.maximum(np.sum(Y**2, dtype=np.float64) - explained.sum(axis=1), 0)
+    shrunk = penalties[:, :, None] / (spectra[:, None] + penalties[:, :, None])
+    freedom = len(Y) - caution * (1 + (1 - shrunk).sum(axis=2))
+    residual = unexplained[:, None] + (shrunk**2 @ explained[:, :, None])[:, :, 0]
+    errors = np.divide(residual, freedom**2, out=np.full_like(residual, np.inf), where=freedom > 0)
+    return penalties[np.arange(len(errors)), errors.argmin(axis=1)]
+
+
+def _generalised(X: np.ndarray, Y: np.ndarray, axes: Axes, caution: float) -> float:
+    Y = Y - Y.mean(axis=0)
+    along = (axes.basis.T @ (X.T @ Y)).T.astype(X.dtype)
+    return float(generalised_penalties(axes.spectrum[None], along[None], Y, caution)[0])
+
+
+def _penalties(largest: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    return largest * 10.0 ** np.arange(1, np.log10(resolution(dtype)), -0.25)
 
 
 def _left_out_errors(X: np.ndarray, Y: np.ndarray, axes: Axes, penalties: np.ndarray) -> np.ndarray:
@@ -52,19 +74,6 @@ def _left_out_errors(X: np.ndarray, Y: np.ndarray, axes: Axes, penalties: np.nda
     shrunk = penalties[:, None] / (axes.spectrum + penalties[:, None])
     residuals = [np.sum((unexplained + U @ (s[:, None] * along)) ** 2, axis=1) for s in shrunk]
     return np.sum(residuals / np.maximum(slack + shrunk @ squares.T, 1e-30) ** 2, axis=1)
-
-
-def _generalised_errors(
-    X: np.ndarray, Y: np.ndarray, axes: Axes, penalties: np.ndarray, caution: float = _CAUTION
-) -> np.ndarray:
-    Y = Y - Y.mean(axis=0)
-    along = (axes.basis.T @ (X.T @ Y)).astype(np.float64)
-    explained = (along**2).sum(axis=1) / axes.spectrum
-    unexplained = max(np.sum(Y**2, dtype=np.float64) - explained.sum(), 0)
-    shrunk = penalties[:, None] / (axes.spectrum + penalties[:, None])
-    freedom = len(X) - caution * (1 + (1 - shrunk).sum(axis=1))
-    residual = unexplained + shrunk**2 @ explained
-    return np.divide(residual, freedom**2, out=np.full(len(penalties), np.inf), where=freedom > 0)
 
 
 def _fold_errors(
