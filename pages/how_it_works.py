@@ -69,13 +69,21 @@ with page_body:
         if run and (growth := growth_chart(run.result)):
             show_chart(growth.at(each), "members")
 
-    st.subheader("4. When plain PCA is the better choice", anchor=False)
+    st.subheader("4. An ensemble, boiled down", anchor=False)
+    st.markdown(
+        "An ensemble predicts well, but leaves no small table behind. **Distilled** asks a good "
+        "predictor which directions its answers depend on, and keeps the first few: one shadow, "
+        "chosen for this target. It keeps what predicts that target, and little else. A **panel** "
+        "goes further, and keeps a few of the original columns, so that only those need measuring."
+    )
+
+    st.subheader("5. When plain PCA is the better choice", anchor=False)
     st.markdown(
         "An ensemble is not free: 30 members at dimension 1 read 30 numbers of each sample. So the "
         "comparison also shows **PCA at equal budget**, with all of those numbers, and it often "
         "wins. Choose PCA when:\n"
-        "- the verdict calls it as good, since it is faster and easier to explain;\n"
-        "- you must store, send or plot one small set of numbers for each sample;\n"
+        "- it is level with the best, since it is faster and easier to explain;\n"
+        "- the reduced numbers must serve other questions too, or there is no target;\n"
         "- the columns move together and what you predict moves with them, as in most spectra.\n\n"
         "An ensemble earns its place when the signal is spread thinly or lies off the main "
         "directions, as in the cloud above, or when each learner must stay small."

@@ -29,8 +29,8 @@ function mount(parent) {
 // The server needs the dimension only for downloads, so it is told when the user turns away.
 function tellOnLeaving(view, setStateValue) {
   const tell = () => {
-    const { moved, dimension } = view.choices;
-    const chosen = moved === null ? null : dimension;
+    const { dimension } = view.choices;
+    const chosen = dimension === view.content.dimension ? null : dimension;
     if (chosen !== (view.told ?? null)) setStateValue("dimension", (view.told = chosen));
   };
   view.element.onpointerleave = view.slider.input.onblur = view.slider.play.onblur = view.slider.back.onblur = tell;

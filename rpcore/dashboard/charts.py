@@ -40,7 +40,7 @@ def once_for(source: object, name: str, variant: object, make: Callable[[], str]
 
 
 def show_view(json: str, name: str, in_a_row: int, height: int, slider: str = "") -> int | None:
-    """Views with the same `slider` move together. Gives the dimension that the user chose."""
+    """Views with the same `slider` move together. Gives its dimension, unless the opening one."""
     data = {"library": LIBRARY, "json": json, "key": slider, "columns": in_a_row}
     state: Any = _view(
         key=f"chart {name}", data=data | {"height": height}, on_dimension_change=lambda: None

@@ -1,7 +1,7 @@
 // Draws the cards of cards.py, with their slider and legend, for the dashboard and the report alike.
 // Text reaches the page through textContent only.
 
-const CONFIG = { showSendToCloud: false, displayModeBar: false, showTips: false };
+const CONFIG = { showSendToCloud: false, displayModeBar: false, showTips: false, doubleClick: "reset" };
 const AT_ONCE = { mode: "immediate", transition: { duration: 0 }, frame: { duration: 0, redraw: false } };
 const PLAY_MS_PER_HALVING = 1100;
 const PLAY_MS_SHORTEST = 35;
@@ -90,10 +90,6 @@ class Card {
   }
 
   resize() {}
-
-  remove() {
-    this.element.remove();
-  }
 }
 
 class TableCard extends Card {
@@ -154,11 +150,6 @@ class ChartCard extends Card {
   resize() {
     const width = this.body.clientWidth;
     if (width && this.body.layout && width !== this.body.layout.width) Plotly.relayout(this.body, { width });
-  }
-
-  remove() {
-    Plotly.purge(this.body);
-    super.remove();
   }
 }
 
@@ -278,21 +269,12 @@ class View {
     this.choices = Choices.of(key);
     this.choices.views.add(this);
     this.grid.style.setProperty("--columns", columns);
-    this.setCards(content.cards, height);
+    this.grid.replaceChildren();
+    this.cards = content.cards.map(card => new (card.figure ? ChartCard : TableCard)(this.grid, card, height));
     if (content.dims) this.setControls(content);
     this.drawn = null;
     this.draw();
     if (content.dims) this.choices.changed();
-  }
-
-  // Charts are kept where they can be, so that a run in progress does not flicker.
-  setCards(contents, height) {
-    const kinds = contents.map(content => (content.figure ? ChartCard : TableCard));
-    if (kinds.length !== this.cards.length || kinds.some((kind, i) => !(this.cards[i] instanceof kind))) {
-      for (const card of this.cards) card.remove();
-      this.cards = kinds.map((kind, i) => new kind(this.grid, contents[i], height));
-    }
-    this.cards.forEach((card, i) => (card.content = contents[i]));
   }
 
   setControls(content) {
@@ -307,7 +289,9 @@ class View {
     });
     this.slider.set(content);
     this.legend.set(content);
-    const wanted = this.choices.moved ?? content.dimension;
+    // An untouched slider stays too, unless the new run has nothing to show where it stands.
+    const { moved, dimension } = this.choices;
+    const wanted = moved ?? (content.notable.includes(dimension) ? dimension : content.dimension);
     const nearer = (best, d) => (Math.abs(d - wanted) < Math.abs(best - wanted) ? d : best);
     this.choices.dimension = content.dims.reduce(nearer, content.dims[0] ?? 0);
   }
@@ -350,7 +334,6 @@ class View {
     clearTimeout(this.timer);
     this.resizing.disconnect();
     this.choices.views.delete(this);
-    for (const card of this.cards) card.remove();
     this.element.remove();
   }
 }

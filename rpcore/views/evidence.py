@@ -68,8 +68,7 @@ def permutation_chart(verdict: Verdict) -> Chart | None:
     place = {"yref": "paper", "xanchor": side, "yanchor": "top", "align": side}
     return Chart(
         "Test against guessing",
-        f"Grey is what {len(test.null):,} shuffles of the target reach; a real signal stands "
-        "clear of them.",
+        f"{test.description} A real signal stands clear of the grey heap.",
         style.figure(
             [heap],
             style.axis(test.statistic, range=[low - room, high + room]),

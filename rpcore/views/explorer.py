@@ -12,7 +12,7 @@ from rpcore.verdict.verdict import Verdict
 from rpcore.views.cards import Chart, where_measured
 from rpcore.views.checks import distortion_chart
 from rpcore.views.curves import score_chart, score_texts
-from rpcore.views.gap import find_gap, first_drawn, opening_dimension
+from rpcore.views.gap import find_gap, first_drawn, opening_dimension, recommended_dimension
 from rpcore.views.kinds import presented
 from rpcore.views.naming import run_names
 from rpcore.views.style import colour_of, dash_of
@@ -25,6 +25,8 @@ class Explorer:
     dimension: int
     """At which it opens."""
     recommended: int | None
+    notable: list[int]
+    """The dimensions that have a gap to show, and the recommended one."""
     legend: list[dict[str, Any]]
     overlay: str | None
     """The name of the other run."""
@@ -58,6 +60,7 @@ def explorer(
         result.dims,
         dimension or opening_dimension(verdict, gap),
         verdict.recommendation.dimension if verdict.recommendation else None,
+        [recommended_dimension(verdict), *(gap.dims[gap.is_visible].tolist() if gap else ())],
         _legend(result, verdict, shown.score, other),
         run_names([result, other])[1] if other else None,
     )

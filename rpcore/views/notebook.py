@@ -40,7 +40,7 @@ def result_figure(result: Result, verdict: Verdict, dimension: int | None = None
         figure.update_xaxes(layout["xaxis"], **cell).update_yaxes(layout["yaxis"], **cell)
         suffix = str(place + 1) if place else ""
         for shape in layout.get("shapes", ()):
-            figure.add_shape(_on_axes(shape, suffix))
+            figure.add_shape(_on_axes(shape, suffix), opacity=1)
         for label in layout.get("annotations", ()):
             figure.add_annotation(_on_axes(label, suffix))
     title = {"text": plain(verdict.headline), "font": {"size": 14}}
