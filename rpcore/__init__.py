@@ -1,4 +1,4 @@
-"""See how far a wide table can be reduced, and by which method: RPE, RTDR or PCA.
+"""See how far a wide table can be reduced, and by which method, and take the reduced table.
 
 The names in `__all__` are the public interface. Every module inside the package is private.
 """

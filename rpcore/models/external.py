@@ -65,17 +65,15 @@ def _of_numbers(
     model: FittedModel, truth: np.ndarray, predicted: np.ndarray, start: str
 ) -> ExternalScore:
     errors = predicted - truth
-    # Lengths by `hypot`, since the squares of a tiny target would underflow.
-    size, spread = np.hypot.reduce(np.abs([errors, truth - truth.mean()]), axis=1)
     figures = {
-        "rmsep": float(size / np.sqrt(len(truth))),
+        "rmsep": float(np.sqrt(np.mean(errors**2))),
         "bias": float(errors.mean()),
         "coverage": float(np.mean(np.abs(errors) <= model.margin)),
     }
     rmsep, bias = number(figures["rmsep"]), number(figures["bias"])
     text = f"{start} RMSEP {rmsep}, bias {bias} (predicted minus actual)"
     if np.ptp(truth) > 0:
-        figures["r2"] = float(1 - (size / spread) ** 2)
+        figures["r2"] = float(1 - np.mean(errors**2) / truth.var())
         text += f", R² {number(figures['r2'])}"
     text += f". The {LEVEL:.0%} interval holds {figures['coverage']:.0%} of them."
     return ExternalScore(text, {"rows": len(truth), **figures})

@@ -1,5 +1,7 @@
 """From a table to a reduced table, with no command line."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -51,6 +53,12 @@ def test_a_result_shows_reports_and_saves_itself(result, tmp_path):
     assert loaded.summary == result.summary and loaded.curves.equals(result.curves)
     with pytest.raises(ValueError, match="does not hold the table"):
         loaded.fit()
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_run_of_the_first_release_shows_itself(task):
+    old = rpcore.load_run(Path(__file__).parents[1] / f"models/fixtures/v1/{task}.rpcore")
+    assert old.summary["task"] == task and old.plot().data and "older" in old._repr_html_()
 
 
 def test_without_a_target_the_score_is_recall(rows):
