@@ -121,10 +121,11 @@ class Cluster:
             on_failure.pop_all()
 
     async def _usable_threads(self) -> int:
+        client: Any = self._client  # its annotations are those of the blocking client
         try:
-            await self._client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
+            await client.wait_for_workers(1, timeout=_FIRST_WORKER_SECONDS)
         except TimeoutError:  # it waits for one that is not paused
-            is_staffed = await self._client.nthreads()
+            is_staffed = await client.nthreads()
             raise InputError(self._paused() if is_staffed else self._no_workers()) from None
 
         def version() -> str | None:  # local, so it travels by value to where rpcore is missing
@@ -133,13 +134,13 @@ class Cluster:
             except ImportError:
                 return None
 
-        found = await self._client.run(version)
+        found = await client.run(version)
         require(
-            {await self._client.run_on_scheduler(version), *found.values()} == {__version__},
+            {await client.run_on_scheduler(version), *found.values()} == {__version__},
             f"The scheduler at {self._address} and each of its workers need rpcore {__version__}. "
             "Install it where they run.",
         )
-        return sum((await self._client.nthreads()).values())
+        return sum((await client.nthreads()).values())
 
     def _call_roll(self) -> None:
         self._called = time.monotonic()

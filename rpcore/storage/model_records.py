@@ -39,6 +39,7 @@ from rpcore.storage.shapes import (
     OneOf,
     Record,
     Several,
+    Shape,
 )
 
 PROJECTION = OneOf(
@@ -132,7 +133,7 @@ _ENVELOPE = Record(
 _IMPORTANCE = Record(
     Importance, shares=ARRAY, low=ARRAY, high=ARRAY, stability=ARRAY, top=WHOLE, folds=WHOLE
 )
-_OF_ANY_MODEL = {
+_OF_ANY_MODEL: dict[str, Shape | Field] = {
     "name": TEXT,
     "rows": WHOLE,
     "schema": _SCHEMA,

@@ -156,7 +156,8 @@ RUN = Record(Run, result=_RESULT, verdict=Maybe(_VERDICT))
 
 def check_verdict(result: Result, verdict: Verdict) -> None:
     """Raise `InputError` unless a verdict read from a file speaks of this result."""
-    for own in (verdict.focus, verdict.best, *verdict.standings):
+    named: list[Candidate | Standing] = [verdict.focus, verdict.best, *verdict.standings]
+    for own in named:
         require_intact(own.method in result.outcomes)
         require_intact((own.dimension or NO_DIMENSION) in result.outcomes[own.method].dims)
     ranked = {standing.method for standing in verdict.standings}

@@ -36,7 +36,7 @@ def command_for(
     file: str,
     options: ReadOptions,
     settings: "Settings",
-    task: str | None = "classification",
+    task: str | None,
     **files: str | None,
 ) -> str:
     """`files` are `labels`, `test` and `test_labels`."""
@@ -85,7 +85,8 @@ def _reading(
 def _choosing(settings: "Settings", task: str | None, omitted: Collection[str] = ()) -> list[str]:
     words = []
     for choices in (settings, settings.preprocessing):
-        for name, declared in settings_of(type(choices)).items():
+        kind: type = type(choices)
+        for name, declared in settings_of(kind).items():
             value, applies = getattr(choices, name), not declared.tasks or task in declared.tasks
             if applies and name not in omitted and (name in _ALWAYS or value != declared.default):
                 words += _words(declared, value)
