@@ -127,7 +127,7 @@ class _OfNeighbours(Presentation):
         settings = self.result.settings
         return (
             f"We measured how many of a held-out row's {settings.neighbours} nearest training rows "
-            f"({settings.distance} distance) stay its nearest after reducing"
+            f"({settings.distance.capitalize()} distance) stay its nearest after reducing"
         )
 
     def error_chart(self, other: Result | None) -> Chart:

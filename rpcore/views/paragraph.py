@@ -19,12 +19,12 @@ def methods_paragraph(result: Result, verdict: Verdict) -> str:
         *settings.preprocessing.describe(),
         f"The methods were: {'; '.join(_cited(result, name) for name in result.outcomes)}.",
     ]
-    if verdict.focus.learner:
+    if result.task:
         sentences += _learners(result)
-    if verdict.tried:
+    if tried := {(trial.preprocessing, trial.learner) for trial in verdict.tried}:
         sentences.append(
-            f"Preprocessing and learner were chosen among {len(verdict.tried)} trials on the same "
-            "splits."
+            f"Preprocessing and learner were chosen among {counted(len(tried), 'combination')}, "
+            "all on the same splits."
         )
     return " ".join(
         [*sentences, _scoring(result), presented(result).judging, _finding(result, verdict)]
@@ -41,7 +41,10 @@ def _cited(result: Result, name: str) -> str:
 def _learners(result: Result) -> list[str]:
     settings, kind = result.settings, result.kind
     own = [METHODS[name] for name in result.outcomes if METHODS[name].has_own_learner]
-    sentences = [f"{m.title} was {m.recipe(settings, kind).learner.describe(kind)}." for m in own]
+    sentences = [
+        f"{m.title} had its own learner, {m.recipe(settings, kind).learner.describe(kind)}."
+        for m in own
+    ]
     if len(own) < len(result.outcomes):
         sentences.insert(0, f"The learner was {learner_for(settings.learner).describe(kind)}.")
     return sentences
