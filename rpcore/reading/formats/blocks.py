@@ -14,7 +14,6 @@ from rpcore.reading.formats.table import Table
 from rpcore.wording import listed
 
 BLOCK_CELLS = 2**21
-_SPARSE_SAVING = 8
 Block = TypeVar("Block")
 
 
@@ -40,9 +39,9 @@ def width_of(table: Table) -> int:
 
 def cut(table: Table, width: int) -> Iterator[Table]:
     """The table in pieces that stay within a block when their rows are made `width` wide."""
-    if table.matrix and not isinstance(table.matrix.values, np.ndarray):
-        width //= _SPARSE_SAVING
     rows = len(table.body)
+    if table.matrix and not isinstance(table.matrix.values, np.ndarray):
+        width = table.matrix.values.nnz // max(1, rows)  # sparse rows stay sparse
     if rows <= block_rows(width):
         yield table
     else:

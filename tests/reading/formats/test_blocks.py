@@ -5,6 +5,7 @@ import gzip
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 from rpcore.data import limits
 from rpcore.errors import InputError
@@ -69,6 +70,15 @@ def test_many_long_parquet_columns_pass_through_temporary_files(monkeypatch):
     table = read_table(InputFile("t", FILES["Parquet"]))
     assert table.body[:, 0].text().tolist() == NAMES
     np.testing.assert_array_equal(table.body.numbers[:, 1:], X)
+
+
+def test_sparse_blocks_count_stored_entries():
+    source = InputFile("t", written(sparse.save_npz, sparse.eye_array(1000, format="csr")))
+    rows = list(row_blocks(source, read_dataset(source).schema))
+    assert [block.X.nnz for block in rows] == [500, 500]
+    np.testing.assert_array_equal(
+        sparse.vstack([block.X for block in rows]).toarray(), np.eye(1000)
+    )
 
 
 def test_samples_in_columns_are_not_cut_by_line():
