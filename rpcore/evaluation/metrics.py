@@ -59,7 +59,7 @@ class Metric:
         return self.from_mean(self._mean(answers, y), y)
 
     def is_defined_on(self, y: np.ndarray) -> bool:
-        return bool(np.ptp(y)) or not self.balanced
+        return len(y) > 1 or not self.balanced
 
     def weights(self, y: np.ndarray) -> np.ndarray:
         """(m,) each row's share of the mean."""
@@ -124,6 +124,9 @@ class _Root(Metric):
 
 
 class _Ranking(Metric):
+    def is_defined_on(self, y: np.ndarray) -> bool:
+        return bool(np.ptp(y))
+
     def totals(self, answers: Answers, y: np.ndarray, strata: np.ndarray) -> np.ndarray:
         return np.outer(self.of(answers, y), strata.sum(axis=0))
 

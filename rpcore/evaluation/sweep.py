@@ -33,6 +33,7 @@ from rpcore.threads import Cancelled, one_blas_thread
 _PAIRS = 2000
 _SHARED = "shared"
 _RANKING_FOLDS = 5
+_EACH_REPORTED = 10
 _KEPT_PROBABILITIES, _KEPT_ROWS = 10_000, 1000
 """At each dimension. More would only make a saved run large."""
 
@@ -78,7 +79,7 @@ class Sweep:
         at_once, table = self.folds_at_once(executor.workers), joined(self.dataset, self.test)
         self._groups = table.groups
         data = executor.submit(filled, replace(table, X=np.empty(0)), executor.share(table.X))
-        submitted = finished = 0
+        submitted = finished = reported = 0
         pace = Pace(self._planned())
         while finished < len(self.splits) and not watch.cancel.is_set():
             if submitted < min(len(self.splits), finished + at_once):
@@ -91,7 +92,10 @@ class Sweep:
                 watch.progress(pace.share)
             if len(self._finished()) > finished:
                 finished = len(self._finished())
-                if watch.partial and finished < len(self.splits):
+                # Gathering takes longer with every fold, so of many only some are reported.
+                is_due = finished <= _EACH_REPORTED or finished >= 1.25 * reported
+                if watch.partial and is_due and finished < len(self.splits):
+                    reported = finished
                     watch.partial(self._result())
         return self._result()
 

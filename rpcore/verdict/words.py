@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.permutations import PermutationTest
@@ -11,14 +13,24 @@ from rpcore.verdict.contests import AgainstPCA
 from rpcore.verdict.verdict import Candidate, Caution
 from rpcore.wording import counted
 
-HOW_IT_IS_JUDGED = (
-    "Held-out predictions were pooled within each repeat and then scored. Errors, intervals and "
-    "paired differences take the row, or the group, as the unit of evidence. Whether anything "
-    "beats guessing was decided by permutation tests at the 5% level. The recommendation reads "
-    "fewest numbers among the candidates that trail the best by at most one standard error and a "
-    "tenth of its gain over guessing. The score to expect on new rows allows for that choice, by "
-    "making it again on resampled scores."
-)
+
+def how_it_is_judged(result: Result) -> str:
+    """For a methods paragraph."""
+    by_folds = result.is_older and not (result.independent_rows or result.ordered)
+    unit = "the fold" if by_folds else "the row, or the group,"
+    choice = (
+        "has the best score"
+        if result.settings.prefer == "accurate"
+        else "reads fewest numbers among the candidates that trail the best by at most one "
+        "standard error and a tenth of its gain over guessing"
+    )
+    return (
+        "Held-out predictions were pooled within each repeat and then scored. Errors, intervals "
+        f"and paired differences take {unit} as the unit of evidence. Whether anything beats "
+        f"guessing was decided by {'a t-test' if by_folds else 'permuting the target'}, at the 5% "
+        f"level. The recommendation {choice}. The score to expect on new rows allows for that "
+        "choice, by making it again on resampled scores."
+    )
 
 
 def number(value: float) -> str:
@@ -168,6 +180,11 @@ def on_the_run(result: Result) -> list[Caution]:
     if not result.is_whole:
         texts.append(
             f"This partial run rests on {len(result.splits)} of {result.planned_splits} folds."
+        )
+    if result.kind.is_categorical and not np.ptp(result.y[result.held_rows]):
+        texts.append(
+            "The held-out rows are all of one class, so always answering that class is perfect. "
+            "The scores are the share of it that was recognised."
         )
     if result.is_older:
         texts.append(

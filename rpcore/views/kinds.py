@@ -11,7 +11,7 @@ from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.result import Result
 from rpcore.targets import Classes, NoTarget, Numbers, TargetKind
 from rpcore.verdict.recall import HOW_RECALL_IS_JUDGED
-from rpcore.verdict.words import HOW_IT_IS_JUDGED
+from rpcore.verdict.words import how_it_is_judged
 from rpcore.views import checks, details, style
 from rpcore.views.cards import Chart
 from rpcore.views.curves import error_chart
@@ -27,9 +27,12 @@ class Presentation(ABC):
 
     usual_score: ClassVar[str]
     close_ups: ClassVar[tuple[CloseUp, ...]]
-    judging: ClassVar[str] = HOW_IT_IS_JUDGED
     residual_reading: ClassVar[str | None] = None
     """For the table of residuals; None if there are none."""
+
+    @property
+    def judging(self) -> str:
+        return how_it_is_judged(self.result)
 
     @property
     def score(self) -> str:
@@ -116,7 +119,10 @@ class _OfNumbers(Presentation):
 class _OfNeighbours(Presentation):
     usual_score = "recall"
     close_ups = (details.recall_chart,)
-    judging = HOW_RECALL_IS_JUDGED
+
+    @property
+    def judging(self) -> str:
+        return HOW_RECALL_IS_JUDGED
 
     @property
     def subject(self) -> str:

@@ -69,3 +69,13 @@ def test_groups_on_both_sides_of_a_validation_table_are_no_grouped_run(public_da
     result, verdict = judged(dataset, test, **QUICK)
     assert "stand in both the training and the validation table" in verdict.text
     assert "grouped" not in result.validation
+
+
+def test_a_validation_table_of_one_class_is_scored_and_said_to_be_so(table, judged):
+    whole = table(90)
+    test = replace(whole, X=whole.X[60:][whole.y[60:] == 1], y=whole.y[60:][whole.y[60:] == 1])
+    dataset = replace(whole, X=whole.X[:60], y=whole.y[:60])
+    verdict = judged(dataset, test, metric="balanced_accuracy", **QUICK).verdict
+    assert (verdict.beats_chance, verdict.chance) == (False, 1)
+    assert verdict.best.pooled > 0.7
+    assert "all of one class" in verdict.text

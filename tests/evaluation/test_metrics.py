@@ -73,7 +73,7 @@ def test_unbalanced_classes_are_judged_by_balanced_accuracy():
 
 def test_a_metric_that_the_rows_do_not_define_is_nan():
     assert np.isnan(METRICS["r2"].score(np.ones((1, 1, 1)), np.array([2.0]))).all()
-    assert np.isnan(METRICS["balanced_accuracy"].score(np.ones((1, 2, 3)), np.zeros(3, int))).all()
+    assert np.isnan(METRICS["balanced_accuracy"].score(np.ones((1, 2, 1)), np.zeros(1, int))).all()
     assert METRICS["mse"].score(np.ones((1, 1, 1)), np.array([3.0])) == 4
 
 
