@@ -71,6 +71,7 @@ class Comparison:
 
         Name a `method` or a `dimension` to fit that instead, with this comparison's learner and
         preprocessing. A method that was compared defaults to its own recommended dimension.
+        Like a model from a file, it gives class labels as text: compare with `y.astype(str)`.
         """
         if self._dataset is None:
             raise InputError(

@@ -4,6 +4,7 @@ The blocks are the same on threads and on a cluster, and so are the numbers. Wor
 rows, so they need not see the files.
 """
 
+import math
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -162,8 +163,11 @@ def _as_read(
     for position, part in enumerate(parts):
         blocks, read = row_blocks(InputFile.from_path(part), model.schema, options, model.needs), 0
         for rows in blocks:
-            edges = np.array([read, read := read + rows.X.shape[0]]) / (blocks.total or read)
-            yield rows, *((position + edges) / len(parts))
+            start, read = read, read + rows.X.shape[0]
+            # Of a part that does not state its length, nothing counts until the next one starts.
+            shares = (edge / (blocks.total or math.inf) for edge in (start, read))
+            before, after = ((position + share) / len(parts) for share in shares)
+            yield rows, before, after
 
 
 def _applied(
@@ -183,6 +187,8 @@ def _applied(
                 yield _finished(*waiting.popleft(), executor, watch)
         while waiting:
             yield _finished(*waiting.popleft(), executor, watch)
+    if watch.progress:
+        watch.progress(1.0)
 
 
 def _finished(

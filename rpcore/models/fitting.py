@@ -34,7 +34,7 @@ from rpcore.wording import counted
 
 _MOST_LEFT_OUT = 100
 """With more rows or groups, leaving one out costs much and tells what `_MOST_FOLDS` do."""
-_MOST_FOLDS = 10
+_USUAL_FOLDS, _MOST_FOLDS = 5, 10
 _SEARCH_SHARE = 0.85
 """Of the progress bar."""
 
@@ -221,7 +221,7 @@ def _affordable(dataset: Dataset, settings: Settings) -> Settings:
 def _few_splits(dataset: Dataset, settings: Settings) -> list[Split]:
     """Of the first repeat, or the first hold-outs. Leave-one-out's would all be alike."""
     if settings.folds == LEAVE_ONE_OUT:
-        settings = replace(settings, folds=_most_folds(dataset, Settings.folds))
+        settings = replace(settings, folds=_most_folds(dataset, _USUAL_FOLDS))
     repeats = min(settings.repeats, int(settings.folds)) if settings.holdout else 1
     if not settings.holdout:
         settings = replace(settings, folds=min(int(settings.folds), _MOST_FOLDS))
@@ -269,7 +269,7 @@ def _reached(name: str, asked: int, fitted: int) -> tuple[int | None, list[str]]
 
 def _on_score(run: Run, method: str, at: int, reached: int | None) -> list[str]:
     result, outcome = run.result, run.result.outcomes[method]
-    pooled = curve(result, outcome, result.metric)[0][outcome.place(at)]
+    pooled = curve(result, outcome, result.metric)[0][outcome.place(at)].item()
     score = f"Held-out {in_a_sentence(result.metric)} is {number(pooled)}, by {result.validation}"
     guess = f"; guessing scores {number(run.verdict.chance)}." if result.task else "."
     fewer = [f"Held-out figures are for dimension {at:,}, the most that every fold can give."]

@@ -10,7 +10,7 @@ from rpcore.projections.sparse import Matrix, dense
 from rpcore.reading.meaning.matching import NewRows
 from rpcore.wording import listed, quoted
 
-Found = Iterator[tuple[int, str]]
+Found = Iterator[tuple[np.integer, str]]
 """Rows, each with one reason."""
 _NAMED = 3
 

@@ -20,7 +20,7 @@ _CHUNK_CELLS = 2**23
 
 def reduced_table(model: AnyModel, rows: NewRows, dtype: type = np.float64) -> pd.DataFrame:
     """One row for each of `rows`, in order."""
-    reduced = reduced_rows(model, rows).astype(dtype, copy=False)
+    reduced: np.ndarray = reduced_rows(model, rows).astype(dtype, copy=False)
     table = pd.DataFrame(reduced, columns=reduced_names(model), copy=False)
     return named(table, rows.sample_names)
 

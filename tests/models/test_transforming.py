@@ -24,7 +24,7 @@ def test_every_method_gives_the_numbers_that_it_reads(fitted, spectra, method):
     reduced = model.transform(frame)
     assert reduced.shape == (120, WIDTHS.get(method, 2) if METHODS[method].reduces else 14)
     np.testing.assert_allclose(model.transform(frame[7:8]), reduced[7:8], atol=1e-12)
-    if method not in ("forest", "rotation"):  # the others are linear in those numbers
+    if method not in ("forest", "rotation", "average"):  # the others are linear in those numbers
         predicted = model.predict(frame)
         assert LinearRegression().fit(reduced, predicted).score(reduced, predicted) > 1 - 1e-9
 
