@@ -18,13 +18,17 @@ wanted = wanted_run(data)
 run = runs.on_screen(workspace.table, wanted)
 names = run_list.run_names(run)
 is_elsewhere = run is not None and not run.is_of(workspace.table)
-is_known, is_running = runs.made_from(wanted), runs.job_for(wanted)
+is_running = runs.job_for(wanted) is not None
+is_busy = any(not job.shared for job in runs.jobs.values())
 
 with st.container(horizontal=True, vertical_alignment="center"):
     if run and is_elsewhere:
         st.markdown(f"**{literal(names[run.number])}**")
+    elif data:
+        which = f" · Run {run.number}" if run and len(names) > 1 else ""
+        st.markdown(f"**{literal(in_brief(data.dataset))}**{which}")
     else:
-        st.markdown(f"**{literal(in_brief(data.dataset))}**" if data else "**No table is loaded**")
+        st.markdown("**No table is loaded**")
     run_list.show_other_runs(run, names)
     if data and is_elsewhere:
         st.button(literal(f"Back to {data.dataset.name}"), on_click=runs.pick, args=(None,))
@@ -34,21 +38,18 @@ with st.container(horizontal=True, vertical_alignment="center"):
         go_to("data")
 
 if data and not is_elsewhere:
-    controls, settings = st.container(horizontal=True, vertical_alignment="center"), None
+    controls, settings = ask_settings(data), None
     with st.container(), refusals():
         settings = checked_settings(data)
         show_advice(settings.methods, settings)
-    with controls:
-        ask_settings(data)
-        st.button(
-            "Run next" if runs.jobs and not is_running else "Run",
-            "run",
-            icon=":material/play_arrow:",
-            type="secondary" if is_known else "primary",
-            disabled=settings is None or is_running is not None,
-            on_click=start_comparison,
-            help="This run is kept, so it shows at once." if is_known else None,
-        )
+    controls.button(
+        "Run next" if is_busy and not is_running else "Run",
+        "run",
+        icon=":material/play_arrow:",
+        type="secondary" if runs.made_from(wanted) else "primary",
+        disabled=settings is None or is_running,
+        on_click=start_comparison,
+    )
 
 with st.container():
     run_list.show_state(run, wanted, names)

@@ -11,7 +11,7 @@ SOURCES = {
 }
 
 source = kept(
-    st.segmented_control,
+    st.pills,
     "Source",
     "source",
     "Upload a table",

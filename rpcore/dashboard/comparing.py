@@ -76,11 +76,13 @@ def restore(inputs: Inputs) -> None:
     """From a callback: set every control as it was for a run of the files in use."""
     from rpcore.dashboard import loading
 
+    runs = session.workspace().runs
+    run, picked = runs.made_from(inputs), runs.picked
     loading.go_back()
     _set_reading(inputs)
     if data := session.workspace().data:
         settings_form(data).set(inputs)
-    session.workspace().runs.pick(None)
+    runs.pick(run.number if run else picked)
 
 
 def run_again(inputs: Inputs, name: str, value: Any) -> None:

@@ -88,15 +88,22 @@ def go_back() -> None:
     if data.uploads or not workspace.sample:  # an upload that waits behind a sample stays
         for name, held in table_uploads().items():
             if held is not data.uploads.get(name):
-                workspace.forget(name, with_dependents=False)
+                workspace.forget(name)
         workspace.uploads |= data.uploads
     workspace.sample, workspace.refusal = None if data.uploads else data.file, ""
     form_of(data).set(data.inputs)
 
 
+def use_set_aside() -> None:
+    workspace = session.workspace()
+    workspace.uploads |= workspace.set_aside
+    workspace.set_aside = {}
+
+
 def start_afresh() -> None:
     """Keep the table, and drop its further files and all choices about it."""
-    workspace, form = session.workspace(), upload_form()
+    workspace = session.workspace()
+    form = reading_form.table_form(workspace.uploads["data"].stamp.name, FURTHER_FILES)
     form.set(dict.fromkeys(form.declared))
     for name in FURTHER_FILES:
         workspace.forget(name)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
 import pandas as pd
 import streamlit as st
@@ -27,7 +26,7 @@ from rpcore.dashboard.widgets import (
     show_warnings,
     value_of,
 )
-from rpcore.dashboard.workspace import Upload
+from rpcore.dashboard.workspace import Answers, Upload
 from rpcore.errors import InputError
 from rpcore.models.card import card, describe
 from rpcore.models.external import external_score
@@ -36,7 +35,7 @@ from rpcore.models.matrix import projection_statement, projection_table
 from rpcore.models.model import AnyModel, FittedModel
 from rpcore.models.predicting import prediction_table
 from rpcore.models.transforming import reduced_table, transform_notes
-from rpcore.reading.read import Format, NewRows, ReadOptions, read_rows, read_table
+from rpcore.reading.read import Format, ReadOptions, read_rows, read_table
 from rpcore.storage.files import MODEL_HOLDS, model_bytes
 from rpcore.views.features import importance_chart
 from rpcore.wording import counted
@@ -45,13 +44,6 @@ _FORMATS, _FORMAT = {"csv": "CSV", "parquet": "Parquet", "npy": "npy"}, "reduced
 _PREVIEW = 5000, 30
 """Rows and columns. A download has them all."""
 _SAMPLE_NAMES = "id_column"
-
-
-class Answers(NamedTuple):
-    rows: NewRows
-    table: pd.DataFrame
-    """The predictions or, without a target, the reduced rows."""
-    notes: tuple[str, ...]
 
 
 def show_card(made: Made[AnyModel]) -> None:

@@ -12,11 +12,17 @@ PAGES = {
     "papers": ("Papers", ":material/menu_book:"),
     "how_it_works": ("How it works", ":material/lightbulb:"),
 }
-_IN_THE_HEADER = (
-    "<style>@media (width > 640px) {.stAppHeader {left: auto; width: 12rem; background: none}"
-    " .stMainBlockContainer {padding-top: 0.9rem}}</style>"
-)
-"""The menu takes the empty part of Streamlit's header, to leave the charts more room."""
+_STYLE = """<style>
+@media (width > 640px) {
+  .stAppHeader {left: auto; width: 12rem; background: none}
+  .stMainBlockContainer {padding-top: 0.9rem}
+}
+[role=tab][aria-selected=true], [role=radio][aria-checked=true],
+[data-testid=stSliderThumbValue] {color: inherit !important}
+</style>"""
+"""What the theme cannot say. The menu takes the empty part of the header, to leave the charts more
+room. And text keeps its colour when selected: on a dark page, no accent is legible both as text and
+under white text."""
 
 
 def page(name: str) -> st.Page:
@@ -35,7 +41,7 @@ def go_to(name: str) -> None:
 
 def show_menu() -> None:
     """Streamlit's own menu leaves the workspace out of its links, so a new tab would lose it."""
-    st.html(_IN_THE_HEADER)
+    st.html(_STYLE)
     with st.container(horizontal=True, gap="xsmall"):
         for name in PAGES:
             link(name)

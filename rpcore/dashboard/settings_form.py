@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from rpcore.dashboard import session
 from rpcore.dashboard.forms import Form
@@ -67,23 +68,21 @@ def chosen_settings(data: Loaded) -> Settings:
     return settings_for(data.dataset.task, **_applicable(data).values())
 
 
-def ask_settings(data: Loaded) -> None:
-    """For a horizontal container: the main settings, and a button for the rest."""
+def ask_settings(data: Loaded) -> DeltaGenerator:
+    """The main settings, and a button for the rest. Returns the row that they end in."""
     form = _applicable(data)
-    form.ask("methods", label_visibility="collapsed", placeholder="Choose methods")
-    for name in ("learner", "distance", "prefer"):
-        titled = partial(_with_label, name)
-        form.ask(name, label_visibility="collapsed", format_func=titled, width=205)
-    form.ask("auto", widget=st.toggle)
-    with st.popover("Advanced", icon=":material/tune:"), st.container(width=640):
-        groups = form.groups()
-        for tab, group in zip(st.tabs(groups), groups, strict=True):
-            with tab:
-                form.ask_all(form.names_in(group), 2)
-        st.caption(
-            "Every step is learned inside each fold, from its training rows alone. Groups, a time "
-            "column and a validation table are chosen on the Data page."
-        )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        form.ask("methods", label_visibility="collapsed", placeholder="Choose methods")
+        # These wrap as one, which leaves the methods a whole line on a phone.
+        row = st.container(horizontal=True, vertical_alignment="center", width="content")
+    with row:
+        for name in ("learner", "distance", "prefer"):
+            titled = partial(_with_label, name)
+            form.ask(name, label_visibility="collapsed", format_func=titled, width=205)
+        form.ask("auto", widget=st.toggle)
+        with st.popover("Advanced", icon=":material/tune:"), st.container(width=640):
+            _ask_rest(form)
+    return row
 
 
 def show_advice(methods: Sequence[str], settings: Settings) -> None:
@@ -95,6 +94,17 @@ def show_advice(methods: Sequence[str], settings: Settings) -> None:
             "library size work out each value from the others in its row."
         )
         show_warnings([text])
+
+
+def _ask_rest(form: Form) -> None:
+    groups = form.groups()
+    for tab, group in zip(st.tabs(groups), groups, strict=True):
+        with tab:
+            form.ask_all(form.names_in(group), 2)
+    st.caption(
+        "Every step is learned inside each fold, from its training rows alone. Groups, a time "
+        "column and a validation table are chosen on the Data page."
+    )
 
 
 def _with_label(name: str, value: Any) -> str:

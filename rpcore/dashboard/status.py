@@ -38,10 +38,8 @@ def show_status(workspace: Workspace, follow_folds: bool) -> None:
                 st.rerun()
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 st.progress(min(job.share, 1.0), literal(f"{job.title}: {_state(job)}"))
-                if not job.shared and st.button("Cancel", f"cancel {id(job)}"):
-                    job.cancel()
-                    job.wait(_POLL_SECONDS)  # most stop at once, and need not wait for a poll
-                    st.rerun()
+                if not job.shared:
+                    st.button("Cancel", f"cancel {id(job)}", on_click=_cancel, args=(id(job),))
 
     if active:
         with st.container():
@@ -104,6 +102,13 @@ def _duration(seconds: float) -> str:
     if seconds < 100:
         return f"{max(1, round(seconds))} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.0f} h"
+
+
+def _cancel(identity: int) -> None:
+    for job in session.workspace().jobs:
+        if id(job) == identity:
+            job.cancel()
+            job.wait(_POLL_SECONDS)  # most stop at once, and need not wait for the next poll
 
 
 def _state(job: Job) -> str:

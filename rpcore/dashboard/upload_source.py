@@ -90,14 +90,14 @@ def _show_idle(held: str | None) -> None:
 
 def _show_inherited(form: Form) -> None:
     """A file that has the name of an earlier one takes over the choices about that."""
-    uploads = loading.table_uploads()
-    if not uploads["data"].is_mended:
-        return
-    kept = [own.stamp.name for name, own in uploads.items() if name != "data"]
-    kept += [f"{label_of(name)}: {title_of(name, value)}" for name, value in form.changed().items()]
-    if kept:
+    workspace = session.workspace()
+    kept = [f"{label_of(name)}: {title_of(name, value)}" for name, value in form.changed().items()]
+    if kept and workspace.uploads["data"].is_mended:
         text = f"This is a new version of the file. It is read with {listed(kept, str)}."
         show_notice(text, ":material/history:", {"Start afresh": loading.start_afresh})
+    if files := listed([own.stamp.name for own in workspace.set_aside.values()], str):
+        text = f"Not in use, since given for the earlier file of this name: {files}."
+        show_notice(text, ":material/history:", {"Use with this file": loading.use_set_aside})
 
 
 def _show_fallback() -> None:

@@ -16,6 +16,8 @@ from rpcore.errors import InputError
 from rpcore.views.export import csv_bytes
 
 _ROW_HEIGHT = 30
+_BY_DEFAULT = st.multiselect, st.segmented_control, st.pills
+"""Widgets that call their first value `default`."""
 
 
 def kept(
@@ -38,9 +40,7 @@ def kept(
     elif widget in (st.selectbox, st.radio):
         arguments["index"] = arguments["options"].index(value)
     else:
-        arguments["default" if widget in (st.multiselect, st.segmented_control) else "value"] = (
-            value
-        )
+        arguments["default" if widget in _BY_DEFAULT else "value"] = value
     chosen = session.workspace().choices[key] = widget(label, key=key, **arguments)
     return chosen
 

@@ -5,7 +5,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -17,10 +17,11 @@ from rpcore.errors import InputError
 from rpcore.reading.options import FURTHER_FILES, ReadOptions
 
 if TYPE_CHECKING:
-    from rpcore.dashboard.model_use import Answers
+    import pandas as pd
+
     from rpcore.models.model import AnyModel
     from rpcore.papers.exhibits import Reproduction
-    from rpcore.reading.read import InputFile
+    from rpcore.reading.read import InputFile, NewRows
     from rpcore.verdict.verdict import Run
 
 T = TypeVar("T")
@@ -56,6 +57,15 @@ class Loaded:
         return table_inputs(self.file, self.uploads, self.options)
 
 
+class Answers(NamedTuple):
+    """What a model made of new rows."""
+
+    rows: "NewRows"
+    table: "pd.DataFrame"
+    """The predictions or, without a target, the reduced rows."""
+    notes: tuple[str, ...]
+
+
 def table_inputs(file: str, uploads: Mapping[str, Upload], options: ReadOptions) -> Inputs:
     stamps = {name: uploads[name].stamp if name in uploads else None for name in TABLE_FILES}
     return stamps | {"data": stamps["data"] or Stamp(file)} | inputs_of(options)
@@ -71,13 +81,14 @@ class Workspace:
     refusal: str = ""
     """Why that is not the table in use."""
     uploads: dict[str, Upload] = field(default_factory=dict)
+    set_aside: dict[str, Upload] = field(default_factory=dict)
+    """The further files of the uploaded table's previous version."""
     choices: dict[str, Any] = field(default_factory=dict)
     """The widgets' values."""
     runs: "Shelf[Run]" = field(default_factory=lambda: Shelf(MOST_RUNS))
     models: "Shelf[AnyModel]" = field(default_factory=lambda: Shelf(_MOST_MODELS))
     opened_model: "Shelf[AnyModel]" = field(default_factory=lambda: Shelf(1))
-    answers: "Shelf[Answers]" = field(default_factory=lambda: Shelf(1))
-    """For new rows."""
+    answers: Shelf[Answers] = field(default_factory=lambda: Shelf(1))
     _papers: "dict[str, Shelf[Reproduction]]" = field(default_factory=dict)
     _first_stamps: dict[str, Stamp] = field(default_factory=dict)
     _memos: dict[str, tuple[tuple[Any, ...], Any]] = field(default_factory=dict)
@@ -107,17 +118,29 @@ class Workspace:
             shelf.collect(self.table)
 
     def hold(self, name: str, new: Upload) -> None:
-        """A file with its predecessor's name is that file mended, and keeps what belongs to it."""
+        """Other content under the same name may be the file mended, or another table altogether.
+
+        So what belonged to the old one is set aside, for the user to ask for again.
+        """
         old = self.uploads.get(name)
-        self.forget(name, with_dependents=not old or old.stamp.name != new.stamp.name)
+        if old and old.stamp == new.stamp:
+            return
+        waiting = self.set_aside | {
+            own: self.uploads[own] for own in FURTHER_FILES if own in self.uploads
+        }
+        self.forget(name)
+        if name == "data" and old and old.stamp.name == new.stamp.name:
+            self.set_aside = waiting
         first = self._first_stamps.setdefault(new.stamp.name, new.stamp)
         self.uploads[name] = replace(new, is_mended=first != new.stamp)
 
-    def forget(self, name: str, with_dependents: bool = True) -> None:
-        for own in (name, *(_DEPENDENTS.get(name, ()) if with_dependents else ())):
+    def forget(self, name: str) -> None:
+        """With the files that describe it, and all that was worked out from them."""
+        for own in (name, *_DEPENDENTS.get(name, ())):
+            self.set_aside.pop(own, None)
             if old := self.uploads.pop(own, None):
                 memos = self._memos.items()
-                self._memos = {own: memo for own, memo in memos if old.stamp not in memo[0]}
+                self._memos = {key: memo for key, memo in memos if old.stamp not in memo[0]}
 
     def memo(self, name: str, key: tuple[Any, ...], compute: Callable[[], T]) -> T:
         """The last value or refusal under each name is kept, until an upload in `key` goes."""

@@ -57,6 +57,15 @@ def test_a_mended_file_keeps_its_choices_and_says_so(user, plain):
     assert user.set("Group by", "site").load("other.csv", plain).dataset.group_name is None
 
 
+def test_a_file_of_the_same_name_gets_the_old_labels_only_on_request(user, genes):
+    user.load("genes.csv", genes[0]).give("Labels", "labels.csv", genes[1])
+    assert user.load("genes.csv", genes[0]).dataset.target
+    assert user.load("genes.csv", genes[0].replace("g7,", "G7,")).dataset.target is None
+    assert user.press("Use with this file").dataset.target and "G7" in user.dataset.schema.features
+    user.load("genes.csv", genes[0]).load("other.csv", genes[0])
+    assert not user.workspace.set_aside
+
+
 def test_looking_at_a_source_changes_nothing(user, plain):
     own = user.load("plain.csv", plain).workspace.data
     for source in ("Pick a sample", "Generate data", "Open a saved run"):

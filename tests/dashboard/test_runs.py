@@ -6,7 +6,7 @@ from rpcore.dashboard.launch import SCHEDULER
 
 
 def cancel_midway(user, wait_until):
-    user.set("Repeats", 150).press("Run", wait=False)
+    user.set("Repeats", 60).press("Run", wait=False)
     (job,) = user.workspace.jobs
     wait_until(lambda: job.partial or job.is_over)
     return user.press("Cancel")
@@ -34,7 +34,7 @@ def test_a_table_that_is_read_otherwise_is_marked_and_can_be_restored(user, plai
 def test_a_cancelled_run_is_offered_as_a_fragment(user, wait_until):
     finished = user.run
     assert cancel_midway(user, wait_until).run is finished
-    assert "was cancelled" in user.text and "of 750 folds" in user.text
+    assert "was cancelled" in user.text and "of 300 folds" in user.text
     assert "This is a fragment" in user.press("Show the fragment").text
     assert "Get the reduced table" not in user.labels
     assert user.press("Show the finished run").run is finished

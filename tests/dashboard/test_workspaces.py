@@ -54,7 +54,7 @@ def test_a_refusal_is_remembered_with_its_mentions():
     ("name", "new", "left"),
     [
         ("data", "other.csv", {"data"}),
-        ("data", "data.csv", {"data", "labels", "test", "test_labels"}),
+        ("data", "data.csv", {"data"}),
         ("test", "other.csv", {"data", "labels", "test"}),
     ],
 )
