@@ -11,63 +11,23 @@ from typing import IO
 
 from rpcore.errors import InputError, require
 
-
-class Drafts:
-    """Files that belong together, under hidden names until `replacing` puts them in place."""
-
-    def __init__(self) -> None:
-        self.of: dict[Path, Path] = {}
-
-    def path_for(self, path: Path) -> Path:
-        """A new, empty file that will become `path`, with the permissions of the one there."""
-        with _naming(path):
-            path = Path(os.path.realpath(path))
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft = self.of.setdefault(path, _beside(path, "part"))
-            draft.touch(exist_ok=False)
-            if path.exists():
-                shutil.copymode(path, draft)
-        return draft
-
-    @contextmanager
-    def open(self, path: Path) -> Iterator[IO[bytes]]:
-        with _naming(path):
-            if _is_special(path):
-                with path.open("wb") as stream:
-                    yield stream
-                return
-            with self.path_for(path).open("r+b") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())
-
-    def write(self, path: Path, data: bytes) -> None:
-        with self.open(path) as file:
-            file.write(data)
-
-
-@contextmanager
-def replacing() -> Iterator[Drafts]:
-    """After an error or an interrupt, every file is as it was."""
-    drafts = Drafts()
-    try:
-        yield drafts
-        _put_in_place(drafts.of)
-    finally:
-        for draft in drafts.of.values():
-            draft.unlink(missing_ok=True)
+Drafts = dict[Path, Path]
+"""For each file, the hidden one beside it that will take its place."""
 
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
-    with replacing() as drafts, drafts.open(path) as file:
+    """After an error or an interrupt, `path` is as it was."""
+    with _replacing() as drafts, _draft_of(path, drafts) as file:
         yield file
 
 
 def write_together(contents: Mapping[Path, bytes]) -> None:
-    with replacing() as drafts:
+    """After an error or an interrupt, every one of the files is as it was."""
+    with _replacing() as drafts:
         for path, data in contents.items():
-            drafts.write(path, data)
+            with _draft_of(path, drafts) as file:
+                file.write(data)
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -86,7 +46,36 @@ def require_writable(path: Path) -> None:
             trial.write(b"room")
 
 
-def _put_in_place(drafts: dict[Path, Path]) -> None:
+@contextmanager
+def _replacing() -> Iterator[Drafts]:
+    drafts: Drafts = {}
+    try:
+        yield drafts
+        _put_in_place(drafts)
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def _draft_of(path: Path, drafts: Drafts) -> Iterator[IO[bytes]]:
+    with _naming(path):
+        if _is_special(path):
+            with path.open("wb") as stream:
+                yield stream
+            return
+        path = Path(os.path.realpath(path))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        drafts[path] = _beside(path, "part")
+        with drafts[path].open("x+b") as file:
+            if path.exists():
+                shutil.copymode(path, drafts[path])
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def _put_in_place(drafts: Drafts) -> None:
     """All old files step aside before the first new one comes, so that not even a killed process
     leaves the two mixed. A single file needs no such step."""
     aside = {path: _beside(path, "old") for path in drafts if len(drafts) > 1 and path.exists()}

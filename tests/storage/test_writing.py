@@ -27,10 +27,10 @@ def test_a_failed_write_leaves_the_old_file_alone(tmp_path, monkeypatch):
 @pytest.mark.skipif(os.name != "posix", reason="needs links, modes and pipes")
 def test_writing_keeps_links_modes_and_pipes(tmp_path):
     private, link, pipe = (tmp_path / name for name in ("private", "link", "pipe"))
-    private.touch(0o600)
+    private.touch(0o400)
     link.symlink_to(private)
     write_atomically(link, b"new")
-    assert (private.read_bytes(), private.stat().st_mode & 0o777) == (b"new", 0o600)
+    assert (private.read_bytes(), private.stat().st_mode & 0o777) == (b"new", 0o400)
 
     os.mkfifo(pipe)
     threading.Thread(target=write_atomically, args=(pipe, b"piped"), daemon=True).start()
