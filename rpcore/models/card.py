@@ -1,5 +1,6 @@
 """What a model is, in a line and as a card."""
 
+from rpcore.comparison import search
 from rpcore.evaluation.methods import METHODS
 from rpcore.models.model import AnyModel, FittedModel
 from rpcore.models.transforming import numbers_read
@@ -11,7 +12,11 @@ def describe(model: AnyModel) -> str:
     job = (
         f"reducing {source}" if model.target is None else f"predicting {model.target} from {source}"
     )
-    return f"{_method(model)}, {job}; fitted on {model.rows:,} rows of {model.name}"
+    steps, learner = search.describe(model.settings.preprocessing), model.settings.learner
+    if model.target is not None and not METHODS[model.method].has_own_learner:
+        name = learner if isinstance(learner, str) else type(learner).__name__
+        steps = f"the {name} learner and {steps}"
+    return f"{_method(model)}, {job}; fitted on {model.rows:,} rows of {model.name}, with {steps}"
 
 
 def card(model: AnyModel) -> dict[str, str]:

@@ -76,6 +76,7 @@ def test_the_external_score_of_classes_counts_an_unknown_one_as_wrong(fitted, sp
 def test_the_card_names_learner_and_preprocessing_and_keeps_names_as_text(fitted, spectra):
     model = fitted(spectra[0], spectra[1].rename("<b>fat</b>"), "pls", learner="knn", snv=True)
     assert "nearest neighbours" in model.card["Learner"] and "SNV" in model.card["Preprocessing"]
+    assert repr(model).endswith("with the knn learner and SNV>")
     assert "&lt;b&gt;fat" in model._repr_html_() and "<b>" not in model._repr_html_()
 
 
