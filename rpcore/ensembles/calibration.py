@@ -105,6 +105,9 @@ def fit_logits(
     """
     D, K, m = logs.shape
     logs = logs - logs.mean(axis=1, keepdims=True)
+    # Offsets are penalised, so they are measured at the average row, where they should be small.
+    average = logs.mean(axis=2) * has_offsets
+    logs -= average[:, :, None]
     spread = np.maximum(np.sqrt(np.mean(logs**2, axis=(1, 2))), 1e-6)
     logs = (logs / spread[:, None, None]).astype(np.float32)
     softened = ((y == np.arange(K)[:, None]) * (m + 1) + prior[:, None]) / (m + 2)
@@ -121,7 +124,8 @@ def fit_logits(
         is_better = loss < lowest
         best[is_better], lowest[is_better] = tried[is_better], loss[is_better]
         step = np.where(is_better[:, None], newton, step / 3)
-    return best[:, 0] / spread, best[:, 1:]
+    slopes = best[:, 0] / spread
+    return slopes, best[:, 1:] - slopes[:, None] * average
 
 
 def _log_loss(

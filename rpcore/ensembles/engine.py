@@ -5,7 +5,7 @@ here, so the curve at d is the estimator at d.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -37,6 +37,11 @@ class Recipe:
     def reads_target(self) -> bool:
         """Whether the target has a say in the members' projections."""
         return self.source.supervised or self.candidates > 1
+
+    def for_calibration(self) -> "Recipe":
+        """A lone member can be softened. Among several, that would change what they combine to."""
+        is_alone = self.members == 1 and not self.combiner.learns
+        return replace(self, learner=self.learner.unsaturated()) if is_alone else self
 
 
 @dataclass(frozen=True, eq=False)

@@ -91,6 +91,7 @@ def fit_ensemble(
 ) -> Ensemble:
     """`dimension` is at most the source's limit. `balanced` decisions count every class alike."""
     dims, calibrated = [dimension], calibrated and training.kind.is_categorical
+    recipe = recipe.for_calibration() if calibrated else recipe
 
     def fit(index: int) -> tuple[Member, Pool, InnerPools | None]:
         alone = range(index, index + 1)

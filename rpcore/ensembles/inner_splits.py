@@ -137,8 +137,10 @@ def _members_needed(recipe: Recipe, training: Training) -> int:
 
 
 def _is_redrawn(recipe: Recipe, training: Training) -> bool:
-    """All axes of a sparse table are its leading ones and the target's own slopes."""
-    return recipe.reads_target or (training.is_sparse and isinstance(recipe.source, AllAxes))
+    """All axes of a sparse table include the target's own slopes. Those of a wide one outnumber
+    the kept rows, and a fit on them would rest on rounding error."""
+    is_wide = training.is_sparse or 2 * training.n_features > len(training.y)
+    return recipe.reads_target or (is_wide and isinstance(recipe.source, AllAxes))
 
 
 def _inner_splits(training: Training) -> list[InnerSplit]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rpcore.learners.base import Fitted, Learner
-from rpcore.learners.linear import Hyperplanes
+from rpcore.learners.linear import Discriminants, Hyperplanes
 from rpcore.learners.nesting import positions
 from rpcore.projections.projected import Projected
 from rpcore.threads import checkpoint
@@ -15,6 +15,8 @@ Outputs = Callable[[Sequence[int]], np.ndarray]
 
 _TILE_CELLS = 160_000
 """So many outputs stay in the processor's cache through the passes of a softmax."""
+_COMPILED_CELLS = 200_000
+"""From so many outputs of a member, at all its dimensions, loading Numba pays."""
 TILE_DIMS = 12
 """With fewer dimensions in a tile, reading the coordinates would cost more than the product."""
 
@@ -55,6 +57,12 @@ class Pieced:
 
 def gather(total: np.ndarray, outputs: Outputs, dims: Sequence[int], add: bool = True) -> None:
     """Add to `total` (D, K, m), or write into it, a member's outputs for its first m rows."""
+    if isinstance(outputs, Deferred) and isinstance(fitted := outputs.fitted, Discriminants):
+        is_large = fitted.intercepts.size * len(outputs.Z) >= _COMPILED_CELLS
+        if is_large and total.dtype == np.float32 and total[0].flags.c_contiguous:
+            checkpoint()
+            fitted.gather(total, outputs.Z[: total.shape[2]], dims, add)
+            return
     for place, values in _tiles(outputs, dims, *total.shape[1:]):
         checkpoint()
         if add:

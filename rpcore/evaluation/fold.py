@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -64,6 +64,8 @@ class Fold:
     """The input column behind each preprocessed one."""
     calibrates: bool
     seconds: float
+    plans: dict[str, "Plan"] = field(default_factory=dict)
+    """Those that `plan_for` has made."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,10 +130,17 @@ def prepare(dataset: Dataset, split: Split, design: Design) -> Fold:
 
 
 def plan_for(fold: Fold, name: str) -> Plan:
+    if name not in fold.plans:
+        fold.plans[name] = _plan(fold, name)
+    return fold.plans[name]
+
+
+def _plan(fold: Fold, name: str) -> Plan:
     method, training = METHODS[name], fold.training
     recipe = method.recipe(fold.settings, training.kind)
     if recipe.candidates == 1:
         recipe = replace(recipe, source=recipe.source.for_comparison(training))
+    recipe = recipe.for_calibration() if fold.calibrates else recipe
     limit = recipe.source.limit(training)
     wanted = fold.settings.dims_for(name, training.kind, training.n_features)
     asked = [d for d in wanted if d <= limit or method.at_budget]

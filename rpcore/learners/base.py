@@ -94,6 +94,10 @@ class Learner:
             fitted.append(self.fit(rows, dims, seed))
         return fitted
 
+    def unsaturated(self) -> "Learner":
+        """One with the same likeliest class, whose probabilities a calibration can still rank."""
+        return self
+
     def leave_one_out(self, rows: Projected, dims: Sequence[int]) -> np.ndarray | None:
         """(len(dims), K, n) leave-one-out outputs, where a closed form gives them."""
         return None

@@ -24,6 +24,7 @@ from rpcore.targets import TargetKind
 
 _MOST_INFLATION = 1e4
 """Classes may have no scatter at all."""
+_FARTHEST_CALIBRATED = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +55,32 @@ class Hyperplanes(Fitted):
         require_sound(self.intercepts, (1, outputs))
 
 
+@dataclass(frozen=True, eq=False)
+class Discriminants(Hyperplanes):
+    """Of classes at several dimensions, with the factors of the slopes. No model holds these."""
+
+    whiten: np.ndarray
+    means: np.ndarray
+    """(K, max(dims)) of the classes, whitened."""
+    precision: np.ndarray
+    """(D,)"""
+
+    def gather(self, total: np.ndarray, Z: np.ndarray, dims: Sequence[int], add: bool) -> None:
+        """Add `predict` of float32 rows to `total`, or write it there. This loads Numba."""
+        from rpcore.learners.linear_kernel import gather_probabilities
+
+        at, width = np.searchsorted(self.dims, dims), dims[-1]
+        points = self.whiten[:width, :width] @ Z[:, :width].T
+        sums = self.means[:, : dims[0] - 1] @ points[: dims[0] - 1]
+        terms = self.means, self.precision[at], self.intercepts[at].astype(np.float32)
+        gather_probabilities(sums, points, np.array(dims), *terms, total, add)
+
+
 @dataclass(frozen=True)
 class Linear(Learner):
+    farthest: float = np.inf
+    """Log-odds are scaled down until no class mean's squared Mahalanobis length exceeds this."""
+
     title = "Linear"
     nested = True
     penalised = True
@@ -70,21 +95,32 @@ class Linear(Learner):
     def fit_each(
         self, members: Sequence[Projected], dims: Sequence[int], seeds: Sequence[int]
     ) -> list[Hyperplanes]:
-        rows, width = members[0], dims[-1]
+        rows, dims = members[0], tuple(dims)
         mean, whiten, targets, inflated = _whitened(members, dims)
-        kept = prefixes(dims, width)
-        weights = targets.astype(rows.dtype)[:, None] * kept.astype(rows.dtype)[:, None]
-        slopes = weights.reshape(len(members), -1, width) @ whiten.astype(rows.dtype, copy=False)
-        slopes = slopes.reshape(weights.shape)
-        # The mean's part is summed where the products keep their precision.
+        kept = prefixes(dims, dims[-1])
         offsets = -kept @ (targets * (whiten @ mean[:, :, None]).mT).mT
-        if rows.kind.is_categorical:
-            precision = len(rows.y) * inflated  # from scatter to covariance
-            slopes *= precision[..., None].astype(rows.dtype)
-            offsets = log_share(_counts(rows)) + precision * (offsets - kept @ (targets**2).mT / 2)
-        else:
-            offsets += rows.y.mean()
-        return [Hyperplanes(tuple(dims), *own) for own in zip(slopes, offsets, strict=True)]
+        if not rows.kind.is_categorical:
+            slopes = _slopes(kept, targets, whiten, rows.dtype)
+            return [
+                Hyperplanes(dims, *own) for own in zip(slopes, offsets + rows.y.mean(), strict=True)
+            ]
+        precision = len(rows.y) * inflated  # from scatter to covariance
+        lengths = precision * (kept @ (targets**2).mT)
+        softening = 1 / np.maximum(lengths.max(axis=2, keepdims=True) / self.farthest, 1)
+        offsets = softening * (log_share(_counts(rows)) + precision * offsets - lengths / 2)
+        whiten, targets, precision = (
+            own.astype(rows.dtype, copy=False) for own in (whiten, targets, softening * precision)
+        )
+        slopes = _slopes(kept, targets, whiten, rows.dtype)
+        slopes *= precision[..., None]
+        if len(dims) == 1:
+            return [Hyperplanes(dims, *own) for own in zip(slopes, offsets, strict=True)]
+        each = zip(slopes, offsets, whiten, targets, precision[:, :, 0], strict=True)
+        return [Discriminants(dims, *own) for own in each]
+
+    def unsaturated(self) -> "Linear":
+        """With about as many dimensions as rows, log-odds run into the thousands."""
+        return Linear(_FARTHEST_CALIBRATED)
 
     def leave_one_out(self, rows: Projected, dims: Sequence[int]) -> np.ndarray:
         (mean,), (whiten,), (targets,), (inflated,) = _whitened([rows], dims)
@@ -112,6 +148,15 @@ def inflation(within: np.ndarray, ridge: np.ndarray, dims: Sequence[int]) -> np.
     """
     added, trace = np.cumsum([ridge, within], axis=-1)[..., np.subtract(dims, 1), None]
     return 1 + added / np.maximum(trace, added / _MOST_INFLATION)
+
+
+def _slopes(
+    kept: np.ndarray, targets: np.ndarray, whiten: np.ndarray, dtype: np.dtype
+) -> np.ndarray:
+    """(b, D, K, d) at each dimension, its leading `targets` taken back through `whiten`."""
+    weights = np.multiply(targets[:, None], kept[:, None], dtype=dtype)
+    flat = weights.reshape(len(weights), -1, weights.shape[-1])
+    return (flat @ whiten.astype(dtype, copy=False)).reshape(weights.shape)
 
 
 def _between(sums: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from rpcore.projections.projected import Projected
 
 IMPOSSIBLE = -1e30
 """The log-probability of a class that has no training row."""
-_NEGLIGIBLE = -40.0
+NEGLIGIBLE = -40.0
 """Lower log-odds would give subnormal numbers, which slow every later product."""
 
 
@@ -51,9 +51,9 @@ def log_share(counts: np.ndarray) -> np.ndarray:
 def softmax(logits: np.ndarray) -> np.ndarray:
     """Over the classes of (D, K, m), in place."""
     logits -= logits.max(axis=1, keepdims=True)
-    if logits.min(initial=0) < _NEGLIGIBLE:
+    if logits.min(initial=0) < NEGLIGIBLE:
         # Against a row, NumPy's maximum is three times as fast as against a number.
-        np.maximum(logits, np.full(logits.shape[-1], _NEGLIGIBLE, logits.dtype), out=logits)
+        np.maximum(logits, np.full(logits.shape[-1], NEGLIGIBLE, logits.dtype), out=logits)
     np.exp(logits, out=logits)
     logits *= 1 / logits.sum(axis=1, keepdims=True)
     return logits

@@ -21,6 +21,9 @@ _LIGHT = 0.01
 class Projection:
     """Stored ones are frozen dataclasses of arrays and numbers."""
 
+    is_linear: ClassVar[bool] = True
+    """Whether centred rows have centred coordinates."""
+
     def drawn(self, dtype: np.dtype) -> "Projection":
         """A form that can be applied. One that is stored as a seed draws its matrix here."""
         return self
@@ -120,7 +123,10 @@ class Projecting(Projected):
         return self.projection.apply(self._training, rows)
 
     def _moments(self) -> Moments:
-        return self.projection.moments(self._training) or super()._moments()
+        known = self.projection.moments(self._training)
+        if known or not self.projection.is_linear:
+            return known or super()._moments()
+        return Moments(np.zeros(self.Z.shape[1]), self.Z.T @ self.Z, self.Z.T @ self.Y)
 
     def _penalty(self) -> float:
         return self._penalty_of(self._training)

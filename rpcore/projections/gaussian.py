@@ -5,7 +5,7 @@ A member keeps its seed and draws its matrix again when needed. Model files rely
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy.special import ndtri
@@ -29,12 +29,20 @@ def normal_matrix(seed: int, rows: int, columns: int, dtype: np.dtype) -> np.nda
     `standard_normal`, and rests only on PCG64's raw bits, which NumPy keeps across versions.
     """
     size = rows * columns
-    bits = np.random.PCG64(seed).random_raw(-(-size // 4)).astype("<u8", copy=False).view("<u2")
+    bits = (_kept_bits if size <= _RUN else _bits)(seed, size)
     quantiles, entries = _quantiles(np.dtype(dtype)), np.empty(size, dtype)
     for start in range(0, size, _RUN):
         run = slice(start, min(start + _RUN, size))
         quantiles.take(bits[run], mode="wrap", out=entries[run])
     return entries.reshape(columns, rows).T
+
+
+def _bits(seed: int, size: int) -> np.ndarray:
+    return np.random.PCG64(seed).random_raw(-(-size // 4)).astype("<u8", copy=False).view("<u2")
+
+
+_kept_bits = lru_cache(maxsize=512)(_bits)
+"""Every fold draws the same members, and seeding takes longer than a small matrix."""
 
 
 @cache

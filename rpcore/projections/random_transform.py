@@ -81,6 +81,8 @@ class Reduced(Projection):
     width: int
     reducer: Any
 
+    is_linear = False
+
     def apply(self, rows: Rows, some: np.ndarray | slice = slice(None)) -> np.ndarray:
         G = explicit_matrix(self.seed, rows.X.shape[1], self.width, rows.X.dtype)
         return np.asarray(self.reducer.transform(rows.X[some] @ G), dtype=rows.X.dtype)

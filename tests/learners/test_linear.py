@@ -99,3 +99,35 @@ def test_a_class_without_rows_gets_no_probability():
     outputs = Linear().fit(gapped, DIMS, 0).predict(new, DIMS)
     np.testing.assert_allclose(outputs[:, ::2], Linear().fit(rows, DIMS, 0).predict(new, DIMS))
     assert outputs[:, 1].max() < 1e-15
+
+
+def test_members_fitted_together_are_those_fitted_alone():
+    rng = np.random.default_rng(0)
+    members = [
+        Projected(rng.standard_normal((40, 6)), np.arange(40) % 3, Classes(3)) for _ in "abc"
+    ]
+    for rows, together in zip(members, Linear().fit_each(members, [2, 6], [0] * 3), strict=True):
+        alone = Linear().fit(rows, [2, 6], 0)
+        np.testing.assert_array_equal(
+            together.predict(rows.Z, [2, 6]), alone.predict(rows.Z, [2, 6])
+        )
+
+
+def test_running_sums_give_the_same_probabilities_even_with_a_class_without_rows():
+    rng, y = np.random.default_rng(0), 1 + np.arange(90) % 3
+    Z = (rng.standard_normal((90, 6)) + 4 * np.eye(6)[y]).astype(np.float32)
+    fitted, dims = Linear().fit(Projected(Z, y, Classes(4)), [1, 2, 3, 6], 0), [2, 3, 6]
+    total = np.full((3, 2, 4, 90), np.nan, np.float32)[:, 1]
+    fitted.gather(total, Z, dims, add=False)
+    fitted.gather(total, Z, dims, add=True)
+    np.testing.assert_allclose(total, 2 * fitted.predict(Z, dims), 1e-4)
+
+
+def test_unsaturated_log_odds_are_the_same_but_for_one_factor():
+    rng, y = np.random.default_rng(0), np.arange(30) % 3 // 2
+    rows = Projected(rng.standard_normal((30, 4)) + 50 * y[:, None], y, Classes(2))
+    plain, soft = (
+        own.fit(rows, [4], 0).values(rows.Z, [4]) for own in (Linear(), Linear().unsaturated())
+    )
+    assert np.abs(soft).max() < 20 and np.abs(plain).max() > 100
+    np.testing.assert_allclose(soft, plain * soft.max() / plain.max())
