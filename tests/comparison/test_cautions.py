@@ -76,6 +76,6 @@ def test_a_validation_table_of_one_class_is_scored_and_said_to_be_so(table, judg
     test = replace(whole, X=whole.X[60:][whole.y[60:] == 1], y=whole.y[60:][whole.y[60:] == 1])
     dataset = replace(whole, X=whole.X[:60], y=whole.y[:60])
     verdict = judged(dataset, test, metric="balanced_accuracy", **QUICK).verdict
-    assert (verdict.beats_chance, verdict.chance) == (False, 1)
+    assert (verdict.beats_chance, verdict.chance) == (False, pytest.approx(1))
     assert verdict.best.pooled > 0.7
     assert "all of one class" in verdict.text
