@@ -34,7 +34,7 @@ def begin_with(data: Loaded, job: Job) -> None:
 def wanted_run(data: Loaded | None) -> Inputs | None:
     """What Run would be given; None if the controls are refused."""
     with suppress(InputError):
-        return data and run_inputs(data, chosen_settings(data))
+        return run_inputs(data, chosen_settings(data)) if data else None
     return None
 
 
@@ -63,7 +63,7 @@ def start_comparison() -> None:
 def can_restore(run: Made[Run]) -> bool:
     """Whether the files that it was made from are the ones in use."""
     data = session.workspace().data
-    return bool(data) and all(run.inputs.get(own) == data.inputs[own] for own in TABLE_FILES)
+    return data is not None and all(run.inputs.get(own) == data.inputs[own] for own in TABLE_FILES)
 
 
 def take_back() -> None:

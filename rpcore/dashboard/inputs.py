@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rpcore.dashboard.labels import COMPARING, label_of, title_of
-from rpcore.declarations import settings_of
+from rpcore.dashboard.labels import COMPARING, DECLARED, label_of, title_of
 
 Inputs = Mapping[str, Any]
 """The values of controls, by their settings' names. The table is "data"; a file is a `Stamp`."""
@@ -25,7 +24,7 @@ class Stamp:
 
 def inputs_of(*choices: Any) -> dict[str, Any]:
     """From dataclasses of settings."""
-    return {name: getattr(own, name) for own in choices for name in settings_of(type(own))}
+    return {name: value for own in choices for name, value in vars(own).items() if name in DECLARED}
 
 
 def table_of(inputs: Inputs) -> str | None:

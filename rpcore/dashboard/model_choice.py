@@ -29,7 +29,7 @@ def fitted_here() -> Made[AnyModel] | None:
     models, data = workspace.models, workspace.data
     if data is None:
         st.info("Load a table on the Data page first.", icon=":material/table:")
-    wanted = data and _ask_fit(data)
+    wanted = _ask_fit(data) if data else None
     show_setback(models, workspace.table)
     model = models.made_from(wanted) or models.on_screen(workspace.table)
     if model:
@@ -64,7 +64,7 @@ def _ask_fit(data: Loaded) -> Inputs | None:
             kind = "secondary" if workspace.models.made_from(wanted) else "primary"
             is_busy = workspace.models.job_for(wanted) is not None
             if st.button("Fit on all rows", type=kind, disabled=is_busy):  # type: ignore[arg-type]
-                start_fit(*choice, run and run.value)
+                start_fit(*choice, run.value if run else None)
                 st.rerun()
         source = f"run {run.number}" if run else "the controls of the Compare page"
         st.caption(
@@ -80,7 +80,8 @@ def _ask_method(data: Loaded, run: Made[Run] | None) -> tuple[str, int | None]:
     verdict, scope = run.value.verdict if run else None, run.number if run else data.file
     advised = {}
     if verdict:
-        advised = {own.method: own.dimension for own in (*verdict.standings, verdict.focus)}
+        advised = {own.method: own.dimension for own in verdict.standings}
+        advised[verdict.focus.method] = verdict.focus.dimension
     first = verdict.focus.method if verdict else "pca"
     names = dict.fromkeys([*(settings_form(data).declared["methods"].choices or ()), first])
     shown = {"options": list(names), "format_func": lambda name: METHODS[name].title, "width": 240}

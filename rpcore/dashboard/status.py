@@ -1,7 +1,7 @@
 """What the screen says of work: its progress, its failure, and whether it matches the controls."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import streamlit as st
@@ -88,7 +88,7 @@ def show_mismatch(
 def show_notice(
     text: str,
     icon: str,
-    buttons: dict[str, Callable[[], None]] | None = None,
+    buttons: Mapping[str, Callable[[], None]] | None = None,
     box: Callable[..., Any] = st.info,
 ) -> None:
     """One line on the state of the page, with what can be done about it."""

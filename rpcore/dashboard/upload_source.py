@@ -39,7 +39,7 @@ def from_upload() -> None:
     workspace = session.workspace()
     file = _ask_file("data", f"{label_of('data')}: {FILE_TYPES}")
     if file is None or workspace.sample:
-        _show_idle(file and file.stamp.name)
+        _show_idle(file.stamp.name if file else None)
         return
     form, data, refusal = loading.upload_form(), None, ""
     with st.spinner("Reading the table"):
@@ -113,7 +113,7 @@ def _suggest(form: Form, data: Loaded | None) -> Table | None:
     table, columns = None, []
     with suppress(InputError):
         options = ReadOptions(**form.values())
-        table = inspection.as_read(loading.cells_of_table(options), data and data.dataset)
+        table = inspection.as_read(loading.cells_of_table(options), data.dataset if data else None)
         reading_form.suggest_layout(form, table.format)
         columns += [*table.columns, *(table.matrix.names if table.matrix else ())]
         if "labels" in session.workspace().uploads:

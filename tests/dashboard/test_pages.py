@@ -1,3 +1,5 @@
+from pathlib import Path
+
 from rpcore.dashboard import showcase
 from rpcore.papers import mnist
 from rpcore.storage.files import run_bytes
@@ -53,3 +55,10 @@ def test_an_experiment_runs_offline_and_outlasts_a_cancelled_rerun(user, monkeyp
     user.set("The paper's full", True).press("Measure now", wait=False).press("Cancel")
     assert user.app.dataframe[0].value.equals(headline)
     assert "Cancelled" in user.text and "full protocol was off, now on" in user.text
+
+
+def test_a_run_of_the_first_format_opens(user):
+    saved = Path(__file__).parents[1] / "models/fixtures/v1-high/classification.rpcore"
+    user.go("data", "Open a saved run").give("A run", "old.rpcore", saved.read_bytes())
+    assert user.go("compare").run.file == "old.rpcore" and user.components
+    assert "Get the reduced table" not in user.labels
