@@ -53,20 +53,29 @@ function write(element, text) {
 function themeOf(element) {
   const style = getComputedStyle(element);
   const [text, paper, rule] = ["--text", "--paper", "--rule"].map(name => style.getPropertyValue(name));
-  const font = { color: text, family: style.fontFamily, size: 12 };
-  const axis = { gridcolor: rule, ticks: "", ticklabelstandoff: 4, title: { font: { size: 12 } } };
-  const layout = {
-    font,
-    paper_bgcolor: paper,
-    plot_bgcolor: paper,
-    xaxis: { ...axis, showgrid: false },
-    yaxis: axis,
-    hoverlabel: { bgcolor: paper, bordercolor: rule, font },
-    // On a touch screen a drag must scroll the page.
-    dragmode: matchMedia("(any-pointer: coarse)").matches ? false : "zoom",
+  return { text, paper, rule, family: style.fontFamily };
+}
+
+// Not through a template, which Plotly would consult for every attribute at every step.
+function themed({ data, layout }, { text, paper, rule, family }) {
+  const font = { color: text, family, size: 12 };
+  const textfont = { shadow: Array(3).fill(`0 0 2px ${paper}`).join() }; // legible over a curve
+  for (const [key, axis] of Object.entries(layout).filter(([key]) => /^[xy]axis/.test(key))) {
+    layout[key] = { showgrid: key === "yaxis", gridcolor: rule, ticks: "", ticklabelstandoff: 4, ...axis };
+    axis.title.font = font;
+  }
+  return {
+    data: data.map(trace => (trace.mode === "text" ? { ...trace, textfont } : trace)),
+    layout: {
+      ...layout,
+      font,
+      paper_bgcolor: paper,
+      plot_bgcolor: paper,
+      hoverlabel: { ...layout.hoverlabel, bgcolor: paper, bordercolor: rule, font },
+      // On a touch screen a drag must scroll the page.
+      dragmode: matchMedia("(any-pointer: coarse)").matches ? false : "zoom",
+    },
   };
-  const shadow = Array(8).fill(`0 0 3px ${paper}`).join(); // keeps a label legible over the curves
-  return { layout, data: { scatter: [{ textfont: { color: text, shadow } }] } };
 }
 
 class Card {
@@ -134,9 +143,9 @@ class ChartCard extends Card {
       const frame = { traces, data: traces.map(index => fix(moving(drawn[index]))) };
       return Plotly.animate(this.body, frame, AT_ONCE).catch(() => {}); // a later step cut it short
     }
-    const theme = themeOf(this.element);
+    const figure = themed(fix(this.content.figure), themeOf(this.element));
     const size = { width: this.body.clientWidth || undefined, height: this.height };
-    Plotly.react(this.body, fix(data), { ...fix(layout), ...size, template: theme, uirevision: "kept" }, CONFIG);
+    Plotly.react(this.body, figure.data, { ...figure.layout, ...size, uirevision: "kept" }, CONFIG);
   }
 
   // A picture that leaves the page takes its own legend along.
