@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from rpcore.errors import InputError
+from rpcore.verdict.pooling import pooled
+
+METHODS = "pca,rpe,rtdr,pls,distilled,panel,rpe-targeted,none"
+
+
+@pytest.fixture
+def counts():
+    rng, y = np.random.default_rng(0), np.arange(120) % 3
+    rates = rng.gamma(1, 0.2, 300) * np.where(rng.random((3, 300)) < 0.1, 4, 1)
+    return rng.poisson(rates[y]).astype(float), y
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Every table then counts as large, and has more axes than are sought."""
+    monkeypatch.setattr("rpcore.projections.sparse.DENSE_CELLS", 0)
+    monkeypatch.setattr("rpcore.projections.krylov.LEADING_AXES", 20)
+
+
+def test_a_small_sparse_table_scores_as_its_dense_form(counts, as_dataset, run, assert_same):
+    X, y = counts
+    choices = {"methods": f"{METHODS},forest", "dims": "2,5", "holdout": 0.3, "log": True}
+    assert_same(*(run(as_dataset(own, y), **choices) for own in (X, sparse.csr_array(X))))
+
+
+def test_a_large_one_scores_about_as_well_and_tells_of_its_axes(counts, as_dataset, run, large):
+    X, y = counts
+    choices = {"methods": METHODS, "dims": "5", "folds": 3, "log": True, "library_size": True}
+    plain, held = (run(as_dataset(own, y), **choices) for own in (X, sparse.csr_array(X)))
+    assert not held.failures and "leading 20 principal directions" in held.notes[0]
+    for name in plain.outcomes:
+        scores = [pooled(own, own.outcomes[name], "brier")[0] for own in (plain, held)]
+        assert scores[1] == pytest.approx(scores[0], abs=0.06), name
+
+
+@pytest.mark.parametrize(
+    "choices",
+    [
+        {"methods": "forest"},
+        {"methods": "rotation"},
+        {"methods": "none", "learner": "tree"},
+        {"methods": "rtdr", "rtdr_explicit": True},
+    ],
+)
+def test_what_cannot_run_sparse_is_refused(counts, as_dataset, run, large, choices):
+    with pytest.raises(InputError, match="sparse table"):
+        run(as_dataset(sparse.csr_array(counts[0]), counts[1]), **choices)
