@@ -62,7 +62,7 @@ def prior_of(training: Training, balanced: bool) -> np.ndarray:
     """(K,) the probabilities for a row about which the features say nothing."""
     counts = np.bincount(training.y, minlength=training.kind.outputs)
     if not (balanced or are_uneven(training.y)):
-        counts = np.ones(len(counts))
+        counts = np.ones_like(counts)
     return np.maximum(counts / counts.sum(), _FLOOR_OF_ODDS)
 
 
@@ -83,7 +83,7 @@ def calibrate(
 ) -> Calibration:
     """From the inner splits' outputs; without any, the outputs are taken as they are."""
     D, K, weights = len(dims), training.kind.outputs, weights_of(training, balanced)
-    outputs, y = inner_outputs(recipe, training, pools, dims) if pools else (None, [])
+    outputs, y = inner_outputs(recipe, training, pools, dims) if pools else (None, training.y[:0])
     if outputs is None or not len(y):
         return Calibration(np.ones(D), np.full(D, _FLOOR_OF_ODDS), np.zeros((D, K)), weights)
     prior = prior_of(training, balanced)
@@ -91,7 +91,7 @@ def calibrate(
     # A new row is given no more certainty than any of these had.
     floors = np.maximum(floors, outputs.min(axis=(1, 2)))
     logs = np.log(outputs + floors[:, None, None]) - np.log(prior)[:, None]
-    slopes, offsets = fit_logits(logs, np.asarray(y), prior, has_offsets=bool(np.ptp(prior)))
+    slopes, offsets = fit_logits(logs, y, prior, has_offsets=bool(np.ptp(prior)))
     return Calibration(slopes, floors, offsets + np.outer(1 - slopes, np.log(prior)), weights)
 
 

@@ -7,11 +7,14 @@ import numpy as np
 
 from rpcore.data.dataset import Dataset
 from rpcore.ensembles.calibration import prior_of
+from rpcore.ensembles.engine import Recipe
 from rpcore.evaluation.fold import Fold
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.permutations import smoothers
 from rpcore.evaluation.result import About, FeatureRanking, HeldOut
+from rpcore.learners.linear import Linear
+from rpcore.projections.principal import AllAxes
 from rpcore.projections.targeted import association_of
 
 _RANKED_FEATURES = 20
@@ -109,11 +112,19 @@ def _stacked(dataset: Dataset, test: Dataset) -> np.ndarray:
 def _notes(fold: Fold) -> tuple[str, ...]:
     if not (fold.training.is_sparse and fold.training.axes.truncated):
         return ()
-    methods = [METHODS[name] for name in fold.settings.methods]
-    kind = fold.training.kind
-    titles = [own.title for own in methods if own.recipe(fold.settings, kind).source.within_axes]
+    titles = [
+        METHODS[name].title
+        for name in fold.settings.methods
+        if _is_confined(METHODS[name].recipe(fold.settings, fold.training.kind))
+    ]
     note = (
         f"The table stayed sparse, so {', '.join(titles)} worked within its leading "
         f"{fold.training.axes.rank:,} principal directions."
     )
     return (note,) if titles else ()
+
+
+def _is_confined(recipe: Recipe) -> bool:
+    """All axes of a sparse table hold the solution on all features of the linear learner alone."""
+    is_partial = isinstance(recipe.source, AllAxes) and not isinstance(recipe.learner, Linear)
+    return recipe.source.within_axes or is_partial

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rpcore.projections.sparse import CentredSparse
+
 _SMALL = 2e8
 """Up to this n·p·min(n, p), an SVD is quick. It keeps the digits that squaring would lose."""
 
@@ -60,7 +62,9 @@ def stacked_axes(
     return X.mT @ vectors if p > n else vectors, np.where(kept, values, 0)
 
 
-def axes_within(X: np.ndarray, span: np.ndarray, truncated: bool, centred: bool = True) -> Axes:
+def axes_within(
+    X: "np.ndarray | CentredSparse", span: np.ndarray, truncated: bool, centred: bool = True
+) -> Axes:
     """The principal axes among the directions of the orthonormal `span` (p, r)."""
     span = span.astype(X.dtype, copy=False)
     within = axes_by_products(X @ span, centred=centred)

@@ -37,7 +37,7 @@ def leading_axes(X: CentredSparse, centred: bool = True) -> Axes:
     return Axes(axes.basis[:, :LEADING_AXES].copy(), axes.spectrum[:LEADING_AXES], truncated=True)
 
 
-def ridge_slopes(X: CentredSparse, cross: np.ndarray, penalty: float) -> np.ndarray:
+def ridge_slopes(X: np.ndarray | CentredSparse, cross: np.ndarray, penalty: float) -> np.ndarray:
     """(p, K) (XᵀX + λI)⁻¹ XᵀY by conjugate gradients, where `cross` is XᵀY."""
     from scipy.sparse.linalg import LinearOperator, cg  # slow to import, and few runs need it
 

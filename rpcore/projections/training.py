@@ -94,6 +94,8 @@ class Training(Rows):
     Rows that are not `centred` keep their angles, and their axes pass through the origin.
     """
 
+    mean: np.ndarray
+
     def __init__(
         self,
         X: Matrix,

@@ -38,6 +38,14 @@ def test_a_large_one_scores_about_as_well_and_tells_of_its_axes(counts, as_datas
         assert scores[1] == pytest.approx(scores[0], abs=0.06), name
 
 
+def test_only_the_linear_learner_reads_all_features(counts, as_dataset, run, large):
+    table, choices = as_dataset(sparse.csr_array(counts[0]), counts[1]), {"methods": "none"}
+    assert not run(table, holdout=0.3, **choices).notes
+    assert (
+        "No reduction worked within" in run(table, holdout=0.3, learner="knn", **choices).notes[0]
+    )
+
+
 @pytest.mark.parametrize(
     "choices",
     [

@@ -108,8 +108,8 @@ class NeighbourSweep:
         except Exception as error:
             if name == _SHARED:
                 raise
-            is_known = isinstance(error, InputError)
-            self._failures.setdefault(name, error.message if is_known else repr(error))
+            why = error.message if isinstance(error, InputError) else repr(error)
+            self._failures.setdefault(name, why)
 
     def _finished(self) -> list[int]:
         needed = {_SHARED, *self.settings.methods} - set(self._failures)
