@@ -157,9 +157,9 @@ def _show_answers(model: AnyModel, answers: Answers, form: Form) -> None:
         if score.confusion is not None:
             show_table(score.confusion, "confusion", most=6)
     shares = [name for name in table if is_predictor and name.startswith("probability_")]
-    _show_corner(
-        table, column_config=dict.fromkeys(shares, st.column_config.NumberColumn(format="%.3f"))
-    )
+    thousandths = dict.fromkeys(shares, st.column_config.NumberColumn(format="%.3f"))
+    # Rounded too, since a screen reader and the clipboard get the values and not their format.
+    _show_corner(table.round(dict.fromkeys(shares, 3)), column_config=thousandths)
 
 
 def _in_brief(predictions: pd.DataFrame) -> str:
