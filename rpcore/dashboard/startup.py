@@ -1,5 +1,6 @@
 """What a server does as soon as it listens."""
 
+import gc
 import sys
 import threading
 import webbrowser
@@ -34,6 +35,7 @@ async def preparing_and_opening(app: st.App) -> AsyncIterator[None]:
 def _prepare() -> None:
     usual = sys.getswitchinterval()
     sys.setswitchinterval(_SHORT_TURN)
+    gc.disable()  # modules are no garbage, and searching them takes an eighth of this
     try:
         from rpcore.dashboard.showcase import first_screen
 
@@ -45,4 +47,5 @@ def _prepare() -> None:
 
             four_json(job.value)
     finally:
+        gc.enable()
         sys.setswitchinterval(usual)

@@ -1,6 +1,5 @@
 """The checks of one dimension: are the residuals as they should be, and do distances hold?"""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -85,7 +84,7 @@ def _against_chi_squared(ratios: np.ndarray, dimension: int) -> np.ndarray:
     return np.searchsorted(shares, _EXPECTED, side="right") / len(shares)
 
 
-def _pp_figure(result: Result, curves: dict[str, Iterable[np.ndarray]]) -> dict[str, Any]:
+def _pp_figure(result: Result, curves: dict[str, list[np.ndarray]]) -> dict[str, Any]:
     traces = [style.diagonal(0, 1)]
     for name, observed in curves.items():
         dims = result.outcomes[name].dims

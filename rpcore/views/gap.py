@@ -58,7 +58,8 @@ def find_gap(result: Result, verdict: Verdict, metric: str) -> Gap | None:
 
 def recommended_dimension(verdict: Verdict) -> int:
     """Of the method to use, or of the best one that has any."""
-    return next((s.dimension for s in (verdict.focus, *verdict.standings) if s.dimension), 0)
+    dims = verdict.focus.dimension, *(standing.dimension for standing in verdict.standings)
+    return next(filter(None, dims), 0)
 
 
 def opening_dimension(verdict: Verdict, gap: Gap | None) -> int:

@@ -71,7 +71,7 @@ def _lines(result: Result, gap: Gap, metric: str) -> Iterable[list[str]]:
     pca_reads, pca_scores = _pca_by_budget(result, metric)
     for dimension, (score, pca) in zip(gap.dims, gap.scores.T, strict=True):
         lines = [f"<b>{title} {score:z.2f}</b>", f"<b>PCA {pca:z.2f}</b>"]
-        reads, more = own.reads[own.place(dimension)], []
+        reads, more = int(own.reads[own.place(dimension)]), []
         if reads == dimension:
             more = [f"{counted(reads, 'number')} each"]
         else:

@@ -56,7 +56,8 @@ def _facts(result: Result) -> dict[str, tuple[str, bool]]:
     about, usual = result.about, defaults_for(result.task)
     facts = {"target": (f"predicting {about.target}" if about.target else "no target", True)}
     for choices in (result.settings, result.settings.preprocessing):
-        for name, declared in settings_of(type(choices)).items():
+        kind: type = type(choices)
+        for name, declared in settings_of(kind).items():
             value = getattr(choices, name)
             if declared.tasks is None or result.task in declared.tasks:
                 facts[name] = _in_words(declared, value), value == usual.get(name, declared.default)

@@ -34,7 +34,7 @@ def methods_paragraph(result: Result, verdict: Verdict) -> str:
 def _cited(result: Result, name: str) -> str:
     method, members = METHODS[name], result.outcomes[name].members
     details = [method.full_name and method.title, method.citation]
-    inside = ", ".join(filter(None, [*details, members > 1 and f"{members} members"]))
+    inside = ", ".join(filter(None, [*details, f"{members} members" if members > 1 else ""]))
     return (method.full_name or method.title) + (f" ({inside})" if inside else "")
 
 
