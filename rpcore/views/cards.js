@@ -249,7 +249,7 @@ class Legend {
       return { entry, button, score: add(line, "span", "rp-score"), reads: add(line, "span", "rp-reads") };
     });
     this.overlay.hidden = !overlay;
-    write(this.overlay, `Dash-dotted curves are another run: ${overlay}`);
+    write(this.overlay, `Dash-dotted curves are from the run “${overlay}”.`);
   }
 
   show(dimension, isDrawn) {
