@@ -1,5 +1,7 @@
 """The pages, and links between them. Their names are their routes, which are promises."""
 
+from typing import Any
+
 import streamlit as st
 
 from rpcore.dashboard import session
@@ -25,26 +27,32 @@ room. And text keeps its colour when selected: on a dark page, no accent is legi
 under white text."""
 
 
-def page(name: str) -> st.Page:
-    title, icon = PAGES[name]
-    path = ROOT / "pages" / f"{name}.py"
-    return st.Page(path, title=title, icon=icon, default=name == "compare")
+def current_page() -> st.Page:
+    """Compare is at the root and at its name: a link to the root has an empty path, which in a new
+    tab would mean the page that it stands on."""
+    root = _page("compare", url_path="root", default=True)
+    return st.navigation([root, *map(_page, PAGES)], position="hidden")
 
 
 def link(name: str, label: str | None = None, icon: str | None = None) -> None:
-    st.page_link(page(name), label=label, icon=icon, query_params=_address())
+    st.page_link(_page(name), label=label, icon=icon, query_params=_address())
 
 
 def go_to(name: str) -> None:
-    st.switch_page(page(name), query_params=_address())
+    st.switch_page(_page(name), query_params=_address())
 
 
-def show_menu() -> None:
+def show_menu(current: st.Page) -> None:
     """Streamlit's own menu leaves the workspace out of its links, so a new tab would lose it."""
     st.html(_STYLE)
     with st.container(horizontal=True, gap="xsmall"):
-        for name in PAGES:
-            link(name)
+        for page in map(_page, PAGES):
+            st.page_link(current if page.title == current.title else page, query_params=_address())
+
+
+def _page(name: str, **more: Any) -> st.Page:
+    title, icon = PAGES[name]
+    return st.Page(ROOT / "pages" / f"{name}.py", title=title, icon=icon, **more)
 
 
 def _address() -> dict[str, str]:

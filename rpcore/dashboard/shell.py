@@ -5,17 +5,17 @@ import streamlit as st
 from rpcore.dashboard import session
 from rpcore.dashboard.comparing import begin_with
 from rpcore.dashboard.launch import SHELL
-from rpcore.dashboard.navigation import PAGES, page, show_menu
+from rpcore.dashboard.navigation import PAGES, current_page, show_menu
 from rpcore.dashboard.showcase import first_screen
 from rpcore.dashboard.status import show_status
 
 # A file of our own: the browser would fetch a Material icon from Google.
 st.set_page_config("rpcore", str(SHELL.with_name("icon.svg")), layout="wide")
-current = st.navigation([page(name) for name in PAGES], position="hidden")
+current = current_page()
 workspace, is_new = session.enter()
 if is_new:
     begin_with(*first_screen())
 workspace.collect()
-show_menu()
+show_menu(current)
 show_status(workspace, follow_folds=current.title == PAGES["compare"][0])
 current.run()
