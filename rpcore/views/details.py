@@ -31,14 +31,14 @@ def confusion_chart(result: Result, method: str, needed: Collection[int]) -> Cha
         "zmin": 0,
         "colorscale": [[0, "#F3F5F8"], [1, colour]],
         "showscale": False,
-        "hovertemplate": "%{z} rows<extra></extra>",
+        "hovertemplate": "%{y} taken for %{x}: %{z} rows<extra></extra>",
         "xgap": 1,
         "ygap": 1,
     }
     if len(classes) <= _MOST_LABELLED:
         cells["texttemplate"] = "%{z}"
-    names = [style.plain(style.short(name)) for name in classes]
-    ticks = {"tickvals": list(range(len(names))), "ticktext": names, "showgrid": False}
+    names = {str(k): style.plain(style.short(name)) for k, name in enumerate(classes)}
+    ticks = {"labelalias": names, "dtick": -(-len(classes) // _MOST_LABELLED), "showgrid": False}
     x, y = style.axis("Predicted", **ticks), style.axis("Actual", autorange="reversed", **ticks)
     return Chart(
         _titled("Confusion matrix", method, dims),

@@ -55,7 +55,12 @@ def _spectrum(model: FittedModel, bands: np.ndarray) -> Chart:
     split = 1 - min(0.06 + 0.07 * len(others), 0.5)
     figure["layout"]["xaxis"]["domain"] = [0, split - 0.04]
     figure["layout"]["xaxis2"] = style.axis(
-        "Other columns", domain=[split, 1], tickvals=list(range(len(names))), ticktext=names
+        "Other columns",
+        domain=[split, 1],
+        tickvals=list(range(len(names))),
+        ticktext=names,
+        tickangle=-40,
+        ticklabeloverflow="allow",
     )
     return Chart("Which wavelengths and other columns matter", reading, figure)
 

@@ -23,8 +23,8 @@ METHOD_TABLE_READING = (
 )
 PAIR_TABLE_READING = "Paired tests on the same held-out rows, adjusted for their number."
 TRIED_TABLE_READING = (
-    "Each line is the pick of one preprocessing and learner, all on the same folds. The score to "
-    "expect allows for the whole search."
+    "Each line is one method's pick under one preprocessing and learner, all on the same folds. "
+    "The verdict's score to expect allows for the whole search."
 )
 _DIMENSION, _READS = "Dimension", "Numbers read per row"
 
