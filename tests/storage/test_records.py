@@ -24,7 +24,7 @@ from tests.storage.write_fixtures import new_rows
 FIXTURES = Path(__file__).parents[1] / "models" / "fixtures"
 MODELS, RUNS = sorted(FIXTURES.glob("*/*.model")), sorted(FIXTURES.glob("*/*.rpcore"))
 UNSTORED = {"chosen_columns"}
-FIXED = {"_NEGLIGIBLE"}
+FIXED = {"NEGLIGIBLE"}
 """Where the softmax stops telling small probabilities apart: part of the format, never tuned."""
 
 
