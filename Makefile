@@ -3,7 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 OLDEST := .venv/oldest
-BENCHES := $(addprefix bench-,accuracy verdict models reduction neighbours sparse)
+BENCHES := $(addprefix bench-,speed size waiting dashboard accuracy verdict models reduction \
+	neighbours sparse)
 # What leans most on the libraries, and runs in a minute or two.
 QUICK := tests/api tests/cli/test_commands.py tests/ensembles/test_conformance.py \
 	tests/storage/test_old_files.py tests/reading/formats
@@ -30,6 +31,7 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.waiting
 	$(BIN)/python -m benchmarks.dashboard
 
+bench-dashboard: .venv/dev
 $(BENCHES): .venv/app
 	$(BIN)/python -m benchmarks.$(@:bench-%=%) $(ARGS)
 
