@@ -1,7 +1,7 @@
 """What a search tries on a table."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,7 +41,8 @@ def preprocessings(dataset: Dataset, asked: Preprocessing) -> list[Preprocessing
     numeric = [name not in dataset.schema.levels for name in dataset.schema.features]
     X = dense(dataset.X[sample_rows(len(dataset.y), _SAMPLED_ROWS, 0)])[:, numeric]
     X = X[:, np.isfinite(X).any(axis=0)]
-    X, further = np.where(np.isnan(X), np.nanmedian(X, axis=0), X), []
+    X = np.where(np.isnan(X), np.nanmedian(X, axis=0), X)
+    further: list[dict[str, Any]] = []
     if not stays_sparse(dataset.X) and _is_spectrum(X, dataset, asked.window):
         further = [
             {"snv": True},
@@ -110,7 +111,7 @@ def _sweeps(dataset: Dataset, settings: Settings, plans: list[_Plan]) -> list[Se
     sweeps, steps = [], settings.preprocessing
     reads_others = steps.snv or steps.derivative or steps.library_size
     defaults = Settings()
-    members = {
+    members: dict[str, Any] = {
         key: n for key, n in _MEMBERS.items() if getattr(settings, key) == getattr(defaults, key)
     }
     for learner, names, dims in plans:
@@ -118,7 +119,11 @@ def _sweeps(dataset: Dataset, settings: Settings, plans: list[_Plan]) -> list[Se
         methods = [name for name in methods if not (METHODS[name].keeps_columns and reads_others)]
         if methods and dataset.task in learner_for(learner).tasks:
             dims = dims and tuple(min(d, dataset.X.shape[1]) for d in dims)
-            own = {"learner": learner, "methods": tuple(methods), "dims": settings.dims or dims}
+            own: dict[str, Any] = {
+                "learner": learner,
+                "methods": tuple(methods),
+                "dims": settings.dims or dims,
+            }
             sweeps.append(replace(settings, **own, **members, auto=False))
     return sweeps
 

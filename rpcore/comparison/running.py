@@ -173,12 +173,10 @@ def _beside(verdict: Verdict, cleaned: Result, again: Verdict, rows: int) -> tup
 
 def _with_selections(result: Result, verdict: Verdict) -> Result:
     """For the method that keeps columns, at the dimension that the verdict gives it."""
-    for own in (verdict.focus, *verdict.standings):
-        if METHODS[own.method].keeps_columns and own.dimension:
-            chosen = result.chosen_columns.get(own.method, [])
-            counts = Counter(
-                name for fold in chosen for name in dict.fromkeys(fold[: own.dimension])
-            )
+    for method, dimension in ((own.method, own.dimension) for own in verdict.standings):
+        if METHODS[method].keeps_columns and dimension:
+            chosen = result.chosen_columns[method]
+            counts = Counter(name for fold in chosen for name in dict.fromkeys(fold[:dimension]))
             shares = {name: count / len(chosen) for name, count in counts.most_common()}
-            return replace(result, selections=shares, selections_at=own.dimension)
+            return replace(result, selections=shares, selections_at=dimension)
     return result

@@ -112,7 +112,7 @@ def _one_map(
     maps = [fold.scatter for fold in folds if fold.scatter is not None]
     if len(maps) < len(folds):
         return None
-    parts, placed = [], np.concatenate([splits[0].rows, shown[0]])
+    parts, placed = list[np.ndarray](), np.concatenate([splits[0].rows, shown[0]])
     for Z, split, trained in zip(maps, splits, shown, strict=False):
         m = len(split.rows)
         _, own, theirs = np.intersect1d(trained, placed, return_indices=True)

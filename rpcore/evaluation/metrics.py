@@ -24,10 +24,12 @@ class Answers(NamedTuple):
     """(D, K, m)"""
 
     def at(self, dims: slice | np.ndarray) -> "Answers":
-        return Answers(*(part if part is None else part[dims] for part in self))
+        p = self.probabilities
+        return Answers(self.predicted[dims], None if p is None else p[dims])
 
     def of(self, rows: slice) -> "Answers":
-        return Answers(*(part if part is None else part[..., rows] for part in self))
+        p = self.probabilities
+        return Answers(self.predicted[..., rows], None if p is None else p[..., rows])
 
 
 @dataclass(frozen=True)

@@ -140,6 +140,9 @@ def _shuffled_inside(
     inside: np.ndarray, codes: np.ndarray, size: int, rng: np.random.Generator
 ) -> np.ndarray:
     if codes.max() + 1 >= _GROUPS_TO_FLIP:
-        return inside[:, None] * rng.choice(np.float32([-1, 1]), (codes.max() + 1, size, 1))[codes]
+        return (
+            inside[:, None]
+            * rng.choice(np.array([-1, 1], np.float32), (codes.max() + 1, size, 1))[codes]
+        )
     order = np.argsort(codes + rng.random((size, len(codes))), axis=1)
     return inside[order[:, np.argsort(np.argsort(codes, kind="stable"))].T]

@@ -1,19 +1,17 @@
 """Every method at every dimension on the same folds: hands out the tasks, gathers the outcomes."""
 
 import time
-from collections import defaultdict
-from collections.abc import Hashable
 from dataclasses import replace
-from queue import Empty, SimpleQueue
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rpcore.data.dataset import Dataset
 from rpcore.ensembles.engine import blocks
-from rpcore.errors import InputError, require
 from rpcore.evaluation import refusals, tasks
 from rpcore.evaluation.fold import Design, prepare
+from rpcore.evaluation.fold_queue import SHARED, FoldQueue, require_outcome
 from rpcore.evaluation.gathering import FoldOutcome, across_folds, mapped_splits
 from rpcore.evaluation.memory import folds_at_once
 from rpcore.evaluation.methods import METHODS
@@ -25,15 +23,12 @@ from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.shared_work import FoldFacts, about, facts_of, filled, joined, ranking_of
 from rpcore.evaluation.splits import deals_single_rows, describe_splits, is_ordered, make_splits
 from rpcore.execution.local import Executor
-from rpcore.execution.pace import Pace
 from rpcore.execution.watch import Watch
 from rpcore.seeds import derive
 from rpcore.threads import Cancelled, one_blas_thread
 
 _PAIRS = 2000
-_SHARED = "shared"
 _RANKING_FOLDS = 5
-_EACH_REPORTED = 10
 _KEPT_PROBABILITIES, _KEPT_ROWS = 10_000, 1000
 """At each dimension. More would only make a saved run large."""
 
@@ -65,9 +60,6 @@ class Sweep:
         self._design = Design(settings, self.metric, pairs, self._sampled(), calibrates, guards)
         self._ordered = test is None and is_ordered(dataset, settings)
         self._recipes = {n: METHODS[n].recipe(settings, dataset.kind) for n in settings.methods}
-        self._done: dict[int, dict[str, Any]] = defaultdict(dict)
-        self._failures: dict[str, str] = {}
-        self._events: SimpleQueue = SimpleQueue()
         self._refitted: PermutationTest | None = None
 
     def folds_at_once(self, workers: int) -> int:
@@ -79,24 +71,9 @@ class Sweep:
         at_once, table = self.folds_at_once(executor.workers), joined(self.dataset, self.test)
         self._groups = table.groups
         data = executor.submit(filled, replace(table, X=np.empty(0)), executor.share(table.X))
-        submitted = finished = reported = 0
-        pace = Pace(self._planned())
-        while finished < len(self.splits) and not watch.cancel.is_set():
-            if submitted < min(len(self.splits), finished + at_once):
-                self._submit(executor, data, submitted)
-                submitted += 1
-                continue  # a cluster takes a while over each fold, so look for a cancel
-            executor.check()
-            self._receive(pace)
-            if watch.progress:
-                watch.progress(pace.share)
-            if len(self._finished()) > finished:
-                finished = len(self._finished())
-                # Gathering takes longer with every fold, so of many only some are reported.
-                is_due = finished <= _EACH_REPORTED or finished >= 1.25 * reported
-                if watch.partial and is_due and finished < len(self.splits):
-                    reported = finished
-                    watch.partial(self._result())
+        members = {name: recipe.members for name, recipe in self._recipes.items()}
+        self._queue = FoldQueue(executor, len(self.splits), members)
+        self._queue.run(partial(self._submit, executor, data), at_once, watch, self._result)
         return self._result()
 
     def _sampled(self) -> float:
@@ -118,66 +95,31 @@ class Sweep:
             np.flatnonzero(rows <= n).tolist() if shuffles_affordable(n, self.dataset.kind) else []
         )
 
-    def _planned(self) -> dict[Hashable, int]:
-        work: dict[Hashable, int] = {(_SHARED, "whole"): 1}
-        for name, recipe in self._recipes.items():
-            work |= {(name, "members"): recipe.members, (name, "whole"): 1}
-        return {kind: units * len(self.splits) for kind, units in work.items()}
-
     def _submit(self, executor: Executor, data: Any, index: int) -> None:
-        def follow(future: Any, name: str, members: int = 0) -> None:
-            if not members:
-                future = executor.fetch(future)
-            future.add_done_callback(lambda done: self._events.put((done, index, name, members)))
-
+        follow = self._queue.follow
         fold = executor.submit(prepare, data, self.splits[index], self._design)
         wanted = index in self._smoothed(), index < _RANKING_FOLDS
-        follow(executor.submit(facts_of, fold, self.dataset.X.shape[1], *wanted), _SHARED)
+        follow(executor.submit(facts_of, fold, self.dataset.X.shape[1], *wanted), index, SHARED)
         # Long serial steps start first, so that other methods fill the workers beside them.
         for name, recipe in sorted(
             self._recipes.items(), key=lambda at: not (at[1].combiner.learns or at[1].reads_target)
         ):
-            if name in self._failures:
+            if name in self._queue.failures:
                 continue
             tally = None
             for members in blocks(recipe.members):
                 block = executor.submit(tasks.run_block, fold, name, members.start, members.stop)
-                follow(block, name, len(members))
+                follow(block, index, name, len(members))
                 tally = executor.submit(tasks.merge, fold, name, tally, block)
-            follow(executor.submit(tasks.finish, fold, name, tally), name)
-
-    def _receive(self, pace: Pace) -> None:
-        """Take in one finished task, if any comes soon."""
-        try:
-            future, index, name, members = self._events.get(timeout=0.1)
-        except Empty:
-            return
-        pace.record((name, "members" if members else "whole"), members or 1)
-        if members:
-            return
-        try:
-            self._done[index][name] = future.result()
-        except Exception as error:
-            if name == _SHARED:
-                raise
-            self._failures.setdefault(
-                name,
-                error.message
-                if isinstance(error, InputError)
-                else f"{type(error).__name__}: {error}",
-            )
-
-    def _finished(self) -> list[int]:
-        needed = {_SHARED, *self.settings.methods} - set(self._failures)
-        return sorted(index for index, done in self._done.items() if needed <= set(done))
+            follow(executor.submit(tasks.finish, fold, name, tally), index, name)
 
     def _result(self) -> Result:
-        finished = self._finished()
-        if not finished and _SHARED in self._done[0] and len(self._done[0]) > 1:
+        finished = self._queue.finished()
+        if not finished and SHARED in self._queue.done[0] and len(self._queue.done[0]) > 1:
             finished = [0]
         if not finished:
             raise Cancelled
-        facts: list[FoldFacts] = [self._done[index][_SHARED] for index in finished]
+        facts: list[FoldFacts] = self._queue.of(SHARED, finished)
         splits = tuple(own.held for own in facts)
         outcomes, failures = self._outcomes(finished, facts)
         starts = np.cumsum([0, *(len(split.rows) for split in splits)])
@@ -204,7 +146,10 @@ class Sweep:
             ranking=ranking_of(facts, self.dataset.schema.features),
             chosen_columns={
                 name: [
-                    [self.dataset.schema.features[at] for at in self._done[index][name].columns]
+                    [
+                        self.dataset.schema.features[at]
+                        for at in self._queue.done[index][name].columns
+                    ]
                     for index in finished
                 ]
                 for name in outcomes
@@ -217,17 +162,16 @@ class Sweep:
     def _outcomes(
         self, finished: list[int], facts: list[FoldFacts]
     ) -> tuple[dict[str, Outcome], dict[str, str]]:
-        outcomes, failures = {}, dict(self._failures)
-        rows = [own.held for own in facts], [own.shown for own in facts]
+        outcomes, failures = {}, dict(self._queue.failures)
+        splits, shown = [own.held for own in facts], [own.shown for own in facts]
         for name in self.settings.methods:
-            if name not in self._done[finished[0]]:
+            if name not in self._queue.done[finished[0]]:
                 failures.setdefault(name, "The run was cancelled before it finished a fold.")
             if name not in failures:
-                folds: list[FoldOutcome] = [self._done[index][name] for index in finished]
+                folds: list[FoldOutcome] = self._queue.of(name, finished)
                 scoring = METRICS[self.metric], self._y, self.dataset.kind
-                outcomes[name] = across_folds(folds, *rows, *scoring)
-        reasons = " ".join(f"{METHODS[name].title}: {why}" for name, why in failures.items())
-        require(outcomes, f"No method gave a result. {reasons}")
+                outcomes[name] = across_folds(folds, splits, shown, *scoring)
+        require_outcome(outcomes, failures)
         return outcomes, failures
 
     def _refitted_test(self, finished: list[int]) -> PermutationTest | None:
@@ -236,7 +180,7 @@ class Sweep:
             with one_blas_thread():
                 self._refitted = refitted_test(
                     [self.splits[index] for index in wanted],
-                    [self._done[index][_SHARED].smoothers for index in wanted],
+                    [self._queue.done[index][SHARED].smoothers for index in wanted],
                     self._y,
                     self.dataset.kind,
                     self._groups,

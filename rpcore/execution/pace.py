@@ -3,12 +3,13 @@
 import time
 from collections import Counter
 from collections.abc import Hashable, Mapping
+from typing import Any
 
 
 class Pace:
     """The time between two finished tasks is charged to the later one, wherever it ran."""
 
-    def __init__(self, planned: Mapping[Hashable, int]) -> None:
+    def __init__(self, planned: Mapping[Any, int]) -> None:
         """`planned` has the units of work of each kind, such as the members of one method."""
         self._planned, self._units = planned, Counter[Hashable]()
         self._seconds = dict.fromkeys(planned, 0.0)

@@ -78,7 +78,7 @@ def nested_ridge(X: np.ndarray, Y: np.ndarray, penalty: float, sizes: Sequence[i
     return slopes.reshape(m, len(sizes), -1).swapaxes(0, 1)
 
 
-def reciprocal(values: np.ndarray) -> np.ndarray:
+def reciprocal(values: np.ndarray | np.floating) -> np.ndarray:
     """1 / values, and 0 where they are 0."""
     return 1 / np.where(values > 0, values, np.inf)
 

@@ -1,7 +1,6 @@
 """From a result to its verdict: test against guessing, pick a candidate, and say so."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -164,8 +163,9 @@ def _as_recommended(standing: Standing, own: Candidate | None) -> Standing:
     """The recommended method stands where it is recommended, so that no table contradicts that."""
     if own is None or own.method != standing.method:
         return standing
-    figures = {"reads": own.numbers_read, "at_dimension": own.pooled, "score": own.score}
-    return replace(standing, dimension=own.dimension, **figures)
+    return Standing(
+        own.method, own.dimension, own.numbers_read, own.pooled, own.score, standing.error
+    )
 
 
 def _winner(pairs: Sequence[Pair]) -> str | None:

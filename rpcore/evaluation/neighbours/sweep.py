@@ -2,14 +2,15 @@
 
 import time
 from dataclasses import replace
-from queue import Empty, SimpleQueue
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rpcore.data.dataset import Dataset
-from rpcore.errors import InputError, require
+from rpcore.errors import require
 from rpcore.evaluation import refusals
+from rpcore.evaluation.fold_queue import SHARED, FoldQueue, require_outcome
 from rpcore.evaluation.gathering import across_folds, mapped_splits
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS, headline_metric
@@ -21,7 +22,6 @@ from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.shared_work import about, filled, joined
 from rpcore.evaluation.splits import deals_single_rows, describe_splits, is_ordered, make_splits
 from rpcore.execution.local import Executor
-from rpcore.execution.pace import Pace
 from rpcore.execution.watch import Watch
 from rpcore.mentions import mention
 from rpcore.projections.krylov import LEADING_AXES
@@ -29,7 +29,6 @@ from rpcore.projections.sparse import stays_sparse
 from rpcore.threads import Cancelled
 
 _PAIRS = 2000
-_SHARED = "shared"
 _CELLS_AT_ONCE = 2**24
 """Folds overlap while their tables together have no more cells."""
 
@@ -56,9 +55,6 @@ class NeighbourSweep:
         self.splits = with_sampled_queries(dataset, whole, settings)
         self.dims = dimensions_for(dataset, settings, whole)
         self._held = sum(len(split.test) for split in whole)
-        self._done: list[dict[str, Any]] = [{} for _ in whole]
-        self._failures: dict[str, str] = {}
-        self._events: SimpleQueue = SimpleQueue()
 
     def run(self, executor: Executor, watch: Watch) -> Result:
         """If cancelled, the folds that finished; `Cancelled` if none did."""
@@ -66,60 +62,24 @@ class NeighbourSweep:
         X, count = self._table.X, len(self.splits)
         data = executor.submit(filled, replace(self._table, X=np.empty(0)), executor.share(X))
         at_once = int(np.clip(_CELLS_AT_ONCE // np.prod(X.shape), 1, executor.workers + 1))
-        pace = Pace(dict.fromkeys([_SHARED, *self.settings.methods], count))
-        submitted = finished = 0
-        while finished < count and not watch.cancel.is_set():
-            if submitted < min(count, finished + at_once):
-                self._submit(executor, data, submitted)
-                submitted += 1
-                continue
-            executor.check()
-            self._receive(pace)
-            if watch.progress:
-                watch.progress(pace.share)
-            if len(self._finished()) > finished:
-                finished = len(self._finished())
-                if watch.partial and finished < count:
-                    watch.partial(self._result())
+        self._queue = FoldQueue(executor, count, dict.fromkeys(self.settings.methods, 0))
+        self._queue.run(partial(self._submit, executor, data), at_once, watch, self._result)
         return self._result()
 
     def _submit(self, executor: Executor, data: Any, index: int) -> None:
-        def follow(future: Any, name: str) -> None:
-            executor.fetch(future).add_done_callback(
-                lambda own: self._events.put((own, index, name))
-            )
-
+        follow = self._queue.follow
         pairs = -(-_PAIRS // len(self.splits))
         fold = executor.submit(tasks.prepare, data, self.splits[index], self.settings, pairs)
-        follow(executor.submit(tasks.held_out, fold), _SHARED)
+        follow(executor.submit(tasks.held_out, fold), index, SHARED)
         for name in self.settings.methods:
-            if name not in self._failures:
-                follow(executor.submit(tasks.score, fold, name, self.dims), name)
-
-    def _receive(self, pace: Pace) -> None:
-        """Take in one finished task, if any comes soon."""
-        try:
-            future, index, name = self._events.get(timeout=0.1)
-        except Empty:
-            return
-        pace.record(name, 1)
-        try:
-            self._done[index][name] = future.result()
-        except Exception as error:
-            if name == _SHARED:
-                raise
-            why = error.message if isinstance(error, InputError) else repr(error)
-            self._failures.setdefault(name, why)
-
-    def _finished(self) -> list[int]:
-        needed = {_SHARED, *self.settings.methods} - set(self._failures)
-        return [index for index, done in enumerate(self._done) if needed <= set(done)]
+            if name not in self._queue.failures:
+                follow(executor.submit(tasks.score, fold, name, self.dims), index, name)
 
     def _result(self) -> Result:
-        if not (finished := self._finished()):
+        if not (finished := self._queue.finished()):
             raise Cancelled
         dataset, settings, test = self.dataset, self.settings, self.test
-        splits = tuple(self._done[index][_SHARED] for index in finished)
+        splits = tuple(self._queue.of(SHARED, finished))
         independent = deals_single_rows(dataset, settings, test)
         return Result(
             about=about(dataset, test),
@@ -131,7 +91,7 @@ class NeighbourSweep:
             splits=splits,
             planned_splits=len(self.splits),
             outcomes=self._outcomes(finished, splits),
-            failures=dict(self._failures),
+            failures=dict(self._queue.failures),
             scatter_rows=np.concatenate([split.rows for split in splits[: mapped_splits(splits)]]),
             groups=None if independent else self._table.groups,
             ordered=test is None and is_ordered(dataset, settings),
@@ -144,12 +104,11 @@ class NeighbourSweep:
         anchors = [rows[tasks.anchors(len(rows))] for rows in trained]
         scoring = METRICS[self.metric], self._table.y, self.dataset.kind
         outcomes = {
-            name: across_folds([self._done[at][name] for at in finished], splits, anchors, *scoring)
+            name: across_folds(self._queue.of(name, finished), splits, anchors, *scoring)
             for name in self.settings.methods
-            if name not in self._failures
+            if name not in self._queue.failures
         }
-        reasons = " ".join(f"{METHODS[name].title}: {why}" for name, why in self._failures.items())
-        require(outcomes, f"No method gave a result. {reasons}")
+        require_outcome(outcomes, self._queue.failures)
         return outcomes
 
     def _on_sampling(self) -> str:

@@ -72,7 +72,8 @@ def _dense(name: str, values: np.ndarray) -> np.ndarray:
 def _sparse(name: str, values: Any) -> Any:
     from scipy.sparse import csr_array
 
-    check_entries(name, *values.shape, values.nnz)
+    rows, columns = values.shape
+    check_entries(name, rows, columns, values.nnz)
     if hasattr(values, "check_format"):  # scipy's own loops trust the stored positions
         with refusing_damage(name, "sparse matrix"):
             values.check_format()

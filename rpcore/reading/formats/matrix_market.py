@@ -27,7 +27,7 @@ def recognises(source: InputFile) -> bool:
 
 
 def read(source: InputFile, options: ReadOptions) -> Table:
-    name, file, notes = source.name, source, []
+    name, file, notes = source.name, source, list[str]()
     if matrices := _matrices(source):
         chosen, notes = choose_matrix(name, list(matrices), options.matrix)
         file = matrices[chosen]

@@ -31,8 +31,8 @@ def write_rows(
     # Names and zero-padded codes are read as text, which keeps their spelling.
     spelled = np.arange(width) == 0
     for column in {*range(min(10, width)), width - 1}:
-        cells = [row[column] for row in sample]
-        spelled[column] |= any(map(VERBATIM.fullmatch, cells)) or is_word(cells[-1])
+        texts = [row[column] for row in sample]
+        spelled[column] |= any(map(VERBATIM.fullmatch, texts)) or is_word(texts[-1])
     plain = np.setdiff1d(np.arange(len(rows)), wordy)
     step = max(1, _BLOCK_CELLS // width)
     for start in range(0, len(plain), step):
@@ -45,8 +45,8 @@ def _write_block(
 ) -> None:
     width = len(spelled)
     cells = _split(records, separator, width)
-    values, is_text = _numbers(cells, np.tile(spelled, len(rows)), writer.decimal)
-    values, is_text = values.reshape(-1, width), is_text.reshape(-1, width).any(axis=0)
+    values, texts = _numbers(cells, np.tile(spelled, len(rows)), writer.decimal)
+    values, is_text = values.reshape(-1, width), texts.reshape(-1, width).any(axis=0)
     writer.write_numbers(rows, np.arange(width), values)
     # Without a number beside them, NA or None may be categories.
     largest = np.fmax.reduce(np.abs(values))

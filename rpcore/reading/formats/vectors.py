@@ -98,7 +98,7 @@ def with_spelled_vectors(table: Table, wanted: str | None) -> Table:
 def _are_features(table: Table, vectors: Vectors, wanted: str | None) -> bool:
     if vectors.name == wanted:
         return vectors.width > 0
-    numeric = np.count_nonzero((table.body[:100].kinds() == NUMBER).any(axis=0))
+    numeric = int(np.count_nonzero((table.body[:100].kinds() == NUMBER).any(axis=0)))
     return vectors.width > max(1, numeric) and (vectors.is_regular or numeric <= 1)
 
 
@@ -138,4 +138,4 @@ def _spelled(table: Table, name: str, cells: Cells) -> Vectors:
                 "Mend or remove that row."
             ) from None
 
-    return Vectors(name, lengths, lambda: np.concatenate(list(map(parsed, rows, texts))))
+    return Vectors(name, lengths, lambda: np.concatenate(list(map(parsed, rows.tolist(), texts))))
