@@ -99,7 +99,8 @@ class _Trying:
         with one_blas_thread():
             candidates = Candidates(self.results)
         everyone = candidates.where()
-        at = candidates.best(everyone) if best else preferred(candidates, everyone)
+        top = candidates.best(everyone)
+        at = top if best else preferred(candidates, candidates.level(top, everyone))
         return self.results[candidates.points[at].sweep]
 
     def like(self, result: Result) -> Result:

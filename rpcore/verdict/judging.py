@@ -29,12 +29,16 @@ def judge(result: Result, others: Sequence[Result] = ()) -> Verdict:
         return _Judge(Candidates([result, *others])).verdict()
 
 
-def preferred(candidates: Candidates, among: np.ndarray) -> int:
-    """The candidate that the settings ask for: the best, or the leanest that is level with it."""
-    best = candidates.best(among)
-    if candidates.results[0].settings.prefer == "accurate":
-        return best
-    return candidates.leanest(candidates.level(best, among))
+def preferred(candidates: Candidates, level: np.ndarray) -> int:
+    """Of the candidates that are level with the best, the one that the settings ask for.
+
+    For accuracy that is the average, if it is among them: a lead within the error is mostly luck,
+    and an average of strong predictors is the steadier on new rows.
+    """
+    if candidates.results[0].settings.prefer != "accurate":
+        return candidates.leanest(level)
+    averages = np.intersect1d(level, candidates.where("average"))
+    return candidates.best(averages if averages.size else level)
 
 
 class _Judge:
@@ -85,9 +89,9 @@ class _Judge:
 
     def _recommendation(self) -> Candidate:
         own = self.all
+        picked = preferred(own, self.level)
         if self.result.settings.prefer == "accurate":
-            return self._candidate(own.best(self.level), self.ceiling)
-        picked = own.leanest(self.level)
+            return self._candidate(picked, self.ceiling)
         merit = own.expected(picked, self.everyone, own.margin(self.top), self.overlap)
         return self._candidate(picked, merit)
 

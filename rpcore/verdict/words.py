@@ -19,7 +19,7 @@ def how_it_is_judged(result: Result) -> str:
     by_folds = result.is_older and not (result.independent_rows or result.ordered)
     unit = "the fold" if by_folds else "the row, or the group,"
     choice = (
-        "has the best score"
+        "has the best score, or is an average of predictors that is level with that"
         if result.settings.prefer == "accurate"
         else "reads fewest numbers among the candidates that trail the best by at most one "
         "standard error and a tenth of its gain over guessing"

@@ -37,10 +37,11 @@ def test_it_shows_its_progress_and_what_it_tried(searched):
     assert "at equal budget" in verdict.sentences[0]
 
 
-def test_preferring_accuracy_takes_the_best_score_tried(table, judged):
+def test_preferring_accuracy_takes_the_best_score_tried_or_a_level_average(table, judged):
     verdict = judged(table(), auto=True, prefer="accurate", folds=3, dims="1-3").verdict
-    assert verdict.recommendation.pooled == pytest.approx(max(t.pooled for t in verdict.tried))
-    assert verdict.recommendation.score < verdict.recommendation.pooled
+    own, top = verdict.recommendation, max(trial.pooled for trial in verdict.tried)
+    assert own.pooled == pytest.approx(top, abs=0.05 * (own.method == "average") + 1e-9)
+    assert own.score < top
 
 
 def test_noise_is_not_searched_into_a_signal(as_dataset, judged):

@@ -130,7 +130,7 @@ def test_a_target_that_looks_like_a_feature_can_be_given_up(user):
 
 
 def test_a_matrix_market_set_is_uploaded_together_and_stays_sparse(user):
-    counts, matrix = sparse.random_array((50, 30), density=0.2, rng=0), io.BytesIO()
+    counts, matrix = sparse.random_array((50, 30), density=0.2, random_state=0), io.BytesIO()
     mmwrite(matrix, counts)
     parts = {
         "matrix.mtx": matrix.getvalue(),

@@ -23,9 +23,13 @@ def scored(table, run):
         y = result.y[result.held_rows]
         shared = rng.permutation(len(y))
         for name, values in accuracies.items():
-            dims = np.arange(1, len(values) + 1) * (name != "none")
+            dims = np.arange(1, len(values) + 1) * (name not in ("none", "average"))
             members = {"rpe": 100, "rtdr": 10}.get(name, 1)
-            reads = {"none": dims + 30, "pca-budget": np.minimum(10 * dims, 30)}
+            reads = {
+                "none": dims + 30,
+                "average": dims + 30,
+                "pca-budget": np.minimum(10 * dims, 30),
+            }
             luck = rng.permutation(len(y)) if name in apart else shared
             is_right = luck < np.round(np.array(values)[:, None] * len(y))
             outcomes[name] = replace(

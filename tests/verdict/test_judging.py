@@ -34,6 +34,12 @@ def test_the_leanest_within_a_standard_error_is_recommended_whatever_its_method(
     assert picked(judge(scored(scores, prefer="accurate"))) == ("pca", 3)
 
 
+@pytest.mark.parametrize(("average", "method"), [(0.89, "average"), (0.85, "pca")])
+def test_for_accuracy_an_average_is_put_forward_if_it_is_level(scored, average, method):
+    verdict = judge(scored({"pca": [0.9], "average": [average]}, prefer="accurate"))
+    assert verdict.recommendation.method == method
+
+
 def test_a_far_leaner_candidate_that_just_misses_is_named(scored):
     verdict = judge(scored({"pca": [0.6, 0.7, 0.9], "pls": [0.87]}))
     assert picked(verdict) == ("pca", 3)
