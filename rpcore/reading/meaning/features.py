@@ -152,5 +152,5 @@ def _account_for_gaps(
         account.warnings.append(
             f"Text in numeric columns counts as missing, in {counted(len(odd), 'cell')}: "
             f"{listed(odd, show)}. Put numbers there if you have them. If they are categories, "
-            f"set {mention('categorical')}."
+            f"read the training table with {mention('categorical')}."
         )
