@@ -64,7 +64,7 @@ def measure(name: str, rounds: int, folder: Path, release: Path) -> bool:
     work = WAITS[name]
     table, sides = write_table(folder / "table.csv", *work.table()), (release, ROOT)
     for code in sides:  # fills the caches of bytecode and of Numba
-        compare(table, *work.flags, "--dims=1", "--rpe-members=1", "--folds=2", code=code)
+        compare(table, *work.flags, "--rpe-members=1", "--rtdr-members=2", code=code)
     # The two sides take turns, so that a machine whose speed drifts treats them alike.
     times = [[compare(table, *work.flags, code=c).seconds for c in sides] for _ in range(rounds)]
     before, now = np.median(times, axis=0)
