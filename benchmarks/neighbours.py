@@ -1,6 +1,6 @@
 """The whole curve of recall, against a projection and a brute-force search at each dimension.
 
-python benchmarks/neighbours.py [--rows 20000] [--holdout 0.1] [--distance cosine] [--every 4]
+python -m benchmarks.neighbours [--rows 20000] [--holdout 0.1] [--distance cosine] [--every 4]
 
 Both use all cores, the same rows and the same queries. To save time, scikit-learn searches at only
 every few dimensions, and each of those stands for the ones around it.

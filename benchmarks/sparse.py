@@ -1,6 +1,6 @@
 """The default methods on a large sparse table of counts: time and peak memory.
 
-python benchmarks/sparse.py [--rows 20000] [--features 60000] [--no-target]
+python -m benchmarks.sparse [--rows 20000] [--features 60000] [--no-target]
 """
 
 import argparse
