@@ -149,7 +149,8 @@ def _inner_splits(training: Training) -> list[InnerSplit]:
     rarest = np.unique(y, return_counts=True)[1].min()
     needed = max(_HELD_ROWS * parts / len(y), _HELD_OF_A_CLASS * parts / rarest * are_uneven(y))
     masks = (part_of == part for part in range(min(_MOST_SPLITS, max(1, round(needed)))))
-    splits = [InnerSplit(training, held) for held in masks]
+    whole = training.twin()
+    splits = [InnerSplit(whole, held) for held in masks]
     return [split for split in splits if _is_usable(split, training)]
 
 

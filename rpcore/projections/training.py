@@ -1,6 +1,7 @@
 """The training rows of one fold, and what is computed once from them for all members."""
 
 from collections.abc import Callable
+from copy import copy
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
@@ -227,6 +228,13 @@ class Training(Rows):
         if compute not in self._shared:
             self._shared.setdefault(compute, compute(self))
         return self._shared[compute]
+
+    def twin(self) -> "Training":
+        """The same arrays, for a `shared` value to hold. Holding `self` would make a cycle, and
+        finished folds would stay in memory until the garbage collector came by."""
+        twin = copy(self)
+        twin._shared = {}
+        return twin
 
     def deal(self, folds: int) -> np.ndarray:
         strata = self.kind.strata(self.y)

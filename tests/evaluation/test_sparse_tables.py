@@ -1,8 +1,11 @@
+import gc
+
 import numpy as np
 import pytest
 from scipy import sparse
 
 from rpcore.errors import InputError
+from rpcore.projections.training import Training
 from rpcore.verdict.pooling import pooled
 
 METHODS = "pca,rpe,rtdr,pls,distilled,panel,rpe-targeted,none"
@@ -58,3 +61,21 @@ def test_only_the_linear_learner_reads_all_features(counts, as_dataset, run, lar
 def test_what_cannot_run_sparse_is_refused(counts, as_dataset, run, large, choices):
     with pytest.raises(InputError, match="sparse table"):
         run(as_dataset(sparse.csr_array(counts[0]), counts[1]), **choices)
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_finished_folds_are_freed_without_the_garbage_collector(
+    counts, as_dataset, run, large, form
+):
+    def alive():
+        return sum(isinstance(own, Training) for own in gc.get_objects())
+
+    gc.collect()
+    before = alive()
+    gc.disable()
+    try:
+        run(as_dataset(form(counts[0]), counts[1]), methods=METHODS, dims="2,5")
+        after = alive()
+    finally:
+        gc.enable()
+    assert after == before
