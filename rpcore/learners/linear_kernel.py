@@ -9,7 +9,7 @@ import numpy as np
 from rpcore.learners.nesting import NEGLIGIBLE
 from rpcore.projections.kernels import kernel
 
-_ONE, _LOG2_E, _FLOOR = np.float32(1), np.float32(np.log2(np.e)), np.float32(NEGLIGIBLE)
+_ONE, _LOG2_E, _FLOOR = np.float32(1), np.float32(1 / np.log(2)), np.float32(NEGLIGIBLE)
 _TERMS = tuple(np.float32(np.log(2) / term) for term in range(6, 0, -1))
 
 

@@ -1,4 +1,5 @@
 import gc
+import threading
 
 import numpy as np
 import pytest
@@ -71,11 +72,13 @@ def test_finished_folds_are_freed_without_the_garbage_collector(
         return sum(isinstance(own, Training) for own in gc.get_objects())
 
     gc.collect()
-    before = alive()
+    before, threads = alive(), set(threading.enumerate())
     gc.disable()
     try:
         run(as_dataset(form(counts[0]), counts[1]), methods=METHODS, dims="2,5")
+        for thread in set(threading.enumerate()) - threads:  # a worker may still hold its last task
+            thread.join(30)
         after = alive()
     finally:
         gc.enable()
-    assert after == before
+    assert after <= before
