@@ -1,6 +1,6 @@
 """What in a table can make a verdict wrong: wild values, rows that drift, groups on both sides."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -75,13 +75,6 @@ def on_outliers(dataset: Dataset, outliers: Outliers, without: str) -> Caution:
     )
     cure = listed([mention("exclude", name) for name in names], str, 5).replace(", ", " ")
     return Caution(f"{text} To leave {them} out, set {cure}.", "exclude", names)
-
-
-def without_rows(dataset: Dataset, rows: tuple[int, ...]) -> Dataset:
-    kept = np.delete(np.arange(len(dataset.y)), rows)
-    by_row = {name: getattr(dataset, name) for name in ("X", "y", "groups", "order")}
-    parts = {name: own[kept] for name, own in by_row.items() if own is not None}
-    return replace(dataset, **parts, sample_names=None, replicates=None, row_numbers=None)
 
 
 def on_drift(dataset: Dataset) -> list[Caution]:

@@ -108,8 +108,7 @@ def _for_accuracy(dataset: Dataset, learner: object) -> list[_Plan]:
 
 def _sweeps(dataset: Dataset, settings: Settings, plans: list[_Plan]) -> list[Settings]:
     """Methods, dimensions and members that the user named bound the search."""
-    sweeps, steps = [], settings.preprocessing
-    reads_others = steps.snv or steps.derivative or steps.library_size
+    sweeps, reads_others = [], settings.preprocessing.mixes_columns
     defaults = Settings()
     members: dict[str, Any] = {
         key: n for key, n in _MEMBERS.items() if getattr(settings, key) == getattr(defaults, key)

@@ -8,10 +8,13 @@ from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 
+import numpy as np
+
 from rpcore import __version__
 from rpcore.comparison import cautions
 from rpcore.comparison.search import Sweeper, search
 from rpcore.data.dataset import Dataset
+from rpcore.data.exclusion import only_rows
 from rpcore.errors import InputError
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.neighbours.sweep import NeighbourSweep
@@ -26,7 +29,7 @@ from rpcore.threads import Cancelled
 from rpcore.verdict import words
 from rpcore.verdict.judging import judge
 from rpcore.verdict.pooling import pooled
-from rpcore.verdict.verdict import Run, Verdict
+from rpcore.verdict.verdict import Candidate, Run, Verdict
 
 
 def run_comparison(
@@ -118,7 +121,7 @@ def _with_target(
             result = replace(result, regrouped=_regrouped(dataset, result, verdict, sweep, aside))
     if outliers.rows and result.is_whole:
         with suppress(Cancelled, InputError):
-            table = cautions.without_rows(dataset, outliers.rows)
+            table = only_rows(dataset, np.delete(np.arange(len(dataset.y)), outliers.rows))
             cleaned = sweep(_likeliest(result, verdict), aside, table)
             if cleaned.is_whole:
                 verdict, without = _beside(verdict, cleaned, judge(cleaned), len(outliers.rows))
@@ -136,9 +139,7 @@ def _regrouped(
     """Score the recommendation again the other way, to show what related rows are worth."""
     was_grouped, own = dataset.groups is not None, verdict.focus
     other = replace(dataset, groups=None if was_grouped else dataset.replicates)
-    dims = (own.dimension,) if own.dimension else None
-    settings = replace(result.settings, methods=(own.method,), dims=dims, metric=result.metric)
-    again = sweep(settings, watch, other)
+    again = sweep(_alone(result, own), watch, other)
     if not again.is_whole:
         return None
     scores = [own.pooled, float(pooled(again, again.outcomes[own.method], again.metric)[0])]
@@ -149,12 +150,16 @@ def _regrouped(
 
 def _likeliest(result: Result, verdict: Verdict) -> Settings:
     """The recommendation alone or, if wild rows may have hidden the signal, the quick methods."""
-    settings = replace(result.settings, metric=result.metric)
-    if own := verdict.recommendation:
-        dims = (own.dimension,) if own.dimension else None
-        return replace(settings, methods=(own.method,), dims=dims)
+    if verdict.recommendation:
+        return _alone(result, verdict.recommendation)
     quick = [name for name, outcome in result.outcomes.items() if outcome.members == 1]
-    return replace(settings, methods=tuple(quick or result.outcomes))
+    return replace(result.settings, methods=tuple(quick or result.outcomes), metric=result.metric)
+
+
+def _alone(result: Result, own: Candidate) -> Settings:
+    """The settings that score one candidate as the result did."""
+    dims = (own.dimension,) if own.dimension else None
+    return replace(result.settings, methods=(own.method,), dims=dims, metric=result.metric)
 
 
 def _beside(verdict: Verdict, cleaned: Result, again: Verdict, rows: int) -> tuple[Verdict, str]:

@@ -73,11 +73,13 @@ def without_samples(dataset: Dataset, texts: Sequence[str]) -> Dataset:
     """A dataset that came ready, less the samples that `texts` stand for."""
     if not texts:
         return dataset
-    numbers = (
-        np.arange(1, len(dataset.y) + 1) if dataset.row_numbers is None else dataset.row_numbers
-    )
-    names = None if dataset.sample_names is None else np.array(dataset.sample_names, dtype=object)
-    rows, note = Register(dataset.name, dataset.row_noun, numbers, names).without(texts)
+    rows, note = _register_of(dataset).without(texts)
+    return replace(only_rows(dataset, rows), notes=(*dataset.notes, note))
+
+
+def only_rows(dataset: Dataset, rows: np.ndarray) -> Dataset:
+    """These rows, which keep their names and their places in the file."""
+    register = _register_of(dataset)
 
     def kept(values: np.ndarray | None) -> np.ndarray | None:
         return None if values is None else values[rows]
@@ -89,7 +91,14 @@ def without_samples(dataset: Dataset, texts: Sequence[str]) -> Dataset:
         groups=kept(dataset.groups),
         order=kept(dataset.order),
         replicates=kept(dataset.replicates),
-        sample_names=None if names is None else tuple(names[rows]),
-        row_numbers=numbers[rows],
-        notes=(*dataset.notes, note),
+        sample_names=None if register.names is None else tuple(register.names[rows]),
+        row_numbers=register.numbers[rows],
     )
+
+
+def _register_of(dataset: Dataset) -> Register:
+    numbers = (
+        np.arange(1, len(dataset.y) + 1) if dataset.row_numbers is None else dataset.row_numbers
+    )
+    names = None if dataset.sample_names is None else np.array(dataset.sample_names, dtype=object)
+    return Register(dataset.name, dataset.row_noun, numbers, names)

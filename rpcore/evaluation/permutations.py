@@ -14,6 +14,7 @@ from rpcore.projections.training import Rows, Training
 from rpcore.targets import TargetKind
 from rpcore.threads import checkpoint
 
+STATISTIC = "Correlation of held-out predictions with the target"
 MOST_SHUFFLES, FEWEST_SHUFFLES = 999, 199
 _COMPONENTS = (1, 2, 4, 8, 16)
 _PENALTIES = (100, 1, 1e-2, 1e-4)
@@ -75,7 +76,7 @@ def refitted_test(
         best.append((products / np.sqrt(np.maximum(squares, 1e-30))).max(axis=0))
     observed, *null = np.concatenate(best).tolist()
     return PermutationTest(
-        "Correlation of held-out predictions with the target",
+        STATISTIC,
         observed,
         np.array(null),
         share_reaching(np.array(null), observed),

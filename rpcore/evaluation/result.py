@@ -133,6 +133,11 @@ class Result:
         return sorted({int(d) for outcome in self.outcomes.values() for d in outcome.dims if d})
 
     @property
+    def is_crossed(self) -> bool:
+        """Whether two rows can each be predicted from the other, in different splits."""
+        return len(self.splits) > 1 and not self.ordered
+
+    @property
     def is_whole(self) -> bool:
         return len(self.splits) == self.planned_splits
 

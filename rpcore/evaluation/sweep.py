@@ -60,6 +60,7 @@ class Sweep:
         self._design = Design(settings, self.metric, pairs, self._sampled(), calibrates, guards)
         self._ordered = test is None and is_ordered(dataset, settings)
         self._recipes = {n: METHODS[n].recipe(settings, dataset.kind) for n in settings.methods}
+        self._smoothed = self._splits_to_smooth()
         self._refitted: PermutationTest | None = None
 
     def folds_at_once(self, workers: int) -> int:
@@ -82,7 +83,7 @@ class Sweep:
         kept = max(_KEPT_ROWS, _KEPT_PROBABILITIES // self.dataset.kind.outputs)
         return min(1.0, kept / sum(len(split.test) for split in self.splits))
 
-    def _smoothed(self) -> list[int]:
+    def _splits_to_smooth(self) -> list[int]:
         """The splits on which the target is shuffled and refitted.
 
         One split needs no refit for an exact test, and rows in time order may not be shuffled.
@@ -98,7 +99,7 @@ class Sweep:
     def _submit(self, executor: Executor, data: Any, index: int) -> None:
         follow = self._queue.follow
         fold = executor.submit(prepare, data, self.splits[index], self._design)
-        wanted = index in self._smoothed(), index < _RANKING_FOLDS
+        wanted = index in self._smoothed, index < _RANKING_FOLDS
         follow(executor.submit(facts_of, fold, self.dataset.X.shape[1], *wanted), index, SHARED)
         # Long serial steps start first, so that other methods fill the workers beside them.
         for name, recipe in sorted(
@@ -175,7 +176,7 @@ class Sweep:
         return outcomes, failures
 
     def _refitted_test(self, finished: list[int]) -> PermutationTest | None:
-        wanted = self._smoothed()
+        wanted = self._smoothed
         if self._refitted is None and wanted and set(wanted) <= set(finished):
             with one_blas_thread():
                 self._refitted = refitted_test(

@@ -1,6 +1,6 @@
 """Which method is clearly ahead of which, and the papers' question: do ensembles beat PCA?"""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -46,6 +46,12 @@ def pairwise(candidates: Candidates, peaks: Mapping[str, tuple[int, float]]) -> 
         ):
             pairs.append(Pair(a, b, gap, p, adjusted))
     return pairs
+
+
+def winner_of(pairs: Sequence[Pair]) -> str | None:
+    """The first pair's better method, if it is clearly ahead in all of its pairs."""
+    leading = [pair for pair in pairs if pair.better == pairs[0].better]
+    return pairs[0].better if pairs and all(pair.adjusted < ALPHA for pair in leading) else None
 
 
 def against_pca(candidates: Candidates, method: str, sweep: int) -> AgainstPCA | None:

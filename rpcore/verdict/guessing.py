@@ -14,6 +14,7 @@ from scipy.special import stdtr
 from rpcore.evaluation.permutations import (
     FEWEST_SHUFFLES,
     MOST_SHUFFLES,
+    STATISTIC,
     PermutationTest,
     centred_ranks,
     class_scales,
@@ -37,7 +38,6 @@ class GuessingTest:
     def __init__(self, candidates: Candidates) -> None:
         self._candidates, result = candidates, candidates.results[0]
         self._result, rows = result, result.held_rows
-        self._is_crossed = len(result.splits) > 1 and not result.ordered
         if not result.independent_rows and result.groups is None and not result.ordered:
             self.permutations, self._least = None, -np.inf
             self.has_signal = self._beats_by_folds()
@@ -86,13 +86,12 @@ class GuessingTest:
         observed, null = float(correlations[:, 0].max()), correlations[:, 1:].max(axis=0)
         text = f"The target was shuffled {count:,} times against the held-out predictions of the "
         text += "methods, and each time the best of them counted."
-        if self._is_crossed:
+        if self._result.is_crossed:
             # Each row is both predicted from and trained on, which can double a variance by luck.
             null = np.sign(null) * np.sqrt(1 - (1 - np.minimum(null**2, 1)) ** 2)
             text += " The shuffled values are widened, since folds share training rows."
-        statistic = "Correlation of held-out predictions with the target"
         null = null.astype(np.float64)
-        return PermutationTest(statistic, observed, null, share_reaching(null, observed), text)
+        return PermutationTest(STATISTIC, observed, null, share_reaching(null, observed), text)
 
     def _decisive(self, own: PermutationTest) -> PermutationTest:
         """With its p raised for there being two tests."""

@@ -9,7 +9,7 @@ from rpcore.evaluation.result import Result
 from rpcore.threads import one_blas_thread
 from rpcore.verdict import words
 from rpcore.verdict.choice import Candidates
-from rpcore.verdict.contests import against_pca, pairwise
+from rpcore.verdict.contests import against_pca, pairwise, winner_of
 from rpcore.verdict.guessing import GuessingTest
 from rpcore.verdict.intervals import OVERLAP, interval
 from rpcore.verdict.recall import judge_recall
@@ -49,8 +49,8 @@ class _Judge:
         self.top = candidates.best(self.everyone)
         level = np.intersect1d(candidates.level(self.top, self.everyone), candidates.where(sweep=0))
         self.level = self.test.passed_by(level)
-        is_crossed = len(self.result.splits) > 1 and not self.result.ordered
-        self.overlap = (OVERLAP if self.level.size else _OVERLAP_ON_NOISE) if is_crossed else 1.0
+        overlap = OVERLAP if self.level.size else _OVERLAP_ON_NOISE
+        self.overlap = overlap if self.result.is_crossed else 1.0
         self.ceiling = candidates.expected(self.top, self.everyone, 0, self.overlap)
         if (test := self.test.permutations) and test.p > ALPHA and self.ceiling > candidates.chance:
             # A gain that luck explains is believed only as far as the evidence goes.
@@ -78,7 +78,7 @@ class _Judge:
             sentences=tuple(sentences),
             cautions=tuple(words.on_the_run(self.result)),
             beats_chance=recommendation is not None,
-            winner=_winner(pairs) if recommendation else None,
+            winner=winner_of(pairs) if recommendation else None,
             recommendation=recommendation,
             best=best,
             standings=tuple(standings),
@@ -97,8 +97,8 @@ class _Judge:
 
     def _candidate(self, at: int, merit: float) -> Candidate:
         own, point = self.all, self.all.points[at]
-        pooled, score = (own.metric.sign * float(m) for m in (own.merits[at], merit))
-        score = own.metric.sign * min(own.metric.sign * score, own.metric.sign * pooled)
+        pooled = own.metric.sign * float(own.merits[at])
+        score = own.metric.sign * float(min(merit, own.merits[at]))
         return Candidate(
             method=point.method,
             dimension=point.dimension,
@@ -170,8 +170,3 @@ def _as_recommended(standing: Standing, own: Candidate | None) -> Standing:
     return Standing(
         own.method, own.dimension, own.numbers_read, own.pooled, own.score, standing.error
     )
-
-
-def _winner(pairs: Sequence[Pair]) -> str | None:
-    leading = [pair for pair in pairs if pair.better == pairs[0].better]
-    return pairs[0].better if pairs and all(pair.adjusted < ALPHA for pair in leading) else None

@@ -11,6 +11,7 @@ from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.result import Result
 from rpcore.mentions import mention
 from rpcore.verdict import words
+from rpcore.verdict.contests import winner_of
 from rpcore.verdict.pooling import influence, pooled, size_of, standard_error
 from rpcore.verdict.significance import ALPHA, holm
 from rpcore.verdict.verdict import Candidate, Caution, Pair, Standing, Verdict
@@ -45,7 +46,7 @@ def judge_recall(result: Result) -> Verdict:
     rivals = [point for point in every if point.dimension == own.dimension]
     pairs = _pairs(result, rivals)
     candidate, chance = _candidate(result, own, best), _chance(result)
-    beats_chance = _candidate(result, best, best).interval[0] > chance
+    top = _candidate(result, best, best)
     sentences = [
         *_on_rivals(own, rivals),
         _on_bytes(result, own) if is_enough else _on_what_to_do(result),
@@ -55,10 +56,10 @@ def judge_recall(result: Result) -> Verdict:
         headline=_headline(result, own),
         sentences=tuple(sentences),
         cautions=(*words.on_the_run(result), *_cautions(result, candidate, chance)),
-        beats_chance=beats_chance,
-        winner=_winner(pairs),
+        beats_chance=top.interval[0] > chance,
+        winner=winner_of(pairs),
         recommendation=candidate if is_enough else None,
-        best=_candidate(result, best, best),
+        best=top,
         standings=tuple(map(_standing, picks)),
         pairs=tuple(pairs),
         chance=chance,
@@ -152,11 +153,6 @@ def _pairs(result: Result, rivals: list[_Point]) -> list[Pair]:
         tested.append((better.method, worse.method, lead, 2 * float(stdtr(_freedom(result), -t))))
     adjusted = holm([p for *_, p in tested])
     return [Pair(*own, float(p)) for own, p in zip(tested, adjusted, strict=True)]
-
-
-def _winner(pairs: list[Pair]) -> str | None:
-    leads = [pair for pair in pairs if pair.better == pairs[0].better]
-    return leads[0].better if leads and all(pair.adjusted < ALPHA for pair in leads) else None
 
 
 def _share(recall: float) -> str:

@@ -13,7 +13,7 @@ from rpcore.evaluation.result import Result
 from rpcore.mentions import Wording, worded
 from rpcore.verdict.pooling import pooled
 from rpcore.verdict.verdict import Candidate, Run
-from rpcore.verdict.words import number
+from rpcore.verdict.words import capitalised, number
 
 SCORE_COLUMNS = ["method", "dimension", "repeat", "fold", "metric", "value"]
 
@@ -145,7 +145,7 @@ def _candidate(own: Candidate) -> dict[str, Any]:
 def run_notes(result: Result) -> list[str]:
     """What a reader must know about this run: curves that end early, grouping and the like."""
     notes = list(result.notes)
-    notes += [f"{text[0].upper()}{text[1:]}." for text in curve_ends(result).values()]
+    notes += [f"{capitalised(text)}." for text in curve_ends(result).values()]
     if (budget := result.outcomes.get("pca-budget")) and budget.reads[-1] == budget.limit:
         capped = budget.dims[np.argmax(budget.reads == budget.limit)]
         notes.append(
@@ -153,8 +153,7 @@ def run_notes(result: Result) -> list[str]:
         )
     if result.metric == "balanced_accuracy" and result.settings.metric is None:
         notes.append("The classes differ in size, so methods are judged by balanced accuracy.")
-    steps = result.settings.preprocessing
-    if steps.snv or steps.derivative or steps.library_size:
+    if result.settings.preprocessing.mixes_columns:
         notes += [
             f"{METHODS[name].title} keeps a few columns, but the preprocessing reads the others, "
             "so all columns are still needed."

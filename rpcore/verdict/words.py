@@ -10,6 +10,7 @@ from rpcore.evaluation.permutations import PermutationTest
 from rpcore.evaluation.result import Result
 from rpcore.verdict.choice import Candidates
 from rpcore.verdict.contests import AgainstPCA
+from rpcore.verdict.significance import ALPHA
 from rpcore.verdict.verdict import Candidate, Caution
 from rpcore.wording import counted
 
@@ -128,7 +129,7 @@ def like_guessing(
     )
     if METRICS[result.metric].sign * (best.pooled - chance) <= 0:
         return f"{text}."
-    luck = "" if test is None or test.p <= 0.05 else f" (permutation p = {test.p:.2f})"
+    luck = "" if test is None or test.p <= ALPHA else f" (permutation p = {test.p:.2f})"
     return f"{text}: that gap could be luck{luck}, so expect {score} on new rows."
 
 
