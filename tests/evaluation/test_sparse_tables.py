@@ -69,7 +69,8 @@ def test_finished_folds_are_freed_without_the_garbage_collector(
     counts, as_dataset, run, large, form
 ):
     def alive():
-        return sum(isinstance(own, Training) for own in gc.get_objects())
+        # `isinstance` raises on a dead weak proxy, which an earlier test may have left.
+        return sum(issubclass(type(own), Training) for own in gc.get_objects())
 
     gc.collect()
     before, threads = alive(), set(threading.enumerate())
