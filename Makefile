@@ -6,7 +6,7 @@ OLDEST := .venv/oldest
 BENCHES := $(addprefix bench-,speed size waiting dashboard accuracy verdict models reduction \
 	neighbours sparse)
 # What leans most on the libraries, and runs in a minute or two.
-QUICK := tests/api tests/cli/test_commands.py tests/ensembles/test_conformance.py \
+QUICK := tests/api tests/cli/test_commands.py tests/engine/ensembles/test_conformance.py \
 	tests/storage/test_old_files.py tests/reading/formats
 
 .PHONY: app test test-oldest lint bench $(BENCHES)

@@ -22,8 +22,8 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.field import RIVALS, Problem
 from rpcore import RPEClassifier, compare
-from rpcore.threads import one_blas_thread
-from rpcore.verdict.significance import corrected_error
+from rpcore.engine.execution.threads import one_blas_thread
+from rpcore.evaluation.verdict.pooling import corrected_error
 
 CLASSES = ("golub_leukemia", "alon_colon", "ionosphere", "madelon", "orl_faces")
 NUMBERS = ("gasoline_octane", "riboflavin", "tecator_fat")

@@ -23,9 +23,9 @@ from rpcore.data.dataset import Dataset
 from rpcore.data.samples import load_sample
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import make_splits
-from rpcore.models.fitting import fit_model
-from rpcore.models.model import FittedModel
-from rpcore.models.predicting import prediction_table
+from rpcore.model.fitting import fit_model
+from rpcore.model.model import FittedModel
+from rpcore.model.predicting import prediction_table
 from rpcore.reading.arrays import dataset_from_arrays
 from rpcore.reading.meaning.matching import NewRows
 

@@ -14,9 +14,9 @@ from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
-from rpcore.comparison.running import run_comparison
 from rpcore.data.dataset import Dataset, Schema
-from rpcore.evaluation.result import Result
+from rpcore.evaluation.comparison import run_comparison
+from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.settings import settings_for
 
 WIDTH = 384
@@ -35,12 +35,12 @@ def clocks() -> np.ndarray:
     return np.array([time.perf_counter(), time.process_time()])
 
 
-def plain_script(X: np.ndarray, result: Result, every: int) -> tuple[np.ndarray, float]:
+def plain_script(X: np.ndarray, result: SweepResult, every: int) -> tuple[np.ndarray, float]:
     """Its wall and CPU time for all methods, and the largest gap to the result's recall of PCA.
 
     Every method's search costs alike, so PCA's stands for each. Fitting counts once.
     """
-    metric, pca, held = result.settings.distance, result.outcomes["pca"], result.splits[0].rows
+    metric, pca, held = result.settings.distance, result.by_method["pca"], result.splits[0].rows
     points, queries = np.delete(X, held, axis=0), X[held]
     search = NearestNeighbors(n_neighbors=10, metric=metric, algorithm="brute")
     started = clocks()
@@ -53,7 +53,7 @@ def plain_script(X: np.ndarray, result: Result, every: int) -> tuple[np.ndarray,
         found = search.fit(points @ matrix).kneighbors(queries @ matrix, return_distance=False)
         recall = (found[:, :, None] == true[:, None]).sum(axis=2).mean()
         gaps.append(abs(recall - pca.scores["recall"][0, at]))
-    searches = sum(len(outcome.dims) for outcome in result.outcomes.values())
+    searches = sum(len(scored.dims) for scored in result.by_method.values())
     return fitted - started + (clocks() - fitted) * searches / len(gaps), max(gaps)
 
 

@@ -24,7 +24,7 @@ from sklearn.svm import SVC, SVR
 from benchmarks.accuracy import CLASSES, TABLES, load, print_row
 from benchmarks.timing import held_to
 from rpcore import Reducer
-from rpcore.threads import one_blas_thread
+from rpcore.engine.execution.threads import one_blas_thread
 
 METHODS = ("pca", "pls", "distilled")
 LEARNERS = ("svm", "kernel-ridge", "knn")

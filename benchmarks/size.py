@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.timing import Run, compare, held_to, mnist, write_table
+from benchmarks.timing import RunResult, compare, held_to, mnist, write_table
 from rpcore import RPEClassifier, RTDRClassifier
 
 MOST_GROWTH = 12
@@ -26,7 +26,7 @@ def genes(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
     return X.round(4), y
 
 
-def timed(label: str, table: Path, *flags: str) -> Run:
+def timed(label: str, table: Path, *flags: str) -> RunResult:
     run = compare(table, "--dims=1-100", *flags)
     print(
         f"  {label:28} {run.seconds:6.1f} s, the sweep {run.result.seconds:6.1f} s, "
@@ -36,7 +36,7 @@ def timed(label: str, table: Path, *flags: str) -> Run:
     return run
 
 
-def grows_in_step(small: Run, large: Run) -> bool:
+def grows_in_step(small: RunResult, large: RunResult) -> bool:
     growth = large.result.seconds / small.result.seconds
     met = growth <= MOST_GROWTH
     print(f"  ten times as many take {growth:.1f}× as long: {held_to(met, f'{MOST_GROWTH}×')}")

@@ -10,8 +10,8 @@ import time
 import numpy as np
 from scipy import sparse
 
-from rpcore.comparison.running import run_comparison
 from rpcore.data.dataset import Dataset, Schema
+from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import settings_for
 
 ENTRIES, CLASSES = 300, 8
@@ -50,7 +50,7 @@ def main() -> None:
     print(verdict.text, *result.notes, sep="\n")
     print(f"{'shared':12}{sum(split.seconds for split in result.splits):7.1f} s of work")
     for own in verdict.standings:
-        work = result.outcomes[own.method].seconds.sum()
+        work = result.by_method[own.method].seconds.sum()
         print(f"{own.method:12}{work:7.1f} s of work, {result.metric} {own.at_dimension:.3f}")
     print(f"{seconds:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} s of CPU")
     print(f"{usage.ru_maxrss / 2**20:.2f} GiB at the peak")  # Linux counts in KiB

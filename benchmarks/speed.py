@@ -21,8 +21,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import scripts
 from benchmarks.timing import compare, held_to, mnist, write_table
-from rpcore.evaluation.result import Result
-from rpcore.execution.local import worker_count
+from rpcore.engine.execution.local import worker_count
+from rpcore.evaluation.results import SweepResult
 
 ROWS, FOLDS = 5000, 5
 GRID = (1, 3, 5, 10, 25, 50, 100)
@@ -75,20 +75,20 @@ def script_seconds(
     return plain, careful
 
 
-def first_fold(result: Result, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
+def first_fold(result: SweepResult, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, ...]:
     """Training rows, their classes, held-out rows and theirs, centred as rpcore centres them."""
     held = np.isin(np.arange(len(y)), result.splits[0].rows)
     X = X - X[~held].mean(axis=0)
     return X[~held], y[~held], X[held], y[held]
 
 
-def print_accuracy(learner: str, result: Result, fold: tuple[np.ndarray, ...]) -> None:
+def print_accuracy(learner: str, result: SweepResult, fold: tuple[np.ndarray, ...]) -> None:
     X, y, new, truth = fold
     print(f"  accuracy on the first fold's {len(new):,} rows, rpcore / scikit-learn ± one row-wise")
     print("  standard error of a score; the two sides draw different projections:")
     for method, members in WORKLOADS[learner].members.items():
-        outcome = result.outcomes[method]
-        ours = [outcome.scores["accuracy"][0, outcome.place(d)] for d in ACCURACY_AT]
+        scored = result.by_method[method]
+        ours = [scored.scores["accuracy"][0, scored.place(d)] for d in ACCURACY_AT]
         predicted = scripts.predictions(method, learner, ACCURACY_AT, members, X, y, new)
         cells = [
             f"d = {d}: {a:.3f} / {b:.3f} ± {(b * (1 - b) / len(new)) ** 0.5:.3f}"

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from rpcore.evaluation.result import Result
+from rpcore.evaluation.results import SweepResult
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.storage.files import read_run
 
@@ -22,15 +22,15 @@ ROOT = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
-class Run:
+class RunResult:
     seconds: float
     """Of the whole process. The sweep's share is `result.seconds`."""
     peak_gib: float
     """An upper bound: on Linux a process starts with the peak of the one that launched it."""
-    result: Result
+    result: SweepResult
 
 
-def compare(table: Path, *flags: str, code: Path = ROOT) -> Run:
+def compare(table: Path, *flags: str, code: Path = ROOT) -> RunResult:
     """`code` is the folder that holds the package."""
     out = table.with_suffix("")
     command = ["-m", "rpcore", "compare", str(table), "--target", "target", "--out", str(out)]
@@ -53,7 +53,9 @@ def compare(table: Path, *flags: str, code: Path = ROOT) -> Run:
     result = read_run(InputFile.from_path(out / "run.rpcore")).result
     if result.failures:
         raise SystemExit(f"Methods failed on {table.name}: {result.failures}")
-    return Run(seconds, usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20), result)
+    return RunResult(
+        seconds, usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20), result
+    )
 
 
 def released_code(folder: Path) -> Path:

@@ -18,14 +18,14 @@ from sklearn.model_selection import KFold, StratifiedKFold, permutation_test_sco
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.designs import NOISE, POWER, TRUTH, Design
-from rpcore.comparison.running import needs_guard, run_comparison
 from rpcore.data.dataset import Dataset
-from rpcore.ensembles.ensemble import fit_ensemble
+from rpcore.engine.ensembles.ensemble import fit_ensemble
+from rpcore.evaluation.comparison import needs_guard, run_comparison
 from rpcore.evaluation.fold import train_on
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS, Answers
 from rpcore.evaluation.settings import settings_from
-from rpcore.verdict.verdict import Run
+from rpcore.evaluation.verdict.verdict import RunResult
 
 QUICK = {"methods": "pca,pls,none"}
 """The ensembles would take ten times as long, so most designs go without them."""
@@ -35,7 +35,7 @@ SHUFFLES = 39
 TRUE_AT = (1, 2, 3, 5, 10, 25)
 
 
-def compared(design: Design, seed: int) -> tuple[Run, Dataset, Dataset]:
+def compared(design: Design, seed: int) -> tuple[RunResult, Dataset, Dataset]:
     table, validation, fresh = design.tables(seed, FRESH_ROWS)
     settings = settings_from(seed=seed, **QUICK | design.choices)
     return run_comparison(table, settings, validation, jobs=1), table, fresh
@@ -93,21 +93,21 @@ def on_truth_table(design: Design, seed: int) -> tuple[float, ...] | None:
     truth = true_score(own.method, own.dimension)
     rivals = [
         true_score(name, int(d) or None)
-        for name, outcome in result.outcomes.items()
-        for d in outcome.dims
+        for name, scored in result.by_method.items()
+        for d in scored.dims
         if d in (0, *TRUE_AT)
     ]
     low, high = own.interval
     loss = max(metric.sign * (score - truth) for score in (truth, *rivals))
-    width = (high - low) / plain_width(Run(result, verdict), seed)
+    width = (high - low) / plain_width(RunResult(result, verdict), seed)
     return low <= truth <= high, width, own.score - truth, loss
 
 
-def plain_width(run: Run, seed: int) -> float:
+def plain_width(run: RunResult, seed: int) -> float:
     """Of a binomial (Wilson) interval for accuracy, and else of a bootstrap of rows or groups."""
     result, own = run.result, run.verdict.focus
-    outcome, rows = result.outcomes[own.method], result.held_rows
-    predicted, y = outcome.predicted[outcome.place(own.dimension or 0)], result.y[rows]
+    scored, rows = result.by_method[own.method], result.held_rows
+    predicted, y = scored.predicted[scored.place(own.dimension or 0)], result.y[rows]
     units = rows if result.groups is None else result.groups[rows]
     members = [np.flatnonzero(units == unit) for unit in np.unique(units)]
     if result.kind.is_categorical:

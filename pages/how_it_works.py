@@ -5,10 +5,9 @@ from rpcore.dashboard.navigation import link
 from rpcore.dashboard.showcase import lesson
 from rpcore.dashboard.status import await_job
 from rpcore.dashboard.widgets import choose, kept
-from rpcore.evaluation.dimensions import GRID
-from rpcore.views import shadows
-from rpcore.views.checks import distortion_chart
-from rpcore.views.members import growth_chart
+from rpcore.evaluation.settings import GRID
+from rpcore.report import shadows
+from rpcore.report.details import distortion_chart, growth_chart
 
 page_body = st.container(horizontal_alignment="center").container(width=1000)
 

@@ -11,7 +11,7 @@ from rpcore.dashboard.status import show_mismatch, show_setback
 from rpcore.dashboard.uploads import ask_file
 from rpcore.dashboard.widgets import download_table, kept, show_notes, show_table
 from rpcore.papers.registry import PAPERS, reproduce
-from rpcore.views.exhibits import exhibit_chart
+from rpcore.report.exhibits import exhibit_chart
 
 IMAGES = "Bundled Fashion-MNIST (works offline)", "MNIST from a file", "Download MNIST from OpenML"
 

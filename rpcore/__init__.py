@@ -7,12 +7,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rpcore.api.comparison import compare, load_run
+    from rpcore.api.estimators import (
+        RotationClassifier,
+        RotationRegressor,
+        RPEClassifier,
+        RPERegressor,
+        RTDRClassifier,
+        RTDRRegressor,
+    )
     from rpcore.api.model import load_model
     from rpcore.api.reducer import Reducer
-    from rpcore.ensembles.rotation import RotationClassifier, RotationRegressor
-    from rpcore.ensembles.rpe import RPEClassifier, RPERegressor
-    from rpcore.ensembles.rtdr import RTDRClassifier, RTDRRegressor
+    from rpcore.api.run import compare, load_run
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,16 +35,16 @@ __all__ = [
 
 # Imported on first use: the command line starts seconds sooner without scikit-learn.
 _HOMES = {
-    "RPEClassifier": "ensembles.rpe",
-    "RPERegressor": "ensembles.rpe",
-    "RTDRClassifier": "ensembles.rtdr",
-    "RTDRRegressor": "ensembles.rtdr",
-    "RotationClassifier": "ensembles.rotation",
-    "RotationRegressor": "ensembles.rotation",
+    "RPEClassifier": "api.estimators",
+    "RPERegressor": "api.estimators",
+    "RTDRClassifier": "api.estimators",
+    "RTDRRegressor": "api.estimators",
+    "RotationClassifier": "api.estimators",
+    "RotationRegressor": "api.estimators",
     "Reducer": "api.reducer",
-    "compare": "api.comparison",
+    "compare": "api.run",
     "load_model": "api.model",
-    "load_run": "api.comparison",
+    "load_run": "api.run",
 }
 
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 import numpy as np
 
 from rpcore.errors import require
-from rpcore.mentions import mention
+from rpcore.messages import mention
 
 T = TypeVar("T", bound=type)
 

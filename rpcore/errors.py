@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rpcore.mentions import as_keyword, worded
+from rpcore.messages import as_keyword, worded
 
 
 class InputError(ValueError):

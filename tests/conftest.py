@@ -5,8 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rpcore.comparison.running import run_comparison
 from rpcore.data.dataset import Dataset, Schema
+from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import settings_for
 
 
@@ -103,13 +103,13 @@ def assert_same():
     """Two results must agree to the last bit in all but their timings."""
 
     def check(result, other):
-        assert list(result.outcomes) == list(other.outcomes)
+        assert list(result.by_method) == list(other.by_method)
         assert result.failures == other.failures
         assert result.regrouped == other.regrouped
-        for name, outcome in result.outcomes.items():
-            for field in vars(outcome).keys() - {"seconds"}:
+        for name, scored in result.by_method.items():
+            for field in vars(scored).keys() - {"seconds"}:
                 np.testing.assert_equal(
-                    getattr(outcome, field), getattr(other.outcomes[name], field), (name, field)
+                    getattr(scored, field), getattr(other.by_method[name], field), (name, field)
                 )
 
     return check

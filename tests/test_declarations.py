@@ -5,7 +5,7 @@ import pytest
 
 from rpcore.declarations import check, setting, settings_of
 from rpcore.errors import InputError
-from rpcore.mentions import as_keyword, mention, worded
+from rpcore.messages import as_keyword, mention, worded
 
 
 @dataclass(frozen=True)

@@ -5,24 +5,21 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 PACKAGE = Path(__file__).parents[1] / "rpcore"
 LAYERS = [
     "cli",
     "dashboard",
     "api",
-    "views",
+    "report",
     "papers",
     "storage",
-    "models",
-    "comparison",
-    "verdict",
+    "model",
     "evaluation",
-    "execution",
     "reading",
     "data",
-    "ensembles",
-    "learners",
-    "projections",
+    "engine",
 ]
 
 
@@ -46,14 +43,20 @@ def test_imports_point_down():
 
 
 def test_no_modules_import_each_other():
+    """An import inside a function counts too, and so does `from package import module`."""
     needs = {}
     for path in PACKAGE.rglob("*.py"):
-        tree = ast.parse(path.read_text(encoding="utf-8"))
-        is_for_types = (n for n in tree.body if "TYPE_CHECKING" in ast.dump(getattr(n, "test", n)))
-        nodes = [*tree.body, *(inner for n in is_for_types for inner in ast.walk(n))]
         name = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
-        needs[name] = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
-    assert len(list(graphlib.TopologicalSorter(needs).static_order())) >= len(needs)
+        needs[name] = set()
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                needs[name] |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                needs[name] |= {node.module, *(f"{node.module}.{a.name}" for a in node.names)}
+    try:
+        graphlib.TopologicalSorter(needs).prepare()
+    except graphlib.CycleError as error:
+        pytest.fail(" imports ".join(reversed(error.args[1])))
 
 
 def test_the_core_mentions_settings_and_spells_no_flag():

@@ -10,14 +10,13 @@ import numpy as np
 import pandas as pd
 
 from rpcore.errors import InputError, require
-from rpcore.mentions import as_keyword, worded
-from rpcore.models.card import card, describe
-from rpcore.models.external import ExternalScore, external_score
-from rpcore.models.importance import importance_table
-from rpcore.models.matrix import projection_statement, projection_table
-from rpcore.models.model import AnyModel, FittedModel, as_predictor
-from rpcore.models.predicting import prediction_table
-from rpcore.models.transforming import reduced_names, reduced_rows, transform_notes
+from rpcore.messages import as_keyword, worded
+from rpcore.model.card import card, describe
+from rpcore.model.importance import importance_table
+from rpcore.model.matrix import projection_statement, projection_table
+from rpcore.model.model import AnyModel, FittedModel, as_predictor
+from rpcore.model.predicting import ExternalScore, external_score, prediction_table
+from rpcore.model.transforming import reduced_names, reduced_rows, transform_notes
 from rpcore.reading.arrays import rows_from_frame
 from rpcore.reading.read import InputFile, NewRows
 from rpcore.storage.files import model_bytes, read_model

@@ -9,19 +9,19 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_consistent_length
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from rpcore.api.estimators import ROWS, as_rows, lowered, seed_of
+from rpcore.api.user_estimators import for_members
 from rpcore.declarations import SUPERVISED
-from rpcore.ensembles.engine import chosen_projections
-from rpcore.ensembles.estimator import ROWS, as_rows, lowered, seed_of
-from rpcore.ensembles.reduction import Reduction
-from rpcore.ensembles.user_estimators import for_members
+from rpcore.engine.ensembles.ensemble import Reduction
+from rpcore.engine.ensembles.recipe import chosen_projections
+from rpcore.engine.execution.threads import one_blas_thread
+from rpcore.engine.targets import Classes, NoTarget, Numbers, TargetKind
+from rpcore.engine.training import Training
 from rpcore.errors import require, require_count
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import Settings
-from rpcore.projections.training import Training
 from rpcore.reading.account import Account
 from rpcore.reading.meaning.target import guess_task
-from rpcore.targets import Classes, NoTarget, Numbers, TargetKind
-from rpcore.threads import one_blas_thread
 
 
 class Reducer(TransformerMixin, BaseEstimator):

@@ -1,36 +1,104 @@
-"""A model applied to a file of any size: a few blocks of rows are in memory at a time.
+"""Applies a model to a file of any size, and writes the results a block of rows at a time.
 
 The blocks are the same on threads and on a cluster, and so are the numbers. Workers are sent the
 rows, so they need not see the files.
 """
 
+import io
 import math
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pandas as pd
 
-from rpcore.api.writing import WRITERS, format_of
 from rpcore.data.dataset import Dataset
+from rpcore.engine.execution.executors import executor_for
+from rpcore.engine.execution.local import Executor, poll
+from rpcore.engine.execution.threads import Watch
 from rpcore.errors import require
-from rpcore.execution.executors import executor_for
-from rpcore.execution.local import Executor, poll
-from rpcore.execution.watch import Watch
-from rpcore.models.external import ExternalScore, score_against
-from rpcore.models.inputs import portions, training_rows
-from rpcore.models.matrix import projection_statement, projection_table
-from rpcore.models.model import AnyModel, as_predictor
-from rpcore.models.predicting import prediction_table
-from rpcore.models.transforming import numbers_read, reduced_table, transform_notes
+from rpcore.model.inputs import portions, training_rows
+from rpcore.model.matrix import projection_statement, projection_table
+from rpcore.model.model import AnyModel, as_predictor
+from rpcore.model.predicting import ExternalScore, prediction_table, score_against
+from rpcore.model.transforming import numbers_read, reduced_table, transform_notes
 from rpcore.reading.read import InputFile, NewRows, ReadOptions, parts_of, row_blocks
+from rpcore.report.export import CsvWriter, csv_bytes
 from rpcore.storage.writing import atomic_file, write_together
-from rpcore.views.export import csv_bytes
+
+Write = Callable[[pd.DataFrame], None]
+"""Takes the next block. All have the same columns."""
+
+
+@contextmanager
+def _csv(file: IO[bytes]) -> Iterator[Write]:
+    yield CsvWriter(file).write
+
+
+@contextmanager
+def _parquet(file: IO[bytes]) -> Iterator[Write]:
+    import pyarrow.parquet  # only Parquet files need it
+
+    with ExitStack() as opened:
+        writer = None
+
+        def write(block: pd.DataFrame) -> None:
+            nonlocal writer
+            table = pyarrow.Table.from_pandas(block, preserve_index=False)
+            if writer is None:
+                new = pyarrow.parquet.ParquetWriter(file, table.schema, use_dictionary=False)
+                writer = opened.enter_context(new)
+            writer.write_table(table)
+
+        yield write
+
+
+@contextmanager
+def _npy(file: IO[bytes]) -> Iterator[Write]:
+    """Only the numbers. NumPy leaves room in the header for the count of rows to grow."""
+    require(file.seekable(), "An npy file cannot be written to a pipe. Name a file.")
+    rows = 0
+
+    def write(block: pd.DataFrame) -> None:
+        nonlocal rows
+        values = np.ascontiguousarray(block.select_dtypes("number"))
+        rows += len(values)
+        header = np.lib.format.header_data_from_array_1_0(values)
+        file.seek(0)
+        np.lib.format.write_array_header_1_0(file, header | {"shape": (rows, values.shape[1])})
+        file.seek(0, io.SEEK_END)
+        file.write(values.data)
+
+    yield write
+
+
+WRITERS = {"csv": _csv, "parquet": _parquet, "npy": _npy}
+FORMATS = tuple(WRITERS)
+
+
+def format_of(path: Path) -> str:
+    """By the suffix. A name without one, such as a pipe's, means CSV."""
+    suffix = path.suffix.lower().removeprefix(".") or "csv"
+    require(
+        suffix in FORMATS,
+        f"The ending of {path.name} names no format that can be written. Use .csv, .parquet or "
+        ".npy.",
+    )
+    return suffix
+
+
+def table_bytes(table: pd.DataFrame, format: str) -> bytes:
+    buffer = io.BytesIO()
+    with WRITERS[format](buffer) as write:
+        write(table)
+    return buffer.getvalue()
+
 
 _BLOCK_CELLS = 2**21
 _MOST_AT_ONCE = 4

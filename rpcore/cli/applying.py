@@ -6,9 +6,9 @@ from pathlib import Path
 from rpcore.api.streaming import Source, Written
 from rpcore.cli.flags import add_jobs, add_scheduler, add_settings, declared
 from rpcore.cli.output import check_outputs, say, warn
-from rpcore.data import named
-from rpcore.models.card import describe
-from rpcore.models.model import AnyModel
+from rpcore.data import samples
+from rpcore.model.card import describe
+from rpcore.model.model import AnyModel
 from rpcore.reading.options import LAYOUT, ReadOptions
 from rpcore.reading.read import InputFile, parts_of
 from rpcore.storage.files import read_model
@@ -24,7 +24,7 @@ def add_model(parser: ArgumentParser) -> None:
 
 
 def open_model(given: Namespace, *outputs: Path | None) -> AnyModel:
-    is_file = given.file and not given.file.startswith(named.PREFIX)
+    is_file = given.file and not given.file.startswith(samples.PREFIX)
     check_outputs(outputs, [given.model, *(parts_of(Path(given.file)) if is_file else ())])
     return read_model(InputFile.from_path(given.model))
 
@@ -35,4 +35,4 @@ def remark_on(model: AnyModel, written: Written) -> None:
 
 
 def source_of(given: Namespace) -> Source:
-    return named.load_named(given.file) if given.file.startswith(named.PREFIX) else given.file
+    return samples.load_named(given.file) if given.file.startswith(samples.PREFIX) else given.file

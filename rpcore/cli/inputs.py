@@ -5,13 +5,13 @@ from collections.abc import Collection
 
 from rpcore.cli.flags import add_settings, chosen, declared
 from rpcore.cli.output import say, warn
-from rpcore.data import named
+from rpcore.data import samples
 from rpcore.data.dataset import Dataset
 from rpcore.errors import require
 from rpcore.reading import inspection
 from rpcore.reading.options import FURTHER_FILES, ReadOptions
 from rpcore.reading.read import InputFile, Table, build_dataset, read_table
-from rpcore.views.command import as_flag
+from rpcore.report.command import as_flag
 
 _OF_A_SAMPLE = ("exclude", "no_target")
 
@@ -41,7 +41,7 @@ def options_of(given: Namespace) -> ReadOptions:
 
 def read(given: Namespace, options: ReadOptions, seed: int = 0) -> tuple[Dataset, Table | None]:
     """`seed` picks the sample of a file that is too large to read whole."""
-    if given.file.startswith(named.PREFIX):
+    if given.file.startswith(samples.PREFIX):
         return _sample(given, options), None
     table = read_table(InputFile.from_path(given.file), options, seed)
     return build_dataset(table, options, file_at(given.labels)), table
@@ -59,7 +59,7 @@ def introduce(dataset: Dataset) -> None:
 
 def _sample(given: Namespace, options: ReadOptions) -> Dataset:
     allowed = {name: getattr(options, name) for name in _OF_A_SAMPLE}
-    dataset = named.load_named(given.file, **allowed)
+    dataset = samples.load_named(given.file, **allowed)
     ready = ReadOptions(**allowed), ReadOptions(**allowed, target=dataset.target)
     require(
         options in ready and not given.labels,

@@ -9,11 +9,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from rpcore.engine.execution.threads import Watch
 from rpcore.errors import InputError, require
-from rpcore.execution.watch import Watch
-from rpcore.mentions import worded
+from rpcore.messages import worded
+from rpcore.report.command import as_flag
 from rpcore.storage.writing import require_writable
-from rpcore.views.command import as_flag
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -16,9 +16,8 @@ from rpcore.dashboard.shelf import Made
 from rpcore.dashboard.status import show_setback
 from rpcore.dashboard.widgets import download
 from rpcore.dashboard.workspace import Loaded
-from rpcore.mentions import mention
-from rpcore.verdict.verdict import Caution, Run
-from rpcore.wording import listed
+from rpcore.evaluation.verdict.verdict import Caution, RunResult
+from rpcore.messages import listed, mention
 
 _AWAITED, _DOWNLOAD = "awaited model", "reduced_table"
 _PRESS_DOWNLOAD = f"""<script>(function press(tries) {{
@@ -30,7 +29,7 @@ user's click starts a job, and this presses the download button when the job is 
 _ACTIONS = {"exclude": "Exclude {}", "group": "Group by {}", "ordered": "Keep the time order"}
 
 
-def show_handover(run: Made[Run]) -> None:
+def show_handover(run: Made[RunResult]) -> None:
     """For a horizontal container."""
     result, verdict = run.value
     if verdict.recommendation is None or not run.is_whole:
@@ -46,7 +45,7 @@ def show_handover(run: Made[Run]) -> None:
             st.code(result.fit_command, language=None, wrap_lines=True)
 
 
-def show_remedy(run: Made[Run], caution: Caution) -> None:
+def show_remedy(run: Made[RunResult], caution: Caution) -> None:
     """Buttons that set the control which answers the caution, and run again."""
     if not can_restore(run):
         return
@@ -63,7 +62,7 @@ def show_remedy(run: Made[Run], caution: Caution) -> None:
             st.button(literal(label), f"{label} {caution.text}", on_click=again, wrap=True)
 
 
-def _value_after(run: Made[Run], name: str, values: tuple[Any, ...]) -> Any:
+def _value_after(run: Made[RunResult], name: str, values: tuple[Any, ...]) -> Any:
     if DECLARED[name].is_tuple:
         return tuple(dict.fromkeys([*run.inputs[name], *map(str, values)]))
     return values[0] if values else True
@@ -75,7 +74,7 @@ def _action(name: str, values: tuple[Any, ...]) -> str:
     return f"Set {mention(name, values[0] if values else True)}"
 
 
-def _offer_model(run: Made[Run], data: Loaded) -> None:
+def _offer_model(run: Made[RunResult], data: Loaded) -> None:
     workspace, (result, verdict) = session.workspace(), run.value
     models, focus = workspace.models, verdict.focus
     choice = result.settings, focus.method, focus.dimension

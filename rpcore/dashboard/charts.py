@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 import streamlit as st
 
 from rpcore.dashboard.plotly_script import LIBRARY
-from rpcore.views.cards import Chart, as_json, asset
+from rpcore.report.cards import Chart, as_json, asset
 
 _MOUNT = (files("rpcore.dashboard") / "chart.js").read_text(encoding="utf-8")
 _view = st.components.v2.component(

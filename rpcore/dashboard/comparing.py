@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from rpcore.comparison.running import check_comparison
 from rpcore.dashboard import session
 from rpcore.dashboard.inputs import Inputs
 from rpcore.dashboard.jobs import Job
@@ -18,8 +17,9 @@ from rpcore.dashboard.settings_form import chosen_settings, settings_form
 from rpcore.dashboard.shelf import Made
 from rpcore.dashboard.workspace import TABLE_FILES, Loaded
 from rpcore.errors import InputError
+from rpcore.evaluation.comparison import check_comparison
 from rpcore.evaluation.settings import Settings
-from rpcore.verdict.verdict import Run
+from rpcore.evaluation.verdict.verdict import RunResult
 
 
 def begin_with(data: Loaded, job: Job) -> None:
@@ -60,7 +60,7 @@ def start_comparison() -> None:
             session.start(runs, job)
 
 
-def can_restore(run: Made[Run]) -> bool:
+def can_restore(run: Made[RunResult]) -> bool:
     """Whether the files that it was made from are the ones in use."""
     data = session.workspace().data
     return data is not None and all(run.inputs.get(own) == data.inputs[own] for own in TABLE_FILES)

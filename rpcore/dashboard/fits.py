@@ -11,14 +11,14 @@ from rpcore.dashboard.jobs import Job
 from rpcore.dashboard.labels import READING
 from rpcore.dashboard.runs import run_inputs
 from rpcore.dashboard.workspace import Loaded
+from rpcore.engine.execution.threads import Watch
 from rpcore.evaluation.settings import Settings
-from rpcore.execution.watch import Watch
+from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.reading.options import LAYOUT, ReadOptions
-from rpcore.verdict.verdict import Run
-from rpcore.views.command import SEARCH_ONLY
+from rpcore.report.command import SEARCH_ONLY
 
 if TYPE_CHECKING:
-    from rpcore.models.model import AnyModel
+    from rpcore.model.model import AnyModel
 
 
 def model_inputs(data: Loaded, settings: Settings, method: str, dimension: int | None) -> Inputs:
@@ -27,13 +27,17 @@ def model_inputs(data: Loaded, settings: Settings, method: str, dimension: int |
 
 
 def start_fit(
-    data: Loaded, settings: Settings, method: str, dimension: int | None, run: Run | None = None
+    data: Loaded,
+    settings: Settings,
+    method: str,
+    dimension: int | None,
+    run: RunResult | None = None,
 ) -> None:
     """`run` is the comparison of `data` that `settings` come from, if there is one."""
     focus = run and (run.verdict.focus.method, run.verdict.focus.dimension)
 
     def work(watch: Watch) -> "AnyModel":
-        from rpcore.models.fitting import fit_model, fit_recommended
+        from rpcore.model.fitting import fit_model, fit_recommended
 
         if run and focus == (method, dimension):
             return fit_recommended(data.dataset, run, watch=watch)
@@ -48,9 +52,9 @@ def start_fit(
 
 def reduced_bytes(model: "AnyModel", data: Loaded, format: str) -> bytes:
     """Of every row of the file, also those that the fit left out, as `rpcore transform` gives."""
-    from rpcore.api.writing import table_bytes
-    from rpcore.models.inputs import training_rows
-    from rpcore.models.transforming import reduced_table
+    from rpcore.api.streaming import table_bytes
+    from rpcore.model.inputs import training_rows
+    from rpcore.model.transforming import reduced_table
     from rpcore.reading.read import read_rows
 
     if file := data.uploads.get("data"):

@@ -9,9 +9,8 @@ from multiprocessing.pool import ThreadPool
 from typing import Any
 
 from rpcore.dashboard.inputs import Inputs
+from rpcore.engine.execution.threads import Cancelled, Watch
 from rpcore.errors import InputError
-from rpcore.execution.watch import Watch
-from rpcore.threads import Cancelled
 
 _PACE_KNOWN_FROM = 0.05
 """The share from which the time spent tells the time left."""

@@ -6,9 +6,8 @@ from typing import Any
 from rpcore.data.preprocessing import Preprocessing
 from rpcore.declarations import settings_of
 from rpcore.evaluation.settings import LEAVE_ONE_OUT, Settings
-from rpcore.mentions import worded
+from rpcore.messages import listed, worded
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import listed
 
 READING = settings_of(ReadOptions)
 COMPARING = settings_of(Settings) | settings_of(Preprocessing)

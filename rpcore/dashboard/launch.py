@@ -7,7 +7,7 @@ from typing import Any
 
 from rpcore.dashboard.hosting import ADDRESS, CONFIG, PORT, overrides, server_options
 from rpcore.errors import InputError, require
-from rpcore.mentions import mention
+from rpcore.messages import mention
 
 SHELL = Path(__file__).with_name("shell.py")
 _PACKAGE = SHELL.parents[1]
@@ -27,7 +27,7 @@ def serve(port: int | None, address: str | None, browser: bool, scheduler: str |
     _check_free(options[ADDRESS], port or 0)
     os.environ.pop(SCHEDULER, None)
     if scheduler is not None:
-        from rpcore.execution.cluster import Cluster
+        from rpcore.engine.execution.cluster import Cluster
 
         Cluster(scheduler).close()  # a wrong address is the operator's to see, not a user's
         os.environ[SCHEDULER] = scheduler

@@ -3,7 +3,7 @@
 import re
 
 from rpcore.dashboard.labels import as_control
-from rpcore.mentions import worded
+from rpcore.messages import worded
 
 __all__ = ["as_control", "literal"]
 

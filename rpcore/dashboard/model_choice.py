@@ -17,9 +17,9 @@ from rpcore.dashboard.widgets import kept, refusals
 from rpcore.dashboard.workspace import Loaded
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import MAX_DIMENSION, Settings
-from rpcore.models.model import AnyModel
+from rpcore.evaluation.verdict.verdict import RunResult
+from rpcore.model.model import AnyModel
 from rpcore.storage.files import read_model
-from rpcore.verdict.verdict import Run
 
 _FIRST_DIMENSION = 10
 
@@ -76,7 +76,7 @@ def _ask_fit(data: Loaded) -> Inputs | None:
     return wanted
 
 
-def _ask_method(data: Loaded, run: Made[Run] | None) -> tuple[str, int | None]:
+def _ask_method(data: Loaded, run: Made[RunResult] | None) -> tuple[str, int | None]:
     verdict, scope = run.value.verdict if run else None, run.number if run else data.file
     advised = {}
     if verdict:

@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from rpcore.api.writing import table_bytes
+from rpcore.api.streaming import table_bytes
 from rpcore.dashboard import reading_form, session
 from rpcore.dashboard.charts import show_chart
 from rpcore.dashboard.fits import reduced_bytes
@@ -28,17 +28,16 @@ from rpcore.dashboard.widgets import (
 )
 from rpcore.dashboard.workspace import Answers, Upload
 from rpcore.errors import InputError
-from rpcore.models.card import card, describe
-from rpcore.models.external import external_score
-from rpcore.models.importance import importance_table, stability_sentence
-from rpcore.models.matrix import projection_statement, projection_table
-from rpcore.models.model import AnyModel, FittedModel
-from rpcore.models.predicting import prediction_table
-from rpcore.models.transforming import reduced_table, transform_notes
+from rpcore.messages import counted
+from rpcore.model.card import card, describe
+from rpcore.model.importance import importance_table, stability_sentence
+from rpcore.model.matrix import projection_statement, projection_table
+from rpcore.model.model import AnyModel, FittedModel
+from rpcore.model.predicting import external_score, prediction_table
+from rpcore.model.transforming import reduced_table, transform_notes
 from rpcore.reading.read import Format, ReadOptions, read_rows, read_table
+from rpcore.report.features import importance_chart
 from rpcore.storage.files import MODEL_HOLDS, model_bytes
-from rpcore.views.features import importance_chart
-from rpcore.wording import counted
 
 _FORMATS, _FORMAT = {"csv": "CSV", "parquet": "Parquet", "npy": "npy"}, "reduced format"
 _PREVIEW = 5000, 30

@@ -9,26 +9,26 @@ from rpcore.dashboard.charts import once_for, show_view
 from rpcore.dashboard.literal import literal
 from rpcore.dashboard.widgets import download_table, kept, show_notes, show_table
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.result import Result
-from rpcore.verdict.tables import prediction_table, run_notes
-from rpcore.verdict.verdict import Run
-from rpcore.views import evidence, members, readouts
-from rpcore.views.cards import Chart, Table, as_json, by_dimension
-from rpcore.views.details import mapped_methods
-from rpcore.views.gap import recommended_dimension
-from rpcore.views.kinds import presented
-from rpcore.views.naming import describe_run
+from rpcore.evaluation.results import SweepResult
+from rpcore.evaluation.verdict.tables import prediction_table, run_notes
+from rpcore.evaluation.verdict.verdict import RunResult
+from rpcore.report import details, evidence, readouts
+from rpcore.report.cards import Chart, Table, as_json, by_dimension
+from rpcore.report.curves import recommended_dimension
+from rpcore.report.details import mapped_methods
+from rpcore.report.kinds import presented
+from rpcore.report.readouts import describe_run
 
 
 @dataclass(eq=False)
 class Scene:
     """A run, and how it is looked at."""
 
-    run: Run
+    run: RunResult
     key: str
     """Of its slider."""
     eps: float
-    other: Result | None
+    other: SweepResult | None
     opening: int
     chosen: int | None = None
     """Set after a download's button is drawn, so downloads read it on the click."""
@@ -100,7 +100,7 @@ def _errors(scene: Scene) -> None:
 
     _show(scene, "scores", tables, 2)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        titles = {name: METHODS[name].title for name in result.outcomes}
+        titles = {name: METHODS[name].title for name in result.by_method}
         menu = {"options": list(titles), "format_func": titles.get, "width": 260}
         method = kept(st.selectbox, "Method", "method in detail", verdict.focus.method, **menu)
         download_table(
@@ -117,12 +117,12 @@ def _errors(scene: Scene) -> None:
 
 def _drawn(scene: Scene, method: str) -> int:
     """The slider's dimension or, if the method lacks it, the one that its charts show instead."""
-    dims = scene.run.result.outcomes[method].dims.tolist()
+    dims = scene.run.result.by_method[method].dims.tolist()
     return by_dimension(dims, dims).at(scene.dimension)
 
 
 def _members(scene: Scene) -> None:
-    makers = members.training_chart, members.members_chart, members.growth_chart
+    makers = details.training_chart, details.members_chart, details.growth_chart
     _show(scene, "members", lambda: [make(scene.run.result) for make in makers], 3)
 
 

@@ -8,7 +8,7 @@ from rpcore.dashboard.forms import Form
 from rpcore.dashboard.labels import mentions_in
 from rpcore.dashboard.literal import literal
 from rpcore.dashboard.widgets import show_error, show_notes, show_warnings
-from rpcore.mentions import mention
+from rpcore.messages import mention
 
 
 def ask_about_refusal(message: str, form: Form) -> None:

@@ -10,24 +10,24 @@ from rpcore.dashboard.charts import once_for, show_view
 from rpcore.dashboard.literal import literal
 from rpcore.dashboard.panels import Scene, show_panels
 from rpcore.dashboard.widgets import download, download_table, kept
-from rpcore.evaluation.result import Result
+from rpcore.evaluation.results import SweepResult
+from rpcore.evaluation.verdict.diagnostics import EPS
+from rpcore.evaluation.verdict.tables import curve_table, score_table, summary
+from rpcore.evaluation.verdict.verdict import Caution, RunResult
+from rpcore.report.cards import as_json
+from rpcore.report.command import as_flag
+from rpcore.report.explorer import explorer, opening_of
+from rpcore.report.export import json_bytes
+from rpcore.report.readouts import cautions, key_figures
 from rpcore.storage.files import RUN_HOLDS, run_bytes
-from rpcore.verdict.diagnostics import EPS
-from rpcore.verdict.tables import curve_table, score_table, summary
-from rpcore.verdict.verdict import Caution, Run
-from rpcore.views.cards import as_json
-from rpcore.views.command import as_flag
-from rpcore.views.explorer import explorer, opening_of
-from rpcore.views.export import json_bytes
-from rpcore.views.readouts import cautions, key_figures
 
 _TOLERANCES = (0.1, EPS, 0.5)
 
 
 def show_run(
-    run: Run,
+    run: RunResult,
     key: str,
-    overlays: Mapping[str, Run],
+    overlays: Mapping[str, RunResult],
     actions: Callable[[], None],
     remedy: Callable[[Caution], None],
 ) -> None:
@@ -44,7 +44,7 @@ def show_run(
     show_panels(scene)
 
 
-def four_json(run: Run, eps: float = EPS, other: Result | None = None) -> str:
+def four_json(run: RunResult, eps: float = EPS, other: SweepResult | None = None) -> str:
     variant = eps, other and weakref.ref(other)
     return once_for(run.result, "four", variant, lambda: as_json(explorer(*run, None, eps, other)))
 
@@ -79,7 +79,7 @@ def _ask_tolerance() -> float:
     return kept(st.selectbox, "Tolerance ε", "eps", EPS, **shown)
 
 
-def _ask_overlay(overlays: Mapping[str, Run]) -> Result | None:
+def _ask_overlay(overlays: Mapping[str, RunResult]) -> SweepResult | None:
     if not overlays:
         return None
     shown = {"options": list(overlays), "placeholder": "None", "width": 560}
@@ -106,6 +106,6 @@ def _downloads(scene: Scene) -> None:
 
 
 def _report(scene: Scene) -> bytes:
-    from rpcore.views.report import report_bytes  # Jinja, which the first screen does without
+    from rpcore.report.document import report_bytes  # Jinja, which the first screen does without
 
     return report_bytes(*scene.run, scene.dimension, scene.eps, scene.other)

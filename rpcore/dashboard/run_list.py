@@ -11,18 +11,18 @@ from rpcore.dashboard.literal import literal
 from rpcore.dashboard.runs import names_of
 from rpcore.dashboard.shelf import Made
 from rpcore.dashboard.status import show_mismatch, show_notice, show_setback
-from rpcore.verdict.verdict import Run
+from rpcore.evaluation.verdict.verdict import RunResult
 
 _FRAGMENT = ":material/incomplete_circle:"
 
 
-def run_names(shown: Made[Run] | None) -> dict[int, str]:
+def run_names(shown: Made[RunResult] | None) -> dict[int, str]:
     """Of the kept runs and the one on screen, which may still be going."""
     runs = session.workspace().runs.kept | ({shown.number: shown} if shown else {})
     return names_of(list(runs.values()))
 
 
-def show_other_runs(shown: Made[Run] | None, names: dict[int, str]) -> None:
+def show_other_runs(shown: Made[RunResult] | None, names: dict[int, str]) -> None:
     runs = session.workspace().runs
     others = [number for number in reversed(runs.kept) if not shown or number != shown.number]
     if not others:
@@ -38,7 +38,7 @@ def show_other_runs(shown: Made[Run] | None, names: dict[int, str]) -> None:
                 st.button("Remove", f"remove run {number}", on_click=remove, size="small")
 
 
-def overlays_for(shown: Made[Run], names: dict[int, str]) -> dict[str, Run]:
+def overlays_for(shown: Made[RunResult], names: dict[int, str]) -> dict[str, RunResult]:
     return {
         names[run.number]: run.value
         for run in session.workspace().runs.whole()
@@ -46,7 +46,7 @@ def overlays_for(shown: Made[Run], names: dict[int, str]) -> dict[str, Run]:
     }
 
 
-def show_state(shown: Made[Run] | None, wanted: Inputs | None, names: dict[int, str]) -> None:
+def show_state(shown: Made[RunResult] | None, wanted: Inputs | None, names: dict[int, str]) -> None:
     """All that keeps the result on screen from being the finished answer to the controls."""
     workspace = session.workspace()
     runs, table = workspace.runs, workspace.table
@@ -72,7 +72,7 @@ def show_state(shown: Made[Run] | None, wanted: Inputs | None, names: dict[int, 
         )
 
 
-def _mark_fragment(shown: Made[Run]) -> None:
+def _mark_fragment(shown: Made[RunResult]) -> None:
     workspace = session.workspace()
     runs = workspace.runs
     state = "is still going" if shown.number in runs.jobs else "was cancelled"
@@ -82,7 +82,7 @@ def _mark_fragment(shown: Made[Run]) -> None:
     show_notice(text, _FRAGMENT, buttons, st.warning)
 
 
-def _offer_fragment(shown: Made[Run]) -> None:
+def _offer_fragment(shown: Made[RunResult]) -> None:
     runs, table = session.workspace().runs, table_of(shown.inputs)
     for number, job in runs.jobs.items():
         if table_of(job.inputs) == table:
@@ -100,7 +100,7 @@ def _offer_fragment(shown: Made[Run]) -> None:
         show_notice(text, _FRAGMENT, buttons)
 
 
-def _extent(fragment: Made[Run]) -> str:
+def _extent(fragment: Made[RunResult]) -> str:
     result = fragment.value.result
     if result.is_whole:
         return "not all of its steps are done"

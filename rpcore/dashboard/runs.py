@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rpcore.comparison.running import run_comparison
 from rpcore.dashboard.inputs import Inputs, distinctions, inputs_of
 from rpcore.dashboard.jobs import Job
 from rpcore.dashboard.shelf import Made
 from rpcore.dashboard.workspace import Loaded
-from rpcore.data.named import load_named
-from rpcore.evaluation.result import Result
+from rpcore.data.samples import load_named
+from rpcore.engine.execution.threads import Watch
+from rpcore.evaluation.comparison import run_comparison
+from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.settings import Settings
-from rpcore.execution.watch import Watch
+from rpcore.evaluation.verdict.judging import judge
+from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.reading.options import FURTHER_FILES, ReadOptions
-from rpcore.verdict.judging import judge
-from rpcore.verdict.verdict import Run
-from rpcore.views.command import with_commands
-from rpcore.views.naming import run_names
+from rpcore.report.command import with_commands
+from rpcore.report.readouts import run_names
 
 _AS_IT_IS = ReadOptions()
 
@@ -32,12 +32,12 @@ def run_inputs(data: Loaded, settings: Settings) -> Inputs:
 def comparison_job(
     data: Loaded, settings: Settings, scheduler: str | None = None, shared: bool = False
 ) -> Job:
-    """Its partial and final values are `Run`s."""
+    """Its partial and final values are `RunResult`s."""
     files = {name: data.uploads[name].stamp.name for name in FURTHER_FILES if name in data.uploads}
     # The command names a guessed target, since another version may guess otherwise.
     options = replace(data.options, target=data.dataset.target) if data.uploads else data.options
 
-    def work(watch: Watch) -> Run:
+    def work(watch: Watch) -> RunResult:
         run = run_comparison(data.dataset, settings, data.test, scheduler=scheduler, watch=watch)
         if watch.cancel.is_set():
             return run  # no command gives a fragment's numbers
@@ -47,11 +47,11 @@ def comparison_job(
     return Job(title, work, run_inputs(data, settings), shared, _judged)
 
 
-def _judged(so_far: Result) -> Run:
-    return Run(so_far, judge(so_far))
+def _judged(so_far: SweepResult) -> RunResult:
+    return RunResult(so_far, judge(so_far))
 
 
-def names_of(runs: Sequence[Made[Run]]) -> dict[int, str]:
+def names_of(runs: Sequence[Made[RunResult]]) -> dict[int, str]:
     """By number: the table, and whatever differs among the runs."""
     made_here = [run.inputs for run in runs if not run.file]
     names = {}

@@ -7,7 +7,7 @@ import streamlit as st
 from rpcore.dashboard.jobs import Job, JobQueue
 from rpcore.dashboard.shelf import Shelf
 from rpcore.dashboard.workspace import Workspace, Workspaces
-from rpcore.execution.memory import total_bytes
+from rpcore.engine.execution.local import total_bytes
 
 ADDRESS_KEY = "w"
 """The workspace's id stands in the address, so that a reload or a new tab finds it again."""

@@ -15,10 +15,10 @@ from rpcore.dashboard.widgets import show_warnings
 from rpcore.dashboard.workspace import Loaded
 from rpcore.data.spectra import wavelength_range
 from rpcore.declarations import Setting
+from rpcore.engine.learners.registry import LEARNERS, SECOND_LEVELS
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import metrics_for
 from rpcore.evaluation.settings import LEAVE_ONE_OUT, Settings, defaults_for, settings_for
-from rpcore.learners.registry import LEARNERS, SECOND_LEVELS
 
 Values = Mapping[str, Any]
 

@@ -13,14 +13,13 @@ from pathlib import Path
 from rpcore.dashboard.jobs import Job
 from rpcore.dashboard.runs import comparison_job, named_data
 from rpcore.dashboard.workspace import Loaded
-from rpcore.data.named import name_of
+from rpcore.data.samples import name_of
 from rpcore.errors import InputError
-from rpcore.evaluation.dimensions import GRID
-from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.settings import GRID, Settings
+from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.storage.files import read_run, run_bytes
 from rpcore.storage.writing import write_atomically
-from rpcore.verdict.verdict import Run
 
 _FIRST_SCREEN = name_of("tecator"), Settings()
 """The quickest sample that has 100 dimensions to give."""
@@ -64,7 +63,7 @@ def _digest(value: object) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
-def _read(path: Path) -> Run | None:
+def _read(path: Path) -> RunResult | None:
     with suppress(InputError):
         return read_run(InputFile.from_path(path))
     return None

@@ -13,11 +13,9 @@ from rpcore.dashboard.navigation import go_to
 from rpcore.dashboard.summary import show_loaded
 from rpcore.dashboard.uploads import ask_file
 from rpcore.dashboard.widgets import download_table, kept, refusals
-from rpcore.data.generators import GENERATORS, Generator, Parameter
-from rpcore.data.named import key_of, name_of
-from rpcore.data.samples import SAMPLES, Sample
+from rpcore.data.samples import GENERATORS, SAMPLES, Generator, Parameter, Sample, key_of, name_of
+from rpcore.report.export import dataset_table
 from rpcore.storage.files import RUN_HOLDS, read_run
-from rpcore.views.export import dataset_table
 
 
 def from_sample() -> None:

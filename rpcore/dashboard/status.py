@@ -13,7 +13,7 @@ from rpcore.dashboard.literal import literal
 from rpcore.dashboard.shelf import Made, Shelf
 from rpcore.dashboard.widgets import show_error
 from rpcore.dashboard.workspace import Workspace
-from rpcore.wording import counted, listed
+from rpcore.messages import counted, listed
 
 _POLL_SECONDS = 0.5
 _REDRAW_SECONDS = 3

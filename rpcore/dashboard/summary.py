@@ -9,7 +9,7 @@ from rpcore.dashboard.questions import ask_about_notes, ask_about_warnings
 from rpcore.dashboard.widgets import show_table
 from rpcore.dashboard.workspace import Loaded
 from rpcore.reading import inspection
-from rpcore.views.readouts import class_table, ignored_table
+from rpcore.report.readouts import class_table, ignored_table
 
 _PREVIEW = 2000, 8
 """Samples and features."""

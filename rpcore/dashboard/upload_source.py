@@ -16,10 +16,10 @@ from rpcore.dashboard.uploads import ask_file
 from rpcore.dashboard.widgets import show_table
 from rpcore.dashboard.workspace import Loaded, Upload
 from rpcore.errors import InputError
+from rpcore.messages import listed
 from rpcore.reading import inspection
 from rpcore.reading.options import COLUMNS, FURTHER_FILES, LAYOUT
 from rpcore.reading.read import FILE_TYPES, ReadOptions, Table
-from rpcore.wording import listed
 
 _CORNER = 8, 20
 _MAIN = ("target", "task", "group", "drop", "no_target")

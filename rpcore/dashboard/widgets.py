@@ -13,7 +13,7 @@ import streamlit as st
 from rpcore.dashboard import session
 from rpcore.dashboard.literal import literal
 from rpcore.errors import InputError
-from rpcore.views.export import csv_bytes
+from rpcore.report.export import csv_bytes
 
 _ROW_HEIGHT = 30
 _BY_DEFAULT = st.multiselect, st.segmented_control, st.pills

@@ -19,10 +19,10 @@ from rpcore.reading.options import FURTHER_FILES, ReadOptions
 if TYPE_CHECKING:
     import pandas as pd
 
-    from rpcore.models.model import AnyModel
+    from rpcore.evaluation.verdict.verdict import RunResult
+    from rpcore.model.model import AnyModel
     from rpcore.papers.exhibits import Reproduction
     from rpcore.reading.read import InputFile, NewRows
-    from rpcore.verdict.verdict import Run
 
 T = TypeVar("T")
 
@@ -85,7 +85,7 @@ class Workspace:
     """The further files of the uploaded table's previous version."""
     choices: dict[str, Any] = field(default_factory=dict)
     """The widgets' values."""
-    runs: "Shelf[Run]" = field(default_factory=lambda: Shelf(MOST_RUNS))
+    runs: "Shelf[RunResult]" = field(default_factory=lambda: Shelf(MOST_RUNS))
     models: "Shelf[AnyModel]" = field(default_factory=lambda: Shelf(_MOST_MODELS))
     opened_model: "Shelf[AnyModel]" = field(default_factory=lambda: Shelf(1))
     answers: Shelf[Answers] = field(default_factory=lambda: Shelf(1))

@@ -13,12 +13,10 @@ import numpy as np
 
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.outliers import plausible_range
-from rpcore.data.preprocessor import Preprocessor, is_window
 from rpcore.data.spectra import POLYNOMIAL_DEGREE, derivative_stencil, wavelengths_of
+from rpcore.data.steps import Preprocessor, is_window
 from rpcore.declarations import check, declares, setting
-from rpcore.errors import require
-from rpcore.mentions import mention
-from rpcore.projections.sparse import (
+from rpcore.engine.sparse import (
     Matrix,
     column_means,
     dense,
@@ -26,6 +24,8 @@ from rpcore.projections.sparse import (
     stays_sparse,
     varying_columns,
 )
+from rpcore.errors import require
+from rpcore.messages import mention
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

@@ -8,16 +8,15 @@ import numpy as np
 
 from rpcore.data.dataset import Dataset
 from rpcore.data.preprocessing import Preprocessor
-from rpcore.ensembles.engine import Recipe
+from rpcore.engine.ensembles.recipe import Recipe
+from rpcore.engine.execution.threads import checkpoint
+from rpcore.engine.sampling import derive, sample_rows
+from rpcore.engine.training import Rows, Training
 from rpcore.errors import require
-from rpcore.evaluation.dimensions import GRID
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.settings import GRID, Settings
 from rpcore.evaluation.splits import Split
-from rpcore.mentions import mention
-from rpcore.projections.training import Rows, Training
-from rpcore.seeds import derive, sample_rows
-from rpcore.threads import checkpoint
+from rpcore.messages import mention
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from rpcore.engine.execution.local import Executor
+from rpcore.engine.execution.threads import Watch
 from rpcore.errors import InputError, require
 from rpcore.evaluation.methods import METHODS
-from rpcore.execution.local import Executor
-from rpcore.execution.pace import Pace
-from rpcore.execution.watch import Watch
+from rpcore.evaluation.pace import Pace
 
 SHARED = "shared"
 """In place of a method's name, for the work that all methods use."""
@@ -79,6 +79,6 @@ class FoldQueue:
         return True
 
 
-def require_outcome(outcomes: dict[str, Any], failures: dict[str, str]) -> None:
+def require_outcome(by_method: dict[str, Any], failures: dict[str, str]) -> None:
     reasons = " ".join(f"{METHODS[name].title}: {why}" for name, why in failures.items())
-    require(outcomes, f"No method gave a result. {reasons}")
+    require(by_method, f"No method gave a result. {reasons}")

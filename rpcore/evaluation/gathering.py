@@ -5,19 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rpcore.engine.targets import TargetKind
 from rpcore.errors import require
 from rpcore.evaluation.metrics import Metric
-from rpcore.evaluation.outcome import Outcome
-from rpcore.evaluation.result import HeldOut
-from rpcore.mentions import mention
-from rpcore.targets import TargetKind
+from rpcore.evaluation.results import HeldOut, MethodResult
+from rpcore.messages import mention
 
 _MAPPED_ROWS = 300
 
 
 @dataclass(frozen=True, eq=False)
-class FoldOutcome:
-    """The fields of `Outcome`, for one fold. `alone` and `growth` are `totals`, not yet scores."""
+class FoldResult:
+    """The fields of `MethodResult` for one fold. `alone` and `growth` are totals, not scores."""
 
     dims: np.ndarray
     reads: np.ndarray
@@ -45,13 +44,13 @@ def mapped_splits(splits: Sequence[HeldOut]) -> int:
 
 
 def across_folds(
-    folds: Sequence[FoldOutcome],
+    folds: Sequence[FoldResult],
     splits: Sequence[HeldOut],
     shown: Sequence[np.ndarray],
     metric: Metric,
     y: np.ndarray,
     kind: TargetKind,
-) -> Outcome:
+) -> MethodResult:
     """At the dimensions that every fold has: ranks can differ between them."""
     first = folds[0]
     dims = first.dims[np.all([np.isin(first.dims, fold.dims) for fold in folds], axis=0)]
@@ -67,7 +66,7 @@ def across_folds(
     alone = by_repeat([fold.alone[:, kept] for fold, kept in pairs])
     growth = by_repeat([fold.growth[:, np.isin(fold.growth_dims, dims)] for fold in folds])
     is_grown = np.isfinite(growth).all(axis=(0, 1))
-    return Outcome(
+    return MethodResult(
         dims=dims,
         reads=np.min([fold.reads[kept] for fold, kept in pairs], axis=0),
         limit=min(fold.limit for fold in folds),
@@ -105,7 +104,7 @@ def _pooled_totals(
 
 
 def _one_map(
-    folds: Sequence[FoldOutcome], splits: Sequence[HeldOut], shown: Sequence[np.ndarray]
+    folds: Sequence[FoldResult], splits: Sequence[HeldOut], shown: Sequence[np.ndarray]
 ) -> np.ndarray | None:
     """The held-out rows of several folds, each fold turned so that its training rows best match
     their places in the first (Procrustes)."""

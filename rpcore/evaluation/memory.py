@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from rpcore.data.dataset import Dataset
-from rpcore.ensembles.stacking import Stacking
+from rpcore.engine.ensembles.stacking import Stacking
+from rpcore.engine.execution.local import free_bytes
 from rpcore.errors import require
 from rpcore.evaluation.fold import shown_rows
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import Split
-from rpcore.execution.memory import free_bytes
-from rpcore.mentions import mention
+from rpcore.messages import mention
 
 _COPIES_OF_ROWS = 3
 """The training rows, their preprocessed values, and those centred."""

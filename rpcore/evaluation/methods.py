@@ -5,24 +5,19 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from rpcore.declarations import SUPERVISED
-from rpcore.ensembles.blend import Blend
-from rpcore.ensembles.combining import Averaging
-from rpcore.ensembles.distilling.source import Distilled
-from rpcore.ensembles.engine import Recipe
-from rpcore.ensembles.stacking import Stacking
-from rpcore.ensembles.voting import Voting
-from rpcore.learners.forest import Forest
-from rpcore.learners.registry import learner_for
-from rpcore.learners.tree import Tree
-from rpcore.projections.gaussian import Gaussian
-from rpcore.projections.panel import Panel
-from rpcore.projections.pls import PartialLeastSquares
-from rpcore.projections.principal import AllAxes, AllFeatures, Principal
-from rpcore.projections.random_transform import ExplicitTransform, RandomTransform
-from rpcore.projections.rotation import Rotation
-from rpcore.projections.targeted import Targeted
-from rpcore.projections.truncation import Truncation
-from rpcore.targets import Classes, TargetKind
+from rpcore.engine.ensembles.blend import Blend
+from rpcore.engine.ensembles.combining import Averaging, Voting
+from rpcore.engine.ensembles.distilled import Distilled
+from rpcore.engine.ensembles.recipe import Recipe
+from rpcore.engine.ensembles.stacking import Stacking
+from rpcore.engine.learners.registry import learner_for
+from rpcore.engine.learners.tree import Forest, Tree
+from rpcore.engine.projections.columns import Panel, Truncation
+from rpcore.engine.projections.gaussian import Gaussian, Targeted
+from rpcore.engine.projections.principal import AllAxes, AllFeatures, PartialLeastSquares, Principal
+from rpcore.engine.projections.random_transform import ExplicitTransform, RandomTransform
+from rpcore.engine.projections.rotation import Rotation
+from rpcore.engine.targets import Classes, TargetKind
 
 
 class Choices(Protocol):

@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from rpcore.engine.execution.threads import checkpoint
+from rpcore.engine.targets import TargetKind, are_uneven, most_likely
 from rpcore.errors import require
-from rpcore.targets import TargetKind, are_uneven, most_likely
-from rpcore.threads import checkpoint
 
 _CELLS_AT_ONCE = 2**19
 

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rpcore.engine.execution.threads import checkpoint
+from rpcore.engine.targets import TargetKind
+from rpcore.engine.training import Rows, Training
 from rpcore.evaluation.splits import Split
-from rpcore.projections.training import Rows, Training
-from rpcore.targets import TargetKind
-from rpcore.threads import checkpoint
 
 STATISTIC = "Correlation of held-out predictions with the target"
 MOST_SHUFFLES, FEWEST_SHUFFLES = 999, 199

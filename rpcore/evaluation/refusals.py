@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from rpcore.data.dataset import Dataset
+from rpcore.engine.learners.registry import SECOND_LEVELS
+from rpcore.engine.sparse import stays_sparse
 from rpcore.errors import require
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import Split
-from rpcore.learners.registry import SECOND_LEVELS
-from rpcore.mentions import mention
-from rpcore.projections.sparse import stays_sparse
+from rpcore.messages import mention
 
 
 def check_methods(dataset: Dataset, settings: Settings) -> None:

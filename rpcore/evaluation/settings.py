@@ -1,17 +1,49 @@
-"""Every choice that can change a score. The dashboard, the command line and Python share it."""
+"""Every choice that can change a score. The dashboard, the command line and Python share them."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any
 
 from rpcore.data.preprocessing import Preprocessing
 from rpcore.declarations import SUPERVISED, check, declares, setting, settings_of
+from rpcore.engine.learners.registry import LEARNERS, SECOND_LEVELS, learner_for
+from rpcore.engine.targets import TargetKind
 from rpcore.errors import require
-from rpcore.evaluation.dimensions import GRID, MAX_DIMENSION, NO_DIMENSION, format_dims, parse_dims
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
-from rpcore.learners.registry import LEARNERS, SECOND_LEVELS, learner_for
-from rpcore.mentions import mention
-from rpcore.targets import TargetKind
+from rpcore.messages import mention
+
+GRID = (1, 2, 3, 5, 10, 25, 50, 100)
+"""Where every dimension would cost a fit of its own."""
+MAX_DIMENSION = 5000
+NO_DIMENSION = 0
+"""Where a method that does not reduce keeps its one score."""
+
+
+def parse_dims(text: str) -> tuple[int, ...]:
+    """From "1-100", "100,50,25" or a mixture."""
+    dims: set[int] = set()
+    for part in re.sub(r"\s*(-|–|\.\.+|…)\s*", "-", text).replace(",", " ").split() or [""]:
+        require(
+            re.fullmatch(r"\d{1,9}(-\d{1,9})?", part),
+            f"Write dimensions as a range, 1-100, or a list, 100,50,25; not {text!r}.",
+        )
+        ends = [int(end) for end in part.split("-")]
+        require(
+            min(ends) >= 1 and max(ends) <= MAX_DIMENSION,
+            f"Dimensions go from 1 to {MAX_DIMENSION}.",
+        )
+        dims.update(range(min(ends), max(ends) + 1))
+    return tuple(sorted(dims))
+
+
+def format_dims(dims: Sequence[int]) -> str:
+    """The reverse of `parse_dims`."""
+    runs = [[d for _, d in run] for _, run in groupby(enumerate(dims), lambda at: at[1] - at[0])]
+    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
 
 DEFAULT_METHODS = ("pca", "rpe", "rtdr", "pls", "distilled", "pca-budget", "none")
 MAX_MEMBERS = 10_000

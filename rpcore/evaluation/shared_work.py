@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rpcore.data.dataset import Dataset
-from rpcore.ensembles.calibration import prior_of
-from rpcore.ensembles.engine import Recipe
+from rpcore.engine.ensembles.calibration import prior_of
+from rpcore.engine.ensembles.recipe import Recipe
+from rpcore.engine.learners.linear import Linear
+from rpcore.engine.projections.gaussian import association_of
+from rpcore.engine.projections.principal import AllAxes
 from rpcore.evaluation.fold import Fold
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.permutations import smoothers
-from rpcore.evaluation.result import About, FeatureRanking, HeldOut
-from rpcore.learners.linear import Linear
-from rpcore.projections.principal import AllAxes
-from rpcore.projections.targeted import association_of
+from rpcore.evaluation.results import FeatureRanking, HeldOut, TableSummary
 
 _RANKED_FEATURES = 20
 
@@ -80,13 +80,13 @@ def filled(dataset: Dataset, X: np.ndarray) -> Dataset:
     return replace(dataset, X=X)
 
 
-def about(dataset: Dataset, test: Dataset | None) -> About:
+def about(dataset: Dataset, test: Dataset | None) -> TableSummary:
     notes, warnings = dataset.notes, dataset.warnings
     if test is not None:
         notes += tuple(f"Validation table: {note}" for note in test.notes)
         warnings += tuple(f"Validation table: {warning}" for warning in test.warnings)
     rows, features = dataset.X.shape
-    return About(
+    return TableSummary(
         dataset.name,
         dataset.target,
         rows,

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from rpcore.data.dataset import Dataset
+from rpcore.engine.sampling import deal, derive, hold_out
 from rpcore.errors import require
 from rpcore.evaluation.settings import LEAVE_ONE_OUT, MAX_SPLITS, Settings
-from rpcore.mentions import mention
-from rpcore.seeds import derive
-from rpcore.splitting import deal, hold_out
+from rpcore.messages import mention
 
 
 @dataclass(frozen=True, eq=False)

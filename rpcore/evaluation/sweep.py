@@ -8,24 +8,22 @@ from typing import Any
 import numpy as np
 
 from rpcore.data.dataset import Dataset
-from rpcore.ensembles.engine import blocks
+from rpcore.engine.ensembles.recipe import blocks
+from rpcore.engine.execution.local import Executor
+from rpcore.engine.execution.threads import Cancelled, Watch, one_blas_thread
+from rpcore.engine.sampling import derive
 from rpcore.evaluation import refusals, tasks
 from rpcore.evaluation.fold import Design, prepare
 from rpcore.evaluation.fold_queue import SHARED, FoldQueue, require_outcome
-from rpcore.evaluation.gathering import FoldOutcome, across_folds, mapped_splits
+from rpcore.evaluation.gathering import FoldResult, across_folds, mapped_splits
 from rpcore.evaluation.memory import folds_at_once
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS, headline_metric
-from rpcore.evaluation.outcome import Outcome
 from rpcore.evaluation.permutations import PermutationTest, refitted_test, shuffles_affordable
-from rpcore.evaluation.result import Result
+from rpcore.evaluation.results import MethodResult, SweepResult
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.shared_work import FoldFacts, about, facts_of, filled, joined, ranking_of
 from rpcore.evaluation.splits import deals_single_rows, describe_splits, is_ordered, make_splits
-from rpcore.execution.local import Executor
-from rpcore.execution.watch import Watch
-from rpcore.seeds import derive
-from rpcore.threads import Cancelled, one_blas_thread
 
 _PAIRS = 2000
 _RANKING_FOLDS = 5
@@ -66,7 +64,7 @@ class Sweep:
     def folds_at_once(self, workers: int) -> int:
         return folds_at_once(self.dataset, self.settings, self.splits, workers)
 
-    def run(self, executor: Executor, watch: Watch) -> Result:
+    def run(self, executor: Executor, watch: Watch) -> SweepResult:
         """If cancelled, the folds that finished; `Cancelled` if nothing did."""
         self._started = time.perf_counter()
         at_once, table = self.folds_at_once(executor.workers), joined(self.dataset, self.test)
@@ -114,7 +112,7 @@ class Sweep:
                 tally = executor.submit(tasks.merge, fold, name, tally, block)
             follow(executor.submit(tasks.finish, fold, name, tally), index, name)
 
-    def _result(self) -> Result:
+    def _result(self) -> SweepResult:
         finished = self._queue.finished()
         if not finished and SHARED in self._queue.done[0] and len(self._queue.done[0]) > 1:
             finished = [0]
@@ -122,13 +120,13 @@ class Sweep:
             raise Cancelled
         facts: list[FoldFacts] = self._queue.of(SHARED, finished)
         splits = tuple(own.held for own in facts)
-        outcomes, failures = self._outcomes(finished, facts)
+        by_method, failures = self._outcomes(finished, facts)
         starts = np.cumsum([0, *(len(split.rows) for split in splits)])
         sampled = np.concatenate(
             [start + own.sampled for start, own in zip(starts, facts, strict=False)]
         )
         independent = deals_single_rows(self.dataset, self.settings, self.test)
-        return Result(
+        return SweepResult(
             about=about(self.dataset, self.test),
             settings=self.settings,
             metric=self.metric,
@@ -137,7 +135,7 @@ class Sweep:
             y=self._y,
             splits=splits,
             planned_splits=len(self.splits),
-            outcomes=outcomes,
+            by_method=by_method,
             failures=failures,
             scatter_rows=np.concatenate([split.rows for split in splits[: mapped_splits(splits)]]),
             groups=None if independent else self._groups,
@@ -153,7 +151,7 @@ class Sweep:
                     ]
                     for index in finished
                 ]
-                for name in outcomes
+                for name in by_method
                 if METHODS[name].keeps_columns
             },
             notes=facts[0].notes,
@@ -162,18 +160,18 @@ class Sweep:
 
     def _outcomes(
         self, finished: list[int], facts: list[FoldFacts]
-    ) -> tuple[dict[str, Outcome], dict[str, str]]:
-        outcomes, failures = {}, dict(self._queue.failures)
+    ) -> tuple[dict[str, MethodResult], dict[str, str]]:
+        by_method, failures = {}, dict(self._queue.failures)
         splits, shown = [own.held for own in facts], [own.shown for own in facts]
         for name in self.settings.methods:
             if name not in self._queue.done[finished[0]]:
                 failures.setdefault(name, "The run was cancelled before it finished a fold.")
             if name not in failures:
-                folds: list[FoldOutcome] = self._queue.of(name, finished)
+                folds: list[FoldResult] = self._queue.of(name, finished)
                 scoring = METRICS[self.metric], self._y, self.dataset.kind
-                outcomes[name] = across_folds(folds, splits, shown, *scoring)
-        require_outcome(outcomes, failures)
-        return outcomes, failures
+                by_method[name] = across_folds(folds, splits, shown, *scoring)
+        require_outcome(by_method, failures)
+        return by_method, failures
 
     def _refitted_test(self, finished: list[int]) -> PermutationTest | None:
         wanted = self._smoothed

@@ -10,21 +10,19 @@ from itertools import zip_longest
 
 import numpy as np
 
-from rpcore.ensembles.calibration import calibrate, weights_of
-from rpcore.ensembles.combining import Pool, added
-from rpcore.ensembles.engine import Part, batches, fit_members, joined, level_one_outputs
-from rpcore.ensembles.inner_splits import InnerPools, inner_pools
-from rpcore.ensembles.outputs import Deferred, Outputs, Stored
-from rpcore.ensembles.stacking import Stack
+from rpcore.engine.ensembles.calibration import InnerPools, calibrate, inner_pools, weights_of
+from rpcore.engine.ensembles.combining import Deferred, Outputs, Pool, Stored, added
+from rpcore.engine.ensembles.recipe import Part, batches, fit_members, joined, level_one_outputs
+from rpcore.engine.ensembles.stacking import Stack
+from rpcore.engine.learners.base import positions
+from rpcore.engine.sampling import derive
+from rpcore.engine.targets import most_likely
 from rpcore.errors import require
 from rpcore.evaluation.fold import Fold, Plan, plan_for
-from rpcore.evaluation.gathering import FoldOutcome
+from rpcore.evaluation.gathering import FoldResult
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS, Answers, metrics_for
-from rpcore.evaluation.outcome import PIT_STEPS
-from rpcore.learners.nesting import positions
-from rpcore.seeds import derive
-from rpcore.targets import most_likely
+from rpcore.evaluation.results import PIT_STEPS
 
 _SCORED_ALONE = 10
 """The members that are also scored singly."""
@@ -33,7 +31,7 @@ HELD_OUTPUTS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class BlockResult:
     members: int
     level_one: Pool
     scored: Pool
@@ -46,8 +44,8 @@ class Tally:
     seconds: float
     growth: tuple[tuple[int, np.ndarray], ...] = ()
 
-    def __add__(self, later: "Tally") -> "Tally":
-        return Tally(
+    def __add__(self, later: "BlockResult") -> "BlockResult":
+        return BlockResult(
             self.members + later.members,
             added([self.level_one, later.level_one]),
             self.scored + later.scored,
@@ -61,7 +59,7 @@ class Tally:
         )
 
 
-def run_block(fold: Fold, name: str, start: int, stop: int) -> Tally:
+def run_block(fold: Fold, name: str, start: int, stop: int) -> BlockResult:
     started, plan = time.perf_counter(), plan_for(fold, name)
     recipe, dims, rule = plan.recipe, plan.dims, plan.recipe.combiner.rule
     level_one = scored = inner = scatter = columns = None
@@ -90,10 +88,12 @@ def run_block(fold: Fold, name: str, start: int, stop: int) -> Tally:
             if not index and coordinates[0].shape[1] > 1:
                 scatter = coordinates[0][:, :2].astype(np.float32)
     seconds = time.perf_counter() - started
-    return Tally(stop - start, level_one, scored, inner, alone, ratios, scatter, columns, seconds)
+    return BlockResult(
+        stop - start, level_one, scored, inner, alone, ratios, scatter, columns, seconds
+    )
 
 
-def merge(fold: Fold, name: str, earlier: Tally | None, block: Tally) -> Tally:
+def merge(fold: Fold, name: str, earlier: BlockResult | None, block: BlockResult) -> BlockResult:
     started, plan = time.perf_counter(), plan_for(fold, name)
     tally = block if earlier is None else earlier + block
     growth = tally.growth
@@ -103,7 +103,7 @@ def merge(fold: Fold, name: str, earlier: Tally | None, block: Tally) -> Tally:
     return replace(tally, growth=growth, seconds=tally.seconds + time.perf_counter() - started)
 
 
-def finish(fold: Fold, name: str, tally: Tally) -> FoldOutcome:
+def finish(fold: Fold, name: str, tally: BlockResult) -> FoldResult:
     started, plan, m = time.perf_counter(), plan_for(fold, name), len(fold.y_test)
     outputs = _combined(fold, plan, tally, plan.dims)
     require(np.isfinite(outputs).all(), "Its predictions overflowed. Try standard scaling.")
@@ -116,7 +116,7 @@ def finish(fold: Fold, name: str, tally: Tally) -> FoldOutcome:
     counts, growth = zip(*tally.growth, (tally.members, whole), strict=True)
     at, fitted, probabilities = plan.places, np.array(plan.dims)[plan.places], held.probabilities
     reads = fitted * tally.members if METHODS[name].reduces else [fold.training.n_features]
-    return FoldOutcome(
+    return FoldResult(
         dims=np.array(plan.asked),
         reads=np.array(reads),
         limit=plan.limit,
@@ -148,7 +148,7 @@ def _members(
         yield from zip_longest(batch, members, [inner])
 
 
-def _final_answers(fold: Fold, plan: Plan, tally: Tally, outputs: np.ndarray) -> Answers:
+def _final_answers(fold: Fold, plan: Plan, tally: BlockResult, outputs: np.ndarray) -> Answers:
     if not fold.calibrates:
         return _answers(fold, outputs)
     balanced = METRICS[fold.metric].balanced
@@ -185,7 +185,7 @@ def _distortion(
     return after / fold.pairs.distances[share]
 
 
-def _combined(fold: Fold, plan: Plan, tally: Tally, dims: Sequence[int]) -> np.ndarray:
+def _combined(fold: Fold, plan: Plan, tally: BlockResult, dims: Sequence[int]) -> np.ndarray:
     rule = plan.recipe.combiner.fit(tally.level_one, fold.training, dims)
     return _in_units(fold, rule.apply(tally.scored, dims))
 

@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import expit, log_softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from rpcore.threads import checkpoint
+from rpcore.engine.execution.threads import checkpoint
 
 
 class Weights(NamedTuple):

@@ -15,11 +15,10 @@ import numpy as np
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.limits import MAX_CLASSES, check_cells, check_unpacked
 from rpcore.data.samples import load_sample
+from rpcore.engine.sampling import derive, hold_out
 from rpcore.errors import InputError, require
-from rpcore.mentions import mention
+from rpcore.messages import mention
 from rpcore.reading.formats.input_file import InputFile
-from rpcore.seeds import derive
-from rpcore.splitting import hold_out
 
 _KEYS = ("X_train", "y_train", "X_test", "y_test")
 _EXPECTED = "Give an npz with the arrays X_train, y_train, X_test and y_test, from numpy.savez."

@@ -7,17 +7,17 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from rpcore.data.generators import gaussian_mixture
 from rpcore.data.preprocessing import Preprocessing
+from rpcore.data.samples import gaussian_mixture
+from rpcore.engine.projections.gaussian import empirical_dimension
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import make_splits
+from rpcore.evaluation.verdict.tables import score_table
 from rpcore.papers import mixture_report
 from rpcore.papers.exhibits import Reproduction
 from rpcore.papers.mixture_report import PAPER_TREES, PUBLISHED, Measured
 from rpcore.papers.rivals import RIVALS, score_rival
 from rpcore.papers.stages import Stages
-from rpcore.projections.bounds import empirical_dimension
-from rpcore.verdict.tables import score_table
 
 _ENSEMBLES = ("rpe", "bagging", "adaboost", "forest", "subspace")
 _RIVALS = tuple(name for name in PUBLISHED if name != "rpe")
@@ -79,7 +79,7 @@ def run(protocol: Protocol, stages: Stages) -> Reproduction:
     result = stages.compare(share, dataset, settings)
     scores = pd.concat([score_table(result), *stages.gather(1 - share, costs)], ignore_index=True)
 
-    accuracy, rpe = scores[scores["metric"] == "accuracy"], result.outcomes["rpe"]
+    accuracy, rpe = scores[scores["metric"] == "accuracy"], result.by_method["rpe"]
     growth = 1 - rpe.growth[:, :, 0].mean(axis=0)
     measured = Measured(
         errors={

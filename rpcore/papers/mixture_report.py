@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import ttest_ind_from_stats
 
+from rpcore.evaluation.verdict.pooling import ALPHA, p_value
 from rpcore.papers.exhibits import Chart, Exhibit
 from rpcore.papers.rivals import RIVALS
-from rpcore.verdict.significance import ALPHA, p_value
 
 PAPER_TREES = 200
 PAPER_FOLDS = 100
@@ -202,7 +202,7 @@ def _error_row(measured: Measured, name: str) -> dict[str, object]:
 
 
 def _test_row(measured: Measured, name: str) -> dict[str, object]:
-    def outcome(p: float) -> str:
+    def scored(p: float) -> str:
         if p >= ALPHA:
             return "cannot tell"
         return "RPE better" if measured.beats(name, p) else "RPE worse"
@@ -211,8 +211,8 @@ def _test_row(measured: Measured, name: str) -> dict[str, object]:
     return {
         "Rival": title(name),
         "Published": "RPE better" if _published_p(name) < ALPHA else "cannot tell",
-        "Measured now: paper's test": outcome(plain),
+        "Measured now: paper's test": scored(plain),
         "p, paper's test": f"{plain:.2g}",
-        "Measured now: corrected test": outcome(corrected),
+        "Measured now: corrected test": scored(corrected),
         "p, corrected test": f"{corrected:.2g}",
     }

@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 from rpcore.data.dataset import Dataset
 from rpcore.data.preprocessing import Preprocessing
+from rpcore.engine.sampling import derive, sample_rows
 from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.verdict.tables import score_table
 from rpcore.papers import mnist_report
 from rpcore.papers.exhibits import Reproduction
 from rpcore.papers.images import Images
 from rpcore.papers.stages import Stages
-from rpcore.seeds import derive, sample_rows
-from rpcore.verdict.tables import score_table
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def run(images: Images, protocol: Protocol, stages: Stages) -> Reproduction:
     )
     result = stages.compare(0.85, train, settings, images.test)
     ours = replace(settings, methods=("rtdr",), dims=(1,), second_level="auto")
-    by_default = stages.compare(0.15, train, ours, images.test).outcomes["rtdr"].scores["accuracy"]
+    by_default = stages.compare(0.15, train, ours, images.test).by_method["rtdr"].scores["accuracy"]
     is_whole = len(train.y) == len(images.train.y)
     measured = mnist_report.Measured(result, by_default.item(), images.is_mnist, is_whole)
     return Reproduction(

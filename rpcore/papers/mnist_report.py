@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from rpcore.evaluation.result import Result
+from rpcore.evaluation.results import SweepResult
 from rpcore.papers.exhibits import Chart, Exhibit
 
 PUBLISHED = {"pca": 0.3, "rtdr": 0.7}
@@ -15,7 +15,7 @@ _CLOSE = 0.05
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    result: Result
+    result: SweepResult
     by_default: float
     """RTDR's test accuracy at one dimension with rpcore's default second level."""
     is_mnist: bool
@@ -24,14 +24,14 @@ class Measured:
 
     def curve(self, method: str, metric: str = "accuracy") -> pd.Series:
         """At RTDR's dimensions: PCA at equal budget would go on past the rank."""
-        outcome = self.result.outcomes[method]
-        curve = pd.Series(outcome.scores[metric][0], outcome.dims)
-        return curve[self.result.outcomes["rtdr"].dims]
+        scored = self.result.by_method[method]
+        curve = pd.Series(scored.scores[metric][0], scored.dims)
+        return curve[self.result.by_method["rtdr"].dims]
 
     @property
     def members(self) -> pd.DataFrame:
         """Each member's own test accuracy, a row per dimension."""
-        rtdr = self.result.outcomes["rtdr"]
+        rtdr = self.result.by_method["rtdr"]
         return pd.DataFrame(rtdr.alone[0].T, rtdr.dims)
 
 
@@ -69,7 +69,7 @@ def exhibits(measured: Measured) -> tuple[Exhibit, ...]:
             "accuracy",
             "Test accuracy",
             f"PCA at equal budget keeps as many numbers as all RTDR members together, up to the "
-            f"rank of {measured.result.outcomes['pca-budget'].limit}.{note}",
+            f"rank of {measured.result.by_method['pca-budget'].limit}.{note}",
         ),
         _curves(
             measured,
@@ -136,7 +136,7 @@ def _one_dimension(measured: Measured) -> pd.DataFrame:
 def _curves(measured: Measured, metric: str, title: str, caption: str) -> Exhibit:
     rows = [
         (method, dimension, round(value, 4))
-        for method in measured.result.outcomes
+        for method in measured.result.by_method
         for dimension, value in measured.curve(method, metric).items()
     ]
     return Exhibit(

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from rpcore.engine.execution.threads import Watch
 from rpcore.errors import require
-from rpcore.execution.watch import Watch
-from rpcore.mentions import mention
+from rpcore.messages import mention
 from rpcore.papers.exhibits import Reproduction
 from rpcore.papers.stages import Stages
 from rpcore.reading.formats.input_file import InputFile

@@ -5,16 +5,16 @@ from functools import partial
 
 import pandas as pd
 
-from rpcore.data.generators import collinear_regression
 from rpcore.data.preprocessing import Preprocessing
+from rpcore.data.samples import collinear_regression
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import make_splits
+from rpcore.evaluation.verdict.tables import score_table
 from rpcore.papers import regression_report, two_features
 from rpcore.papers.exhibits import Reproduction
 from rpcore.papers.regression_report import Measured
 from rpcore.papers.rivals import score_rival
 from rpcore.papers.stages import Stages
-from rpcore.verdict.tables import score_table
 
 _HELD_OUT = 0.4
 

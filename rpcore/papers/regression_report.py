@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rpcore.evaluation.outcome import Outcome
-from rpcore.evaluation.result import Result
+from rpcore.evaluation.results import MethodResult, SweepResult
+from rpcore.evaluation.verdict.diagnostics import Shape, pp_curve, residuals, shape_of
+from rpcore.evaluation.verdict.pooling import ALPHA, p_value
 from rpcore.papers.exhibits import Chart, Exhibit
 from rpcore.papers.rivals import RIVALS
-from rpcore.verdict.diagnostics import Shape, pp_curve, residuals, shape_of
-from rpcore.verdict.significance import ALPHA, p_value
 
 PUBLISHED_UNREDUCED = 29.73
 _PAIR = ("pca", "rtdr")
@@ -27,7 +26,7 @@ _CLAIMS = {
 @dataclass(frozen=True, eq=False)
 class Measured:
     target: str
-    result: Result
+    result: SweepResult
     scores: pd.DataFrame
     examined: int
 
@@ -49,9 +48,9 @@ class Measured:
         """In the order of `_CLAIMS`."""
         return *shape_of(self.residuals(method)), float(np.abs(self.pp(method) - _SHARES).max())
 
-    def _examined(self, method: str) -> tuple[Outcome, int]:
-        outcome = self.result.outcomes[method]
-        return outcome, outcome.dims.tolist().index(self.examined)
+    def _examined(self, method: str) -> tuple[MethodResult, int]:
+        scored = self.result.by_method[method]
+        return scored, scored.dims.tolist().index(self.examined)
 
 
 def findings(targets: Sequence[Measured]) -> tuple[str, ...]:
@@ -138,7 +137,7 @@ def _normality(measured: Measured) -> str:
 
 def _budget(targets: Sequence[Measured]) -> str:
     result, d = targets[0].result, targets[0].examined
-    rtdr, budget = result.outcomes["rtdr"], result.outcomes["pca-budget"]
+    rtdr, budget = result.by_method["rtdr"], result.by_method["pca-budget"]
     at = rtdr.place(d)
     return (
         f"At dimension {d}, RTDR's members read {rtdr.reads[at]:,} numbers per row. PCA with the "
@@ -153,7 +152,7 @@ def _by_target(targets: Sequence[Measured], method: str) -> str:
 
 
 def _curves(measured: Measured) -> Exhibit:
-    labels = {name: name for name in measured.result.outcomes}
+    labels = {name: name for name in measured.result.by_method}
     labels["least-squares"] = RIVALS["least-squares"].title
     rows = [
         (label, dimension, round(mse, 4))

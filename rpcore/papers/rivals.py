@@ -17,12 +17,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from rpcore.data.dataset import Dataset
+from rpcore.engine.execution.threads import checkpoint
+from rpcore.engine.sampling import derive
 from rpcore.evaluation.metrics import METRICS, metrics_for
 from rpcore.evaluation.splits import Split
+from rpcore.evaluation.verdict.tables import SCORE_COLUMNS
 from rpcore.papers.drbm import DiscriminativeRBM
-from rpcore.seeds import derive
-from rpcore.threads import checkpoint
-from rpcore.verdict.tables import SCORE_COLUMNS
 
 
 class _Tree(DecisionTreeClassifier):

@@ -6,14 +6,13 @@ from concurrent.futures import Future
 from contextlib import closing
 from typing import Any, TypeVar
 
-from rpcore.comparison.running import sweep_as_published
 from rpcore.data.dataset import Dataset
+from rpcore.engine.execution.local import Threads, poll, worker_count
+from rpcore.engine.execution.threads import Cancelled, Watch
 from rpcore.errors import require
-from rpcore.evaluation.result import Result
+from rpcore.evaluation.comparison import sweep_as_published
+from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.settings import Settings
-from rpcore.execution.local import Threads, poll, worker_count
-from rpcore.execution.watch import Watch
-from rpcore.threads import Cancelled
 
 T = TypeVar("T")
 
@@ -26,7 +25,7 @@ class Stages:
 
     def compare(
         self, share: float, dataset: Dataset, settings: Settings, test: Dataset | None = None
-    ) -> Result:
+    ) -> SweepResult:
         """A whole comparison: part of one would be no reproduction."""
         self._stop_if_cancelled()
         watch = Watch(lambda done: self._report(share * done), cancel=self._watch.cancel)

@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 
 from rpcore.data.dataset import Dataset
-from rpcore.data.generators import off_axis
 from rpcore.data.preprocessing import Preprocessing
+from rpcore.data.samples import off_axis
+from rpcore.engine.training import Training
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import make_splits
+from rpcore.evaluation.verdict.tables import score_table
 from rpcore.papers.exhibits import Chart, Exhibit, Reproduction
 from rpcore.papers.stages import Stages
-from rpcore.projections.training import Training
-from rpcore.verdict.tables import score_table
 
 _ROWS = 400
 _COLUMNS = ["Feature 1", "Feature 2"]
@@ -29,11 +29,11 @@ def run(share: float, members: int, seed: int, stages: Stages) -> Reproduction:
         preprocessing=Preprocessing(scale="none"),
     )
     result = stages.compare(share, dataset, settings)
-    accuracy = {name: own.scores["accuracy"].mean() for name, own in result.outcomes.items()}
+    accuracy = {name: own.scores["accuracy"].mean() for name, own in result.by_method.items()}
     table = pd.DataFrame(
         {
             "Method": [METHODS[name].title for name in accuracy],
-            "Numbers read per row": [int(own.reads[0]) for own in result.outcomes.values()],
+            "Numbers read per row": [int(own.reads[0]) for own in result.by_method.values()],
             "Published": ["loses the classes", "no figure", "no figure"],
             "Measured now": [f"{value:.3f}" for value in accuracy.values()],
         }

@@ -11,7 +11,7 @@ import pandas as pd
 
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.errors import require
-from rpcore.mentions import mention, worded
+from rpcore.messages import mention, worded
 from rpcore.reading.account import Account, refusals_reworded
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.frames import as_frame, table_from_frame, table_from_sparse

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rpcore.data.dataset import Dataset
+from rpcore.messages import counted, listed, quoted
 from rpcore.reading.formats.table import Format, Table, distinct_names
 from rpcore.reading.meaning.orientation import facing
 from rpcore.reading.options import SEPARATOR_NAMES
-from rpcore.wording import counted, listed, quoted
 
 
 def inspect(dataset: Dataset, table: Table | None) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from rpcore.declarations import check, declares, setting
 from rpcore.errors import InputError, require
-from rpcore.mentions import mention, worded
+from rpcore.messages import mention, worded
 
 SEPARATOR_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "space"}
 LAYOUT, COLUMNS = "Layout", "Columns"

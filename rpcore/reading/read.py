@@ -12,7 +12,7 @@ from pathlib import Path
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.limits import TooLargeError
 from rpcore.errors import InputError, require
-from rpcore.mentions import mention
+from rpcore.messages import mention
 from rpcore.reading.account import refusals_reworded
 from rpcore.reading.arrays import rows_from_frame
 from rpcore.reading.formats import parquet

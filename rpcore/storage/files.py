@@ -5,12 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 from rpcore.errors import InputError
-from rpcore.models.model import AnyModel
+from rpcore.evaluation.verdict.verdict import RunResult
+from rpcore.model.model import AnyModel
 from rpcore.reading.formats.input_file import InputFile
-from rpcore.storage import migrations, model_records, run_records
+from rpcore.storage import migrations, records
 from rpcore.storage.archive import MODEL, RUN, Archive, pack, unpack
 from rpcore.storage.shapes import ArraysToWrite, Shape
-from rpcore.verdict.verdict import Run
 
 RUN_HOLDS = (
     "A saved run holds every row's target, group and held-out predictions, two reduced coordinates "
@@ -27,30 +27,30 @@ MODEL_HOLDS = (
 )
 
 
-def run_bytes(run: Run) -> bytes:
-    return _packed(RUN, run_records.RUN, run)
+def run_bytes(run: RunResult) -> bytes:
+    return _packed(RUN, records.RUN, run)
 
 
-def read_run(source: InputFile) -> Run:
+def read_run(source: InputFile) -> RunResult:
     """A run that was saved without a verdict is judged from what it holds."""
     with _naming(source):
-        result, verdict = _unpacked(RUN, run_records.RUN, source)
+        result, verdict = _unpacked(RUN, records.RUN, source)
         result.check()
         if verdict is None:
-            from rpcore.verdict.judging import judge
+            from rpcore.evaluation.verdict.judging import judge
 
-            return Run(result, judge(result))
-        run_records.check_verdict(result, verdict)
-    return Run(result, verdict)
+            return RunResult(result, judge(result))
+        records.check_verdict(result, verdict)
+    return RunResult(result, verdict)
 
 
 def model_bytes(model: AnyModel) -> bytes:
-    return _packed(MODEL, model_records.MODEL, model)
+    return _packed(MODEL, records.MODEL, model)
 
 
 def read_model(source: InputFile) -> AnyModel:
     with _naming(source):
-        model = _unpacked(MODEL, model_records.MODEL, source)
+        model = _unpacked(MODEL, records.MODEL, source)
         model.check()
     return model
 

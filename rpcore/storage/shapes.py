@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rpcore.errors import InputError, require, require_intact
-from rpcore.wording import quoted
+from rpcore.messages import quoted
 
 Arrays = dict[str, np.ndarray]
 IF_NEWER = "If a newer rpcore wrote it, upgrade; otherwise it is damaged, so save it again."

@@ -96,6 +96,6 @@ def test_groups_reach_the_inner_folds():
 def test_rows_that_stay_sparse_give_the_dense_numbers(method, monkeypatch):
     counts = np.where(X > 6, X, 0)
     expected = Reducer(method, random_state=0).fit_transform(counts, Y)
-    monkeypatch.setattr("rpcore.projections.sparse.DENSE_CELLS", 0)
+    monkeypatch.setattr("rpcore.engine.sparse.DENSE_CELLS", 0)
     found = Reducer(method, random_state=0).fit_transform(sparse.csc_matrix(counts), Y)
     np.testing.assert_allclose(np.abs(found), np.abs(expected), atol=1e-3)

@@ -7,13 +7,12 @@ import pytest
 
 from rpcore.api.model import Model
 from rpcore.api.streaming import predict_file, transform_file
+from rpcore.engine.execution.threads import Cancelled, Watch
 from rpcore.errors import InputError
 from rpcore.evaluation.settings import Settings, settings_for
-from rpcore.execution.watch import Watch
-from rpcore.models.fitting import fit_model
+from rpcore.model.fitting import fit_model
 from rpcore.reading.arrays import dataset_from_arrays
 from rpcore.reading.read import ReadOptions
-from rpcore.threads import Cancelled
 
 GUESS = ReadOptions()
 

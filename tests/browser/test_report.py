@@ -3,13 +3,13 @@
 import pytest
 from playwright.sync_api import expect
 
-from rpcore.comparison.running import run_comparison
 from rpcore.data.dataset import Dataset
 from rpcore.data.samples import load_sample
+from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import settings_from
 from rpcore.reading.read import InputFile, ReadOptions, read_dataset
-from rpcore.views.notebook import result_html
-from rpcore.views.report import report_bytes
+from rpcore.report.document import report_bytes
+from rpcore.report.notebook import result_html
 
 
 @pytest.fixture(scope="module")

@@ -11,8 +11,8 @@ from rpcore import compare, load_model
 from rpcore.cli import main
 from rpcore.data.samples import load_sample
 from rpcore.reading.formats.input_file import InputFile
+from rpcore.report.export import csv_bytes, dataset_table
 from rpcore.storage.files import read_run
-from rpcore.views.export import csv_bytes, dataset_table
 
 QUICK = "--rpe-members 4 --rtdr-members 3"
 

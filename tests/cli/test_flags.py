@@ -16,7 +16,7 @@ from rpcore.data.preprocessing import Preprocessing
 from rpcore.declarations import check, setting
 from rpcore.evaluation.settings import Settings, settings_for
 from rpcore.reading.options import ReadOptions
-from rpcore.views.command import command_for
+from rpcore.report.command import command_for
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")

@@ -2,7 +2,7 @@ import pytest
 
 from rpcore.dashboard.labels import mentions_in
 from rpcore.dashboard.literal import literal
-from rpcore.mentions import mention
+from rpcore.messages import mention
 
 
 @pytest.mark.parametrize(

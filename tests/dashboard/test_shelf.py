@@ -3,8 +3,8 @@ import pytest
 from rpcore.dashboard.inputs import Stamp, changes, distinctions
 from rpcore.dashboard.jobs import Job
 from rpcore.dashboard.shelf import Shelf
+from rpcore.engine.execution.threads import Cancelled
 from rpcore.errors import InputError
-from rpcore.threads import Cancelled
 
 
 def inputs(seed=0, table="a.csv", digest="1", **more):
@@ -29,10 +29,10 @@ def values(shelf):
 
 @pytest.mark.parametrize("outcome", ["fragment", Cancelled(), InputError("No.")], ids=repr)
 @pytest.mark.parametrize("seed", [0, 1])
-def test_only_a_whole_value_replaces_a_finished_one(outcome, seed):
+def test_only_a_whole_value_replaces_a_finished_one(scored, seed):
     shelf = Shelf(1)
     end(shelf, "first")
-    end(shelf, outcome, cancelled=True, seed=seed)
+    end(shelf, scored, cancelled=True, seed=seed)
     assert shelf.on_screen("a.csv").value == "first"
     end(shelf, "second", seed=seed)
     assert values(shelf) == ["second"] and shelf.setback is None

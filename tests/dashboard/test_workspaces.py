@@ -5,7 +5,7 @@ from scipy import sparse
 from rpcore.dashboard.inputs import Stamp
 from rpcore.dashboard.workspace import Upload, Workspace, Workspaces
 from rpcore.errors import InputError, require
-from rpcore.mentions import mention
+from rpcore.messages import mention
 from rpcore.reading.formats.input_file import InputFile
 
 

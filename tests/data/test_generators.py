@@ -1,8 +1,14 @@
 import numpy as np
 import pytest
 
-from rpcore.data.generators import GENERATORS, collinear_regression, gaussian_mixture, off_axis
-from rpcore.data.samples import SAMPLES, load_sample
+from rpcore.data.samples import (
+    GENERATORS,
+    SAMPLES,
+    collinear_regression,
+    gaussian_mixture,
+    load_sample,
+    off_axis,
+)
 from rpcore.errors import InputError
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from rpcore.data.named import load_named
+from rpcore.data.samples import load_named
 from rpcore.errors import InputError
 
 

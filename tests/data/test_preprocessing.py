@@ -9,8 +9,8 @@ from sklearn.preprocessing import StandardScaler
 
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.preprocessing import Preprocessing, wavelengths_of
+from rpcore.engine.sparse import dense
 from rpcore.errors import InputError
-from rpcore.projections.sparse import dense
 
 BANDS = Schema(tuple(str(wavelength) for wavelength in range(900, 940, 2)))
 
@@ -115,7 +115,7 @@ def test_a_guard_reads_wild_cells_as_blank_in_training_and_new_rows(X):
 
 @pytest.fixture
 def counts(monkeypatch):
-    monkeypatch.setattr("rpcore.projections.sparse.DENSE_CELLS", 0)
+    monkeypatch.setattr("rpcore.engine.sparse.DENSE_CELLS", 0)
     X = np.random.default_rng(0).poisson(np.linspace(0.1, 1.5, 20), (30, 20)).astype(float)
     X[:20, 0], X[4] = 0, 0
     return X

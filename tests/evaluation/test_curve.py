@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rpcore import RPEClassifier, RPERegressor, RTDRClassifier, RTDRRegressor
-from rpcore.comparison.running import sweep_as_published
-from rpcore.evaluation.outcome import PIT_STEPS
+from rpcore.evaluation.comparison import sweep_as_published
+from rpcore.evaluation.results import PIT_STEPS
 from rpcore.evaluation.settings import settings_from
 
 SEED = 7
@@ -39,17 +39,15 @@ def error_of(model, X, y, classes):
 
 def assert_curve_equals(result, dataset, name, model_at, dims, rtol=1e-6):
     """In the last fold: held-out predictions, and the held-out and training errors."""
-    outcome, classes, held = result.outcomes[name], len(dataset.classes), result.splits[-1].rows
+    scored, classes, held = result.by_method[name], len(dataset.classes), result.splits[-1].rows
     X, y, train = dataset.X, dataset.y, np.setdiff1d(np.arange(len(dataset.y)), held)
     groups = {} if dataset.groups is None else {"groups": dataset.groups[train]}
     X = StandardScaler().fit(X[train]).transform(X)
     for d in dims:
-        model, at = model_at(d).fit(X[train], y[train], **groups), outcome.place(d)
-        np.testing.assert_allclose(
-            outcome.predicted[at, -len(held) :], model.predict(X[held]), rtol
-        )
+        model, at = model_at(d).fit(X[train], y[train], **groups), scored.place(d)
+        np.testing.assert_allclose(scored.predicted[at, -len(held) :], model.predict(X[held]), rtol)
         for prefix, rows in ("", held), ("train_", train):
-            score = outcome.scores[prefix + ("accuracy" if classes else "mse")][-1, at]
+            score = scored.scores[prefix + ("accuracy" if classes else "mse")][-1, at]
             assert score == pytest.approx(error_of(model, X[rows], y[rows], classes), rtol, 1e-9)
 
 
@@ -120,7 +118,7 @@ def test_rpe_has_no_spike_where_the_dimension_meets_the_rows(as_dataset, run, cl
     X = factors @ rng.standard_normal((3, 150)) + rng.standard_normal((50, 150))
     y = factors[:, 0] + 0.3 * rng.standard_normal(50)
     result = run(as_dataset(X, (y > 0) * 1 if classes else y), methods="rpe", rpe_members=10)
-    errors = result.outcomes["rpe"].scores["brier" if classes else "mse"].mean(axis=0)
+    errors = result.by_method["rpe"].scores["brier" if classes else "mse"].mean(axis=0)
     assert len(errors) == 100
     assert errors[34:45].max() < 1.25 * max(errors[19], errors[99])  # 40 rows train
 
@@ -128,15 +126,15 @@ def test_rpe_has_no_spike_where_the_dimension_meets_the_rows(as_dataset, run, cl
 def test_the_distortion_of_held_out_pairs_follows_chi_squared(table, run):
     """With few rows and many features, most of a new row lies outside the training span."""
     result = run(table(100, 300), methods="rpe,pca", dims="1,5,40", folds=2, rpe_members=20)
-    for d, ratios in zip([1, 5, 40], result.outcomes["rpe"].ratios, strict=True):
+    for d, ratios in zip([1, 5, 40], result.by_method["rpe"].ratios, strict=True):
         assert stats.kstest(ratios * d, stats.chi2(d).cdf).statistic < 0.05
-    assert result.outcomes["pca"].ratios.max() < 1
+    assert result.by_method["pca"].ratios.max() < 1
 
 
 def test_identical_rows_are_counted_and_left_out_of_the_distortion(table, as_dataset, run):
     few = table(4)
     result = run(as_dataset(np.tile(few.X, (10, 1)), np.tile(few.y, 10)), methods="rpe", dims="2")
-    skipped, ratios = sum(s.identical_pairs for s in result.splits), result.outcomes["rpe"].ratios
+    skipped, ratios = sum(s.identical_pairs for s in result.splits), result.by_method["rpe"].ratios
     assert 0.1 < skipped / (skipped + ratios.size) < 0.4
     assert (np.isfinite(ratios) & (ratios > 0)).all()
 
@@ -144,7 +142,7 @@ def test_identical_rows_are_counted_and_left_out_of_the_distortion(table, as_dat
 def test_the_class_transform_is_uniform_only_for_calibrated_probabilities(table):
     def distance(learner):
         settings = settings_from(methods="none", learner=learner, folds=2)
-        outcome = sweep_as_published(table(3000, 3, 3), settings).outcomes["none"]
-        return stats.kstest(outcome.pit[0] / PIT_STEPS, "uniform").statistic
+        scored = sweep_as_published(table(3000, 3, 3), settings).by_method["none"]
+        return stats.kstest(scored.pit[0] / PIT_STEPS, "uniform").statistic
 
     assert distance("linear") < 0.03 < 0.2 < distance("tree")

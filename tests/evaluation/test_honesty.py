@@ -7,11 +7,11 @@ import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.verdict.judging import judge
+from rpcore.evaluation.verdict.tables import run_notes
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import ReadOptions
 from rpcore.reading.read import read_dataset
-from rpcore.verdict.judging import judge
-from rpcore.verdict.tables import run_notes
 
 SUBJECTS = np.repeat(np.arange(20), 5)
 QUICK = [name for name in METHODS if name not in ("forest", "truncate")]
@@ -53,13 +53,13 @@ def test_changing_held_out_rows_changes_nothing_fitted(table, run, classes, choi
 
     error = "brier" if classes else "mse"
     assert not before.failures
-    for name, outcome in before.outcomes.items():
-        again = after.outcomes[name]
-        np.testing.assert_allclose(again.predicted[:, :5], outcome.predicted[:, :5], 1e-10)
+    for name, scored in before.by_method.items():
+        again = after.by_method[name]
+        np.testing.assert_allclose(again.predicted[:, :5], scored.predicted[:, :5], 1e-10)
         if classes:
-            np.testing.assert_allclose(again.probabilities[..., :5], outcome.probabilities[..., :5])
-        np.testing.assert_allclose(again.scores[f"train_{error}"], outcome.scores[f"train_{error}"])
-        assert not np.allclose(again.scores[error], outcome.scores[error])
+            np.testing.assert_allclose(again.probabilities[..., :5], scored.probabilities[..., :5])
+        np.testing.assert_allclose(again.scores[f"train_{error}"], scored.scores[f"train_{error}"])
+        assert not np.allclose(again.scores[error], scored.scores[error])
 
 
 def test_a_validation_tables_labels_change_no_prediction(table, run):
@@ -67,9 +67,9 @@ def test_a_validation_tables_labels_change_no_prediction(table, run):
     dataset, test = (replace(whole, X=whole.X[at], y=whole.y[at]) for at in np.s_[:60, 60:])
     choices = {"methods": QUICK, "dims": "2", "candidates": 2}
     first, flipped = (run(dataset, replace(test, y=y), **choices) for y in (test.y, 1 - test.y))
-    for name, outcome in first.outcomes.items():
-        np.testing.assert_array_equal(flipped.outcomes[name].predicted, outcome.predicted)
-        assert flipped.outcomes[name].scores["accuracy"] + outcome.scores["accuracy"] == 1
+    for name, scored in first.by_method.items():
+        np.testing.assert_array_equal(flipped.by_method[name].predicted, scored.predicted)
+        assert flipped.by_method[name].scores["accuracy"] + scored.scores["accuracy"] == 1
 
 
 def test_methods_that_look_at_the_target_score_at_chance_on_noise(as_dataset, run):
@@ -79,8 +79,8 @@ def test_methods_that_look_at_the_target_score_at_chance_on_noise(as_dataset, ru
         result = run(
             noise, methods="pls,rpe-targeted,rpe-selected", dims="5", folds=3, candidates=3
         )
-        assert result.outcomes["pls"].scores["train_accuracy"].mean() == 1
-        scores.append([outcome.scores["accuracy"].mean() for outcome in result.outcomes.values()])
+        assert result.by_method["pls"].scores["train_accuracy"].mean() == 1
+        scores.append([scored.scores["accuracy"].mean() for scored in result.by_method.values()])
     np.testing.assert_allclose(np.mean(scores, axis=0), 0.5, atol=0.12)
 
 
@@ -88,7 +88,7 @@ def test_replicates_with_random_labels_score_at_chance_when_grouped(replicated, 
     choices = {"methods": "pca,rpe,rtdr,pls,none", "dims": "25", "rpe_members": 2, "folds": 4}
     results = [run(replicated(seed, groups=SUBJECTS), **choices) for seed in range(5)]
     scores = [
-        [outcome.scores["accuracy"].mean() for outcome in r.outcomes.values()] for r in results
+        [scored.scores["accuracy"].mean() for scored in r.by_method.values()] for r in results
     ]
     np.testing.assert_allclose(np.mean(scores, axis=0), 0.5, atol=0.15)
     assert sum(judge(result).beats_chance for result in results) <= 1
@@ -133,8 +133,8 @@ def test_groups_keep_the_penalty_from_trusting_replicates(replicated, run):
         dataset = replace(replicated(seed), classes=(), y=np.sin(7.0 * SUBJECTS**2))
         train, test = (replace(dataset, X=dataset.X[at], y=dataset.y[at]) for at in np.s_[:75, 75:])
         for errors, groups in (free, None), (grouped, SUBJECTS[:75]):
-            outcome = run(replace(train, groups=groups), test, methods="none").outcomes["none"]
-            errors.append(outcome.scores["train_mse"].item())
+            scored = run(replace(train, groups=groups), test, methods="none").by_method["none"]
+            errors.append(scored.scores["train_mse"].item())
     assert max(free) < 0.01 < 0.1 < np.mean(grouped)
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from rpcore.engine.targets import Classes, Numbers
 from rpcore.errors import InputError
 from rpcore.evaluation.metrics import METRICS, Answers, headline_metric, metrics_for
-from rpcore.targets import Classes, Numbers
 
 
 def auc(y, p):

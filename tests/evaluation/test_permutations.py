@@ -4,9 +4,9 @@ from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.pipeline import make_pipeline
 
+from rpcore.engine.targets import Numbers
+from rpcore.engine.training import Rows, Training
 from rpcore.evaluation.permutations import shuffled, smoothers
-from rpcore.projections.training import Rows, Training
-from rpcore.targets import Numbers
 
 
 def test_a_smoother_predicts_as_scikit_learn_refitted_on_any_target():

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from rpcore.engine.training import Training
 from rpcore.errors import InputError
-from rpcore.projections.training import Training
-from rpcore.verdict.pooling import pooled
+from rpcore.evaluation.verdict.pooling import pooled
 
 METHODS = "pca,rpe,rtdr,pls,distilled,panel,rpe-targeted,none"
 
@@ -22,8 +22,8 @@ def counts():
 @pytest.fixture
 def large(monkeypatch):
     """Every table then counts as large, and has more axes than are sought."""
-    monkeypatch.setattr("rpcore.projections.sparse.DENSE_CELLS", 0)
-    monkeypatch.setattr("rpcore.projections.krylov.LEADING_AXES", 20)
+    monkeypatch.setattr("rpcore.engine.sparse.DENSE_CELLS", 0)
+    monkeypatch.setattr("rpcore.engine.axes.LEADING_AXES", 20)
 
 
 def test_a_small_sparse_table_scores_as_its_dense_form(counts, as_dataset, run, assert_same):
@@ -37,8 +37,8 @@ def test_a_large_one_scores_about_as_well_and_tells_of_its_axes(counts, as_datas
     choices = {"methods": METHODS, "dims": "5", "folds": 3, "log": True, "library_size": True}
     plain, held = (run(as_dataset(own, y), **choices) for own in (X, sparse.csr_array(X)))
     assert not held.failures and "leading 20 principal directions" in held.notes[0]
-    for name in plain.outcomes:
-        scores = [pooled(own, own.outcomes[name], "brier")[0] for own in (plain, held)]
+    for name in plain.by_method:
+        scores = [pooled(own, own.by_method[name], "brier")[0] for own in (plain, held)]
         assert scores[1] == pytest.approx(scores[0], abs=0.06), name
 
 

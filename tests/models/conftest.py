@@ -4,7 +4,7 @@ import pytest
 
 from rpcore.api.model import Model
 from rpcore.evaluation.settings import settings_for
-from rpcore.models.fitting import fit_model
+from rpcore.model.fitting import fit_model
 from rpcore.reading.arrays import dataset_from_arrays
 
 

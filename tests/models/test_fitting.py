@@ -4,20 +4,19 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rpcore.comparison.running import run_comparison
+from rpcore.engine.execution.threads import Cancelled, Watch
 from rpcore.errors import InputError
+from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import make_splits
-from rpcore.execution.watch import Watch
-from rpcore.models.fitting import fit_auto, fit_model
-from rpcore.models.intervals import margin_of, measured_coverage
-from rpcore.models.predicting import prediction_table
-from rpcore.models.transforming import transform_notes
+from rpcore.evaluation.verdict.diagnostics import curve
+from rpcore.evaluation.verdict.words import number
+from rpcore.model.fitting import fit_auto, fit_model
+from rpcore.model.intervals import margin_of, measured_coverage
+from rpcore.model.predicting import prediction_table
+from rpcore.model.transforming import transform_notes
 from rpcore.reading.read import NewRows
 from rpcore.storage.files import model_bytes
-from rpcore.threads import Cancelled
-from rpcore.verdict.diagnostics import curve
-from rpcore.verdict.words import number
 
 SMALL = Settings(rpe_members=6, rtdr_members=3, candidates=3, folds=3, seed=7)
 
@@ -27,13 +26,13 @@ def test_the_model_is_what_the_sweep_scored(planted, method):
     dataset, test = planted(), planted(seed=1)
     settings = replace(SMALL, methods=(method,), dims=(1, 3, 8))
     fit = fit_model(dataset, settings, method, 3)
-    outcome = run_comparison(dataset, settings, test).result.outcomes[method]
+    scored = run_comparison(dataset, settings, test).result.by_method[method]
     predicted = fit.ensemble.predict(fit.preprocessor.transform(test.X))[:, 0]
-    np.testing.assert_allclose(predicted, outcome.predicted[outcome.place(3)], atol=1e-8)
+    np.testing.assert_allclose(predicted, scored.predicted[scored.place(3)], atol=1e-8)
 
     result = run_comparison(dataset, settings).result
-    outcome = result.outcomes[method]
-    score = curve(result, outcome, "r2")[0][outcome.place(3)]
+    scored = result.by_method[method]
+    score = curve(result, scored, "r2")[0][scored.place(3)]
     assert f"R² is {number(score)}" in " ".join(fit.notes)
 
 
@@ -140,9 +139,9 @@ def test_decisions_and_probabilities_are_the_comparisons(as_dataset):
     dataset, test = as_dataset(X[:200], y[:200]), as_dataset(X[200:], y[200:])
     result = run_comparison(dataset, replace(SMALL, methods=("rpe",), dims=(5,)), test).result
     table = prediction_table(fit_model(dataset, SMALL, "rpe", 5), NewRows(test.X, None, ()))
-    outcome = result.outcomes["rpe"]
-    np.testing.assert_array_equal(table["prediction"] == "class1", outcome.predicted[0])
-    np.testing.assert_allclose(table["probability_class1"], outcome.probabilities[0, 1], atol=2e-3)
+    scored = result.by_method["rpe"]
+    np.testing.assert_array_equal(table["prediction"] == "class1", scored.predicted[0])
+    np.testing.assert_allclose(table["probability_class1"], scored.probabilities[0, 1], atol=2e-3)
     assert ((table["prediction"] == "class1") & (table["probability_class1"] < 0.5)).any()
 
 

@@ -5,16 +5,14 @@ import pandas as pd
 import pytest
 
 from rpcore.data.preprocessing import Preprocessing
+from rpcore.engine.learners.registry import LEARNERS
+from rpcore.engine.learners.tree import Forest
+from rpcore.engine.targets import kind_of
+from rpcore.engine.training import Projected, Rows
 from rpcore.evaluation.settings import Settings
-from rpcore.learners.forest import Forest
-from rpcore.learners.registry import LEARNERS
-from rpcore.models.fitting import fit_model
-from rpcore.models.importance import importance_table, stability_sentence
-from rpcore.models.slopes import ensemble_slopes
-from rpcore.projections.projected import Projected
-from rpcore.projections.training import Rows
+from rpcore.model.fitting import fit_model
+from rpcore.model.importance import ensemble_slopes, importance_table, stability_sentence
 from rpcore.reading.arrays import dataset_from_arrays
-from rpcore.targets import kind_of
 
 SMALL = Settings(rpe_members=15, rtdr_members=6, candidates=3, folds=2)
 

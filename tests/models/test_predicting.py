@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 import rpcore
+from rpcore.engine.learners.registry import LEARNERS
 from rpcore.errors import InputError
 from rpcore.evaluation.settings import Settings
-from rpcore.learners.registry import LEARNERS
-from rpcore.models.fitting import fit_model
-from rpcore.models.predicting import prediction_table
-from rpcore.models.transforming import coordinate_table
+from rpcore.model.fitting import fit_model
+from rpcore.model.predicting import prediction_table
+from rpcore.model.transforming import coordinate_table
 from rpcore.reading.arrays import dataset_from_arrays
 from rpcore.reading.meaning.matching import NewRows
 from rpcore.reading.read import InputFile, read_rows
@@ -98,7 +98,7 @@ def test_portions_change_nothing(planted, monkeypatch):
     dataset = planted(3)
     fit = fit_model(dataset, SMALL, "rtdr", 3)
     whole = table_for(fit, dataset.X)
-    monkeypatch.setattr("rpcore.models.predicting._CHUNK_CELLS", 200)
+    monkeypatch.setattr("rpcore.model.predicting._CHUNK_CELLS", 200)
     pd.testing.assert_frame_equal(table_for(fit, dataset.X), whole)
 
 
@@ -143,7 +143,7 @@ def test_blanks_are_usual_if_they_were_in_training(planted):
 
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_an_absurd_cell_is_flagged_not_fatal(planted, monkeypatch, learner):
-    monkeypatch.setattr("rpcore.projections.training._precision", lambda X: np.float32)
+    monkeypatch.setattr("rpcore.engine.training._precision", lambda X: np.float32)
     dataset = planted(2)
     fit = fit_model(dataset, replace(SMALL, learner=learner), "rtdr", 3)
     assert fit.ensemble.mean.dtype == np.float32

@@ -93,7 +93,7 @@ def test_truncation_gives_the_first_columns(fitted):
 
 @pytest.mark.parametrize("method", ["pls", "rpe", "rtdr", "panel", "distilled", "none"])
 def test_a_model_of_sparse_rows_treats_dense_ones_alike(fitted, method, monkeypatch):
-    monkeypatch.setattr("rpcore.projections.sparse.DENSE_CELLS", 0)
+    monkeypatch.setattr("rpcore.engine.sparse.DENSE_CELLS", 0)
     counts = np.random.default_rng(0).poisson(0.4, (150, 20)).astype(float)
     y = counts[:, 3] > counts[:, 5]
     model = fitted(sparse.csr_matrix(counts), y, method, log=True)

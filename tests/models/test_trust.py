@@ -7,8 +7,8 @@ from sklearn import metrics
 
 from rpcore import load_model
 from rpcore.evaluation.settings import Settings
-from rpcore.models.fitting import fit_model
-from rpcore.models.predicting import prediction_table
+from rpcore.model.fitting import fit_model
+from rpcore.model.predicting import prediction_table
 from rpcore.reading.read import InputFile, read_dataset, read_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -11,16 +11,15 @@ import pytest
 from scipy import stats
 
 from rpcore.data.samples import load_sample
+from rpcore.engine.execution.threads import Cancelled, Watch
 from rpcore.errors import InputError
-from rpcore.execution.watch import Watch
+from rpcore.evaluation.verdict.tables import SCORE_COLUMNS
 from rpcore.papers import mixture, mixture_report, mnist, mnist_report, regression
 from rpcore.papers.images import Images
 from rpcore.papers.mixture_report import PUBLISHED
 from rpcore.papers.registry import PAPERS, reproduce
 from rpcore.papers.stages import Stages
 from rpcore.reading.formats.input_file import InputFile
-from rpcore.threads import Cancelled
-from rpcore.verdict.tables import SCORE_COLUMNS
 
 MIXTURE = mixture.Protocol(
     rows=90,

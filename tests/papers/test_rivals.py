@@ -7,11 +7,11 @@ from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier, RandomForest
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import brier_score_loss, mean_squared_error
 
-from rpcore.data.generators import collinear_regression, gaussian_mixture
+from rpcore.data.samples import collinear_regression, gaussian_mixture
+from rpcore.engine.execution.threads import Cancelled, stop_when
+from rpcore.engine.sampling import derive
 from rpcore.evaluation.splits import Split
 from rpcore.papers.rivals import RIVALS, score_rival
-from rpcore.seeds import derive
-from rpcore.threads import Cancelled, stop_when
 
 DATA = gaussian_mixture(90, 12)
 SPLIT = Split(1, 2, np.arange(60), np.arange(60, 90))

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from rpcore.errors import InputError
-from rpcore.mentions import worded
+from rpcore.messages import worded
 from rpcore.reading.arrays import dataset_from_arrays, rows_from_frame, validation_from_arrays
 from rpcore.reading.formats.frames import table_from_frame
 from rpcore.reading.formats.matrices import matrix_table

@@ -8,23 +8,23 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rpcore.comparison.running import run_comparison
+from rpcore.engine.learners.registry import LEARNERS, SECOND_LEVELS
+from rpcore.engine.learners.tree import Forest
 from rpcore.errors import InputError
+from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import Settings
-from rpcore.learners.forest import Forest
-from rpcore.learners.registry import LEARNERS, SECOND_LEVELS
-from rpcore.mentions import as_keyword
-from rpcore.models.fitting import fit_model
-from rpcore.models.importance import importance_table
-from rpcore.models.predicting import prediction_table
+from rpcore.evaluation.verdict.judging import judge
+from rpcore.evaluation.verdict.tables import score_table, summary
+from rpcore.evaluation.verdict.verdict import RunResult
+from rpcore.messages import as_keyword
+from rpcore.model.fitting import fit_model
+from rpcore.model.importance import importance_table
+from rpcore.model.predicting import prediction_table
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.meaning.matching import NewRows
 from rpcore.storage.files import model_bytes, read_model, read_run, run_bytes
 from rpcore.storage.writing import write_atomically
-from rpcore.verdict.judging import judge
-from rpcore.verdict.tables import score_table, summary
-from rpcore.verdict.verdict import Run
 
 SUPERVISED = tuple(name for name, method in METHODS.items() if "regression" in method.tasks)
 SMALL = Settings(rpe_members=2, rtdr_members=2, candidates=2, folds=2, dims=(1, 2, 4))
@@ -94,7 +94,7 @@ def assert_comes_back(run):
 def test_a_run_keeps_the_verdict_that_it_was_given(planted):
     result, verdict = run_comparison(planted(), SMALL)
     given = replace(verdict, headline="As it was judged then.", recommendation=None, chance=np.nan)
-    kept = read_run(InputFile("run", run_bytes(Run(result, given)))).verdict
+    kept = read_run(InputFile("run", run_bytes(RunResult(result, given)))).verdict
     assert (kept.headline, kept.recommendation) == (given.headline, None) and np.isnan(kept.chance)
 
 

@@ -10,10 +10,10 @@ import pytest
 
 from rpcore import load_model, load_run
 from rpcore.reading.formats.input_file import InputFile
-from rpcore.storage import model_records
+from rpcore.report.document import report_bytes
+from rpcore.storage import records
 from rpcore.storage.archive import MANIFEST, VERSION
 from rpcore.storage.files import model_bytes, read_model, read_run, run_bytes
-from rpcore.views.report import report_bytes
 from tests.storage.write_fixtures import FOLDER, new_rows
 
 MODELS, RUNS = sorted(FOLDER.parent.glob("*/*.model")), sorted(FOLDER.parent.glob("*/*.rpcore"))
@@ -82,5 +82,5 @@ def test_every_stored_kind_has_a_fixture():
     for path in FOLDER.glob("*.model"):
         with zipfile.ZipFile(path) as file:
             kinds |= set(re.findall(r'"kind": "(.*?)"', file.read(MANIFEST).decode()))
-    families = (getattr(model_records, name) for name in ("MODEL", "PROJECTION", "FITTED", "RULE"))
+    families = (getattr(records, name) for name in ("MODEL", "PROJECTION", "FITTED", "RULE"))
     assert kinds == {name for family in families for name in family.records}

@@ -13,12 +13,12 @@ from rpcore import load_model
 from rpcore.declarations import check, setting
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.verdict.tables import score_table
 from rpcore.reading.formats.input_file import InputFile
-from rpcore.storage import migrations, model_records, run_records
+from rpcore.storage import migrations, records
 from rpcore.storage.files import model_bytes, read_model, read_run
-from rpcore.storage.settings_records import SETTINGS, settings_record
+from rpcore.storage.records import SETTINGS, settings_record
 from rpcore.storage.shapes import ArraysToWrite, Field, OneOf, Record
-from rpcore.verdict.tables import score_table
 from tests.storage.write_fixtures import new_rows
 
 FIXTURES = Path(__file__).parents[1] / "models" / "fixtures"
@@ -28,7 +28,7 @@ FIXED = {"NEGLIGIBLE"}
 """Where the softmax stops telling small probabilities apart: part of the format, never tuned."""
 
 
-def records(shape):
+def records_in(shape):
     if isinstance(shape, Record):
         yield shape
         inner = [field.shape for field in shape.fields.values()]
@@ -37,11 +37,11 @@ def records(shape):
     else:
         inner = [getattr(shape, name) for name in ("shape", "item") if hasattr(shape, name)]
     for own in inner:
-        yield from records(own)
+        yield from records_in(own)
 
 
 def test_no_field_of_a_stored_class_is_left_out():
-    for record in {*records(model_records.MODEL), *records(run_records.RUN)}:
+    for record in {*records_in(records.MODEL), *records(records.RUN)}:
         kind = record.kind
         own = [field.name for field in fields(kind)] if is_dataclass(kind) else kind._fields
         assert {field.attribute for field in record.fields.values()} == set(own) - UNSTORED, kind
@@ -50,7 +50,7 @@ def test_no_field_of_a_stored_class_is_left_out():
 def test_renaming_a_class_and_its_fields_changes_no_byte(monkeypatch):
     path = FIXTURES / "v1" / "rtdr-linear.model"
     model = read_model(InputFile.from_path(path))
-    before, record = model_bytes(model), model_records.MODEL.records["predictor"]
+    before, record = model_bytes(model), records.MODEL.records["predictor"]
     old = record.fields["importance"].shape
     renamed = make_dataclass("Ranking", [f"new_{name}" for name in old.fields])
     renamed.check = lambda *_: None

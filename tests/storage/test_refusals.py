@@ -11,19 +11,19 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rpcore.comparison.running import run_comparison
 from rpcore.errors import InputError
+from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import Settings
-from rpcore.models.fitting import fit_model
-from rpcore.models.importance import importance_table, stability_sentence
-from rpcore.models.predicting import prediction_table
+from rpcore.evaluation.verdict.tables import score_table, summary
+from rpcore.model.fitting import fit_model
+from rpcore.model.importance import importance_table, stability_sentence
+from rpcore.model.predicting import prediction_table
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.meaning.matching import NewRows
+from rpcore.report.command import as_flag
+from rpcore.report.document import report_bytes
 from rpcore.storage.archive import VERSION
 from rpcore.storage.files import model_bytes, read_model, read_run, run_bytes
-from rpcore.verdict.tables import score_table, summary
-from rpcore.views.command import as_flag
-from rpcore.views.report import report_bytes
 
 SMALL = Settings(rpe_members=2, rtdr_members=2, candidates=2, folds=2, dims=(1, 2))
 WRONG = (None, True, -1, 0, 1, 3, 10**9, 10**30, 1e308, float("nan"), "", "nan", [], [1], {}, "pls")

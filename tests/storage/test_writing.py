@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from rpcore.engine.execution.threads import Cancelled
 from rpcore.errors import InputError
 from rpcore.storage.writing import atomic_file, require_writable, write_atomically, write_together
-from rpcore.threads import Cancelled
 
 
 def test_a_failed_write_leaves_the_old_file_alone(tmp_path, monkeypatch):

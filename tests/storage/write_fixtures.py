@@ -9,9 +9,9 @@ import pandas as pd
 from scipy import sparse
 
 from rpcore import compare, load_model
+from rpcore.engine.learners.tree import Forest
 from rpcore.evaluation.settings import settings_for
-from rpcore.learners.forest import Forest
-from rpcore.models.fitting import fit_auto, fit_model
+from rpcore.model.fitting import fit_auto, fit_model
 from rpcore.reading.arrays import dataset_from_arrays
 from rpcore.storage.archive import VERSION
 from rpcore.storage.files import model_bytes

@@ -1,22 +1,21 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rpcore.cli.choices import add_choices, choices_of, settings_of_task
-from rpcore.cli.flags import add_jobs, add_scheduler
+from rpcore.cli.flags import add_choices, add_jobs, add_scheduler, choices_of, settings_of_task
 from rpcore.cli.inputs import add_table, file_at, introduce, options_of, read
 from rpcore.cli.output import check_outputs, progress_bar, say, say_table, warn
-from rpcore.comparison.running import run_comparison
 from rpcore.errors import require
+from rpcore.evaluation.comparison import run_comparison
+from rpcore.evaluation.verdict.tables import curve_table, run_notes, score_table, summary
+from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.reading.options import FURTHER_FILES
 from rpcore.reading.read import InputFile, read_test
+from rpcore.report.command import as_flag, with_commands
+from rpcore.report.document import report_bytes
+from rpcore.report.export import csv_bytes, json_bytes
+from rpcore.report.readouts import method_table, tried_table
 from rpcore.storage.files import run_bytes
 from rpcore.storage.writing import write_together
-from rpcore.verdict.tables import curve_table, run_notes, score_table, summary
-from rpcore.verdict.verdict import Run
-from rpcore.views.command import as_flag, with_commands
-from rpcore.views.export import csv_bytes, json_bytes
-from rpcore.views.readouts import method_table, tried_table
-from rpcore.views.report import report_bytes
 
 _FILES = ("scores.csv", "curves.csv", "summary.json", "report.html", "run.rpcore")
 
@@ -55,7 +54,7 @@ def run(given: Namespace) -> None:
     say(f"Wrote {', '.join(_FILES)} in {given.out}.")
 
 
-def _contents(done: Run) -> tuple[bytes, ...]:
+def _contents(done: RunResult) -> tuple[bytes, ...]:
     return (
         csv_bytes(score_table(done.result)),
         csv_bytes(curve_table(done.result)),
@@ -65,7 +64,7 @@ def _contents(done: Run) -> tuple[bytes, ...]:
     )
 
 
-def _show(done: Run) -> None:
+def _show(done: RunResult) -> None:
     result, verdict = done
     if verdict.tried:
         say("", "Tried:")

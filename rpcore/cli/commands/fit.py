@@ -1,22 +1,21 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rpcore.cli.choices import add_choices, choices_of, settings_of_task
-from rpcore.cli.flags import add_jobs
+from rpcore.cli.flags import add_choices, add_jobs, choices_of, settings_of_task
 from rpcore.cli.inputs import add_table, introduce, options_of, read
 from rpcore.cli.output import check_outputs, progress_bar, say, warn
 from rpcore.data.dataset import Dataset
 from rpcore.errors import require
 from rpcore.evaluation.methods import METHODS
-from rpcore.models.card import describe
-from rpcore.models.fitting import fit_auto, fit_model
-from rpcore.models.importance import importance_table, stability_sentence
-from rpcore.models.model import AnyModel, FittedModel, as_predictor
-from rpcore.models.transforming import coordinate_table
+from rpcore.model.card import describe
+from rpcore.model.fitting import fit_auto, fit_model
+from rpcore.model.importance import importance_table, stability_sentence
+from rpcore.model.model import AnyModel, FittedModel, as_predictor
+from rpcore.model.transforming import coordinate_table
+from rpcore.report.command import SEARCH_ONLY, VALIDATION_GROUPS, as_flag
+from rpcore.report.export import csv_bytes
 from rpcore.storage.files import model_bytes
 from rpcore.storage.writing import write_together
-from rpcore.views.command import SEARCH_ONLY, VALIDATION_GROUPS, as_flag
-from rpcore.views.export import csv_bytes
 
 
 def add_flags(parser: ArgumentParser) -> None:

@@ -4,9 +4,9 @@ from typing import Any
 
 from rpcore.cli.inputs import add_table, options_of, read
 from rpcore.cli.output import say
-from rpcore.mentions import worded
+from rpcore.messages import worded
 from rpcore.reading import inspection
-from rpcore.views.command import VALIDATION_GROUPS, as_flag
+from rpcore.report.command import VALIDATION_GROUPS, as_flag
 
 
 def add_flags(parser: ArgumentParser) -> None:

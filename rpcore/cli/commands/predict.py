@@ -5,7 +5,7 @@ from rpcore.api.streaming import predict_file
 from rpcore.cli.applying import FILE_HELP, add_model, open_model, remark_on, source_of
 from rpcore.cli.inputs import options_of
 from rpcore.cli.output import progress_bar, say, say_table
-from rpcore.wording import counted
+from rpcore.messages import counted
 
 
 def add_flags(parser: ArgumentParser) -> None:

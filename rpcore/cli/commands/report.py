@@ -3,9 +3,9 @@ from pathlib import Path
 
 from rpcore.cli.output import check_outputs, say
 from rpcore.reading.formats.input_file import InputFile
+from rpcore.report.document import report_bytes
 from rpcore.storage.files import read_run
 from rpcore.storage.writing import write_atomically
-from rpcore.views.report import report_bytes
 
 
 def add_flags(parser: ArgumentParser) -> None:

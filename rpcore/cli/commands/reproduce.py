@@ -5,8 +5,8 @@ from rpcore.cli.flags import add_jobs
 from rpcore.cli.inputs import file_at
 from rpcore.cli.output import check_outputs, progress_bar, say, say_table
 from rpcore.papers import registry
+from rpcore.report.export import csv_bytes
 from rpcore.storage.writing import write_together
-from rpcore.views.export import csv_bytes
 
 
 def add_flags(parser: ArgumentParser) -> None:

@@ -6,8 +6,8 @@ from rpcore.cli.applying import FILE_HELP, add_model, open_model, remark_on, sou
 from rpcore.cli.inputs import options_of
 from rpcore.cli.output import progress_bar, say, warn
 from rpcore.errors import require
-from rpcore.models.model import AnyModel
-from rpcore.wording import counted
+from rpcore.messages import counted
+from rpcore.model.model import AnyModel
 
 
 def add_flags(parser: ArgumentParser) -> None:

@@ -5,14 +5,13 @@ from dataclasses import replace
 
 from rpcore.data.dataset import Dataset
 from rpcore.data.limits import MAX_CELLS
+from rpcore.engine.axes import LEADING_AXES
+from rpcore.engine.sampling import derive, sample_rows
+from rpcore.engine.sparse import stays_sparse
 from rpcore.errors import require
-from rpcore.evaluation.dimensions import GRID, MAX_DIMENSION
-from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.settings import GRID, MAX_DIMENSION, Settings
 from rpcore.evaluation.splits import Split
-from rpcore.mentions import mention
-from rpcore.projections.krylov import LEADING_AXES
-from rpcore.projections.sparse import stays_sparse
-from rpcore.seeds import derive, sample_rows
+from rpcore.messages import mention
 
 _BEYOND = tuple(step * 2**octave for octave in range(4, 11) for step in (4, 5, 6, 7))
 """64, 80, 96, 112, 128, 160, …: the widths that embeddings come in, and some between."""

@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rpcore.data.dataset import Dataset
-from rpcore.data.preprocessor import Preprocessor
+from rpcore.data.steps import Preprocessor
+from rpcore.engine.projections.base import Projection, Source
+from rpcore.engine.sampling import derive
+from rpcore.engine.sparse import Matrix, row_squares
+from rpcore.engine.targets import NoTarget
+from rpcore.engine.training import Training
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import Settings
-from rpcore.projections.base import Projection, Source
-from rpcore.projections.sparse import Matrix, row_squares
-from rpcore.projections.training import Training
-from rpcore.seeds import derive
-from rpcore.targets import NoTarget
 
 
 class Reduction(NamedTuple):

@@ -8,6 +8,10 @@ from typing import Any
 import numpy as np
 
 from rpcore.data.dataset import Dataset
+from rpcore.engine.axes import LEADING_AXES
+from rpcore.engine.execution.local import Executor
+from rpcore.engine.execution.threads import Cancelled, Watch
+from rpcore.engine.sparse import stays_sparse
 from rpcore.errors import require
 from rpcore.evaluation import refusals
 from rpcore.evaluation.fold_queue import SHARED, FoldQueue, require_outcome
@@ -16,17 +20,11 @@ from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS, headline_metric
 from rpcore.evaluation.neighbours import tasks
 from rpcore.evaluation.neighbours.planning import dimensions_for, width_of, with_sampled_queries
-from rpcore.evaluation.outcome import Outcome
-from rpcore.evaluation.result import HeldOut, Result
+from rpcore.evaluation.results import HeldOut, MethodResult, SweepResult
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.shared_work import about, filled, joined
 from rpcore.evaluation.splits import deals_single_rows, describe_splits, is_ordered, make_splits
-from rpcore.execution.local import Executor
-from rpcore.execution.watch import Watch
-from rpcore.mentions import mention
-from rpcore.projections.krylov import LEADING_AXES
-from rpcore.projections.sparse import stays_sparse
-from rpcore.threads import Cancelled
+from rpcore.messages import mention
 
 _PAIRS = 2000
 _CELLS_AT_ONCE = 2**24
@@ -56,7 +54,7 @@ class NeighbourSweep:
         self.dims = dimensions_for(dataset, settings, whole)
         self._held = sum(len(split.test) for split in whole)
 
-    def run(self, executor: Executor, watch: Watch) -> Result:
+    def run(self, executor: Executor, watch: Watch) -> SweepResult:
         """If cancelled, the folds that finished; `Cancelled` if none did."""
         self._started, self._table = time.perf_counter(), joined(self.dataset, self.test)
         X, count = self._table.X, len(self.splits)
@@ -75,13 +73,13 @@ class NeighbourSweep:
             if name not in self._queue.failures:
                 follow(executor.submit(tasks.score, fold, name, self.dims), index, name)
 
-    def _result(self) -> Result:
+    def _result(self) -> SweepResult:
         if not (finished := self._queue.finished()):
             raise Cancelled
         dataset, settings, test = self.dataset, self.settings, self.test
         splits = tuple(self._queue.of(SHARED, finished))
         independent = deals_single_rows(dataset, settings, test)
-        return Result(
+        return SweepResult(
             about=about(dataset, test),
             settings=settings,
             metric=self.metric,
@@ -90,7 +88,7 @@ class NeighbourSweep:
             y=self._table.y,
             splits=splits,
             planned_splits=len(self.splits),
-            outcomes=self._outcomes(finished, splits),
+            by_method=self._outcomes(finished, splits),
             failures=dict(self._queue.failures),
             scatter_rows=np.concatenate([split.rows for split in splits[: mapped_splits(splits)]]),
             groups=None if independent else self._table.groups,
@@ -99,17 +97,19 @@ class NeighbourSweep:
             seconds=time.perf_counter() - self._started,
         )
 
-    def _outcomes(self, finished: list[int], splits: tuple[HeldOut, ...]) -> dict[str, Outcome]:
+    def _outcomes(
+        self, finished: list[int], splits: tuple[HeldOut, ...]
+    ) -> dict[str, MethodResult]:
         trained = (self.splits[index].train for index in finished)
         anchors = [rows[tasks.anchors(len(rows))] for rows in trained]
         scoring = METRICS[self.metric], self._table.y, self.dataset.kind
-        outcomes = {
+        by_method = {
             name: across_folds(self._queue.of(name, finished), splits, anchors, *scoring)
             for name in self.settings.methods
             if name not in self._queue.failures
         }
-        require_outcome(outcomes, self._queue.failures)
-        return outcomes
+        require_outcome(by_method, self._queue.failures)
+        return by_method
 
     def _on_sampling(self) -> str:
         queries = sum(len(split.test) for split in self.splits)

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from rpcore.data.dataset import Dataset
+from rpcore.engine.sampling import derive
+from rpcore.engine.training import Rows, Training
 from rpcore.errors import require
-from rpcore.evaluation.gathering import FoldOutcome
+from rpcore.evaluation.gathering import FoldResult
+from rpcore.evaluation.neighbour_search import Truth, find_truth, nearest
 from rpcore.evaluation.neighbours import reductions
-from rpcore.evaluation.neighbours.search import nearest
-from rpcore.evaluation.neighbours.truth import Truth, find_truth
-from rpcore.evaluation.result import HeldOut
+from rpcore.evaluation.results import HeldOut
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import Split
-from rpcore.mentions import mention
-from rpcore.projections.training import Rows, Training
-from rpcore.seeds import derive
+from rpcore.messages import mention
 
 _ANCHORS = 500
 """Training rows by which the folds' 2-D maps are aligned."""
@@ -62,7 +61,7 @@ def held_out(fold: Fold) -> HeldOut:
     return fold.held
 
 
-def score(fold: Fold, name: str, wanted: tuple[int, ...]) -> FoldOutcome:
+def score(fold: Fold, name: str, wanted: tuple[int, ...]) -> FoldResult:
     """One method at those of the `wanted` dimensions that it can give."""
     started, settings, training = time.perf_counter(), fold.settings, fold.training
     limit = reductions.source_of(name, settings).limit(training)
@@ -82,7 +81,7 @@ def score(fold: Fold, name: str, wanted: tuple[int, ...]) -> FoldOutcome:
     errors = np.abs(np.sqrt(ratios) - 1).mean(axis=1) if ratios.size else np.full(len(dims), np.nan)
     mapped = np.vstack([queries[:, :2], points[anchors(len(points)), :2]])
     has_map = dims[-1] > 1 and np.abs(mapped).max() < np.sqrt(np.finfo(np.float32).max)
-    return FoldOutcome(
+    return FoldResult(
         dims=dims,
         reads=dims,
         limit=limit,

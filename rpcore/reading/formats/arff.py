@@ -8,14 +8,13 @@ import pandas as pd
 
 from rpcore.data.limits import check_cells
 from rpcore.errors import InputError
-from rpcore.mentions import mention
+from rpcore.messages import mention, quoted
 from rpcore.reading.formats.decoding import decode, starts_as_text
 from rpcore.reading.formats.frames import table_from_frame
 from rpcore.reading.formats.input_file import InputFile, refusing_damage
 from rpcore.reading.formats.notation import TARGET_NAME
 from rpcore.reading.formats.table import CATEGORY, TARGET, Format, Table
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import quoted
 
 _START = re.compile(r"(?:\s*%[^\r\n]*)*+\s*@relation\b", re.IGNORECASE)
 _ATTRIBUTE = re.compile(

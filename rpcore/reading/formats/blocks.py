@@ -8,10 +8,10 @@ import numpy as np
 
 from rpcore.data.limits import MAX_SAMPLE_CELLS, MAX_SAMPLE_ROWS
 from rpcore.errors import require
+from rpcore.messages import listed
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import stacked_cells
 from rpcore.reading.formats.table import Table
-from rpcore.wording import listed
 
 BLOCK_CELLS = 2**21
 Block = TypeVar("Block")

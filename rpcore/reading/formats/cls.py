@@ -6,12 +6,12 @@ from dataclasses import replace
 import pandas as pd
 
 from rpcore.errors import require
+from rpcore.messages import listed
 from rpcore.reading.formats.decoding import decode, starts_as_text
 from rpcore.reading.formats.frames import table_from_frame
 from rpcore.reading.formats.input_file import InputFile, is_damaged
 from rpcore.reading.formats.table import ANNOTATION, TARGET, Format, Table
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import listed
 
 _START = re.compile(r"\s*(\d{1,9}[ \t]+\d{1,9}[ \t]+1|#numeric)[ \t]*[\r\n]\s*#")
 

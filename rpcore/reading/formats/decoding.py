@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rpcore.data import limits
 from rpcore.errors import require
-from rpcore.mentions import mention
+from rpcore.messages import mention
 from rpcore.reading.formats.input_file import is_empty
 
 _UNASKED = ("utf-8", "cp1252")

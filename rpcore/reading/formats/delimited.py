@@ -7,7 +7,7 @@ import numpy as np
 
 from rpcore.data.limits import check_cells
 from rpcore.errors import InputError, require
-from rpcore.mentions import mention
+from rpcore.messages import counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats import layout
 from rpcore.reading.formats.cells import CellWriter
@@ -25,7 +25,6 @@ from rpcore.reading.formats.records import (
 from rpcore.reading.formats.table import Format, Table
 from rpcore.reading.formats.tools import DIRECTIVES
 from rpcore.reading.options import SEPARATOR_NAMES, ReadOptions
-from rpcore.wording import counted, listed, quoted
 
 _SAMPLE_CELLS = 30_000
 _MOST_MALFORMED = 0.1

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from rpcore.errors import require
-from rpcore.mentions import mention
+from rpcore.messages import listed, mention, quoted
 from rpcore.reading.formats.annotations import sample_annotations
 from rpcore.reading.formats.cells import BLANK, NUMBER, WORD, cells_of_text, stacked_cells
 from rpcore.reading.formats.delimited import read_delimited
@@ -18,7 +18,6 @@ from rpcore.reading.formats.records import fields
 from rpcore.reading.formats.table import ANNOTATION, NAMES, QUANTITY, Table
 from rpcore.reading.formats.tools import COUNTERS, COUNTS, NEVER, TOOLS, Tool
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import listed, quoted
 
 _NEAR = 30
 """How many lines from the start, or the end, a mark is looked for."""

@@ -8,12 +8,11 @@ import numpy as np
 
 from rpcore.data.limits import check_cells, check_entries
 from rpcore.errors import InputError, require
-from rpcore.mentions import mention
+from rpcore.messages import listed, mention, quoted
 from rpcore.reading.formats.cells import CellWriter
 from rpcore.reading.formats.input_file import is_damaged, refusing_damage
 from rpcore.reading.formats.notation import tidy
 from rpcore.reading.formats.table import Format, Matrix, Table, distinct_names, match_names
-from rpcore.wording import listed, quoted
 
 
 def matrix_table(

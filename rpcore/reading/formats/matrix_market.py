@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from rpcore.data.limits import check_entries
 from rpcore.errors import InputError, require
-from rpcore.mentions import mention
+from rpcore.messages import mention
 from rpcore.reading.formats.decoding import decode
 from rpcore.reading.formats.frames import table_of_names
 from rpcore.reading.formats.input_file import InputFile, is_damaged, refusing_damage

@@ -10,6 +10,7 @@ import pandas as pd
 
 from rpcore.data.limits import check_entries, check_unpacked
 from rpcore.errors import require
+from rpcore.messages import listed
 from rpcore.reading.formats.frames import as_strings, table_from_frame
 from rpcore.reading.formats.input_file import InputFile, refusing_damage
 from rpcore.reading.formats.matrices import choose_matrix, matrix_table
@@ -23,7 +24,6 @@ from rpcore.reading.formats.npy import (
 )
 from rpcore.reading.formats.table import ANNOTATION, TARGET, Format, Table
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import listed
 
 _FEATURE_NAMES = re.compile(r"(feature|column|gene|var)(s|_?names)|wavelengths?", re.IGNORECASE)
 _TARGET = re.compile(rf"(y|{TARGET_NAME.pattern})s?(_\w+)?", re.IGNORECASE)

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from rpcore.errors import require
+from rpcore.messages import counted, listed, quoted
 from rpcore.reading.formats.cells import cells_of_text, stacked_cells
 from rpcore.reading.formats.table import Table
-from rpcore.wording import counted, listed, quoted
 
 
 def on_one_axis(table: Table, titles: list[str]) -> Table:

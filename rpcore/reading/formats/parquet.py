@@ -11,6 +11,7 @@ import pandas as pd
 
 from rpcore.data.limits import check_cells, check_lines, check_unpacked
 from rpcore.errors import require
+from rpcore.messages import listed
 from rpcore.reading.formats.blocks import Blocks, block_rows, stacked
 from rpcore.reading.formats.frames import cells_of_frame
 from rpcore.reading.formats.input_file import InputFile, is_empty, refusing_damage
@@ -19,7 +20,6 @@ from rpcore.reading.formats.parquet_batches import ParquetRows
 from rpcore.reading.formats.table import Table
 from rpcore.reading.formats.vectors import Vectors, with_spelled_vectors, with_vectors
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import listed
 
 _PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
 

@@ -12,11 +12,10 @@ import pandas as pd
 
 from rpcore.data.dataset import Task
 from rpcore.errors import InputError
-from rpcore.mentions import mention
+from rpcore.messages import listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.notation import loose
-from rpcore.wording import listed, quoted
 
 TARGET, NAMES, ANNOTATION = "target", "names", "annotation"
 CATEGORY, QUANTITY = "category", "quantity"

@@ -8,11 +8,10 @@ import numpy as np
 
 from rpcore.data.limits import check_cells
 from rpcore.errors import InputError, require
-from rpcore.mentions import mention
+from rpcore.messages import counted, listed, mention, quoted
 from rpcore.reading.formats.cells import NUMBER, WORD, Cells
 from rpcore.reading.formats.matrices import choose_matrix, matrix_table
 from rpcore.reading.formats.table import Table
-from rpcore.wording import counted, listed, quoted
 
 _CALL = re.compile(r"(?:np\.|numpy\.)?(?:float\d*|u?int\d+|array|tensor)\(|dtype=[\w.]+")
 _MARKS = str.maketrans("[](){},;'\"", " " * 10)

@@ -11,7 +11,7 @@ from typing import Any
 
 from rpcore.data import limits
 from rpcore.errors import InputError, require
-from rpcore.mentions import mention
+from rpcore.messages import counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats import layout, sheet_process
 from rpcore.reading.formats.extent import check_extent
@@ -21,7 +21,6 @@ from rpcore.reading.formats.sheet_xml import ods_losses, unstored_formulas
 from rpcore.reading.formats.table import Table, match_names
 from rpcore.reading.formats.text import read_lines
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import counted, listed, quoted
 
 _OUT_OF_ROOM = re.compile(rb"memory allocation|MemoryError|Cell limit")
 _MOST_UNSTORED = 0.1

@@ -8,12 +8,12 @@ import numpy as np
 
 from rpcore.data.dataset import Schema
 from rpcore.errors import require
+from rpcore.messages import counted, listed, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.notation import loose
 from rpcore.reading.formats.table import Table
 from rpcore.reading.meaning.names import match_respelled
 from rpcore.reading.meaning.selection import Selection
-from rpcore.wording import counted, listed, quoted
 
 _NAMELESS = re.compile(r"(col)?\d+")
 

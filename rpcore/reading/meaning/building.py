@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rpcore.data.dataset import Dataset, Schema
-from rpcore.data.exclusion import Register
+from rpcore.data.dataset import Dataset, Register, Schema
 from rpcore.errors import require
-from rpcore.mentions import mention
+from rpcore.messages import listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.notation import ID_NAME
 from rpcore.reading.formats.table import TARGET, Table, match_names
@@ -29,7 +28,6 @@ from rpcore.reading.meaning.selection import Selection, select
 from rpcore.reading.meaning.target import Target, read_target
 from rpcore.reading.meaning.times import read_times
 from rpcore.reading.options import SEPARATOR_NAMES, ReadOptions
-from rpcore.wording import listed, quoted
 
 
 def dataset_from_table(table: Table, options: ReadOptions, labels: Table | None = None) -> Dataset:

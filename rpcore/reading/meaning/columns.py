@@ -10,12 +10,11 @@ import pandas as pd
 from rpcore.data.dataset import Matrix
 from rpcore.data.limits import MAX_MAGNITUDE
 from rpcore.errors import InputError
-from rpcore.mentions import mention
+from rpcore.messages import listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import CENSORED, GAP, NUMBER, WORD, Cells
 from rpcore.reading.formats.notation import loose
 from rpcore.reading.formats.table import match_names
-from rpcore.wording import listed, quoted
 
 Place = Callable[[int], str]
 """Names a row for the user."""

@@ -6,13 +6,12 @@ import numpy as np
 
 from rpcore.data.dataset import Matrix, Schema
 from rpcore.errors import require
-from rpcore.mentions import mention
+from rpcore.messages import counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import GAP
 from rpcore.reading.formats.notation import is_gap, number
 from rpcore.reading.meaning.columns import check_finite, level_codes, levels_of
 from rpcore.reading.meaning.selection import Selection
-from rpcore.wording import counted, listed, quoted
 
 _LARGEST_SINGLE = 1e15
 """Sums of squares of larger numbers overflow in float32."""

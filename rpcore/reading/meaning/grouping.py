@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from rpcore.errors import require
-from rpcore.mentions import mention
+from rpcore.messages import counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.table import match_names
 from rpcore.reading.meaning.columns import Place, category_labels
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import counted, listed, quoted
 
 _REPLICATE = re.compile(
     r"(.+?)(?:[_\-. #/](?:(?:rep(?:licate)?|r|v|scan|run|t)[_\-. ]?)?\d{1,3}|[_\-. ][a-z]"

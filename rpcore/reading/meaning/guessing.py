@@ -8,14 +8,13 @@ import numpy as np
 
 from rpcore.data.spectra import wavelengths_of
 from rpcore.errors import require
-from rpcore.mentions import mention
+from rpcore.messages import mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.notation import TARGET_NAME
 from rpcore.reading.formats.table import TARGET
 from rpcore.reading.meaning.roles import ABOUT_SAMPLES, CONSTANT, MANY_VALUES, Roles, assign_roles
 from rpcore.reading.meaning.selection import Selection
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import quoted
 
 _BY_PRIORITY = ("target", "class(es)?|labels?", TARGET_NAME.pattern)
 _STUDIED = re.compile(

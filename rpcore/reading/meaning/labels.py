@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rpcore.errors import InputError, require
-from rpcore.mentions import mention
+from rpcore.messages import counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.notation import loose
@@ -15,7 +15,6 @@ from rpcore.reading.formats.table import Table, match_names
 from rpcore.reading.meaning.links import Link, find_link
 from rpcore.reading.meaning.stray import sample_rows
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import counted, listed, quoted
 
 
 def apart_from(

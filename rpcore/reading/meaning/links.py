@@ -9,14 +9,13 @@ from itertools import product
 import numpy as np
 
 from rpcore.errors import InputError, require
-from rpcore.mentions import mention
+from rpcore.messages import listed, mention, quoted
 from rpcore.reading.formats.cells import WORD
 from rpcore.reading.formats.notation import ID_NAME, loose
 from rpcore.reading.formats.table import NAMES, Table, match_names
 from rpcore.reading.meaning.names import Pairing, match_respelled, pair_with_affixes
 from rpcore.reading.meaning.orientation import ways_round
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import listed, quoted
 
 _COLUMNS_TRIED = 20
 _COUNTER_NAME = re.compile(

@@ -7,7 +7,7 @@ import numpy as np
 
 from rpcore.data.dataset import Dataset, Matrix, Schema
 from rpcore.errors import require
-from rpcore.mentions import mention
+from rpcore.messages import counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import WORD, Cells
 from rpcore.reading.formats.notation import DATE, ID_NAME, is_gap
@@ -21,7 +21,6 @@ from rpcore.reading.meaning.screening import shared_rows
 from rpcore.reading.meaning.selection import Selection, select, select_rows
 from rpcore.reading.meaning.target import Target, rows_with_target
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rpcore.messages import quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import NUMBER, WORD
 from rpcore.reading.formats.notation import TARGET_NAME, is_word
@@ -13,7 +14,6 @@ from rpcore.reading.formats.table import Table
 from rpcore.reading.meaning.annotation import describes_features
 from rpcore.reading.meaning.names import match_respelled
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import quoted
 
 _GENES = (
     r"#?((ensembl|entrez|hugo|hgnc|external)[_ .]?)?(genes?|probes?(et)?|transcripts?|otu|asv|mirna"

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rpcore.data.dataset import Dataset
-from rpcore.mentions import mention
+from rpcore.messages import counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import WORD, Cells
 from rpcore.reading.formats.notation import ID_NAME
@@ -27,7 +27,6 @@ from rpcore.reading.meaning.roles import (
     Roles,
 )
 from rpcore.reading.meaning.selection import Selection
-from rpcore.wording import counted, listed, quoted
 
 SUBJECT_NAME = re.compile(
     rf"(.*[_ .])?({SUBJECT_WORDS})[_ .]?(id|name|no\.?|nr|number|code|#)?", re.IGNORECASE

@@ -7,7 +7,7 @@ import numpy as np
 
 from rpcore.data.limits import MAX_KEPT_LEVELS, MAX_LEVELS
 from rpcore.errors import require
-from rpcore.mentions import mention
+from rpcore.messages import listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import GAP, NUMBER, Cells
 from rpcore.reading.formats.notation import DATE, ID_NAME
@@ -23,7 +23,6 @@ from rpcore.reading.meaning.selection import Selection
 from rpcore.reading.meaning.stray import SUMMARY
 from rpcore.reading.meaning.times import without_copy_number
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import listed, quoted
 
 ID, ROW_NUMBER, DATE_OR_TIME = "id", "row number", "date or time"
 GROUP, TIME, DROPPED = "groups the rows", "orders the rows", "dropped on request"

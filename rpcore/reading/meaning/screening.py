@@ -12,9 +12,8 @@ import pandas as pd
 
 from rpcore.data.dataset import Dataset, Matrix
 from rpcore.data.spectra import wavelengths_of
-from rpcore.mentions import mention
+from rpcore.messages import listed, mention, quoted
 from rpcore.reading.formats.notation import spelled
-from rpcore.wording import listed, quoted
 
 _SCREENED_CELLS = 2**20
 _SENTINEL = re.compile(r"-9{2,}(\.9+)?|9{3,}(\.9+)?|-[1-9]0{2,}|-8{3,}|-7{3,}|-1|-9|-32768")

@@ -7,7 +7,7 @@ import numpy as np
 
 from rpcore.data.dataset import Matrix
 from rpcore.errors import require
-from rpcore.mentions import mention
+from rpcore.messages import counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.table import Table, match_names
@@ -16,7 +16,6 @@ from rpcore.reading.meaning.labels import join_by_name, join_by_position
 from rpcore.reading.meaning.links import Link, find_link
 from rpcore.reading.meaning.stray import sample_rows
 from rpcore.reading.options import ReadOptions
-from rpcore.wording import counted, listed, quoted
 
 
 @dataclass(frozen=True, eq=False)

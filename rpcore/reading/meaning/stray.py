@@ -6,11 +6,10 @@ from collections import Counter
 import numpy as np
 
 from rpcore.errors import require
-from rpcore.mentions import mention
+from rpcore.messages import counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import BLANK, NUMBER, WORD
 from rpcore.reading.formats.table import Table
-from rpcore.wording import counted, listed, quoted
 
 SUMMARY = re.compile(r"((grand|sub) ?)?totals?:?|sum(me|ma)?:?|gesamt|mean|average|median", re.I)
 _SPREAD = re.compile(r"sd|st\.?d\.?(ev)?|min|max|count|n", re.I)

@@ -7,7 +7,7 @@ import numpy as np
 
 from rpcore.data.limits import MAX_CLASSES
 from rpcore.errors import require
-from rpcore.mentions import mention
+from rpcore.messages import counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import BLANK, NUMBER, Cells
 from rpcore.reading.formats.notation import CLASS_WORDS, is_gap, number
@@ -20,7 +20,6 @@ from rpcore.reading.meaning.columns import (
     levels_of,
     unify_spellings,
 )
-from rpcore.wording import counted, listed, quoted
 
 _MOST_GRADES = 10
 _SMALLEST_RANGE = 1e-60

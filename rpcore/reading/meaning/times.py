@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from rpcore.errors import require
-from rpcore.mentions import mention
+from rpcore.messages import listed, mention, quoted
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.notation import DATE
 from rpcore.reading.meaning.columns import Place, holds_numbers
-from rpcore.wording import listed, quoted
 
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b(.*)")
 _DOTTED_CLOCK = re.compile(r"(?<![\d.])(\d\d?)\.(\d\d)\.(\d\d)$")

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from rpcore.comparison.running import run_comparison
 from rpcore.data.dataset import Dataset, Schema
+from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import settings_for
 
 

@@ -5,14 +5,13 @@ from sklearn.decomposition import PCA, TruncatedSVD
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
+from rpcore.engine.execution.threads import Cancelled, Watch
+from rpcore.engine.training import Rows
 from rpcore.errors import InputError
 from rpcore.evaluation.neighbours import planning
 from rpcore.evaluation.neighbours.reductions import fit_reduction
 from rpcore.evaluation.neighbours.sweep import NeighbourSweep
 from rpcore.evaluation.settings import settings_for
-from rpcore.execution.watch import Watch
-from rpcore.projections.training import Rows
-from rpcore.threads import Cancelled
 
 
 def recall_of(before, after, metric, searched=240):
@@ -30,12 +29,12 @@ def test_recall_is_that_of_an_exact_search_after_the_reduction_that_a_model_gets
     X[:, 5] = 0.7
     table = unlabelled(X[:240])
     result = compared(table, unlabelled(X[240:]), distance=metric).result
-    assert list(result.outcomes) == ["pca", "rpe", "rtdr", "truncate"]
-    for name, outcome in result.outcomes.items():
+    assert list(result.by_method) == ["pca", "rpe", "rtdr", "truncate"]
+    for name, scored in result.by_method.items():
         for d in (2, 9, 17):
             steps, training, projection, _ = fit_reduction(table, result.settings, name, d)
             Z = projection.drawn(training.X.dtype).apply(Rows(steps.transform(X), training.mean))
-            np.testing.assert_allclose(outcome.predicted[outcome.place(d)], recall_of(X, Z, metric))
+            np.testing.assert_allclose(scored.predicted[scored.place(d)], recall_of(X, Z, metric))
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
@@ -48,14 +47,14 @@ def test_pca_is_scikit_learn_s_and_keeps_all_at_full_width(
         reference = TruncatedSVD(6, algorithm="arpack").fit(normalize(X[:240]))
     else:
         reference = PCA(6).fit(X[:240])
-    pca = result.outcomes["pca"]
+    pca = result.by_method["pca"]
     np.testing.assert_allclose(pca.predicted[5], recall_of(X, reference.transform(X), metric))
     assert (pca.predicted[-1] == 1).all() and pca.scores["distance_error"][0, -1] < 1e-9
 
 
 def test_copies_of_a_row_are_equally_good_neighbours(embeddings, unlabelled, compared):
     result = compared(unlabelled(np.repeat(embeddings(20), 30, axis=0)), dims=(3, 10)).result
-    assert all((outcome.predicted == 1).all() for outcome in result.outcomes.values())
+    assert all((scored.predicted == 1).all() for scored in result.by_method.values())
     assert sum(split.identical_pairs for split in result.splits) > 50
 
 
@@ -63,12 +62,12 @@ def test_tight_clusters_far_apart_are_searched_in_double_precision(unlabelled, c
     rng = np.random.default_rng(0)
     X = 1000 * rng.standard_normal((60, 60))[np.arange(1500) % 60] + rng.standard_normal((1500, 60))
     result = compared(unlabelled(X), methods=("truncate",), dims=(60,), holdout=0.1).result
-    assert result.outcomes["truncate"].predicted.mean() > 0.999
+    assert result.by_method["truncate"].predicted.mean() > 0.999
 
 
 def test_a_gaussian_projection_distorts_as_the_chi_squared_law_says(unlabelled, compared):
     X = np.random.default_rng(0).standard_normal((200, 500))
-    rpe = compared(unlabelled(X), methods=("rpe",), dims=(10,)).result.outcomes["rpe"]
+    rpe = compared(unlabelled(X), methods=("rpe",), dims=(10,)).result.by_method["rpe"]
     assert stats.kstest(10 * rpe.ratios[0], "chi2", (10,)).statistic < 0.06
     error = np.abs(np.sqrt(rpe.ratios[0]) - 1).mean()
     assert rpe.scores["distance_error"].mean() == pytest.approx(error, rel=1e-3)
@@ -81,13 +80,13 @@ def test_a_sparse_table_scores_as_its_dense_form(unlabelled, compared, monkeypat
     choices = {"distance": metric, "dims": (30, 50), "log": True, "library_size": True}
     plain = compared(unlabelled(X), **choices).result
     # The training rows stay sparse, and the fewer held-out rows do not.
-    monkeypatch.setattr("rpcore.projections.sparse.DENSE_CELLS", X.size // 2)
+    monkeypatch.setattr("rpcore.engine.sparse.DENSE_CELLS", X.size // 2)
     held = compared(unlabelled(sparse.csr_array(X)), **choices).result
-    for name, outcome in plain.outcomes.items():
+    for name, scored in plain.by_method.items():
         np.testing.assert_allclose(
-            held.outcomes[name].scores["recall"], outcome.scores["recall"], atol=0.004
+            held.by_method[name].scores["recall"], scored.scores["recall"], atol=0.004
         )
-        np.testing.assert_allclose(held.outcomes[name].ratios, outcome.ratios, atol=1e-3)
+        np.testing.assert_allclose(held.by_method[name].ratios, scored.ratios, atol=1e-3)
 
 
 def test_a_group_is_never_searched_for_among_its_own_rows(embeddings, unlabelled, compared):

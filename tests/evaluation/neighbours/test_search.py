@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import NearestNeighbors
 
-from rpcore.evaluation.neighbours.search import nearest
+from rpcore.evaluation.neighbour_search import nearest
 
 DIMS = np.array([2, 3, 4, 7, *range(10, 29), 35, 40])
 

@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 
 from rpcore.data import limits
 from rpcore.errors import InputError
-from rpcore.mentions import mention
+from rpcore.messages import mention
 from rpcore.reading.formats import parsing
 from rpcore.reading.formats.notation import number
 from rpcore.reading.read import InputFile, ReadOptions, read_table

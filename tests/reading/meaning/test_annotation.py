@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from rpcore.errors import InputError
-from rpcore.mentions import mention
+from rpcore.messages import mention
 from rpcore.reading.inspection import describe, inspect
 from rpcore.reading.read import read_rows
 
@@ -103,8 +103,8 @@ def test_a_first_spectrum_that_rises_is_a_sample(read, spectra):
 
 @pytest.mark.parametrize("prefix", ["", "band_"])
 def test_other_outcomes_beside_the_measurements(read, spectra, prefix):
-    outcomes = pd.DataFrame(np.random.default_rng(1).random((20, 2)), columns=["fat", "water"])
-    table = pd.concat([spectra.iloc[:, 2:].add_prefix(prefix), outcomes], axis=1)
+    by_method = pd.DataFrame(np.random.default_rng(1).random((20, 2)), columns=["fat", "water"])
+    table = pd.concat([spectra.iloc[:, 2:].add_prefix(prefix), by_method], axis=1)
     assert "'water'" in read(table, target="fat").warnings[0]
     assert not read(table, target="fat", drop=["water"]).warnings
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from rpcore.errors import InputError
-from rpcore.mentions import mention
+from rpcore.messages import mention
 from rpcore.reading.inspection import describe, inspect
 from rpcore.reading.read import ReadOptions, build_dataset, read_table
 

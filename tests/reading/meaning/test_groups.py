@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rpcore.data.exclusion import without_samples
+from rpcore.data.dataset import without_samples
 from rpcore.errors import InputError
-from rpcore.mentions import mention
+from rpcore.messages import mention
 from rpcore.reading.read import read_test
 
 SUBJECTS = np.repeat(np.arange(16), 3)

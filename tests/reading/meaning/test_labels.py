@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from rpcore.errors import InputError
-from rpcore.mentions import mention
+from rpcore.messages import mention
 from rpcore.reading.inspection import preview
 from rpcore.reading.read import ReadOptions, read_dataset, read_test
 

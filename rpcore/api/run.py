@@ -1,0 +1,238 @@
+"""`compare` and its result, for Python callers."""
+
+import threading
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+from inspect import signature
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from rpcore.api.model import Model, warn_of
+from rpcore.data.dataset import Dataset
+from rpcore.data.preprocessing import Preprocessing
+from rpcore.declarations import settings_of
+from rpcore.engine.execution.threads import Watch
+from rpcore.errors import InputError, require
+from rpcore.evaluation.comparison import run_comparison
+from rpcore.evaluation.settings import Settings, settings_for
+from rpcore.evaluation.verdict.tables import (
+    curve_table,
+    prediction_table,
+    score_table,
+    summary,
+    timing_table,
+)
+from rpcore.evaluation.verdict.verdict import RunResult
+from rpcore.messages import as_keyword, worded
+from rpcore.model.fitting import fit_model, fit_recommended
+from rpcore.reading.arrays import dataset_from_arrays, validation_from_arrays
+from rpcore.reading.read import InputFile, ReadOptions
+from rpcore.storage.files import read_run, run_bytes
+from rpcore.storage.writing import write_atomically
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+class Run:
+    """What `compare` and `load_run` return. In a notebook it shows its verdict and charts."""
+
+    def __init__(
+        self, run: RunResult, dataset: Dataset | None = None, jobs: int | None = None
+    ) -> None:
+        self._run, self._dataset, self._jobs = run, dataset, jobs
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """The columns of scores.csv: method, dimension, repeat, fold, metric, value."""
+        return score_table(self._run.result)
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """The content of curves.csv: the pooled held-out scores that the charts show."""
+        return curve_table(self._run.result)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of summary.json: the verdict, the recommendation, tests, failures."""
+        return summary(self._run, as_keyword)
+
+    @property
+    def timings(self) -> pd.DataFrame:
+        """Seconds of work by method, repeat and fold."""
+        return timing_table(self._run.result)
+
+    def predictions(self, method: str, dimension: int | None = None) -> pd.DataFrame:
+        """Held-out predictions: row, repeat, fold, actual, prediction."""
+        return prediction_table(self._run.result, method, dimension)
+
+    def fit(self, method: str | None = None, dimension: int | None = None) -> Model:
+        """Fit the recommendation on all rows; if there is none, the best candidate, with a warning.
+
+        Name a `method` or a `dimension` to fit that instead, with this comparison's learner and
+        preprocessing. A method that was compared defaults to its own recommended dimension.
+        Like a model from a file, it gives class labels as text: compare with `y.astype(str)`.
+        """
+        if self._dataset is None:
+            raise InputError(
+                "A saved run does not hold the table, so it cannot be fitted. Call compare on the "
+                "table again, and fit that result."
+            )
+        result, verdict = self._run
+        if method is None and dimension is None:
+            model = fit_recommended(self._dataset, self._run, jobs=self._jobs)
+        else:
+            method = verdict.focus.method if method is None else method
+            if dimension is None:
+                dimension = {own.method: own.dimension for own in verdict.standings}.get(method)
+            model = fit_model(self._dataset, result.settings, method, dimension, jobs=self._jobs)
+        warn_of(model)
+        return Model(model)
+
+    def plot(self, dimension: int | None = None) -> "Figure":
+        """The four charts as one Plotly figure, by default at the recommended dimension."""
+        from rpcore.report.notebook import result_figure
+
+        return result_figure(*self._run, dimension)
+
+    def report(self, path: str | Path, dimension: int | None = None) -> None:
+        """Write the HTML report, which opens offline."""
+        from rpcore.report.document import report_bytes
+
+        write_atomically(Path(path), report_bytes(*self._run, dimension))
+
+    def save(self, path: str | Path) -> None:
+        """Write the run for `load_run`, `rpcore report` and the dashboard. The table stays out."""
+        write_atomically(Path(path), run_bytes(self._run))
+
+    def __repr__(self) -> str:
+        return f"<Run: {worded(self._run.verdict.text, as_keyword)}>"
+
+    def _repr_html_(self) -> str:
+        from rpcore.report.notebook import result_html
+
+        return result_html(*self._run)
+
+
+def compare(
+    X: Any,
+    y: Any = None,
+    *,
+    methods: Iterable[str] | str | None = None,
+    learner: Any = None,
+    dims: Iterable[int] | str | None = None,
+    task: str | None = None,
+    groups: Any = None,
+    exclude: Any = None,
+    test: Any = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Callable[[float], None] | None = None,
+    cancel: threading.Event | None = None,
+    **settings: Any,
+) -> Run:
+    """Score every method at every dimension on the same folds, and recommend one.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or DataFrame of shape (n, p)
+    y : array or Series of shape (n,), optional
+        Without it, the score is the share of each row's neighbours that a reduction keeps.
+    methods, learner, dims
+        As the flags of `rpcore compare`. The learner may be any scikit-learn estimator.
+    task : {"classification", "regression"}, optional
+        Guessed from `y` if not given.
+    groups : array of shape (n,), optional
+        Rows with one value stay on one side of every split.
+    exclude : list, optional
+        Rows to leave out, by the names or numbers that the messages use.
+    test : (X, y), optional
+        Validation rows, in place of folds. Without a target, X alone.
+    jobs : int, optional
+        Threads; all cores by default. The result does not depend on it.
+    scheduler : str, optional
+        The address of a Dask scheduler, which is sent the data.
+    progress : callable, optional
+        Called with the share of the work that is done.
+    cancel : threading.Event, optional
+        Once set, the finished folds are returned; `InterruptedError` if there are none.
+    **settings
+        The other flags, with underscores: `auto`, `prefer`, `folds`, `scale`, `seed`,
+        `rpe_members`, `distance`, `min_recall` and so on.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from rpcore import compare
+    >>> X, y = load_wine(return_X_y=True)
+    >>> result = compare(X, y, methods=["pca", "pls"], dims=range(1, 6))
+    >>> result.summary["beats_chance"]
+    True
+    >>> reduced = result.fit().transform(X)
+    >>> reduced.shape == (178, result.summary["recommendation"]["numbers_read"])
+    True
+
+    Without a target:
+
+    >>> compare(X, methods="pca", min_recall=0.95).summary["metric"]
+    'recall'
+    """
+    _require_known(settings)
+    dataset = dataset_from_arrays(X, y, task, groups, ReadOptions(exclude=exclude))
+    chosen = settings_for(
+        dataset.task, methods=methods, learner=_suited(learner, dataset), dims=dims, **settings
+    )
+    held = None if test is None else _validation(test, dataset)
+    watch = Watch(progress, cancel=cancel or threading.Event())
+    run = run_comparison(dataset, chosen, held, jobs=jobs, scheduler=scheduler, watch=watch)
+    return Run(run, dataset, jobs)
+
+
+def load_run(path: str | Path) -> Run:
+    """Open a run that `rpcore compare`, the dashboard or `save` wrote. No code in it is run.
+
+    It can do all but `fit`, since it does not hold the table. Raises `ValueError` if the file is
+    missing, damaged, or from a newer rpcore.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from rpcore import compare, load_run
+    >>> result = compare(*load_wine(return_X_y=True), methods="pca", dims=[1, 2])
+    >>> result.save("run.rpcore")
+    >>> load_run("run.rpcore").curves.equals(result.curves)
+    True
+    """
+    return Run(read_run(InputFile.from_path(path)))
+
+
+class UnknownKeyword(InputError, TypeError):
+    """Bad input, and also what Python itself raises for a keyword that a function lacks."""
+
+
+def _require_known(settings: Iterable[str]) -> None:
+    own = [name for name in signature(compare).parameters if name not in ("X", "y", "settings")]
+    known = sorted({*own, *settings_of(Settings), *settings_of(Preprocessing)})
+    for name in settings:
+        if name not in known:
+            close = get_close_matches(name, known, 1)
+            advice = f"Did you mean {close[0]!r}?" if close else f"It takes {', '.join(known)}."
+            raise UnknownKeyword(f"compare has no keyword {name!r}. {advice}")
+
+
+def _suited(learner: Any, dataset: Dataset) -> Any:
+    if learner is None or isinstance(learner, str) or dataset.target is None:
+        return learner
+    from rpcore.api.user_estimators import for_members  # imports scikit-learn, which is slow
+
+    return for_members("learner", learner, dataset.classes)
+
+
+def _validation(test: Any, dataset: Dataset) -> Dataset:
+    is_pair = isinstance(test, tuple | list) and len(test) == 2
+    if dataset.target is None:
+        return validation_from_arrays(test[0] if is_pair else test, None, dataset)
+    require(is_pair, "test is a pair of the validation rows and their targets: (X, y).")
+    return validation_from_arrays(test[0], test[1], dataset)

@@ -1,0 +1,1 @@
+"""Projections, learners, ensembles, and the executors that run them."""

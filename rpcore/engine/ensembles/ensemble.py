@@ -1,0 +1,163 @@
+"""A recipe fitted at one dimension, ready to predict."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+
+from rpcore.engine.ensembles.calibration import Calibration, InnerPools, calibrate, inner_pools
+from rpcore.engine.ensembles.combining import Deferred, Pool, Rule, added
+from rpcore.engine.ensembles.recipe import Recipe, blocks, fit_members, level_one_outputs
+from rpcore.engine.execution.threads import checkpoint, one_blas_thread
+from rpcore.engine.learners.base import Fitted
+from rpcore.engine.projections.base import Projection
+from rpcore.engine.sparse import Matrix
+from rpcore.engine.targets import most_likely
+from rpcore.engine.training import Rows, Training
+from rpcore.errors import require_intact, require_sound
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    projection: Projection
+    fitted: Fitted
+
+    def coordinates(self, rows: Rows) -> np.ndarray:
+        """(m, d), before the projection's `scale`."""
+        return self.projection.drawn(rows.X.dtype).apply(rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    dimension: int
+    mean: np.ndarray
+    """(p,) of the training rows. Its dtype is the one that the members compute in."""
+    units: tuple[float, float]
+    """The mean and standard deviation of a numeric target; (0, 1) for classes."""
+    members: tuple[Member, ...]
+    rule: Rule
+    calibration: Calibration | None = None
+    """None for numbers, and where the papers' rules hold."""
+
+    def predict(self, X: np.ndarray, jobs: int = 1) -> np.ndarray:
+        """(m, K) class probabilities, or (m, 1) values in the target's units."""
+        rows, dims = Rows(X, self.mean), [self.dimension]
+
+        def pool_of(block: range) -> Pool:
+            return added(
+                self.rule.pool(Deferred(member.fitted, member.coordinates(rows)), dims)
+                for member in self.members[block.start : block.stop]
+            )
+
+        with one_blas_thread():
+            pool = added(_in_parallel(pool_of, blocks(len(self.members)), jobs))
+            combined = self.rule.apply(pool, dims).astype(np.float64)
+        outputs = (self.calibration.probabilities(combined) if self.calibration else combined)[0].T
+        if outputs.shape[1] > 1:
+            return outputs / outputs.sum(axis=1, keepdims=True)
+        return outputs * self.units[1] + self.units[0]
+
+    def decide(self, probabilities: np.ndarray) -> np.ndarray:
+        """(m,) class positions, from what `predict` gave."""
+        decide = self.calibration.decisions if self.calibration else most_likely
+        return decide(probabilities.T[None])[0]
+
+    def check(self, n_features: int, outputs: int) -> None:
+        """Raise `InputError` unless fields read from a file are safe to predict with."""
+        require_sound(self.mean, (n_features,))
+        require_intact(self.mean.dtype in (np.float32, np.float64))
+        require_intact(self.members and self.dimension >= 1 and np.isfinite(self.units).all())
+        for member in self.members:
+            member.projection.check(n_features, self.dimension)
+            member.fitted.check(self.dimension, outputs)
+        self.rule.check(self.dimension, len(self.members), outputs)
+        if self.calibration:
+            self.calibration.check(outputs)
+
+
+def fit_ensemble(
+    recipe: Recipe,
+    training: Training,
+    dimension: int,
+    jobs: int = 1,
+    *,
+    calibrated: bool = False,
+    balanced: bool = False,
+) -> Ensemble:
+    """`dimension` is at most the source's limit. `balanced` decisions count every class alike."""
+    dims, calibrated = [dimension], calibrated and training.kind.is_categorical
+    recipe = recipe.for_calibration() if calibrated else recipe
+
+    def fit(index: int) -> tuple[Member, Pool, InnerPools | None]:
+        alone = range(index, index + 1)
+        ((part,),) = fit_members(recipe, training, dims, alone)
+        level_one = level_one_outputs(recipe, training, [part], index)
+        pool = level_one and recipe.combiner.rule.pool(level_one, dims)
+        inner = inner_pools(recipe, training, [[part]], dims, alone) if calibrated else None
+        return Member(part.projection, part.fitted), pool, inner
+
+    with one_blas_thread():
+        # The first member computes what all share, so it runs alone.
+        fitted = [fit(0), *_in_parallel(fit, range(1, recipe.members), jobs)]
+        members, pools, inner = zip(*fitted, strict=True)
+        rule = recipe.combiner.fit(added(pools), training, dims)
+        calibration = (
+            calibrate(recipe, training, added(inner), dims, balanced) if calibrated else None
+        )
+    return Ensemble(dimension, training.mean, training.units, members, rule, calibration)
+
+
+def _in_parallel(work: Callable[..., T], items: Sequence[object], jobs: int) -> list[T]:
+    if jobs == 1:
+        return [work(item) for item in items]
+    executor = ThreadPoolExecutor(jobs)
+    try:
+        done = []
+        for value in executor.map(work, items):
+            checkpoint()
+            done.append(value)
+        return done
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """(X − mean) W, in float64 whatever the members compute in, so that anyone can repeat it."""
+
+    mean: np.ndarray
+    """(p,) in the dtype that the projections are drawn in."""
+    projections: tuple[Projection, ...]
+    dimension: int
+
+    @property
+    def kept(self) -> np.ndarray | None:
+        """The columns that it hands over as they are; None if it mixes them."""
+        return self.projections[0].kept() if len(self.projections) == 1 else None
+
+    def names(self, stem: str) -> list[str]:
+        """Of the reduced numbers, counted from 1."""
+        own = [f"{stem.replace('-', '_')}_{column + 1}" for column in range(self.dimension)]
+        members = range(1, len(self.projections) + 1)
+        return own if len(members) == 1 else [f"member_{m}_{name}" for m in members for name in own]
+
+    def matrices(self) -> Iterator[np.ndarray]:
+        """Each member's (p, d) part of W. All of them at once may not fit in memory."""
+        for stored in self.projections:
+            checkpoint()
+            projection = stored.drawn(self.mean.dtype)
+            yield projection.pull_back(np.eye(self.dimension)).T * projection.scale(self.dimension)
+
+    def apply(self, X: Matrix) -> np.ndarray:
+        """(m, p), dense or sparse -> (m, members × d)"""
+        mean = self.mean.astype(np.float64)
+        reduced = np.empty((X.shape[0], len(self.projections), self.dimension))
+        centred = X - mean if isinstance(X, np.ndarray) else None
+        with one_blas_thread():
+            for member, W in enumerate(self.matrices()):
+                reduced[:, member] = X @ W - mean @ W if centred is None else centred @ W
+        return reduced.reshape(X.shape[0], -1)

@@ -1,0 +1,198 @@
+"""What a learner is given and what it hands back.
+
+A learner fits one projection at several dimensions; dimension d means the first d columns.
+Outputs have the shape (dimensions, K, rows): K class probabilities, or K = 1 predicted value.
+
+The Cholesky factor of a leading block is the leading block of the factor. So after whitening by
+it, whatever a linear or quadratic rule needs at dimension d is a sum over the first d coordinates.
+"""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+
+from rpcore.engine.axes import resolution
+from rpcore.engine.execution.threads import checkpoint
+from rpcore.engine.targets import Classes, Numbers, TargetKind
+from rpcore.engine.training import Projected
+from rpcore.errors import require_intact
+
+_PORTION_CELLS = 2**22
+
+
+class Fitted:
+    """A fitted learner. Built-in ones are frozen dataclasses of arrays, numbers and tuples.
+
+    Those fields alone decide the predictions, so retuning a learner changes no stored model.
+    """
+
+    def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
+        """(len(dims), K, m) outputs, in Z's dtype, for Z (m, ≥ max(dims)) at fitted `dims`.
+
+        A row's outputs depend neither on the other rows nor on the other dimensions.
+        """
+        raise NotImplementedError
+
+    def check(self, dimension: int, outputs: int) -> None:
+        """Raise `InputError` unless these arrays, read from a file, are safe to predict with."""
+        raise NotImplementedError
+
+    def outputs(self, Z: np.ndarray) -> np.ndarray:
+        """(m, K) at the dimension of Z (m, d)."""
+        return self.predict(Z, [Z.shape[1]])[0].T
+
+    def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """(m, d) slopes of each row's outputs, summed with `weights` (m, K), of a fit at d alone.
+
+        This way suits any learner, at the price of 2 d predictions a row. It steps a standard
+        deviation to either side, since outputs may change in jumps.
+        """
+        return self.differences(Z, weights, deviations(Z))
+
+    def differences(self, Z: np.ndarray, weights: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Central differences over `steps` to either side, for the first len(steps) columns."""
+        along = np.empty((len(Z), len(steps)))
+        for column, step in enumerate(steps):
+            checkpoint()
+            shift = np.eye(1, Z.shape[1], column, Z.dtype) * step
+            change = self.outputs(Z + shift) - self.outputs(Z - shift)
+            along[:, column] = (change * weights).sum(axis=1) / (2 * step)
+        return along
+
+    def before_softmax(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Weights on probabilities as weights on their logits. A number has no softmax."""
+        if weights.shape[1] == 1:
+            return weights
+        probabilities = self.outputs(Z).astype(np.float64)
+        return probabilities * (weights - (probabilities * weights).sum(axis=1, keepdims=True))
+
+
+class Learner:
+    """Fits one member's projection of the training rows."""
+
+    title: ClassVar[str] = ""
+    description: ClassVar[str] = ""
+    """Completes "The learner was" in a report. Read it through `describe`."""
+    tasks: ClassVar[tuple[str, ...]] = (Classes.task, Numbers.task)
+    nested: ClassVar[bool] = False
+    """Whether every dimension together costs about as much as the largest alone."""
+    memorises: ClassVar[bool] = False
+    """Whether it reproduces its training labels, so that stacking needs cross-fitting."""
+    penalised: ClassVar[bool] = False
+    """Whether it takes its ridge term from the rows' `penalty`."""
+
+    def describe(self, kind: TargetKind) -> str:
+        return self.description
+
+    def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Fitted:
+        """Fit at each of the ascending `dims`. The fit at d does not depend on the others."""
+        raise NotImplementedError
+
+    def fit_each(
+        self, members: Sequence[Projected], dims: Sequence[int], seeds: Sequence[int]
+    ) -> Sequence[Fitted]:
+        """`fit` on each of several projections of the same rows. Small fits gain by stacking."""
+        fitted = []
+        for rows, seed in zip(members, seeds, strict=True):
+            checkpoint()
+            fitted.append(self.fit(rows, dims, seed))
+        return fitted
+
+    def unsaturated(self) -> "Learner":
+        """One with the same likeliest class, whose probabilities a calibration can still rank."""
+        return self
+
+    def leave_one_out(self, rows: Projected, dims: Sequence[int]) -> np.ndarray | None:
+        """(len(dims), K, n) leave-one-out outputs, where a closed form gives them."""
+        return None
+
+
+def deviations(Z: np.ndarray) -> np.ndarray:
+    """(d,) each column's standard deviation, or 1 for a constant one."""
+    spreads = Z.std(axis=0)
+    return np.where(spreads > 0, spreads, 1)
+
+
+def portions(rows: int, cells_each: int) -> list[slice]:
+    """Runs of rows whose working arrays stay small."""
+    size = max(1, _PORTION_CELLS // cells_each)
+    return [slice(start, start + size) for start in range(0, rows, size)]
+
+
+IMPOSSIBLE = -1e30
+"""The log-probability of a class that has no training row."""
+NEGLIGIBLE = -40.0
+"""Lower log-odds would give subnormal numbers, which slow every later product."""
+
+
+def prefixes(dims: Sequence[int], width: int) -> np.ndarray:
+    """(D, width) ones over the first d coordinates: a product with it takes the running sums."""
+    return (np.arange(width) < np.asarray(dims)[:, None]).astype(np.float64)
+
+
+def whitener(scatter: np.ndarray) -> np.ndarray:
+    """L⁻¹, where L Lᵀ = `scatter`, or that of each in a stack."""
+    factors = np.linalg.cholesky(scatter)
+    for factor in factors.reshape(-1, *scatter.shape[-2:]):
+        factor[:] = dtrtri(factor.T, overwrite_c=True)[0].T
+    return factors
+
+
+def ridge_term(rows: Projected, width: int) -> np.ndarray:
+    """(width, width)"""
+    squares = np.diag(rows.moments.gram)[:width].astype(np.float64)
+    return np.diag(ridge_diagonal(rows.penalty, squares, rows.dtype))
+
+
+def ridge_diagonal(penalty: float | np.ndarray, squares: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """The penalty, raised where rounding error in the sums of `squares` could exceed it."""
+    return np.maximum(penalty, 100 * resolution(dtype) * squares)
+
+
+def log_share(counts: np.ndarray) -> np.ndarray:
+    """Log-priors, up to a constant."""
+    return np.where(counts > 0, np.log(np.maximum(counts, 1)), IMPOSSIBLE)
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Over the classes of (D, K, m), in place."""
+    logits -= logits.max(axis=1, keepdims=True)
+    if logits.min(initial=0) < NEGLIGIBLE:
+        # Against a row, NumPy's maximum is three times as fast as against a number.
+        np.maximum(logits, np.full(logits.shape[-1], NEGLIGIBLE, logits.dtype), out=logits)
+    np.exp(logits, out=logits)
+    logits *= 1 / logits.sum(axis=1, keepdims=True)
+    return logits
+
+
+def positions(fitted: Sequence[int], wanted: Sequence[int]) -> np.ndarray | slice:
+    """Where the ascending `wanted` are among `fitted`: if adjacent, a slice, which is free."""
+    first, last = bisect_left(fitted, wanted[0]), bisect_left(fitted, wanted[-1])
+    return slice(first, last + 1) if last - first < len(wanted) else np.searchsorted(fitted, wanted)
+
+
+def require_one_per_dimension(dims: object, parts: object, kind: type, dimension: int) -> None:
+    """Refuse unless `parts` holds one `kind` for each of `dims`, among which is `dimension`."""
+    require_intact(
+        isinstance(dims, tuple)
+        and isinstance(parts, tuple)
+        and len(dims) == len(parts)
+        and dimension in dims
+        and all(type(d) is int and d > 0 for d in dims)
+        and all(isinstance(part, kind) for part in parts)
+    )
+
+
+def leading_columns(Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
+    """The columns of Z that `dims` read. Slicing alone would silently return too few."""
+    if min(dims) < 1 or max(dims) > Z.shape[1]:
+        raise ValueError(f"Dimensions must lie between 1 and {Z.shape[1]}; got {list(dims)}.")
+    return Z[:, : max(dims)]
+
+
+def for_kernel(array: np.ndarray, dtype: type | np.dtype | None = None) -> np.ndarray:
+    """`array` as C-ordered, aligned and writable, since any other kind is compiled for anew."""
+    return np.require(array, dtype, ["C", "A", "W"])

@@ -1,0 +1,143 @@
+"""Kernel ridge regression with a Gaussian kernel, whose width and penalty it chooses itself.
+
+It is ridge regression, with a free intercept, on the kernel's features. With more rows than
+`centres`, those are the features of a random sample of them (Nyström's method). Classes are fitted
+as indicators, and the fitted values are moved to the nearest probabilities.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from rpcore.engine.axes import axes_by_products
+from rpcore.engine.execution.threads import checkpoint
+from rpcore.engine.learners.base import (
+    Fitted,
+    Learner,
+    leading_columns,
+    portions,
+    require_one_per_dimension,
+)
+from rpcore.engine.learners.linear import nearest_probabilities
+from rpcore.engine.penalty import held_out_residuals
+from rpcore.engine.sampling import sample_rows
+from rpcore.engine.training import Projected
+from rpcore.errors import require, require_intact, require_sound
+
+_SHARPNESSES = (1 / 16, 1 / 2, 4.0)
+"""The kernel's γ times the mean squared distance between rows. The first is almost linear."""
+_PENALTIES = 10.0 ** np.arange(2, -7.5, -1)
+_JITTER = 1e-10
+_TUNING_ROWS = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """The fit at one dimension: Σ weights_j exp(-γ |z - centre_j|²) + intercepts."""
+
+    gamma: float
+    weights: np.ndarray
+    """(centres, K) float64."""
+    intercepts: np.ndarray
+    """(K,)"""
+
+
+@dataclass(frozen=True, eq=False)
+class KernelFits(Fitted):
+    dims: tuple[int, ...]
+    centres: np.ndarray
+    """(centres, max(dims)) training rows."""
+    expansions: tuple[Expansion, ...]
+
+    def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
+        Z, K = leading_columns(Z, dims), len(self.expansions[0].intercepts)
+        values = np.empty((len(dims), K, len(Z)))
+        for own, d in zip(values, dims, strict=True):
+            fit = self.expansions[self.dims.index(d)]
+            for rows in portions(len(Z), len(self.centres)):
+                kernel = gaussian_kernel(Z[rows, :d], self.centres[:, :d], fit.gamma)
+                own[:, rows] = (kernel @ fit.weights + fit.intercepts).T
+        return (nearest_probabilities(values) if K > 1 else values).astype(Z.dtype, copy=False)
+
+    def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Of the fitted values, before they are moved to the nearest probabilities."""
+        (fit,) = self.expansions
+        pulls = gaussian_kernel(Z, self.centres, fit.gamma) * (weights @ fit.weights.T)
+        return 2 * fit.gamma * (pulls @ self.centres - pulls.sum(axis=1, keepdims=True) * Z)
+
+    def check(self, dimension: int, outputs: int) -> None:
+        require_one_per_dimension(self.dims, self.expansions, Expansion, dimension)
+        require_sound(self.centres, (None, max(self.dims)))
+        require_intact(len(self.centres) > 0)
+        for fit in self.expansions:
+            require_intact(isinstance(fit.gamma, float) and 0 < fit.gamma < math.inf)
+            require_sound(fit.weights, (len(self.centres), outputs))
+            require_sound(fit.intercepts, (outputs,))
+
+
+@dataclass(frozen=True)
+class KernelRidge(Learner):
+    centres: int = 400
+
+    title = "Kernel ridge"
+    description = "kernel ridge regression with a Gaussian kernel"
+    memorises = True
+
+    def __post_init__(self) -> None:
+        require(self.centres >= 1, f"A kernel needs at least 1 centre; got {self.centres}.")
+
+    def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> KernelFits:
+        Z = leading_columns(rows.Z, dims)
+        centres = Z[sample_rows(len(Z), self.centres, seed)]
+        expansions = tuple(_fit(rows, Z[:, :d], centres[:, :d], seed) for d in dims)
+        return KernelFits(tuple(map(int, dims)), centres, expansions)
+
+
+def _fit(rows: Projected, Z: np.ndarray, centres: np.ndarray, seed: int) -> Expansion:
+    Y, spread = rows.Y.astype(np.float64), 2 * float(Z.var(axis=0, dtype=np.float64).sum()) or 1.0
+    some = sample_rows(len(Z), _TUNING_ROWS, seed)
+    folds = None if rows.grouped_folds is None else rows.grouped_folds[some]
+    gammas = [sharpness / spread for sharpness in _SHARPNESSES]
+    errors = np.array([_errors(Z[some], Y[some], centres, gamma, folds) for gamma in gammas])
+    width, strength = np.unravel_index(errors.argmin(), errors.shape)
+    features, lower = _features(Z, centres, gammas[width])
+    mean = features.mean(axis=0)
+    features -= mean
+    ridge = _PENALTIES[strength] * np.eye(len(centres))
+    slopes = np.linalg.solve(features.T @ features + ridge, features.T @ Y)
+    weights = solve_triangular(lower.T, slopes, check_finite=False)
+    return Expansion(gammas[width], weights, Y.mean(axis=0) - mean @ slopes)
+
+
+def _errors(
+    Z: np.ndarray, Y: np.ndarray, centres: np.ndarray, gamma: float, folds: np.ndarray | None
+) -> np.ndarray:
+    """The held-out squared error at each penalty."""
+    checkpoint()
+    features = _features(Z, centres, gamma)[0]
+    features -= features.mean(axis=0)
+    scores = features @ axes_by_products(features).basis
+    return np.sum(held_out_residuals(scores, Y, _PENALTIES, folds) ** 2, axis=(1, 2))
+
+
+def _features(Z: np.ndarray, centres: np.ndarray, gamma: float) -> tuple[np.ndarray, np.ndarray]:
+    """(n, centres) features whose products give the kernel, and the centres' Cholesky factor."""
+    lower = np.linalg.cholesky(
+        gaussian_kernel(centres, centres, gamma) + _JITTER * np.eye(len(centres))
+    )
+    kernel = gaussian_kernel(Z, centres, gamma)
+    return solve_triangular(lower, kernel.T, lower=True, check_finite=False).T, lower
+
+
+def gaussian_kernel(Z: np.ndarray, centres: np.ndarray, gamma: float) -> np.ndarray:
+    """(m, centres) in float64, since the weights of a smooth fit are large and cancel."""
+    origin = centres.mean(axis=0, dtype=np.float64)
+    A, B = (Z - origin) * math.sqrt(gamma), (centres - origin) * math.sqrt(gamma)
+    exponents = 2 * A @ B.T
+    exponents -= np.einsum("ij,ij->i", A, A)[:, None]
+    exponents -= np.einsum("ij,ij->i", B, B)
+    # Lower exponents would give subnormal numbers, which slow every later product.
+    return np.exp(np.clip(exponents, -60, 0, out=exponents), out=exponents)

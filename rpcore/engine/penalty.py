@@ -1,0 +1,120 @@
+"""Chooses a ridge penalty from training rows, with the axes that are already at hand.
+
+With H the fit's hat matrix and e its residuals, the rows S are missed by (I - H_SS)⁻¹ e_S when
+they are left out together. On centred, orthogonal scores T with sums of squares s, and with a free
+intercept, H = T diag(1 / (s + λ)) Tᵀ + 1 / n.
+"""
+
+import numpy as np
+
+from rpcore.engine.axes import Axes, axes_by_products, resolution
+
+_CAUTION = 1.4
+"""Each degree of freedom counts this much. Plain GCV often interpolates when p > n."""
+_LEFT_OUT_UP_TO = 3000
+"""With more rows, leaving each out is slow, and their leverages are even enough for GCV."""
+
+
+def choose_penalty(X: np.ndarray, Y: np.ndarray, axes: Axes, folds: np.ndarray | None) -> float:
+    """A quick and cautious penalty for predicting Y (n, K) from centred X (n, p).
+
+    By generalised cross-validation, or over `folds` when rows are grouped and so not independent.
+    """
+    if not axes.rank:
+        return 1.0
+    if folds is None:
+        return _generalised(X, Y, axes, _CAUTION)
+    penalties, scores = _penalties(axes.spectrum[0], X.dtype), X @ axes.basis
+    by_fold = [_fold_errors(scores, Y, folds == k, penalties) for k in np.unique(folds)]
+    return float(penalties[np.argmin(np.sum(by_fold, axis=0))])
+
+
+def best_penalty(X: np.ndarray, Y: np.ndarray, axes: Axes) -> float:
+    """The penalty of least leave-one-out squared error, which may be next to none when p > n."""
+    if len(X) > _LEFT_OUT_UP_TO:
+        return _generalised(X, Y, axes, 1.0)
+    penalties = _penalties(axes.spectrum[0], X.dtype)
+    return float(penalties[np.argmin(_left_out_errors(X, Y, axes, penalties))])
+
+
+def generalised_penalties(
+    spectra: np.ndarray, along: np.ndarray, Y: np.ndarray, caution: float = _CAUTION
+) -> np.ndarray:
+    """(b,) by generalised cross-validation, for b tables that predict the same centred Y (n, K).
+
+    `along` (b, K, r) is YᵀX on each table's axes. Their `spectra` (b, r) may end in zeros.
+    """
+    penalties = _penalties(np.where(spectra[:, :1] > 0, spectra[:, :1], 1), along.dtype)
+    explained = np.square(along, dtype=np.float64).sum(axis=1) / np.where(
+        spectra > 0, spectra, np.inf
+    )
+    unexplained = np.maximum(np.sum(Y**2, dtype=np.float64) - explained.sum(axis=1), 0)
+    shrunk = penalties[:, :, None] / (spectra[:, None] + penalties[:, :, None])
+    freedom = len(Y) - caution * (1 + (1 - shrunk).sum(axis=2))
+    residual = unexplained[:, None] + (shrunk**2 @ explained[:, :, None])[:, :, 0]
+    errors = np.divide(residual, freedom**2, out=np.full_like(residual, np.inf), where=freedom > 0)
+    return penalties[np.arange(len(errors)), errors.argmin(axis=1)]
+
+
+def _generalised(X: np.ndarray, Y: np.ndarray, axes: Axes, caution: float) -> float:
+    Y = Y - Y.mean(axis=0)
+    along = (axes.basis.T @ (X.T @ Y)).T.astype(X.dtype)
+    return float(generalised_penalties(axes.spectrum[None], along[None], Y, caution)[0])
+
+
+def _penalties(largest: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    return largest * 10.0 ** np.arange(1, np.log10(resolution(dtype)), -0.25)
+
+
+def _left_out_errors(X: np.ndarray, Y: np.ndarray, axes: Axes, penalties: np.ndarray) -> np.ndarray:
+    """Each residual over one minus its row's leverage.
+
+    Both vanish with the penalty when the axes span all rows, so both are summed from what the
+    penalty takes away, never found as a difference.
+    """
+    U, Y = (X @ axes.basis) / np.sqrt(axes.spectrum), Y - Y.mean(axis=0, dtype=np.float64)
+    along, squares, outside = U.T @ Y, U**2, axes.rank < len(X) - 1
+    unexplained = (Y - U @ along) * outside
+    slack = np.maximum(1 - 1 / len(X) - squares.sum(axis=1), 0) * outside
+    shrunk = penalties[:, None] / (axes.spectrum + penalties[:, None])
+    residuals = [np.sum((unexplained + U @ (s[:, None] * along)) ** 2, axis=1) for s in shrunk]
+    return np.sum(residuals / np.maximum(slack + shrunk @ squares.T, 1e-30) ** 2, axis=1)
+
+
+def _fold_errors(
+    X: np.ndarray, Y: np.ndarray, held: np.ndarray, penalties: np.ndarray
+) -> np.ndarray:
+    X, Y = X - X[~held].mean(axis=0), Y - Y[~held].mean(axis=0)
+    axes = axes_by_products(X[~held])
+    along, scores = axes.basis.T @ (X[~held].T @ Y[~held]), X[held] @ axes.basis
+    fitted = (scores @ (along / (axes.spectrum + penalty)[:, None]) for penalty in penalties)
+    return np.array([np.sum((values - Y[held]) ** 2) for values in fitted])
+
+
+_SLACK = 1e-15
+
+
+def held_out_residuals(
+    scores: np.ndarray, Y: np.ndarray, penalties: np.ndarray, folds: np.ndarray | None
+) -> np.ndarray:
+    """(penalties, n, K) for scores (n, r) and Y (n, K), leaving out each row, or each fold."""
+    n, Y = len(Y), Y - Y.mean(axis=0)
+    inverses = 1 / (np.einsum("ij,ij->j", scores, scores) + penalties[:, None])
+    residuals = Y - scores @ (inverses[:, :, None] * (scores.T @ Y))
+    if folds is None:
+        return residuals / np.maximum(1 - 1 / n - inverses @ (scores**2).T, _SLACK)[:, :, None]
+    for held in np.unique(folds)[:, None] == folds:
+        for inverse, own in zip(inverses, residuals, strict=True):
+            own[held] = left_out_together(scores[held], inverse, own[held], n)
+    return residuals
+
+
+def left_out_together(
+    scores: np.ndarray, inverse: np.ndarray, residuals: np.ndarray, n: int
+) -> np.ndarray:
+    """(m, K) from the scores and residuals of m of the n rows; `inverse` is 1 / (s + λ)."""
+    root = np.column_stack([scores * np.sqrt(inverse), np.full(len(scores), n**-0.5)])
+    identity = (1 + _SLACK) * np.eye(min(root.shape))
+    if len(root) <= root.shape[1]:
+        return np.linalg.solve(identity - root @ root.T, residuals)
+    return residuals + root @ np.linalg.solve(identity - root.T @ root, root.T @ residuals)

@@ -1,0 +1,131 @@
+"""A source draws one projection per member; a projection maps centred rows to coordinates.
+
+Projections are nested: the first d columns serve dimension d, and do not depend on how many
+columns were drawn.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from rpcore.engine.execution.threads import lazy
+from rpcore.engine.training import Moments, Projected, Rows, Training
+from rpcore.errors import require_sound
+
+_LIGHT = 0.01
+
+
+class Projection:
+    """Stored ones are frozen dataclasses of arrays and numbers."""
+
+    is_linear: ClassVar[bool] = True
+    """Whether centred rows have centred coordinates."""
+
+    def drawn(self, dtype: np.dtype) -> "Projection":
+        """A form that can be applied. One that is stored as a seed draws its matrix here."""
+        return self
+
+    def apply(self, rows: Rows, some: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """(m, d) coordinates of the rows, or of `some` of them."""
+        raise NotImplementedError
+
+    def pull_back(self, slopes: np.ndarray) -> np.ndarray:
+        """Slopes along the coordinates (m, d) as slopes along the features (m, p)."""
+        raise NotImplementedError
+
+    def scale(self, dimension: int) -> float:
+        """What the first `dimension` coordinates are multiplied by."""
+        return 1.0
+
+    def kept(self) -> np.ndarray | None:
+        """(d,) the features' positions, if the coordinates are simply some of them."""
+        return None
+
+    def moments(self, training: Training) -> Moments | None:
+        """The training rows' moments, if they can be had for less than projecting the rows."""
+        return None
+
+    def check(self, n_features: int, dimension: int) -> None:
+        """Raise `InputError` unless fields read from a file map these features to `dimension`."""
+        raise NotImplementedError
+
+
+class Source:
+    supervised: ClassVar[bool] = False
+    """Whether its draws depend on the target."""
+    reads_columns: ClassVar[bool] = False
+    """Whether a rotation of the features would change what it finds."""
+    spans_features: ClassVar[bool] = False
+    """Whether its limit is the number of features, and not the rank."""
+    runs_sparse: ClassVar[bool] = True
+    """Whether it can draw from rows that stay sparse."""
+    within_axes: ClassVar[bool] = False
+    """Whether it would give other directions if it knew more than the leading axes."""
+
+    def limit(self, training: Training) -> int:
+        """The largest dimension that these rows can give."""
+        return training.axes.rank
+
+    def draw(self, training: Training, dimension: int, seed: int) -> Projection:
+        raise NotImplementedError
+
+    def for_comparison(self, training: Training) -> "Source":
+        """A source of the same law that may be cheaper, but whose draws no model can keep."""
+        return self
+
+    def penalty(self, training: Training) -> float:
+        """The linear learners' ridge term. It is light: the dimension does the regularising."""
+        return min(training.penalty, _LIGHT * float(training.axes.spectrum.mean()))
+
+
+@dataclass(frozen=True, eq=False)
+class Dense(Projection):
+    matrix: np.ndarray
+    """(p, d)"""
+
+    def apply(self, rows: Rows, some: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return rows.X[some] @ self.matrix
+
+    def pull_back(self, slopes: np.ndarray) -> np.ndarray:
+        return slopes @ self.matrix.T
+
+    def moments(self, training: Training) -> Moments | None:
+        if not training.is_tall:
+            return None
+        W = self.matrix
+        return Moments(np.zeros(W.shape[1]), W.T @ (training.scatter @ W), W.T @ training.cross)
+
+    def check(self, n_features: int, dimension: int) -> None:
+        require_sound(self.matrix, (n_features, dimension))
+
+
+class Projecting(Projected):
+    """Training rows that are projected only when a learner asks for more than their moments."""
+
+    def __init__(
+        self, training: Training, projection: Projection, penalty: Callable[[Training], float]
+    ) -> None:
+        self.y, self.kind, self.units = training.y, training.kind, training.units
+        self.dtype, self.scale = training.X.dtype, projection.scale
+        self.Y, self.grouped_folds = training.Y, training.grouped_folds
+        self.projection, self._training, self._penalty_of = projection, training, penalty
+
+    @lazy
+    def Z(self) -> np.ndarray:
+        return self.projection.apply(self._training)
+
+    def take(self, rows: np.ndarray) -> np.ndarray:
+        if "Z" in vars(self) or len(rows) == len(self.y):
+            return self.Z[rows]
+        return self.projection.apply(self._training, rows)
+
+    def _moments(self) -> Moments:
+        known = self.projection.moments(self._training)
+        if known or not self.projection.is_linear:
+            return known or super()._moments()
+        return Moments(np.zeros(self.Z.shape[1]), self.Z.T @ self.Z, self.Z.T @ self.Y)
+
+    def _penalty(self) -> float:
+        return self._penalty_of(self._training)

@@ -1,1 +1,0 @@
-"""One projection matrix, learned from the gradients of an ensemble of teachers."""

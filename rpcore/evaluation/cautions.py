@@ -1,0 +1,132 @@
+"""What in a table can make a verdict wrong: wild values, rows that drift, groups on both sides."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rpcore.data.dataset import Dataset
+from rpcore.data.outliers import TARGET_REACH, wild_cells
+from rpcore.engine.sampling import sample_rows
+from rpcore.engine.sparse import dense
+from rpcore.evaluation.permutations import target_scores
+from rpcore.evaluation.verdict.verdict import Caution
+from rpcore.messages import listed, mention, quoted
+
+_FEWEST_IN_A_SERIES = 20
+_SERIES_ROWS, _SERIES_COLUMNS = 2000, 500
+_ALIKE = 0.5
+"""Neighbours' squared distance over that of other pairs, below which they are far more alike."""
+
+
+@dataclass(frozen=True)
+class Outliers:
+    rows: tuple[int, ...]
+    """Of the training table."""
+    descriptions: tuple[str, ...]
+    in_features: bool
+
+
+def outliers_of(dataset: Dataset, test: Dataset | None) -> Outliers:
+    tables = [dataset] if test is None else [dataset, test]
+    n, found, cells = len(dataset.y), dict[int, str](), 0
+
+    def note(row: int, text: str) -> None:
+        own, at = (dataset, row) if row < n else (tables[1], row - n)
+        found.setdefault(
+            row, f"{_row(own, at)}{' of the validation table' * (row >= n)} has {text}"
+        )
+
+    if not dataset.kind.is_categorical:
+        y = np.concatenate([table.y for table in tables])
+        for row in wild_cells(y[:, None], TARGET_REACH)[0]:
+            note(int(row), f"the target {y[row]:g}, {_among(y)}")
+    if not any(table.is_sparse for table in tables):
+        X = dataset.X if test is None else np.vstack([dataset.X, test.X])
+        names = dataset.schema.features
+        for row, column in zip(*wild_cells(X), strict=True):
+            if names[column] not in dataset.schema.levels:
+                cells += 1
+                if row not in found:
+                    note(
+                        int(row),
+                        f"{X[row, column]:g} in {quoted(names[column])}, {_among(X[:, column])}",
+                    )
+    rows = sorted(found)
+    return Outliers(tuple(r for r in rows if r < n), tuple(found[r] for r in rows), bool(cells))
+
+
+def on_outliers(dataset: Dataset, outliers: Outliers, without: str) -> Caution:
+    """`without` is a clause on the score without those rows, or nothing."""
+    text = f"Wild value{'s' * (len(outliers.descriptions) > 1)}: "
+    text += "; ".join(outliers.descriptions[:5])
+    if len(outliers.descriptions) > 5:
+        text += f"; and so do {len(outliers.descriptions) - 5:,} more rows"
+    text += (
+        ". A wild feature cell is read as blank, and no row was dropped." * outliers.in_features
+        or "."
+    )
+    names = tuple(dict.fromkeys(dataset.name_of_row(row) for row in outliers.rows))
+    if not names:
+        return Caution(text)
+    them = "it" if len(names) == 1 else "them"
+    text += f" Without {'that row' if len(names) == 1 else 'those rows'}, {without}." * bool(
+        without
+    )
+    cure = listed([mention("exclude", name) for name in names], str, 5).replace(", ", " ")
+    return Caution(f"{text} To leave {them} out, set {cure}.", "exclude", names)
+
+
+def on_drift(dataset: Dataset) -> list[Caution]:
+    """Whether neighbouring rows are alike in the target, and in the features beyond that.
+
+    A table that is merely sorted by its target has features as alike as the target makes them. So
+    neighbours are compared with the rows that would be neighbours if it were sorted.
+    """
+    n = min(len(dataset.y), _SERIES_ROWS)
+    y, groups = dataset.y[:n], dataset.groups
+    apart = np.ones(n - 1, bool) if groups is None else groups[1:n] != groups[: n - 1]
+    changes = np.diff(y)[np.diff(y) != 0]
+    is_sorted = (
+        len(changes) < dataset.kind.outputs
+        if dataset.kind.is_categorical
+        else (changes >= 0).all() or (changes <= 0).all()
+    )
+    if apart.sum() < _FEWEST_IN_A_SERIES or is_sorted or dataset.replicates is not None:
+        return []
+    Y = target_scores(y, dataset.kind)
+    if np.mean(np.diff(Y, axis=0)[apart] ** 2) > _ALIKE * 2 * np.mean(Y**2):
+        return []
+    X = dense(dataset.X[:n][:, sample_rows(dataset.X.shape[1], _SERIES_COLUMNS, 0)])
+    X = np.nan_to_num(X - np.fmin.reduce(X))
+    X = X / np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
+    by_target = np.lexsort((np.random.default_rng(0).permutation(n), y))
+    others = np.ones(n - 1, bool) if groups is None else np.diff(groups[by_target]) != 0
+    near = np.mean(np.diff(X, axis=0)[apart] ** 2)
+    if not others.any() or near >= _ALIKE * np.mean(np.diff(X[by_target], axis=0)[others] ** 2):
+        return []
+    text = (
+        "Neighbouring rows are far more alike than others, in both the features and the target, so "
+        "these scores may be too good: random folds let a row be predicted from its neighbours. "
+        f"If the rows are in time order, set {mention('ordered', True)}; if they are replicates, "
+        "group them."
+    )
+    return [Caution(text, "ordered")]
+
+
+def on_shared_groups(dataset: Dataset, test: Dataset) -> list[Caution]:
+    text = (
+        f"Some values of {dataset.group_name or dataset.replicate_name} stand in both the training "
+        "and the validation table, so this run does not keep groups apart and its scores may be "
+        "too good. Remove them from one of the two."
+    )
+    return [Caution(text)] if test.shares_groups else []
+
+
+def _row(dataset: Dataset, row: int) -> str:
+    name, place = dataset.name_of_row(row), dataset.place(row)
+    return place if place.endswith(f" {name}") or name == place else f"{quoted(name)} ({place})"
+
+
+def _among(values: np.ndarray) -> str:
+    low, high = np.nanquantile(values, [0.25, 0.75])
+    return f"where half of the rows lie between {low:.3g} and {high:.3g}"

@@ -1,0 +1,129 @@
+"""Exact searches for the nearest rows: before a reduction, and at all its dimensions at once.
+
+Inner products are running sums over the coordinates. They cross a gap in the dimensions by one
+matrix product, and one pass over the points serves a stage of several dimensions in a row.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rpcore.engine.execution.threads import checkpoint
+from rpcore.engine.sparse import Matrix, dense, row_squares
+
+_TRUTH_CELLS_AT_ONCE = 2**22
+_ROUNDING = 1e-12
+"""Squared distances that differ by this share of the rows' squared lengths are equal."""
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """Of m queries among n searched rows."""
+
+    near: np.ndarray
+    """(m, ⌈n / 8⌉) a bit for each row that is among the k nearest, or ties with the k-th."""
+    first: np.ndarray
+    second: np.ndarray
+    """Random pairs of a query and a searched row, whose distances the reductions distort."""
+    distances: np.ndarray
+    """Of those pairs, squared."""
+    identical: int
+    """Pairs that were drawn and skipped, since their rows are the same."""
+    closeness: float
+    """The squared distance to the k-th nearest over the squared length, where that is low."""
+
+    def shares(self, queries: slice, found: np.ndarray) -> np.ndarray:
+        """(D, b) the share of true neighbours among `found` (D, b, k), for b of the queries."""
+        near = self.near[queries]
+        return (near[np.arange(len(near))[:, None], found >> 3] >> (found & 7) & 1).mean(axis=2)
+
+
+def find_truth(rows: Matrix, queries: Matrix, k: int, cosine: bool, pairs: int, seed: int) -> Truth:
+    """From float64 rows, which for `cosine` have unit length or none."""
+    (n, _), (m, _) = rows.shape, queries.shape
+    if not isinstance(rows, np.ndarray):
+        queries = type(rows)(queries)
+    elif not cosine:  # about a distant origin, squared lengths would drown the distances
+        mean = rows.mean(axis=0)
+        rows, queries = rows - mean, dense(queries) - mean
+    transposed = rows.T if isinstance(rows, np.ndarray) else rows.T.tocsr()
+    row_sizes, query_sizes = row_squares(rows), row_squares(queries)
+    first, second = np.random.default_rng(seed).integers([[m], [n]], size=(2, pairs))
+    near, radii, between = np.empty((m, -(-n // 8)), np.uint8), np.empty(m), np.empty(pairs)
+    step = max(16, _TRUTH_CELLS_AT_ONCE // n)
+    for start in range(0, m, step):
+        checkpoint()
+        block = slice(start, start + step)
+        inner = dense(queries[block] @ transposed)
+        own = (start <= first) & (first < start + step)
+        between[own] = inner[first[own] - start, second[own]]
+        # Half the squared distance, less half the query's own squared length.
+        far = np.subtract(0.5 if cosine else row_sizes / 2, inner, out=inner)
+        last = np.partition(far, k - 1, axis=1)[:, k - 1]
+        radii[block] = query_sizes[block] + 2 * last
+        reach = last + _ROUNDING * (query_sizes[block] + np.abs(last))
+        near[block] = np.packbits(far <= reach[:, None], axis=1, bitorder="little")
+    sizes = query_sizes[first] + row_sizes[second]
+    distances = sizes - 2 * between
+    apart = distances > _ROUNDING * sizes
+    closeness = np.quantile(radii / np.maximum(query_sizes, np.finfo(float).tiny ** 0.5), 0.02)
+    return Truth(
+        near, first[apart], second[apart], distances[apart], int(np.sum(~apart)), float(closeness)
+    )
+
+
+_QUERIES_AT_ONCE = 128
+_CELLS_AT_ONCE = 2**23
+
+
+def nearest(
+    points: np.ndarray, queries: np.ndarray, dims: np.ndarray, k: int, cosine: bool
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """For b queries at a time, the positions (D, b, k) of their k nearest points, in no order.
+
+    `points` (n, d) and `queries` (m, d) share a dtype, and `dims` ascend. A tie goes to the
+    point that was nearest at a lower dimension, or else to a random one.
+    """
+    from rpcore.evaluation.neighbour_kernel import STAGE, TILE, search_stage  # loads Numba
+
+    # In sorted rows each point could be the nearest so far, which is the slow case.
+    order = np.random.default_rng(0).permutation(len(points))
+    points = points[np.resize(order, -(-len(points) // TILE) * TILE)]
+    runs = np.split(np.arange(len(dims)), np.flatnonzero(np.diff(dims) > 1) + 1)
+    stages = [run[start : start + STAGE] for run in runs for start in range(0, len(run), STAGE)]
+    spans = [(dims[stage[0]] - 1, dims[stage[-1]]) for stage in stages]
+    tiles = [_tiles(points, len(order), *span, cosine, (STAGE, TILE)) for span in spans]
+    columns = points.reshape(-1, TILE, points.shape[1]).mT
+    step = int(np.clip(_CELLS_AT_ONCE // len(points), 16, _QUERIES_AT_ONCE))
+    for start in range(0, len(queries), step):
+        block = queries[start : start + step]
+        inner, spare = np.zeros((2, len(columns), len(block), TILE), points.dtype)
+        found = np.zeros((len(dims) + 1, len(block), k), np.int64)
+        found[0], summed = np.arange(k), 0
+        for stage, (low, high), own_tiles in zip(stages, spans, tiles, strict=True):
+            checkpoint()
+            if summed < low:
+                inner += np.matmul(block[:, summed:low], columns[:, summed:low], out=spare)
+            own = np.zeros((len(block), STAGE), points.dtype)
+            own[:, : high - low] = block[:, low:high]
+            search_stage(inner, spare, own, own_tiles, cosine, found[stage[0] : stage[-1] + 2])
+            inner, spare, summed = spare, inner, high
+        yield slice(start, start + step), order[found[1:]]
+
+
+def _tiles(
+    points: np.ndarray, n: int, low: int, high: int, cosine: bool, shape: tuple[int, int]
+) -> np.ndarray:
+    """The columns from `low` to `high` of the first n points, and the points' sizes after each.
+
+    A size is half the squared length or, for `cosine`, minus one over the length. Where a tile has
+    room to spare it is NaN, which is never nearer.
+    """
+    (stage, tile), columns = shape, points[:n, low:high].T
+    squares = row_squares(points[:n, :low]) + np.cumsum(columns**2, axis=0, dtype=np.float64)
+    sizes = -(np.where(squares > 0, squares, np.inf) ** -0.5) if cosine else squares / 2
+    both = np.zeros((2 * stage, len(points)), points.dtype)
+    both[stage:] = np.nan
+    both[: high - low, :n], both[stage : stage + high - low, :n] = columns, sizes
+    return both.reshape(2 * stage, -1, tile).swapaxes(0, 1).reshape(-1, 2 * stage * tile)

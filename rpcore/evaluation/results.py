@@ -1,0 +1,283 @@
+"""What a sweep found, as plain data that a run file can hold."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from rpcore.data.limits import MAX_CLASSES, MAX_MAGNITUDE
+from rpcore.engine.targets import TargetKind, kind_of
+from rpcore.errors import require_intact, require_sound
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.metrics import metrics_for
+from rpcore.evaluation.permutations import PermutationTest
+from rpcore.evaluation.settings import (
+    MAX_DIMENSION,
+    MAX_MEMBERS,
+    MAX_SPLITS,
+    NO_DIMENSION,
+    Settings,
+)
+
+PIT_STEPS = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class MethodResult:
+    """Over F folds, D dimensions, and the M held-out rows of one fold after another."""
+
+    dims: np.ndarray
+    """(D,) ascending; the one `NO_DIMENSION` for a method that does not reduce."""
+    reads: np.ndarray
+    """(D,) numbers read per sample: members × the dimension fitted."""
+    limit: int
+    """The largest dimension that every fold could give."""
+    scores: dict[str, np.ndarray]
+    """(F, D) by metric, NaN where a fold does not define it. Training scores start `train_`."""
+    alone: np.ndarray
+    """(R, members, D) the headline metric of the first members, each by itself and uncalibrated,
+    pooled in each repeat; in an older run, in each fold."""
+    growth_members: np.ndarray
+    growth_dims: np.ndarray
+    growth: np.ndarray
+    """(R, len(growth_members), len(growth_dims)) the same, as members join."""
+    predicted: np.ndarray
+    """(D, M) class positions, values or, without a target, each row's recall."""
+    pit: np.ndarray | None
+    """(D, M) for classes: the true class's randomised integral transform, in `PIT_STEPS`."""
+    ratios: np.ndarray
+    """(D, pairs) squared distance after over before, each pair as one member sees it."""
+    scatter: np.ndarray | None
+    """(rows, 2) the first member's first two coordinates, for the result's `scatter_rows`."""
+    seconds: np.ndarray
+    """(F,) summed over workers."""
+    probabilities: np.ndarray | None = None
+    """(D, K, S) calibrated, of the result's `sampled` predictions. An older run has none."""
+
+    @property
+    def members(self) -> int:
+        return int(self.growth_members[-1])
+
+    def place(self, dimension: int) -> int | None:
+        """Where `dimension` is in `dims`. A method that does not reduce is the same at all."""
+        found = np.flatnonzero((self.dims == dimension) | (self.dims == 0))
+        return int(found[0]) if found.size else None
+
+    def check(
+        self, kind: TargetKind, metric: str, folds: int, held: int, sampled: int, scattered: int
+    ) -> None:
+        """Raise `InputError` unless fields read from a file suit a run of this size."""
+        for counts in (self.dims, self.growth_members, self.growth_dims):
+            require_sound(counts, (None,), "i")
+            require_intact((np.diff(counts) > 0).all())
+        D, grown = len(self.dims), (len(self.growth_members), len(self.growth_dims))
+        require_intact(D and grown[0] and self.growth_members[0] >= 1 and self.limit >= 1)
+        require_intact(np.isin(self.growth_dims, self.dims).all())
+        require_sound(self.reads, (D,), "i")
+        require_sound(self.seconds, (folds,))
+        require_sound(self.alone, (None, None, D))
+        require_sound(self.growth, (None, *grown))
+        require_intact(len(self.alone) and len(self.growth))
+        require_sound(self.ratios, (D, None))
+        require_intact((self.reads >= 1).all() and (self.ratios >= 0).all())
+
+        require_intact(metric in self.scores)
+        for values in self.scores.values():
+            require_intact(values.dtype.kind == "f")
+            require_sound(np.where(np.isnan(values), 0, values), (folds, D))
+
+        require_sound(self.predicted, (D, held), "iu" if kind.is_categorical else "f")
+        require_intact((self.pit is not None) == kind.is_categorical)
+        if self.pit is not None:
+            require_intact(self.pit.shape == (D, held) and self.pit.dtype == np.uint16)
+            require_intact(self.predicted.min() >= 0 and self.predicted.max() < kind.outputs)
+        if self.probabilities is not None:
+            require_sound(self.probabilities, (D, kind.outputs, sampled))
+            require_intact(kind.is_categorical and sampled and self.probabilities.min() >= 0)
+        if self.scatter is not None:
+            require_intact(self.scatter.shape == (scattered, 2) and self.scatter.dtype.kind == "f")
+
+
+@dataclass(frozen=True)
+class TableSummary:
+    """The table, without its features' values."""
+
+    name: str
+    target: str | None
+    rows: int
+    features: int
+    classes: tuple[str, ...]
+    ignored: dict[str, str]
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    sampled_from: int | None = None
+    """The rows of the file, if only a sample of them was compared."""
+    stored_entries: int | None = None
+    """Of a sparse table."""
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """One finished split."""
+
+    repeat: int
+    fold: int
+    rows: np.ndarray
+    training_rows: int
+    identical_pairs: int
+    seconds: float
+    """Spent on the preprocessing and decomposition that all methods share."""
+    prior: np.ndarray | None = None
+    """(K,) what its calibrated probabilities are for a row that tells nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureRanking:
+    """The columns most associated with the target, each taken alone, in training rows."""
+
+    names: tuple[str, ...]
+    shares: np.ndarray
+    """Of the column's variance that goes with the target: r² or η²."""
+
+
+@dataclass(frozen=True)
+class Regrouped:
+    """The leading method at one dimension, with and without keeping related rows together."""
+
+    group: str
+    method: str
+    dimension: int
+    grouped: float
+    ungrouped: float
+    was_grouped: bool
+    """Whether the comparison itself was."""
+
+
+@dataclass(frozen=True, eq=False)
+class SweepResult:
+    about: TableSummary
+    settings: Settings
+    metric: str
+    validation: str
+    """How rows were held out, in words."""
+    independent_rows: bool
+    """False if the splits went by groups or by time."""
+    y: np.ndarray
+    """The target of every row, followed by that of a validation table's rows."""
+    splits: tuple[HeldOut, ...]
+    planned_splits: int
+    by_method: dict[str, MethodResult]
+    failures: dict[str, str]
+    """Why a method has no outcome."""
+    scatter_rows: np.ndarray
+    """The rows of each outcome's `scatter`: held-out rows of the first splits."""
+    seconds: float
+    versions: dict[str, str] = field(default_factory=dict)
+    command: str = ""
+    """A command line that gives the same numbers, where there is one."""
+    regrouped: Regrouped | None = None
+    fit_command: str = ""
+    """One that fits the recommendation."""
+    groups: np.ndarray | None = None
+    """The group of each row of `y`. An older run has none, even if it was grouped."""
+    ordered: bool = False
+    """Whether the splits went by time. Held-out rows then follow one another in time."""
+    sampled: np.ndarray | None = None
+    """(S,) ascending: the held-out predictions whose probabilities are kept."""
+    refitted: PermutationTest | None = None
+    """Where the table is small enough for it."""
+    ranking: FeatureRanking | None = None
+    selections: dict[str, float] = field(default_factory=dict)
+    """Of a method that chooses columns: the share of folds that chose each, at `selections_at`."""
+    selections_at: int | None = None
+    chosen_columns: dict[str, list[list[str]]] = field(default_factory=dict)
+    """By method and fold, in order of choice. Not stored: `selections` sums it up."""
+    notes: tuple[str, ...] = ()
+    """On how the methods were run."""
+    is_older: bool = False
+    """Whether it comes from a file without probabilities, groups, features or a verdict."""
+
+    @property
+    def kind(self) -> TargetKind:
+        return kind_of(len(self.about.classes), self.about.target is not None)
+
+    @property
+    def task(self) -> str | None:
+        return self.kind.task
+
+    @property
+    def held_rows(self) -> np.ndarray:
+        """(M,) the row behind each held-out prediction."""
+        return np.concatenate([split.rows for split in self.splits])
+
+    @property
+    def dims(self) -> list[int]:
+        """Every dimension at which some method has a score."""
+        return sorted({int(d) for scored in self.by_method.values() for d in scored.dims if d})
+
+    @property
+    def is_crossed(self) -> bool:
+        """Whether two rows can each be predicted from the other, in different splits."""
+        return len(self.splits) > 1 and not self.ordered
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.splits) == self.planned_splits
+
+    def check(self) -> None:
+        """Raise `InputError` unless fields read from a file are safe to judge and to draw."""
+        K, folds = len(self.about.classes), len(self.splits)
+        require_intact(len(set(self.about.classes)) == K != 1 and K <= MAX_CLASSES)
+        require_intact(self.metric in metrics_for(self.task) and self.seconds >= 0)
+        require_sound(self.y, (None,), "i" if K else "fi")
+        require_intact(1 <= self.about.rows <= len(self.y) and self.about.features >= 1)
+        if K:
+            _require_positions(self.y, K)
+        require_intact(self.task is None or np.ptp(self.y) > 0)
+        require_intact(float(np.abs(self.y).max()) <= MAX_MAGNITUDE)
+
+        require_intact(1 <= folds <= self.planned_splits <= MAX_SPLITS)
+        require_intact(len({(split.repeat, split.fold) for split in self.splits}) == folds)
+        for split in self.splits:
+            _require_positions(split.rows, len(self.y))
+            require_intact(min(split.repeat, split.fold, split.identical_pairs) >= 0)
+            require_intact(1 <= split.training_rows <= self.about.rows and split.seconds >= 0)
+        _require_positions(self.scatter_rows, len(self.y))
+        self._check_optional_parts()
+
+        again = [self.regrouped.method] if self.regrouped else []
+        require_intact({*self.by_method, *self.failures, *again} <= set(self.settings.methods))
+        held = sum(len(split.rows) for split in self.splits)
+        for name, scored in self.by_method.items():
+            sampled = 0 if self.sampled is None else len(self.sampled)
+            scored.check(self.kind, self.metric, folds, held, sampled, len(self.scatter_rows))
+            _require_dimensions(name, scored)
+        require_intact(self.by_method)
+
+    def _check_optional_parts(self) -> None:
+        if self.groups is not None:
+            require_sound(self.groups, self.y.shape, "i")
+        if self.sampled is not None:
+            _require_positions(self.sampled, len(self.held_rows))
+            require_intact((np.diff(self.sampled) > 0).all())
+        for prior in (split.prior for split in self.splits if split.prior is not None):
+            require_sound(prior, (self.kind.outputs,))
+            require_intact((prior > 0).all())
+        if self.refitted is not None:
+            require_sound(self.refitted.null, (None,))
+        if self.ranking is not None:
+            require_sound(self.ranking.shares, (len(self.ranking.names),))
+
+
+def _require_positions(positions: np.ndarray, size: int) -> None:
+    require_sound(positions, (None,), "i")
+    require_intact(positions.size and positions.min() >= 0 and positions.max() < size)
+
+
+def _require_dimensions(name: str, scored: MethodResult) -> None:
+    method, dims = METHODS[name], scored.dims
+    require_intact(scored.members <= (1 if name in ("pca", "pca-budget") else MAX_MEMBERS))
+    if not method.reduces:
+        require_intact(dims.tolist() == [NO_DIMENSION])
+        return
+    require_intact(dims.min() >= 1 and dims.max() <= MAX_DIMENSION)
+    require_intact(method.at_budget or (scored.reads == dims * scored.members).all())

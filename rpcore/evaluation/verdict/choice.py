@@ -1,0 +1,234 @@
+"""Ranks every method at every dimension, picks among them, and tests which is clearly ahead."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr, stdtr, stdtrit
+
+from rpcore.engine.sampling import derive
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.metrics import METRICS
+from rpcore.evaluation.results import SweepResult
+from rpcore.evaluation.verdict.pooling import (
+    ALPHA,
+    OVERLAP,
+    guessing,
+    holm,
+    influence,
+    pooled,
+    quantile,
+    size_of,
+    standard_error,
+)
+from rpcore.evaluation.verdict.verdict import Pair
+
+MOST_GIVEN_UP = 0.1
+"""Of the best's gain over guessing. Without it, the less data, the more would be level."""
+_RESAMPLES = 600
+_JITTER = 0.5
+"""Of a standard error: how far the scores are shaken before the choice is made again."""
+
+
+class Point(NamedTuple):
+    sweep: int
+    method: str
+    at: int
+    """The dimension's place in the method's outcome."""
+    dimension: int | None
+    reads: int
+
+
+class Candidates:
+    """Of one or more sweeps on the same folds. A merit is a score, signed so more is better."""
+
+    def __init__(self, results: Sequence[SweepResult]) -> None:
+        first = results[0]
+        self.results, self.metric, self.size = results, METRICS[first.metric], size_of(first)
+        owned = [(n, r, *item) for n, r in enumerate(results) for item in r.by_method.items()]
+        self.points = [
+            Point(sweep, name, at, int(scored.dims[at]) or None, int(scored.reads[at]))
+            for sweep, _, name, scored in owned
+            for at in range(len(scored.dims))
+        ]
+        sign = self.metric.sign
+        merits = sign * np.concatenate([pooled(r, own, r.metric) for _, r, _, own in owned])
+        self.chance = sign * guessing(first, first.metric)
+        self.merits = np.where(np.isnan(merits), self.chance, merits)
+        self.pulls = sign * np.concatenate([influence(r, own, r.metric) for _, r, _, own in owned])
+        self.errors = standard_error(self.pulls)
+        self.reads = np.array([point.reads for point in self.points])
+        self.rounding = 1e-9 * (abs(np.nan_to_num(self.chance)) or 1)
+
+    def where(self, method: str | None = None, sweep: int | None = None) -> np.ndarray:
+        """The positions of one method's candidates, or one sweep's."""
+        return np.flatnonzero(
+            [method in (None, p.method) and sweep in (None, p.sweep) for p in self.points]
+        )
+
+    def best(self, among: np.ndarray) -> int:
+        """Of equals, the leanest; or the one with the best probabilities, if size is no concern."""
+        equals = among[self.merits[among] >= self.merits[among].max() - self.rounding]
+        first = self.results[0]
+        if first.settings.prefer == "accurate" and first.kind.is_categorical:
+            return int(min(equals, key=self._brier))
+        return self.leanest(equals)
+
+    def nearly_level(self, best: int, among: np.ndarray) -> np.ndarray:
+        """Within two standard errors, and still within a tenth of the gain."""
+        margin = min(2 * self.errors[best], MOST_GIVEN_UP * (self.merits[best] - self.chance))
+        return among[self.merits[among] >= self.merits[best] - max(margin, 0) - self.rounding]
+
+    def margin(self, best: int) -> float:
+        """How far a candidate may trail `best` and be level with it."""
+        gain = max(self.merits[best] - self.chance, 0)
+        return float(min(self.errors[best], MOST_GIVEN_UP * gain) + self.rounding)
+
+    def level(self, best: int, among: np.ndarray) -> np.ndarray:
+        return among[self.merits[among] >= self.merits[best] - self.margin(best)]
+
+    def leanest(self, among: np.ndarray) -> int:
+        """Of those that read as many, PCA, which needs no target; then the better score."""
+
+        def simplicity(at: int) -> tuple:
+            point = self.points[at]
+            rank = (point.method != "pca") + METHODS[point.method].at_budget
+            return point.reads, rank, -round(self.merits[at] / self.rounding), at
+
+        return int(min(among, key=simplicity))
+
+    def expected(self, picked: int, among: np.ndarray, margin: float, overlap: float) -> float:
+        """The merit to expect of the leanest within `margin` of the best of `among`.
+
+        The scores are shaken one way to pick, and the other way to judge the pick. For normal
+        errors those two are independent, so luck in the first does not flatter the second.
+        `overlap` is how much more the scores vary than their rows alone suggest.
+        """
+        shakes, merits = overlap * self.shakes[among], self.merits[among, None]
+        shaken = merits + _JITTER * shakes
+        is_level = shaken >= shaken.max(axis=0) - margin
+        fewest = np.where(is_level, self.reads[among, None], np.inf).min(axis=0)
+        picks = np.where(is_level & (self.reads[among, None] == fewest), shaken, -np.inf).argmax(0)
+        judged = (merits - shakes / _JITTER)[picks, np.arange(len(picks))]
+        # Luck can flatter a score down to guessing's, and no further.
+        return float(min(max(judged.mean(), self.chance), self.merits[picked]))
+
+    @cached_property
+    def shakes(self) -> np.ndarray:
+        """(C, B) draws of the scores' errors: a bootstrap of the units with normal weights."""
+        rng = np.random.default_rng(derive(self.results[0].settings.seed, "resamples"))
+        shakes = self.pulls @ rng.standard_normal((self.pulls.shape[1], _RESAMPLES // 2))
+        return np.hstack([shakes, -shakes])
+
+    def gap_errors(self, these: np.ndarray, those: np.ndarray) -> np.ndarray:
+        """Of paired differences. Two that agree on every row may still differ on a new one."""
+        errors = OVERLAP * standard_error(self.pulls[these] - self.pulls[those])
+        gain = np.abs(self.merits[these] - self.chance)
+        least = 0.5 / self.size.units if self.metric.scale == "share" else 1e-4 * gain
+        return np.hypot(errors, least + self.rounding)
+
+    def could_lose(self, picked: int, best: int) -> float:
+        if picked == best:
+            return 0.0
+        (error,) = self.gap_errors(np.array([best]), np.array([picked]))
+        return float(self.merits[best] - self.merits[picked] + quantile(self.size, 0.95) * error)
+
+    def _brier(self, at: int) -> float:
+        point = self.points[at]
+        result = self.results[point.sweep]
+        return float(pooled(result, result.by_method[point.method], "brier")[point.at])
+
+
+_NEARLY_THE_BUDGET = 0.75
+
+
+class Duel(NamedTuple):
+    """An ensemble against PCA, where its lead is widest. The numbers are candidates' positions."""
+
+    own: int
+    pca: int
+    is_clear: bool
+
+
+class AgainstPCA(NamedTuple):
+    method: str
+    at_dimension: Duel
+    at_budget: Duel | None
+    """Against the best PCA that reads no more; None if no PCA came near the budget."""
+    same_budget: int | None
+    """That PCA, for the ensemble of `at_dimension`."""
+
+
+def pairwise(candidates: Candidates, peaks: Mapping[str, tuple[int, float]]) -> list[Pair]:
+    """`peaks` has each method's best candidate and the merit to expect of it, best first.
+
+    Holm's correction runs over the leader's pairs, which decide the winner, then over the rest.
+    """
+    pairs, rivals = [], list(combinations(peaks, 2))
+    for with_leader in (True, False):
+        family = [(a, b) for a, b in rivals if (a == next(iter(peaks))) == with_leader]
+        tests = [_lead(candidates, peaks[a], peaks[b]) for a, b in family]
+        for (a, b), (gap, p), adjusted in zip(
+            family, tests, holm([p for _, p in tests]), strict=True
+        ):
+            pairs.append(Pair(a, b, gap, p, adjusted))
+    return pairs
+
+
+def winner_of(pairs: Sequence[Pair]) -> str | None:
+    """The first pair's better method, if it is clearly ahead in all of its pairs."""
+    leading = [pair for pair in pairs if pair.better == pairs[0].better]
+    return pairs[0].better if pairs and all(pair.adjusted < ALPHA for pair in leading) else None
+
+
+def against_pca(candidates: Candidates, method: str, sweep: int) -> AgainstPCA | None:
+    """None if the two have no dimension in common."""
+    points, merits, reads = candidates.points, candidates.merits, candidates.reads
+    own, pca = candidates.where(method, sweep), candidates.where("pca", sweep)
+    at_dimension = {points[at].dimension: at for at in pca}
+    shared = np.array([at for at in own if points[at].dimension in at_dimension], dtype=int)
+    if not shared.size:
+        return None
+    duel = _widest(
+        candidates, shared, np.array([at_dimension[points[a].dimension] for a in shared])
+    )
+
+    wide = np.concatenate([pca, candidates.where("pca-budget", sweep)])
+    limit, fair = candidates.results[sweep].by_method["pca"].limit, {}
+    for at in own:
+        affordable = wide[reads[wide] <= reads[at]]
+        if affordable.size and reads[affordable].max() >= _NEARLY_THE_BUDGET * min(
+            reads[at], limit
+        ):
+            fair[int(at)] = int(affordable[merits[affordable].argmax()])
+    at_budget = (
+        _widest(candidates, *map(np.array, zip(*fair.items(), strict=True))) if fair else None
+    )
+    return AgainstPCA(method, duel, at_budget, fair.get(duel.own))
+
+
+def _lead(
+    candidates: Candidates, a: tuple[int, float], b: tuple[int, float]
+) -> tuple[float, float]:
+    """The pooled difference, and its two-sided p once the choice of dimensions is allowed for."""
+    gap = float(candidates.merits[a[0]] - candidates.merits[b[0]])
+    (error,) = candidates.gap_errors(np.array([a[0]]), np.array([b[0]]))
+    if candidates.size.count < 2:
+        return gap, 1.0
+    lead = max(min(gap, a[1] - b[1]), 0)
+    return gap, float(2 * stdtr(candidates.size.count - 1, -lead / error))
+
+
+def _widest(candidates: Candidates, these: np.ndarray, those: np.ndarray) -> Duel:
+    """A lead is clear if it passes a bound that luck crosses at any dimension once in 40 times."""
+    gaps = candidates.merits[these] - candidates.merits[those]
+    errors = candidates.gap_errors(these, those)
+    luck = OVERLAP * (candidates.shakes[these] - candidates.shakes[those]) / errors[:, None]
+    level = max(ndtr(np.quantile(luck.max(axis=0), 1 - ALPHA / 2)), 1 - ALPHA / 2)
+    units = candidates.size.count
+    is_clear = (gaps > stdtrit(max(units - 1, 1), level) * errors) & (units > 1)
+    is_clear &= candidates.merits[these] > candidates.chance
+    at = int(np.argmax(np.where(is_clear, gaps, -np.inf) if is_clear.any() else gaps))
+    return Duel(int(these[at]), int(those[at]), bool(is_clear[at]))

@@ -1,0 +1,170 @@
+"""The one test against guessing, for a comparison and for a single model.
+
+The table must show a signal, in either of two permutation tests that share the 5%. One refits
+linear regressions on shuffled targets and is exact. The other shuffles the target against the
+candidates' own held-out predictions, and so also sees what only a curved or selective method finds.
+A candidate then beats guessing if it scores better, and its own predictions go with the target.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import stdtr
+
+from rpcore.engine.sampling import derive, sample_rows
+from rpcore.evaluation.permutations import (
+    FEWEST_SHUFFLES,
+    MOST_SHUFFLES,
+    STATISTIC,
+    PermutationTest,
+    centred_ranks,
+    class_scales,
+    share_reaching,
+    shuffled,
+    target_scores,
+)
+from rpcore.evaluation.verdict.choice import Candidates
+from rpcore.evaluation.verdict.pooling import ALPHA, comparable_probabilities, has_all_probabilities
+
+_REFITTED_SHARE = 0.7
+_TESTED_DIMENSIONS = 10
+"""Of each method, spaced by ratio: neighbouring dimensions predict alike."""
+_MOST_CELLS = 30_000
+_AFFORDABLE = 3e8
+
+
+class GuessingTest:
+    def __init__(self, candidates: Candidates) -> None:
+        self._candidates, result = candidates, candidates.results[0]
+        self._result, rows = result, result.held_rows
+        if not result.independent_rows and result.groups is None and not result.ordered:
+            self.permutations, self._least = None, -np.inf
+            self.has_signal = self._beats_by_folds()
+            return
+        seed = derive(result.settings.seed, "shuffles")
+        distinct = np.unique(rows)
+        size = _MOST_CELLS * len(distinct) // (len(rows) * result.kind.outputs)
+        self._rows = distinct[sample_rows(len(distinct), max(size, 500), seed)]
+        self._at = np.flatnonzero(np.isin(rows, self._rows))
+        self._y = result.y[self._rows]
+        self._place = np.searchsorted(self._rows, rows[self._at])
+        self._Y = target_scores(self._y, result.kind)
+        self._folds = np.repeat(
+            np.arange(len(result.splits)), [len(split.rows) for split in result.splits]
+        )[self._at]
+        self._persistence = self._target_persistence() if result.ordered else 0.0
+        self.permutations = self._decisive(self._shuffled_test(seed))
+        self.has_signal = self.permutations.p <= ALPHA
+
+    def passed_by(self, among: np.ndarray) -> np.ndarray:
+        """Those of these candidates that beat guessing."""
+        own = self._candidates
+        among = among[own.merits[among] > own.chance + own.rounding]
+        if not self.has_signal:
+            return among[:0]
+        if self.permutations is None or not among.size:
+            return among
+        target = _unit_length(self._innovations(self._Y[self._place]))
+        return among[self._predictions(among) @ target >= self._least]
+
+    def _shuffled_test(self, seed: int) -> PermutationTest:
+        predictions = self._predictions(self._tested())
+        count = int(np.clip(_AFFORDABLE / predictions.size, FEWEST_SHUFFLES, MOST_SHUFFLES))
+        Y, place, groups = self._Y, self._place, self._result.groups
+        groups = None if groups is None else groups[self._rows]
+        if self._result.ordered:
+            Y, groups = self._innovations(Y[place]), None if groups is None else groups[place]
+            place = np.arange(len(Y))
+        correlations = np.hstack(
+            [
+                predictions @ _unit_length(batch[place].transpose(1, 0, 2), axis=0).T
+                for batch in shuffled(Y, groups, count, seed)
+            ]
+        )
+        self._least = float(np.quantile(correlations[:, 1:], 1 - ALPHA))
+        observed, null = float(correlations[:, 0].max()), correlations[:, 1:].max(axis=0)
+        text = f"The target was shuffled {count:,} times against the held-out predictions of the "
+        text += "methods, and each time the best of them counted."
+        if self._result.is_crossed:
+            # Each row is both predicted from and trained on, which can double a variance by luck.
+            null = np.sign(null) * np.sqrt(1 - (1 - np.minimum(null**2, 1)) ** 2)
+            text += " The shuffled values are widened, since folds share training rows."
+        null = null.astype(np.float64)
+        return PermutationTest(STATISTIC, observed, null, share_reaching(null, observed), text)
+
+    def _decisive(self, own: PermutationTest) -> PermutationTest:
+        """With its p raised for there being two tests."""
+        by_steps = {r.settings.preprocessing: r.refitted for r in self._candidates.results}
+        refitted = [test for test in by_steps.values() if test is not None]
+        if not refitted:
+            return own
+        share = _REFITTED_SHARE / len(refitted)
+        tests = [replace(test, p=min(test.p / share, 1.0)) for test in refitted]
+        tests.append(replace(own, p=min(own.p / (1 - _REFITTED_SHARE), 1.0)))
+        return min(tests, key=lambda test: test.p)
+
+    def _tested(self) -> np.ndarray:
+        own, tested = self._candidates, []
+        for sweep, result in enumerate(own.results):
+            for name in result.by_method:
+                places = own.where(name, sweep)
+                steps = np.geomspace(1, len(places), _TESTED_DIMENSIONS).round().astype(int)
+                is_short = len(places) <= _TESTED_DIMENSIONS
+                tested.append(places if is_short else places[np.unique(steps) - 1])
+        return np.concatenate(tested)
+
+    def _predictions(self, among: np.ndarray) -> np.ndarray:
+        """(c, m × K) of unit length, coded as `target_scores` codes the target."""
+        own, kind, coded = self._candidates, self._result.kind, []
+        probabilities: dict[tuple[int, str], np.ndarray | None] = {}
+        for sweep, name, at, *_ in (own.points[position] for position in among):
+            result = own.results[sweep]
+            scored = result.by_method[name]
+            if own.metric.reads_probabilities and has_all_probabilities(result, scored):
+                if (sweep, name) not in probabilities:
+                    probabilities[sweep, name] = comparable_probabilities(result, scored)
+                P = probabilities[sweep, name][at][:, self._at].T  # type: ignore[index]
+            elif kind.is_categorical:
+                P = kind.columns(scored.predicted[at, self._at], np.float32)
+            else:
+                P = centred_ranks(scored.predicted[at, self._at])[:, None]
+            if kind.is_categorical:
+                P = (P - P.mean(axis=0)) * class_scales(self._y, kind).astype(np.float32)
+            coded.append(_unit_length(self._innovations(P)))
+        return np.array(coded)
+
+    def _innovations(self, values: np.ndarray) -> np.ndarray:
+        """(m, K) in time order, what the row before does not already tell. Else as they are.
+
+        Two series that merely drift are correlated by luck, but their steps are not.
+        """
+        if not self._result.ordered:
+            return values
+        steps = self._within_folds(values)
+        steps[1:] -= self._persistence * steps[:-1].copy()
+        steps[np.diff(self._folds, prepend=-1) != 0] *= np.sqrt(1 - self._persistence**2)
+        return steps
+
+    def _target_persistence(self) -> float:
+        """Its lag-one autocorrelation, which a short series understates."""
+        Y = self._Y[self._place]
+        lagged = np.sum(Y[1:] * Y[:-1]) / max(np.sum(Y**2), 1e-30)
+        return float(np.clip(lagged + (1 + 3 * lagged) / len(Y), 0, 1))
+
+    def _within_folds(self, values: np.ndarray) -> np.ndarray:
+        is_in = self._folds == np.unique(self._folds)[:, None]
+        return values - is_in.T @ (is_in @ values / is_in.sum(axis=1, keepdims=True))
+
+    def _beats_by_folds(self) -> bool:
+        """For an older run that did not keep its groups: a t-test over the folds."""
+        own = self._candidates
+        best = own.best(own.where())
+        t = (own.merits[best] - own.chance) / (np.sqrt(2) * own.errors[best] + own.rounding)
+        tries = len(self._result.by_method)
+        return own.size.count > 1 and bool(stdtr(own.size.count - 1, -t) * tries <= ALPHA)
+
+
+def _unit_length(values: np.ndarray, axis: int | None = None) -> np.ndarray:
+    """Flat and float32; with `axis` 0, each of a batch by itself."""
+    flat = values.reshape(-1 if axis is None else (len(values), -1)).astype(np.float32)
+    return flat / np.maximum(np.linalg.norm(flat, axis=-1, keepdims=True), 1e-6)

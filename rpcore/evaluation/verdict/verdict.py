@@ -1,0 +1,104 @@
+"""What a comparison concluded: plain data that a run file can hold."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rpcore.evaluation.permutations import PermutationTest
+from rpcore.evaluation.results import SweepResult
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One method at one dimension."""
+
+    method: str
+    dimension: int | None
+    learner: str | None
+    numbers_read: int
+    pooled: float
+    """The held-out score at this very point, as the charts have it."""
+    score: float
+    """To expect on new rows, allowing for its having been chosen among many."""
+    interval: tuple[float, float]
+    """Holds the score on new rows 95 times in 100."""
+    could_lose: float
+    """Against the best candidate, at most."""
+    is_reduction: bool
+    """Whether it reads fewer numbers than the table has columns."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A method at the smallest dimension that is level with its own best."""
+
+    method: str
+    dimension: int | None
+    reads: int
+    at_dimension: float
+    """The pooled score there."""
+    score: float
+    """To expect on new rows."""
+    error: float
+
+
+@dataclass(frozen=True)
+class Pair:
+    better: str
+    worse: str
+    difference: float
+    p: float
+    adjusted: float
+
+
+@dataclass(frozen=True)
+class Caution:
+    """Stands beside the verdict. Adding `values` to `setting`, or switching it on, is the cure."""
+
+    text: str
+    setting: str | None = None
+    values: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The best of one method under one preprocessing and learner, in a search."""
+
+    preprocessing: str
+    learner: str
+    method: str
+    dimension: int | None
+    numbers_read: int
+    pooled: float
+    chosen: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    headline: str
+    sentences: tuple[str, ...]
+    cautions: tuple[Caution, ...]
+    beats_chance: bool
+    winner: str | None
+    """The method that is clearly ahead of every other."""
+    recommendation: Candidate | None
+    best: Candidate
+    standings: tuple[Standing, ...]
+    """Best first."""
+    pairs: tuple[Pair, ...]
+    chance: float
+    """The pooled score of the best constant answer."""
+    permutations: PermutationTest | None
+    tried: tuple[Trial, ...] = ()
+
+    @property
+    def focus(self) -> Candidate:
+        return self.recommendation or self.best
+
+    @property
+    def text(self) -> str:
+        return " ".join([self.headline, *self.sentences, *(own.text for own in self.cautions)])
+
+
+class RunResult(NamedTuple):
+    result: SweepResult
+    verdict: Verdict

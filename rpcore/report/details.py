@@ -1,0 +1,326 @@
+"""Draws closer looks at one dimension or one method: residuals, distances, maps and members."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from rpcore.engine.projections.gaussian import share_below
+from rpcore.engine.sampling import sample_rows
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.metrics import METRICS
+from rpcore.evaluation.results import MethodResult, SweepResult
+from rpcore.evaluation.verdict.diagnostics import EPS, confusion, pp_curve, roc, share_inside
+from rpcore.evaluation.verdict.pooling import pooled
+from rpcore.evaluation.verdict.words import number
+from rpcore.report import style
+from rpcore.report.cards import ByDimension, Chart, affordable, by_dimension, where_measured
+from rpcore.report.style import GREY, PALETTE, Trace, colour_of
+
+_EXPECTED = np.linspace(0, 1, 51)
+_EDGES = np.linspace(0, 2.5, 51)
+_BLANK = [None]
+_TALLEST_BIN = 0.25
+"""PCA near full rank puts every pair in one bin, which would flatten the other methods."""
+
+
+def residual_pp_chart(result: SweepResult, reading: str) -> Chart:
+    curves = {
+        name: [pp_curve(result, scored, at, _EXPECTED) for at in range(len(scored.dims))]
+        for name, scored in result.by_method.items()
+    }
+    return Chart("Residual P-P plot", reading, _pp_figure(result, curves))
+
+
+def distance_pp_chart(result: SweepResult) -> Chart:
+    curves = {
+        name: list(map(_against_chi_squared, scored.ratios, scored.dims))
+        for name, scored in _with_distances(result).items()
+    }
+    return Chart(
+        "Distance P-P plot",
+        "On the diagonal, squared distances change as the χ² law says, as RPE's should; above it "
+        "they shrink.",
+        _pp_figure(result, curves),
+    )
+
+
+def distortion_chart(result: SweepResult, eps: float = EPS) -> Chart:
+    traces, shares, dims = [], [], result.dims
+    for name, scored in _with_distances(result).items():
+        title, ratios = METHODS[name].title, scored.ratios
+        bins = where_measured(scored.dims, style.bin_shares(ratios, _EDGES), dims, _BLANK)
+        traces.append(style.histogram(_EDGES, bins, title, colour_of(name)) | {"of": [name]})
+        inside = (f"{title} {share_inside(own, eps):.0%}" for own in ratios)
+        shares.append({"of": [name], "text": where_measured(scored.dims, inside, dims)})
+    y = style.axis("Share of pairs", tickformat=".0%", range=[0, _TALLEST_BIN])
+    reading = "No method here reduces, so no distance is changed."
+    if traces:
+        column: Any = np.array(dims)[:, None]
+        theory = np.diff(share_below(_EDGES, column))
+        middles, expected = (
+            (_EDGES[1:] + _EDGES[:-1]) / 2,
+            by_dimension(dims, style.rounded(theory)),
+        )
+        traces.append(style.line(middles, expected, "Theory for RPE", GREY, "dot") | style.SILENT)
+        kept = np.diff(share_below(np.array([1 - eps, 1 + eps]), column))[:, 0]
+        inside = (f"theory {share:.0%}" for share in kept)
+        shares.append({"text": by_dimension(dims, inside)})
+        y["range"] = [0, max(_TALLEST_BIN, 1.2 * float(theory.max()))]
+        reading = (
+            f"That many pairs of rows keep their squared distance within ±{eps:.0%}, the grey "
+            "band. Dots are the theory for RPE; tall peaks are cut."
+        )
+    band = {"type": "rect", "x0": 1 - eps, "x1": 1 + eps, "yref": "paper", "y0": 0, "y1": 1}
+    band |= {"fillcolor": style.faint(GREY, 0.16), "line": {"width": 0}, "layer": "below"}
+    x = style.axis("Ratio of squared distances", range=[0, _EDGES[-1]])
+    return Chart("JL distortion", reading, style.framed(traces, x, y, shapes=[band]), shares)
+
+
+def _with_distances(result: SweepResult) -> dict[str, MethodResult]:
+    by_method = result.by_method.items()
+    return {name: own for name, own in by_method if own.ratios.size and METHODS[name].reduces}
+
+
+def _against_chi_squared(ratios: np.ndarray, dimension: int) -> np.ndarray:
+    """The share of ratios observed below each expected share of χ²(d)/d."""
+    shares = share_below(np.sort(ratios).astype(np.float64), dimension)
+    return np.searchsorted(shares, _EXPECTED, side="right") / len(shares)
+
+
+def _pp_figure(result: SweepResult, curves: dict[str, list[np.ndarray]]) -> dict[str, Any]:
+    traces = [style.diagonal(0, 1)]
+    for name, observed in curves.items():
+        dims = result.by_method[name].dims
+        y = where_measured(dims, style.rounded(np.array(observed)), result.dims, _BLANK)
+        traces.append(style.method_line(_EXPECTED.round(2), y, name, yhoverformat=".0%"))
+    x, y_axis = (style.axis(f"{side} share", **style.PERCENT) for side in ("Expected", "Observed"))
+    return style.framed(traces, x, y_axis)
+
+
+_MOST_POINTS = 1000
+_MOST_LABELLED = 15
+_SYMBOLS = ("circle", "diamond", "square", "x")
+_FALSE_POSITIVES = np.linspace(0, 1, 101)
+
+
+def confusion_chart(result: SweepResult, method: str, needed: Collection[int]) -> Chart:
+    """`needed` are the dimensions that it must have, if it cannot afford them all."""
+    scored, classes = result.by_method[method], result.about.classes
+    places = affordable(scored.dims, len(classes) ** 2, needed)
+    dims, colour = scored.dims[places], colour_of(method)
+    cells = {
+        "type": "heatmap",
+        "z": by_dimension(dims, (confusion(result, scored, at).tolist() for at in places)),
+        "zmin": 0,
+        "colorscale": [[0, "#F3F5F8"], [1, colour]],
+        "showscale": False,
+        "hovertemplate": "%{y} taken for %{x}: %{z} rows<extra></extra>",
+        "xgap": 1,
+        "ygap": 1,
+    }
+    if len(classes) <= _MOST_LABELLED:
+        cells["texttemplate"] = "%{z}"
+    names = {str(k): style.plain(style.short(name)) for k, name in enumerate(classes)}
+    ticks = {"labelalias": names, "dtick": -(-len(classes) // _MOST_LABELLED), "showgrid": False}
+    x, y = style.axis("Predicted", **ticks), style.axis("Actual", autorange="reversed", **ticks)
+    return Chart(
+        _titled("Confusion matrix", method, dims),
+        "Held-out rows on the diagonal were right; any other cell shows what was taken for what.",
+        style.figure([cells], x, y),
+    )
+
+
+def roc_chart(result: SweepResult, method: str, needed: Collection[int]) -> Chart | None:
+    """None for a run that holds no probabilities."""
+    scored = result.by_method[method]
+    if scored.probabilities is None:
+        return None
+    places = affordable(scored.dims, scored.probabilities[0].size, needed)
+    dims, found = scored.dims[places], [roc(result, scored, at) for at in places]
+    if not found[0]:
+        return None
+    # (dimension, class, rate); with many classes, their mean stands for them.
+    rates = np.array([[np.interp(_FALSE_POSITIVES, c[1], c[2]) for c in own] for own in found])
+    areas = np.array([[area for *_, area in own] for own in found])
+    names = [style.short(name) for name, *_ in found[0]]
+    if len(names) > len(PALETTE):
+        names, rates = ["Mean of the classes"], rates.mean(axis=1, keepdims=True)
+    traces = [style.diagonal(0, 1)]
+    for k, name in enumerate(names):
+        x, y = np.r_[0, _FALSE_POSITIVES].round(2), np.pad(rates[:, k], ((0, 0), (1, 0)))
+        colour = PALETTE[k] if len(names) > 1 else colour_of(method)
+        traces.append(style.line(x, by_dimension(dims, style.rounded(y)), name, colour))
+    across, up = (style.axis(f"{kind} positives", **style.PERCENT) for kind in ("False", "True"))
+    return Chart(
+        _titled("ROC curve", method, dims),
+        "Each class against the rest: the nearer the top left corner, the better it is told apart.",
+        style.figure(traces, across, up, showlegend=True),
+        [{"text": by_dimension(dims, (f"AUC {area:.3f}" for area in areas.mean(axis=1)))}],
+    )
+
+
+def prediction_chart(result: SweepResult, method: str, needed: Collection[int]) -> Chart:
+    scored, some = result.by_method[method], sample_rows(len(result.held_rows), _MOST_POINTS, 0)
+    places = affordable(scored.dims, len(some), needed)
+    dims, actual = scored.dims[places], result.y[result.held_rows[some]]
+    decimals = 4 - int(np.log10(np.ptp(actual) or 1))
+    predicted = by_dimension(dims, style.rounded(scored.predicted[places][:, some], decimals))
+    dots = style.points(actual, predicted, "", style.faint(colour_of(method), 0.7))
+    target, name = style.short(result.about.target or ""), error_name(result)
+    errors = (f"{name} {number(error)}" for error in pooled(result, scored, "rmse")[places])
+    return Chart(
+        _titled("Predicted against actual", method, dims),
+        "Each dot is a held-out row; the nearer the diagonal, the better its prediction.",
+        style.figure(
+            [style.diagonal(actual.min(), actual.max()), dots],
+            style.axis(f"Actual {target}"),
+            style.axis(f"Predicted {target}"),
+            showlegend=False,
+        ),
+        [{"text": by_dimension(dims, errors)}],
+    )
+
+
+def error_name(result: SweepResult) -> str:
+    """Chemometrics tells the error of a cross-validation from that of one set of new rows."""
+    return "RMSECV" if result.planned_splits > 1 else "RMSEP"
+
+
+def recall_chart(result: SweepResult, method: str, needed: Collection[int]) -> Chart:
+    scored, steps = result.by_method[method], min(result.settings.neighbours, 20)
+    edges = (np.arange(steps + 2) - 0.5) / steps
+    shares = by_dimension(scored.dims, style.bin_shares(scored.predicted, edges))
+    outline = style.histogram(edges, shares, METHODS[method].title, colour_of(method))
+    x = style.axis("Neighbours kept", tickformat=".0%")
+    y = style.axis("Share of rows", tickformat=".0%", rangemode="tozero")
+    return Chart(
+        _titled("Recall of each row", method, scored.dims),
+        "A tail on the left is rows that lose their neighbours, which the mean hides.",
+        style.figure([outline], x, y, showlegend=False),
+    )
+
+
+def mapped_methods(result: SweepResult) -> list[str]:
+    """PCA at equal budget has PCA's own first two dimensions."""
+    drawn = [name for name, own in result.by_method.items() if own.scatter is not None]
+    return [name for name in drawn if not (METHODS[name].at_budget and "pca" in drawn)]
+
+
+def held_out_map(result: SweepResult, method: str) -> tuple[np.ndarray, np.ndarray]:
+    """(m, 2) coordinates and (m,) targets."""
+    scatter = result.by_method[method].scatter
+    assert scatter is not None
+    some = sample_rows(len(scatter), _MOST_POINTS, 0)
+    return scatter[some], result.y[result.scatter_rows[some]]
+
+
+def map_chart(result: SweepResult, method: str, dots: list[Trace]) -> Chart:
+    first = ", first member" if result.by_method[method].members > 1 else ""
+    x, y = style.axis("Dimension 1"), style.axis("Dimension 2")
+    return Chart(
+        f"2-D map: {METHODS[method].title}{first}",
+        "Held-out rows only, placed by a projection that never saw them.",
+        style.figure(dots, x, y, showlegend=1 < len(dots) <= _MOST_LABELLED),
+    )
+
+
+def dots_by_class(Z: np.ndarray, y: np.ndarray, classes: tuple[str, ...]) -> list[Trace]:
+    return [
+        style.points(
+            Z[y == k, 0],
+            Z[y == k, 1],
+            style.short(name),
+            PALETTE[k % len(PALETTE)],
+            7,
+            marker={"symbol": _SYMBOLS[k // len(PALETTE) % len(_SYMBOLS)], "opacity": 0.8},
+        )
+        for k, name in enumerate(classes)
+    ]
+
+
+def dots_by_value(Z: np.ndarray, y: np.ndarray, target: str) -> list[Trace]:
+    bar = {"title": {"text": style.plain(style.short(target)), "side": "right"}, "thickness": 12}
+    rim = {"color": style.GREY, "width": 0.5}  # the scale's dark end, on a dark page
+    scale = {"colorscale": "Viridis", "colorbar": bar, "line": rim}
+    return [style.points(Z[:, 0], Z[:, 1], "", style.listed(y), 8, marker=scale)]
+
+
+def _titled(title: str, method: str, dims: np.ndarray) -> ByDimension:
+    """With the dimension that is drawn, which is not the slider's where the method lacks that."""
+    at = (f" at dimension {d}" if d else "" for d in dims)
+    return by_dimension(dims, (f"{title}: {METHODS[method].title}{where}" for where in at))
+
+
+def training_chart(result: SweepResult) -> Chart | None:
+    key = f"train_{result.metric}"
+    rows = {
+        name: np.array([_over_folds(own.scores[key]), pooled(result, own, result.metric)])
+        for name, own in result.by_method.items()
+        if key in own.scores
+    }
+    return _rings_and_dots(
+        result,
+        rows,
+        "Training against held-out score",
+        "A wide gap between the ring (training rows) and the dot (held-out rows) is overfitting.",
+    )
+
+
+def members_chart(result: SweepResult) -> Chart | None:
+    rows = {
+        name: np.vstack([_over_folds(own.alone), pooled(result, own, result.metric)])
+        for name, own in result.by_method.items()
+        if own.alone.size
+    }
+    return _rings_and_dots(
+        result,
+        rows,
+        "Single members against the ensemble",
+        "Rings are the first members, each alone, and the dot is all of them together.",
+    )
+
+
+def growth_chart(result: SweepResult) -> Chart | None:
+    ensembles = {name: own for name, own in result.by_method.items() if own.growth_dims.size}
+    if not ensembles:
+        return None
+    traces = []
+    for name, own in ensembles.items():
+        title, dims = METHODS[name].title, own.growth_dims
+        scores = by_dimension(dims, style.listed(_over_folds(own.growth).T))
+        trace = style.line(own.growth_members, scores, "", colour_of(name), mode="lines+markers")
+        trace["name"] = by_dimension(dims, (f"{title} at {d}" if d else title for d in dims))
+        traces.append(trace)
+    x = style.log_axis("Members", [1, *(own.members for own in ensembles.values())])
+    return Chart(
+        "Score as members join",
+        "Where a line flattens, more members stop helping. The legend names the dimension at "
+        "which this was measured.",
+        style.figure(traces, x, style.axis(METRICS[result.metric].title), showlegend=True),
+    )
+
+
+def _over_folds(scores: np.ndarray) -> np.ndarray:
+    """The mean of the folds that define the metric; NaN if none does."""
+    return np.ma.masked_invalid(scores).mean(axis=0).filled(np.nan)
+
+
+def _rings_and_dots(
+    result: SweepResult, rows: dict[str, np.ndarray], title: str, reading: str
+) -> Chart | None:
+    """One line for each method's (marks, D) scores: the last as a dot, the others as rings."""
+    rows = {name: scores for name, scores in rows.items() if np.isfinite(scores[-1]).any()}
+    if not rows:
+        return None
+    traces = []
+    for name, scores in rows.items():
+        rings = len(scores) - 1
+        marks = {"symbol": ["circle-open"] * rings + ["circle"], "size": [10] * rings + [14]}
+        x = where_measured(result.by_method[name].dims, style.listed(scores.T), result.dims, [])
+        y = [METHODS[name].title] * len(scores)
+        traces.append(style.points(x, y, "", colour_of(name), marker=marks))
+    across = style.axis(METRICS[result.metric].title)
+    down = style.axis("", type="category", range=[len(rows) - 0.5, -0.5])
+    down["categoryarray"] = [METHODS[name].title for name in rows]
+    return Chart(title, reading, style.figure(traces, across, down, showlegend=False))

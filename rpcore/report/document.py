@@ -1,0 +1,159 @@
+"""Writes the report: one HTML file that opens offline, with a methods paragraph."""
+
+from rpcore.engine.learners.registry import learner_for
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.metrics import METRICS
+from rpcore.evaluation.results import SweepResult
+from rpcore.evaluation.settings import format_dims
+from rpcore.evaluation.verdict.diagnostics import EPS
+from rpcore.evaluation.verdict.tables import run_notes
+from rpcore.evaluation.verdict.verdict import Verdict
+from rpcore.evaluation.verdict.words import in_a_sentence, number
+from rpcore.messages import counted
+from rpcore.report import readouts
+from rpcore.report.cards import Chart
+from rpcore.report.command import as_flag
+from rpcore.report.curves import BASELINE, recommended_dimension
+from rpcore.report.details import mapped_methods
+from rpcore.report.evidence import column_charts, verdict_charts
+from rpcore.report.explorer import explorer
+from rpcore.report.kinds import presented
+from rpcore.report.readouts import describe_run
+from rpcore.views.templates import render
+
+
+def methods_paragraph(result: SweepResult, verdict: Verdict) -> str:
+    about, settings = result.about, result.settings
+    sample = f", drawn at random from {about.sampled_from:,}," if about.sampled_from else ""
+    sentences = [
+        f"{presented(result).aim} {counted(about.features, 'feature')} of "
+        f"{counted(about.rows, 'sample')}{sample} with rpcore {result.versions.get('rpcore', '')}.",
+        *settings.preprocessing.describe(),
+        f"The methods were: {'; '.join(_cited(result, name) for name in result.by_method)}.",
+    ]
+    if result.task:
+        sentences += _learners(result)
+    if tried := {(trial.preprocessing, trial.learner) for trial in verdict.tried}:
+        sentences.append(
+            f"Preprocessing and learner were chosen among {counted(len(tried), 'combination')}, "
+            "all on the same splits."
+        )
+    return " ".join(
+        [*sentences, _scoring(result), presented(result).judging, _finding(result, verdict)]
+    )
+
+
+def _cited(result: SweepResult, name: str) -> str:
+    method, members = METHODS[name], result.by_method[name].members
+    details = [method.full_name and method.title, method.citation]
+    inside = ", ".join(filter(None, [*details, f"{members} members" if members > 1 else ""]))
+    return (method.full_name or method.title) + (f" ({inside})" if inside else "")
+
+
+def _learners(result: SweepResult) -> list[str]:
+    settings, kind = result.settings, result.kind
+    own = [METHODS[name] for name in result.by_method if METHODS[name].has_own_learner]
+    sentences = [
+        f"{m.title} had its own learner, {m.recipe(settings, kind).learner.describe(kind)}."
+        for m in own
+    ]
+    if len(own) < len(result.by_method):
+        sentences.insert(0, f"The learner was {learner_for(settings.learner).describe(kind)}.")
+    return sentences
+
+
+def _scoring(result: SweepResult) -> str:
+    dims = f" at dimensions {format_dims(result.dims)}" if result.dims else ""
+    scored = f"All methods were scored{dims} by {in_a_sentence(result.metric)}"
+    seen = f"(seed {result.settings.seed}); every fitted step saw training rows only."
+    if result.is_whole:
+        return f"{scored} on the same splits, using {result.validation} {seen}"
+    return (
+        f"The run was stopped after {len(result.splits)} of {result.planned_splits} planned "
+        f"splits. {scored} on the {counted(len(result.held_rows), 'held-out prediction')} made "
+        f"until then {seen}"
+    )
+
+
+def _finding(result: SweepResult, verdict: Verdict) -> str:
+    own = verdict.focus
+    low, high = map(number, own.interval)
+    where = f" at dimension {own.dimension}" if own.dimension else ""
+    role = "the recommendation" if verdict.recommendation else "the best candidate"
+    return (
+        f"{METHODS[own.method].title}{where}, {role}, "
+        f"had a pooled {in_a_sentence(result.metric)} of {number(own.pooled)}; allowing for the "
+        f"choice, {number(own.score)} is expected on new rows (95% interval {low} to {high})."
+    )
+
+
+def report_bytes(
+    result: SweepResult,
+    verdict: Verdict,
+    dimension: int | None = None,
+    eps: float = EPS,
+    other: SweepResult | None = None,
+) -> bytes:
+    """The slider starts at `dimension`, by default the recommended one."""
+    recommended, about = recommended_dimension(verdict), result.about
+    four = explorer(result, verdict, dimension or recommended, eps, other)
+    tables = {
+        "methods": readouts.method_table(result, verdict),
+        "scores": readouts.dimension_table(result),
+        "tried": readouts.tried_table(result, verdict),
+        "pairs": readouts.pair_table(verdict),
+        "classes": readouts.class_table(result.y[: about.rows], about.classes),
+        "ignored": readouts.ignored_table(about.ignored),
+    }
+    page = render(
+        "report.html",
+        as_flag,
+        result=result,
+        about=about,
+        verdict=verdict,
+        subject=presented(result).subject,
+        warnings=[caution.text for caution in readouts.cautions(result, verdict)],
+        explorer=four,
+        close_ups=_close_ups(result, verdict, {recommended, four.dimension}),
+        evidence=verdict_charts(result, verdict),
+        scores=readouts.sliding(tables["scores"], "Pooled scores"),
+        tables={key: table for key, table in tables.items() if len(table)},
+        readings={
+            "methods": readouts.METHOD_TABLE_READING,
+            "tried": readouts.TRIED_TABLE_READING,
+            "pairs": readouts.PAIR_TABLE_READING,
+        },
+        notes=run_notes(result),
+        bounds=readouts.bound_sentences(result, eps),
+        settings=_settings(result),
+        paragraph=methods_paragraph(result, verdict),
+    )
+    return page.encode(errors="replace")
+
+
+def _close_ups(result: SweepResult, verdict: Verdict, needed: set[int]) -> list[Chart]:
+    """Of the method to use. If that has no map, PCA's or else the first method's stands in."""
+    shown, method, mapped = presented(result), verdict.focus.method, mapped_methods(result)
+    maps = [name for name in (method, BASELINE, *mapped) if name in mapped][:1]
+    return [
+        *shown.method_charts(method, needed),
+        *map(shown.map_chart, maps),
+        *column_charts(result),
+    ]
+
+
+def _settings(result: SweepResult) -> dict[str, object]:
+    settings = result.settings
+    shown: dict[str, object] = {
+        "Run": describe_run(result),
+        "Dimensions": format_dims(result.dims) or readouts.NONE,
+        "Judged by": METRICS[result.metric].title,
+        "Seed": settings.seed,
+    }
+    if "rtdr" in result.by_method:
+        shown["RTDR transform width"] = settings.rtdr_width or "the number of features"
+    if "rtdr" in result.by_method and result.by_method["rtdr"].members > 1:
+        shown["RTDR second level"] = settings.second_level
+    if "rpe-selected" in result.by_method:
+        shown["Candidates per selected member"] = settings.candidates
+    return shown | {"Versions": ", ".join(map(" ".join, result.versions.items()))}

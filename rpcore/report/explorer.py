@@ -1,0 +1,101 @@
+"""The slider, the legend and the four charts, as `cards.js` takes them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from rpcore.errors import require
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.results import SweepResult
+from rpcore.evaluation.settings import format_dims
+from rpcore.evaluation.verdict.diagnostics import EPS
+from rpcore.evaluation.verdict.verdict import Verdict
+from rpcore.report.cards import Chart, where_measured
+from rpcore.report.curves import (
+    find_gap,
+    first_drawn,
+    opening_dimension,
+    recommended_dimension,
+    score_chart,
+    score_texts,
+)
+from rpcore.report.details import distortion_chart
+from rpcore.report.kinds import presented
+from rpcore.report.readouts import run_names
+from rpcore.report.style import colour_of, dash_of
+
+
+@dataclass(frozen=True, eq=False)
+class Explorer:
+    cards: list[Chart]
+    dims: list[int]
+    dimension: int
+    """At which it opens."""
+    recommended: int | None
+    notable: list[int]
+    """The dimensions that have a gap to show, and the recommended one."""
+    legend: list[dict[str, Any]]
+    overlay: str | None
+    """The name of the other run."""
+
+
+def explorer(
+    result: SweepResult,
+    verdict: Verdict,
+    dimension: int | None = None,
+    eps: float = EPS,
+    other: SweepResult | None = None,
+) -> Explorer:
+    require(
+        not dimension or dimension in result.dims,
+        f"This run has no dimension {dimension}. It has {format_dims(result.dims) or 'none'}.",
+    )
+    require(
+        other is None or other.task == result.task,
+        "The two runs have different kinds of target, so their scores share no axis.",
+    )
+    shown = presented(result)
+    gap = find_gap(result, verdict, shown.score)
+    charts = [
+        score_chart(result, verdict, shown.score, gap, other),
+        shown.error_chart(other),
+        shown.pp_chart(),
+        distortion_chart(result, eps),
+    ]
+    return Explorer(
+        charts,
+        result.dims,
+        dimension or opening_dimension(verdict, gap),
+        verdict.recommendation.dimension if verdict.recommendation else None,
+        [recommended_dimension(verdict), *(gap.dims[gap.is_visible].tolist() if gap else ())],
+        _legend(result, verdict, shown.score, other),
+        run_names([result, other])[1] if other else None,
+    )
+
+
+def opening_of(result: SweepResult, verdict: Verdict) -> int:
+    """Where the slider stands until it is moved."""
+    return opening_dimension(verdict, find_gap(result, verdict, presented(result).score))
+
+
+def _legend(
+    result: SweepResult, verdict: Verdict, metric: str, other: SweepResult | None
+) -> list[dict]:
+    drawn = first_drawn(result, verdict)
+    advised = verdict.recommendation and verdict.recommendation.method
+    entries = []
+    for name in dict.fromkeys([*drawn, *result.by_method, *(other.by_method if other else ())]):
+        entry: dict[str, Any] = {
+            "method": name,
+            "title": METHODS[name].title,
+            "description": METHODS[name].description,
+            "colour": colour_of(name),
+            "dash": dash_of(name),
+            "shown": name in drawn,
+            "recommended": name == advised,
+        }
+        if scored := result.by_method.get(name):
+            reads = (f"reads {count:,}" for count in scored.reads)
+            entry["score"] = score_texts(result, name, metric)
+            entry["reads"] = where_measured(scored.dims, reads, result.dims)
+        entries.append(entry)
+    return entries

@@ -1,0 +1,158 @@
+"""What is shown for each kind of target. A further kind is one more class here."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from rpcore.engine.targets import Classes, NoTarget, Numbers, TargetKind
+from rpcore.evaluation.metrics import METRICS
+from rpcore.evaluation.results import SweepResult
+from rpcore.evaluation.verdict.recall import HOW_RECALL_IS_JUDGED
+from rpcore.evaluation.verdict.words import how_it_is_judged
+from rpcore.messages import counted
+from rpcore.report import details, style
+from rpcore.report.cards import Chart
+from rpcore.report.curves import error_chart
+from rpcore.report.style import Trace
+
+CloseUp = Callable[[SweepResult, str, Collection[int]], Chart | None]
+
+
+@dataclass(frozen=True)
+class Presentation(ABC):
+    result: SweepResult
+
+    usual_score: ClassVar[str]
+    close_ups: ClassVar[tuple[CloseUp, ...]]
+    residual_reading: ClassVar[str | None] = None
+    """For the table of residuals; None if there are none."""
+
+    @property
+    def judging(self) -> str:
+        return how_it_is_judged(self.result)
+
+    @property
+    def score(self) -> str:
+        """The first chart's metric, for which higher is better."""
+        metric = self.result.metric
+        return metric if METRICS[metric].sign > 0 else self.usual_score
+
+    @property
+    def subject(self) -> str:
+        """What follows the table's size in a heading."""
+        return f"predicting {self.result.about.target}"
+
+    @property
+    @abstractmethod
+    def aim(self) -> str:
+        """How a methods paragraph begins, up to "… 100 features of 50 samples"."""
+
+    @abstractmethod
+    def error_chart(self, other: SweepResult | None) -> Chart: ...
+
+    @abstractmethod
+    def pp_chart(self) -> Chart: ...
+
+    @abstractmethod
+    def dots(self, Z: np.ndarray, y: np.ndarray) -> list[Trace]: ...
+
+    def method_charts(self, method: str, needed: Collection[int]) -> list[Chart]:
+        return [chart for make in self.close_ups if (chart := make(self.result, method, needed))]
+
+    def map_chart(self, method: str) -> Chart:
+        dots = self.dots(*details.held_out_map(self.result, method))
+        return details.map_chart(self.result, method, dots)
+
+
+class _OfClasses(Presentation):
+    usual_score = "accuracy"
+    close_ups = (details.confusion_chart, details.roc_chart)
+    residual_reading = (
+        "Quantile residuals of the true class: honest probabilities give 1, 0 and 0 (kurtosis is "
+        "in excess of a bell curve's)."
+    )
+
+    @property
+    def aim(self) -> str:
+        about = self.result.about
+        return f"We predicted {about.target} ({len(about.classes)} classes) from"
+
+    def error_chart(self, other: SweepResult | None) -> Chart:
+        of = "the predicted probabilities"
+        return error_chart(self.result, "brier", "MSE (Brier score)", of, other)
+
+    def pp_chart(self) -> Chart:
+        reading = "On the diagonal, probabilities are honest; above it too timid, below too bold."
+        return details.residual_pp_chart(self.result, reading)
+
+    def dots(self, Z: np.ndarray, y: np.ndarray) -> list[Trace]:
+        return details.dots_by_class(Z, y, self.result.about.classes)
+
+
+class _OfNumbers(Presentation):
+    usual_score = "r2"
+    close_ups = (details.prediction_chart,)
+    residual_reading = (
+        "Actual less predicted. A bell curve has skewness 0 and, counted as here, kurtosis 0."
+    )
+
+    @property
+    def aim(self) -> str:
+        return f"We predicted {self.result.about.target} (a numeric target) from"
+
+    def error_chart(self, other: SweepResult | None) -> Chart:
+        metric = "rmse" if self.result.metric == "rmse" else "mse"
+        title = METRICS[metric].title
+        return error_chart(self.result, metric, title, "the predicted values", other)
+
+    def pp_chart(self) -> Chart:
+        reading = "On the diagonal, the errors follow a bell curve; bends mean skew or outliers."
+        return details.residual_pp_chart(self.result, reading)
+
+    def dots(self, Z: np.ndarray, y: np.ndarray) -> list[Trace]:
+        return details.dots_by_value(Z, y, self.result.about.target or "")
+
+
+class _OfNeighbours(Presentation):
+    usual_score = "recall"
+    close_ups = (details.recall_chart,)
+
+    @property
+    def judging(self) -> str:
+        return HOW_RECALL_IS_JUDGED
+
+    @property
+    def subject(self) -> str:
+        return f"keeping each row's {counted(self.result.settings.neighbours, 'nearest neighbour')}"
+
+    @property
+    def aim(self) -> str:
+        settings = self.result.settings
+        return (
+            f"We measured how many of a held-out row's {settings.neighbours} nearest training rows "
+            f"({settings.distance.capitalize()} distance) stay its nearest after reducing"
+        )
+
+    def error_chart(self, other: SweepResult | None) -> Chart:
+        title = METRICS["distance_error"].title
+        return error_chart(self.result, "distance_error", title, "the reduced distances", other)
+
+    def pp_chart(self) -> Chart:
+        return details.distance_pp_chart(self.result)
+
+    def dots(self, Z: np.ndarray, y: np.ndarray) -> list[Trace]:
+        return [style.points(Z[:, 0], Z[:, 1], "", style.faint(style.BLUE, 0.6))]
+
+
+_PRESENTATIONS: dict[type[TargetKind], type[Presentation]] = {
+    Classes: _OfClasses,
+    Numbers: _OfNumbers,
+    NoTarget: _OfNeighbours,
+}
+
+
+def presented(result: SweepResult) -> Presentation:
+    return _PRESENTATIONS[type(result.kind)](result)

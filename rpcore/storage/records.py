@@ -1,0 +1,397 @@
+"""What runs and models hold. These names are the format: see `docs/formats.md` before a change.
+
+Methods, learners and metrics go by the names that users type, which never change.
+"""
+
+from typing import Any
+
+from rpcore.data.dataset import Schema
+from rpcore.data.preprocessing import Preprocessing
+from rpcore.data.steps import Preprocessor
+from rpcore.declarations import Setting, settings_of
+from rpcore.engine.ensembles.blend import Blended
+from rpcore.engine.ensembles.calibration import Calibration
+from rpcore.engine.ensembles.combining import MajorityVote, Mean
+from rpcore.engine.ensembles.ensemble import Ensemble, Member
+from rpcore.engine.ensembles.stacking import SecondLevel, Stack
+from rpcore.engine.learners.kernel_ridge import Expansion, KernelFits
+from rpcore.engine.learners.knn import Neighbours
+from rpcore.engine.learners.linear import Hyperplanes, RidgePlanes
+from rpcore.engine.learners.mlp import Network, Networks
+from rpcore.engine.learners.quadratic import Gaussians, Quadric, Quadrics
+from rpcore.engine.learners.tree import Nodes, Trees
+from rpcore.engine.projections.base import Dense
+from rpcore.engine.projections.columns import Columns
+from rpcore.engine.projections.gaussian import GaussianProjection
+from rpcore.engine.projections.principal import Identity
+from rpcore.engine.projections.random_transform import InSpan
+from rpcore.engine.projections.rotation import RotationProjection
+from rpcore.errors import require, require_intact, require_sound
+from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.permutations import PermutationTest
+from rpcore.evaluation.results import (
+    FeatureRanking,
+    HeldOut,
+    MethodResult,
+    Regrouped,
+    SweepResult,
+    TableSummary,
+)
+from rpcore.evaluation.settings import NO_DIMENSION, Settings
+from rpcore.evaluation.verdict.verdict import (
+    Candidate,
+    Caution,
+    Pair,
+    RunResult,
+    Standing,
+    Trial,
+    Verdict,
+)
+from rpcore.model.model import FittedModel, FittedReducer, Importance
+from rpcore.model.unusual import Cloud, Envelope
+from rpcore.storage.shapes import (
+    ARRAY,
+    BUILT_IN_ONLY,
+    NUMBER,
+    STATISTIC,
+    TEXT,
+    TEXTS,
+    TRUTH,
+    WHOLE,
+    WHOLE_OR_WORD,
+    WHOLES,
+    ByName,
+    Field,
+    Maybe,
+    OneOf,
+    Record,
+    Scalar,
+    Several,
+    Shape,
+)
+
+_SHAPES = {int: WHOLE, float: NUMBER, bool: TRUTH, str: TEXT}
+
+
+def settings_record(kind: type, /, **fields: Shape | Field) -> Record:
+    """A setting that is not listed is stored too: under its flag, unless it has its default."""
+    listed = {field.attribute for field in Record(kind, **fields).fields.values()}
+    for name, declared in settings_of(kind).items():
+        if name not in listed:
+            stored_name = declared.flag.removeprefix("--").replace("-", "_")
+            fields[stored_name] = Field(_shape_of(declared), name, absent=declared.default)
+    return Record(kind, **fields)
+
+
+def _shape_of(declared: Setting) -> Shape:
+    item = WHOLE_OR_WORD if declared.type is int else _SHAPES[declared.type]
+    return Several(item) if declared.is_tuple else item
+
+
+def _built_in(learner: Any) -> str:
+    require(isinstance(learner, str), BUILT_IN_ONLY)
+    return learner
+
+
+PREPROCESSING = settings_record(
+    Preprocessing,
+    scale=TEXT,
+    log=TRUTH,
+    library_size=TRUTH,
+    snv=TRUTH,
+    derivative=WHOLE,
+    window=WHOLE,
+    wavelengths=Maybe(Several(NUMBER, 2)),
+)
+SETTINGS = settings_record(
+    Settings,
+    methods=TEXTS,
+    learner=Scalar(_built_in, TEXT.from_json),
+    dims=Maybe(WHOLES),
+    rpe_members=WHOLE,
+    rtdr_members=WHOLE,
+    candidates=WHOLE,
+    rtdr_width=Maybe(WHOLE),
+    rtdr_explicit=TRUTH,
+    second_level=TEXT,
+    folds=WHOLE_OR_WORD,
+    repeats=WHOLE,
+    holdout=Maybe(NUMBER),
+    ordered=TRUTH,
+    metric=Maybe(TEXT),
+    seed=WHOLE,
+    auto=TRUTH,
+    prefer=TEXT,
+    distance=TEXT,
+    neighbours=WHOLE,
+    min_recall=NUMBER,
+    preprocessing=PREPROCESSING,
+)
+
+
+PROJECTION = OneOf(
+    {
+        "dense": Record(Dense, matrix=ARRAY),
+        "gaussian": Record(
+            GaussianProjection, seed=WHOLE, n_features=WHOLE, dimension=WHOLE, weights=Maybe(ARRAY)
+        ),
+        "columns": Record(Columns, columns=ARRAY, n_features=WHOLE),
+        "identity": Record(Identity),
+        "in-span": Record(InSpan, basis=ARRAY, matrix=ARRAY),
+        "rotation": Record(RotationProjection, seed=WHOLE, dimension=WHOLE, factors=ARRAY),
+    }
+)
+
+_PLANES = Record(Hyperplanes, dims=WHOLES, slopes=ARRAY, intercepts=ARRAY)
+_QUADRIC = Record(Quadric, mean=ARRAY, whitener=ARRAY, planes=_PLANES)
+_NODES = Record(Nodes, roots=ARRAY, feature=ARRAY, threshold=ARRAY, link=ARRAY, values=ARRAY)
+_NETWORK = Record(Network, gain=NUMBER, first=ARRAY, second=ARRAY)
+_EXPANSION = Record(Expansion, gamma=NUMBER, weights=ARRAY, intercepts=ARRAY)
+_LEARNER = OneOf(
+    {
+        "linear": _PLANES,
+        "ridge": Record(RidgePlanes, dims=WHOLES, slopes=ARRAY, intercepts=ARRAY),
+        "qda": Record(Gaussians, counts=ARRAY, means=ARRAY, whiteners=ARRAY),
+        "quadratic": Record(Quadrics, quadrics=Several(_QUADRIC)),
+        "kernel": Record(KernelFits, dims=WHOLES, centres=ARRAY, expansions=Several(_EXPANSION)),
+        "knn": Record(Neighbours, points=ARRAY, y=ARRAY, n_classes=WHOLE, k=WHOLE),
+        "trees": Record(Trees, dims=WHOLES, nodes=Several(_NODES)),
+        "mlp": Record(Networks, dims=WHOLES, networks=Several(_NETWORK), classify=TRUTH),
+    }
+)
+
+_SECOND_LEVEL = Record(SecondLevel, dimension=WHOLE, centre=ARRAY, factor=ARRAY, fitted=_LEARNER)
+RULE = OneOf(
+    {
+        "mean": Record(Mean),
+        "stack": Record(Stack, subensembles=WHOLE, levels=Several(_SECOND_LEVEL)),
+        "vote": Record(MajorityVote, dims=WHOLES, thresholds=Several(NUMBER)),
+    }
+)
+_CALIBRATION = Record(Calibration, slopes=ARRAY, floors=ARRAY, offsets=ARRAY, weights=ARRAY)
+
+
+def _ensemble_of(fitted: OneOf) -> Record:
+    return Record(
+        Ensemble,
+        dimension=WHOLE,
+        mean=ARRAY,
+        units=Several(NUMBER, 2),
+        members=Several(Record(Member, projection=PROJECTION, fitted=fitted)),
+        rule=RULE,
+        calibration=Maybe(_CALIBRATION),
+    )
+
+
+_AVERAGE = Record(Blended, shares=ARRAY, ensembles=Several(_ensemble_of(_LEARNER)))
+FITTED = OneOf({**_LEARNER.records, "average": _AVERAGE})
+"""An average holds no further averages, so a file cannot nest them without end."""
+
+_SCHEMA = Record(
+    Schema, features=TEXTS, levels=ByName(TEXTS), missing=TEXTS, name_column=Maybe(TEXT)
+)
+_PREPROCESSOR = Record(
+    Preprocessor,
+    n_features=WHOLE,
+    numeric=ARRAY,
+    medians=ARRAY,
+    library_size=Maybe(NUMBER),
+    log=TRUTH,
+    bands=ARRAY,
+    snv=TRUTH,
+    derivative=WHOLE,
+    window=WHOLE,
+    degree=WHOLE,
+    centre=ARRAY,
+    factor=ARRAY,
+    text=ARRAY,
+    levels=ARRAY,
+    limits=Maybe(ARRAY),
+    stencil=Maybe(ARRAY),
+)
+_ENVELOPE = Record(
+    Envelope,
+    cloud=Record(Cloud, mean=ARRAY, axes=ARRAY, variances=ARRAY),
+    limits=Several(NUMBER, 3),
+    most_blank=NUMBER,
+    most_lost=NUMBER,
+    columns=Maybe(ARRAY),
+)
+_IMPORTANCE = Record(
+    Importance, shares=ARRAY, low=ARRAY, high=ARRAY, stability=ARRAY, top=WHOLE, folds=WHOLE
+)
+_OF_ANY_MODEL: dict[str, Shape | Field] = {
+    "name": TEXT,
+    "rows": WHOLE,
+    "schema": _SCHEMA,
+    "settings": SETTINGS,
+    "method": TEXT,
+    "preprocessor": _PREPROCESSOR,
+    "notes": TEXTS,
+    "warnings": Field(TEXTS, "table_warnings"),
+}
+MODEL = OneOf(
+    {
+        "predictor": Record(
+            FittedModel,
+            **_OF_ANY_MODEL,
+            dimension=Maybe(WHOLE),
+            target=TEXT,
+            classes=TEXTS,
+            ensemble=_ensemble_of(FITTED),
+            margin=Maybe(NUMBER),
+            envelope=_ENVELOPE,
+            importance=_IMPORTANCE,
+            beats_guessing=TRUTH,
+        ),
+        "reducer": Record(
+            FittedReducer, **_OF_ANY_MODEL, dimension=WHOLE, mean=ARRAY, projection=PROJECTION
+        ),
+    }
+)
+
+
+_ABOUT = Record(
+    TableSummary,
+    name=TEXT,
+    target=Maybe(TEXT),
+    rows=WHOLE,
+    features=WHOLE,
+    classes=TEXTS,
+    ignored=ByName(TEXT),
+    notes=TEXTS,
+    warnings=TEXTS,
+    sampled_from=Maybe(WHOLE),
+    stored_entries=Maybe(WHOLE),
+)
+_SPLIT = Record(
+    HeldOut,
+    repeat=WHOLE,
+    fold=WHOLE,
+    rows=ARRAY,
+    training_rows=WHOLE,
+    identical_pairs=WHOLE,
+    seconds=NUMBER,
+    prior=Maybe(ARRAY),
+)
+_OUTCOME = Record(
+    MethodResult,
+    dims=ARRAY,
+    reads=ARRAY,
+    limit=WHOLE,
+    scores=ByName(ARRAY),
+    alone=ARRAY,
+    growth_members=ARRAY,
+    growth_dims=ARRAY,
+    growth=ARRAY,
+    predicted=ARRAY,
+    probabilities=Maybe(ARRAY),
+    pit=Maybe(ARRAY),
+    ratios=ARRAY,
+    scatter=Maybe(ARRAY),
+    seconds=ARRAY,
+)
+_REGROUPED = Record(
+    Regrouped,
+    group=TEXT,
+    method=TEXT,
+    dimension=WHOLE,
+    grouped=STATISTIC,
+    ungrouped=STATISTIC,
+    was_grouped=TRUTH,
+)
+_PERMUTATIONS = Record(
+    PermutationTest, statistic=TEXT, observed=STATISTIC, null=ARRAY, p=NUMBER, description=TEXT
+)
+_RESULT = Record(
+    SweepResult,
+    about=_ABOUT,
+    settings=SETTINGS,
+    metric=TEXT,
+    validation=TEXT,
+    independent_rows=TRUTH,
+    y=ARRAY,
+    splits=Several(_SPLIT),
+    planned_splits=WHOLE,
+    outcomes=Field(ByName(_OUTCOME), "by_method"),
+    failures=ByName(TEXT),
+    scatter_rows=ARRAY,
+    seconds=NUMBER,
+    versions=ByName(TEXT),
+    command=TEXT,
+    fit_command=TEXT,
+    regrouped=Maybe(_REGROUPED),
+    groups=Maybe(ARRAY),
+    ordered=TRUTH,
+    sampled=Maybe(ARRAY),
+    refitted=Maybe(_PERMUTATIONS),
+    ranking=Maybe(Record(FeatureRanking, names=TEXTS, shares=ARRAY)),
+    selections=ByName(NUMBER),
+    selections_at=Maybe(WHOLE),
+    notes=TEXTS,
+    from_version_1=Field(TRUTH, "is_older"),
+)
+
+_CANDIDATE = Record(
+    Candidate,
+    method=TEXT,
+    dimension=Maybe(WHOLE),
+    learner=Maybe(TEXT),
+    numbers_read=WHOLE,
+    pooled=STATISTIC,
+    score=STATISTIC,
+    interval=Several(STATISTIC, 2),
+    could_lose=STATISTIC,
+    is_reduction=TRUTH,
+)
+_STANDING = Record(
+    Standing,
+    method=TEXT,
+    dimension=Maybe(WHOLE),
+    numbers_read=Field(WHOLE, "reads"),
+    pooled=Field(STATISTIC, "at_dimension"),
+    score=STATISTIC,
+    error=STATISTIC,
+)
+_PAIR = Record(Pair, better=TEXT, worse=TEXT, difference=STATISTIC, p=STATISTIC, adjusted=STATISTIC)
+_TRIAL = Record(
+    Trial,
+    preprocessing=TEXT,
+    learner=TEXT,
+    method=TEXT,
+    dimension=Maybe(WHOLE),
+    numbers_read=WHOLE,
+    pooled=STATISTIC,
+    chosen=TRUTH,
+)
+_VERDICT = Record(
+    Verdict,
+    headline=TEXT,
+    sentences=TEXTS,
+    cautions=Several(Record(Caution, text=TEXT, setting=Maybe(TEXT), values=TEXTS)),
+    beats_chance=TRUTH,
+    winner=Maybe(TEXT),
+    recommendation=Maybe(_CANDIDATE),
+    best=_CANDIDATE,
+    standings=Several(_STANDING),
+    pairs=Several(_PAIR),
+    chance=STATISTIC,
+    permutations=Maybe(_PERMUTATIONS),
+    tried=Several(_TRIAL),
+)
+RUN = Record(RunResult, result=_RESULT, verdict=Maybe(_VERDICT))
+
+
+def check_verdict(result: SweepResult, verdict: Verdict) -> None:
+    """Raise `InputError` unless a verdict read from a file speaks of this result."""
+    named: list[Candidate | Standing] = [verdict.focus, verdict.best, *verdict.standings]
+    for own in named:
+        require_intact(own.method in result.by_method)
+        require_intact((own.dimension or NO_DIMENSION) in result.by_method[own.method].dims)
+    ranked = {standing.method for standing in verdict.standings}
+    paired = {name for pair in verdict.pairs for name in (pair.better, pair.worse)}
+    require_intact(ranked and paired <= ranked and verdict.winner in (None, *ranked))
+    require_intact(all(trial.method in METHODS for trial in verdict.tried))
+    if verdict.permutations:
+        require_sound(verdict.permutations.null, (None,))
+        require_intact(verdict.permutations.null.size)

@@ -1,0 +1,81 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from rpcore.evaluation.cautions import on_drift
+from rpcore.messages import as_keyword, worded
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import read_dataset, read_test
+
+QUICK = {"methods": "pca,pls,none"}
+
+
+def test_one_wild_cell_is_named_and_hides_nothing(subjects, judged):
+    dataset = replace(subjects(40), sample_names=tuple(f"s{row}" for row in range(40)))
+    dataset.X[16, 3] = 500
+    result, verdict = judged(dataset, **QUICK)
+    (caution,) = verdict.cautions
+    assert verdict.recommendation.pooled > 0.85
+    assert len(result.held_rows) == 40
+    assert (caution.setting, caution.values) == ("exclude", ("s16",))
+    text = worded(caution.text, as_keyword)
+    assert "'s16' (row 17) has 500 in 'x3'" in text
+    assert "Without that row, PCA scores R² 0.8" in text
+    assert "`exclude='s16'`" in text
+
+
+def test_nor_does_one_in_the_only_column_that_matters(as_dataset, judged):
+    X = np.random.default_rng(0).standard_normal((80, 6))
+    dataset = as_dataset(X, X[:, 0].copy())
+    X[np.abs(X[:, 0]).argmin(), 0] = 500
+    assert judged(dataset, **QUICK).verdict.recommendation.pooled > 0.95
+
+
+def test_one_wild_target_is_named_with_the_score_without_it(subjects, judged):
+    dataset = subjects(40)
+    dataset.y[4] = 500
+    verdict = judged(dataset, **QUICK).verdict
+    assert verdict.headline.startswith("One wild row hides a signal: without it, PCA scores R² 0.8")
+    assert "row 5 has the target 500" in verdict.text
+    assert verdict.cautions[0].values == ("5",)
+
+
+def test_a_clean_table_gets_no_caution(subjects, table, judged):
+    assert not judged(subjects(40), **QUICK).verdict.cautions
+    assert not judged(table(), **QUICK).verdict.cautions
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_random_walks_are_offered_time_order(as_dataset, seed):
+    walks = np.random.default_rng(seed).standard_normal((120, 41)).cumsum(axis=0)
+    (caution,) = on_drift(as_dataset(walks[:, 1:], walks[:, 0]))
+    assert caution.setting == "ordered"
+
+
+def test_a_table_sorted_by_its_target_is_not(subjects, as_dataset):
+    dataset = subjects(100)
+    for key in dataset.y, dataset.y.round():
+        order = np.argsort(key, kind="stable")
+        assert not on_drift(as_dataset(dataset.X[order], dataset.y[order]))
+        assert not on_drift(as_dataset(dataset.X[order], (dataset.y[order] > 0) * 1))
+
+
+def test_groups_on_both_sides_of_a_validation_table_are_no_grouped_run(public_data, judged):
+    folder, options = public_data / "faults", ReadOptions(group="subject")
+    dataset = read_dataset(InputFile.from_path(folder / "reps.csv"), options)
+    test = read_test(InputFile.from_path(folder / "reps_val.csv"), dataset, options)
+    result, verdict = judged(dataset, test, **QUICK)
+    assert "stand in both the training and the validation table" in verdict.text
+    assert "grouped" not in result.validation
+
+
+def test_a_validation_table_of_one_class_is_scored_and_said_to_be_so(table, judged):
+    whole = table(90)
+    test = replace(whole, X=whole.X[60:][whole.y[60:] == 1], y=whole.y[60:][whole.y[60:] == 1])
+    dataset = replace(whole, X=whole.X[:60], y=whole.y[:60])
+    verdict = judged(dataset, test, metric="balanced_accuracy", **QUICK).verdict
+    assert (verdict.beats_chance, verdict.chance) == (False, pytest.approx(1))
+    assert verdict.best.pooled > 0.7
+    assert "all of one class" in verdict.text

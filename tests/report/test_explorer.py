@@ -1,0 +1,91 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.metrics import r2_score
+
+from rpcore.data.samples import load_sample
+from rpcore.errors import InputError
+from rpcore.report.explorer import explorer
+
+
+def named(chart, name):
+    return [trace for trace in chart.figure["data"] if trace["name"] == name]
+
+
+def label(view, dimension):
+    traces = view.cards[0].at(dimension).figure["data"]
+    return " ".join(trace["text"] for trace in traces if trace["mode"] == "text").strip()
+
+
+def recommending(run, method, dimension):
+    candidate = replace(run.verdict.best, method=method, dimension=dimension)
+    return run.result, replace(run.verdict, recommendation=candidate)
+
+
+def test_curves_and_legend_show_the_pooled_score(numbers):
+    result, view = numbers.result, explorer(*numbers)
+    pooled = [
+        r2_score(result.y[result.held_rows], own) for own in result.by_method["rpe"].predicted
+    ]
+    np.testing.assert_allclose(named(view.cards[0], "RPE")[0]["y"], pooled, rtol=1e-6)
+    (entry,) = [entry for entry in view.legend if entry["method"] == "rpe"]
+    assert (entry["score"].at(2), entry["reads"].at(2)) == (f"{pooled[1]:.3f}", "reads 12")
+
+
+def test_the_papers_methods_and_the_recommended_one_are_drawn(numbers):
+    view = explorer(*recommending(numbers, "pls", 10))
+    assert [e["method"] for e in view.legend if e["shown"]] == ["pca", "rpe", "rtdr", "pls"]
+    assert [e["method"] for e in view.legend if not e["shown"]] == ["pca-budget", "none"]
+    assert not any(chart.figure["layout"]["showlegend"] for chart in view.cards)
+
+
+def test_it_opens_on_the_recommendation_if_the_methods_differ_there(numbers):
+    view = explorer(*recommending(numbers, "pls", 2))
+    assert view.dimension == view.recommended == 2
+    assert "PLS" in label(view, 2) and "2 numbers each" in label(view, 2)
+
+
+def test_it_opens_on_the_widest_gap_otherwise_and_owns_up_to_the_budget(numbers):
+    view = explorer(*recommending(numbers, "pca", 20))
+    assert (view.dimension, view.recommended) == (1, 20)
+    budget = next(e for e in view.legend if e["method"] == "pca-budget")["score"].at(1)
+    assert "reads 30" in label(view, 1) and f"PCA {float(budget):.2f} with 30" in label(view, 1)
+    assert label(view, 20) == ""
+
+
+def test_no_gap_is_labelled_in_noise(numbers):
+    view = explorer(numbers.result, replace(numbers.verdict, beats_chance=False))
+    assert label(view, 1) == ""
+
+
+def test_the_chart_marks_the_training_rank(compared):
+    all_rows = load_sample("tecator")
+    few = type(all_rows)("few", all_rows.X[:30], all_rows.y[:30], all_rows.schema, "fat")
+    chart = explorer(*compared(few, methods="pca,rpe")).cards[0]
+    texts = {own["text"] for own in chart.figure["layout"]["annotations"]}
+    assert texts & {f"rank {d}" for d in range(20, 24)}
+
+
+def test_an_overlay_in_other_units_leaves_the_error_axis_alone(numbers, compared):
+    data = load_sample("tecator")
+    larger = compared(replace(data, y=1000 * data.y), methods="pca", dims="1,10").result
+    alone, overlaid = explorer(*numbers), explorer(*numbers, other=larger)
+    assert overlaid.cards[1].figure["layout"]["yaxis"] == alone.cards[1].figure["layout"]["yaxis"]
+    assert named(overlaid.cards[0], "PCA, other run") and "left out" in overlaid.cards[1].reading
+    assert named(explorer(*numbers, other=numbers.result).cards[1], "PCA, other run")
+
+
+def test_runs_of_different_kinds_and_missing_dimensions_are_refused(numbers, classes):
+    with pytest.raises(InputError, match="share no axis"):
+        explorer(*numbers, other=classes.result)
+    with pytest.raises(InputError, match="no dimension 7"):
+        explorer(*numbers, 7)
+
+
+def test_without_a_target_rpe_follows_the_chi_squared_law_and_pca_does_not(neighbours):
+    view = explorer(*neighbours)
+    assert view.dims[-1] == 150 and "ecall" in view.cards[0].title
+    chart = view.cards[2].at(20)
+    (rpe,), (pca,) = named(chart, "RPE"), named(chart, "PCA")
+    assert np.abs(np.subtract(rpe["y"], rpe["x"])).max() < 0.15 < pca["y"][5] - pca["x"][5]

@@ -1,0 +1,49 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from rpcore.report.command import command_line
+
+SHARED = [
+    *("plain", "größe", "pca,rpe", "1-5,20", "--missing=-1.5", "--missing=", "C:/my data/a.csv"),
+    *("it's", "a&b", "<i>kind</i>", "fat (%)", "price ($)", "#1", "@home", "~", "a;b|c", "*", "a,"),
+    *("{x}", "yes!", r"a\b", "--drop=-a b"),
+]
+AWKWARD = [
+    "$HOME",
+    'say "no"',
+    "`id`",
+    "a!b",
+    "end\\",
+    "two\nlines",
+    "tab\t'\\n%s",
+    "caf\udce9.csv",
+]
+
+
+def received(shell, words):
+    echo = [sys.executable, "-c", "import sys, json; print(json.dumps(sys.argv[1:]))"]
+    line = command_line([*echo, *words])
+    return json.loads(subprocess.run([*shell, line], capture_output=True, check=True).stdout)
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash", "pwsh"])
+def test_a_real_shell_gives_the_words_back(shell):
+    if os.name != "posix" or not shutil.which(shell):
+        pytest.skip(f"needs {shell} on a POSIX system")
+    words = SHARED if shell == "pwsh" else SHARED + AWKWARD
+    assert received([shell, "-c"], words) == words
+
+
+def test_ordinary_words_are_written_alike_for_windows():
+    assert command_line(SHARED, windows=True) == command_line(SHARED, windows=False)
+    assert command_line(["fit", "my table.csv", "a&b"]) == 'fit "my table.csv" "a&b"'
+
+
+def test_windows_gets_its_own_escapes_where_none_is_shared():
+    line = command_line(['5" disk', "a b\\", "$x"], windows=True)
+    assert line == r'"5"" disk" "a b\\" "$x"'
