@@ -15,6 +15,7 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 from rpcore.data.dataset import Dataset, Schema
+from rpcore.engine.targets import no_target
 from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.settings import settings_for
@@ -28,7 +29,7 @@ def embeddings(rows: int) -> Dataset:
     X = rng.standard_normal((200, WIDTH))[rng.integers(200, size=rows)]
     X = (X + rng.standard_normal(X.shape)) / np.sqrt(10 + np.arange(WIDTH))
     X = normalize(X @ np.linalg.qr(rng.standard_normal((WIDTH, WIDTH)))[0]).astype(np.float32)
-    return Dataset("embeddings", X, np.zeros(rows), Schema(tuple(map(str, range(WIDTH)))), None)
+    return Dataset("embeddings", X, no_target(rows), Schema(tuple(map(str, range(WIDTH)))), None)
 
 
 def clocks() -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from rpcore.data.dataset import Dataset, Schema
+from rpcore.engine.targets import no_target
 from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import settings_for
 
@@ -32,7 +33,7 @@ def counts(rows: int, features: int, has_target: bool) -> Dataset:
     X.sum_duplicates()
     schema = Schema(tuple(f"gene{column}" for column in range(features)))
     if not has_target:
-        return Dataset("counts", X, np.zeros(rows), schema, None)
+        return Dataset("counts", X, no_target(rows), schema, None)
     return Dataset("counts", X, y, schema, "type", tuple(f"type{k}" for k in range(CLASSES)))
 
 

@@ -110,7 +110,7 @@ def plain_width(run: RunResult, seed: int) -> float:
     predicted, y = scored.predicted[scored.place(own.dimension or 0)], result.y[rows]
     units = rows if result.groups is None else result.groups[rows]
     members = [np.flatnonzero(units == unit) for unit in np.unique(units)]
-    if result.kind.is_categorical:
+    if result.kind.has_probabilities:
         rows_worth = len(members) / len(y) / np.sum(METRICS[result.metric].weights(y) ** 2)
         count = len(members) if result.metric == "accuracy" else round(rows_worth)
         low, high = binomtest(round(own.pooled * count), count).proportion_ci(method="wilson")

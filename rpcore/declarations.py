@@ -12,8 +12,8 @@ from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 
-from rpcore.errors import require
-from rpcore.messages import mention
+from rpcore.errors import InputError
+from rpcore.messages import Message, mention
 
 T = TypeVar("T", bound=type)
 
@@ -66,7 +66,10 @@ class Setting:
             return str(value)
         is_allowed = isinstance(value, _ACCEPTED[self.type]) and self._is_within(value)
         is_allowed &= self.type is bool or not isinstance(value, bool)
-        require(is_allowed, f"{mention(self.name)} is {self._allowed()}, not {value!r}.")
+        if not is_allowed:
+            raise InputError(
+                Message("{} is {}, not {!r}.", mention(self.name), self._allowed(), value)
+            )
         return value if self.type is Any else self.type(value)
 
     def _is_within(self, value: Any) -> bool:

@@ -2,16 +2,14 @@
 
 import numpy as np
 
-from rpcore.messages import as_keyword, worded
-
 
 class InputError(ValueError):
     """A file or setting cannot be used. The message names the cause and the cure."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(worded(message, as_keyword))
+        super().__init__(str(message))
         self.message = message
-        """With its mentions of settings, for a front end to word or another message to quote."""
+        """The text with its mentions of settings, for a front end to word."""
 
 
 def require(condition: object, message: str) -> None:

@@ -1,41 +1,110 @@
 """Messages for users, which name settings in each front end's own way.
 
-`mention` leaves a mark in the text. Each front end passes what it shows through `worded`, which
-turns the marks into flags, controls or keywords. Marks survive in stored notes.
+The core does not know who will read a message. It passes a `mention` of a setting as an argument,
+and each front end words that as a flag, a control or a keyword.
 """
 
-import json
-import re
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from string import Formatter
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-Wording = Callable[[str, object], str]
-"""From a setting's name and a value, which is None where the message names none."""
 
-# Unicode keeps these two noncharacters for a program's own use, and `repr` escapes them.
-_OPEN, _CLOSE = "\ufdd0", "\ufdd1"
-_MARK = re.compile(f"{_OPEN}(\\w+)=([ -~]*){_CLOSE}")
+class Mention(NamedTuple):
+    """A setting that a message names, with the value that it proposes, if any."""
+
+    setting: str
+    value: Any = None
 
 
-def mention(name: str, value: str | float | bool | None = None) -> str:
-    """Write the sentence so that `--task regression`, a control and a keyword all fit it."""
-    return f"{_OPEN}{name}={json.dumps(value)}{_CLOSE}"
+Wording = Callable[[str, Any], str]
+"""Turns a mention's setting and value into text."""
+
+
+class Message(str):
+    """A template in the style of `str.format`, filled with arguments that may mention settings.
+
+    As a plain string it is worded for Python callers. An f-string or `str.join` would keep only
+    that wording, so combine messages with `+`, `concatenated` or another `Message`.
+
+    >>> message = Message("{:,} rows are too few. Lower {}.", 1200, mention("folds"))
+    >>> print(message)
+    1,200 rows are too few. Lower `folds`.
+    >>> worded(message, lambda setting, value: f"--{setting}")
+    '1,200 rows are too few. Lower --folds.'
+    """
+
+    parts: tuple[str | Mention, ...]
+
+    def __new__(cls, template: str, /, *arguments: object) -> Self:
+        formatter, values = Formatter(), iter(arguments)
+        parts: list[str | Mention] = []
+        for literal, field, spec, conversion in formatter.parse(template):
+            parts.append(literal)
+            if field is not None:
+                value = formatter.convert_field(next(values), conversion)
+                parts += value.parts if isinstance(value, Message) else [format(value, spec or "")]
+        return cls.from_parts(parts)
+
+    @classmethod
+    def from_parts(cls, parts: Iterable[str | Mention]) -> Self:
+        """Build a message from its pieces of text and its mentions, in order."""
+        merged: list[str | Mention] = []
+        for part in filter(None, parts):
+            if isinstance(part, str) and merged and isinstance(merged[-1], str):
+                part = f"{merged.pop()}{part}"
+            merged.append(part)
+        message = super().__new__(cls, _worded(merged, as_keyword))
+        message.parts = tuple(merged)
+        return message
+
+    def __add__(self, other: str) -> "Message":
+        return Message("{}{}", self, other)
+
+    def __radd__(self, other: str) -> "Message":
+        return Message("{}{}", other, self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Message.from_parts, (self.parts,)
+
+
+def mention(setting: str, value: str | float | bool | None = None) -> Message:
+    """Name a setting. Write the sentence so that a flag, a control and a keyword all fit it."""
+    return Message.from_parts([Mention(setting, value)])
+
+
+def message_parts(text: str) -> tuple[str | Mention, ...]:
+    """Return a message's parts. Plain text is one part."""
+    return text.parts if isinstance(text, Message) else (text,)
+
+
+def mentions_in(text: str) -> list[Mention]:
+    """Return each distinct mention, in order."""
+    return list(dict.fromkeys(part for part in message_parts(text) if isinstance(part, Mention)))
 
 
 def worded(text: str, wording: Wording) -> str:
-    def word(mark: re.Match[str]) -> str:
-        try:
-            return wording(mark[1], json.loads(mark[2]))
-        except (ValueError, RecursionError):  # a file's own text may look like a mark
-            return mark[1]
-
-    return _MARK.sub(word, text)
+    """Return the text with each mention in this wording, which may itself mention settings."""
+    if not isinstance(text, Message):
+        return text
+    return concatenated(part if isinstance(part, str) else wording(*part) for part in text.parts)
 
 
-def as_keyword(name: str, value: object) -> str:
-    return f"`{name}`" if value is None else f"`{name}={value!r}`"
+def concatenated(texts: Iterable[str], separator: str = "") -> str:
+    """Join texts as `str.join` does, but keep their mentions."""
+    parts = [part for text in texts for part in (separator, *message_parts(text))][1:]
+    message = Message.from_parts(parts)
+    return message if mentions_in(message) else _worded(parts, as_keyword)
+
+
+def as_keyword(setting: str, value: object) -> str:
+    """Word a mention for Python callers."""
+    return f"`{setting}`" if value is None else f"`{setting}={value!r}`"
+
+
+def _worded(parts: Iterable[str | Mention], wording: Wording) -> str:
+    return "".join(part if isinstance(part, str) else wording(*part) for part in parts)
 
 
 def quoted(text: object) -> str:
@@ -46,9 +115,11 @@ def quoted(text: object) -> str:
 def listed(
     items: Sequence[Any] | np.ndarray, show: Callable[[Any], str] = quoted, most: int = 10
 ) -> str:
-    """`'a', 'b' and 12 more`"""
-    shown = ", ".join(show(item) for item in items[:most])
-    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+    """List the first items, as in `'a', 'b' and 12 more`."""
+    shown = concatenated(
+        (item if isinstance(item, Message) else show(item) for item in items[:most]), ", "
+    )
+    return shown if len(items) <= most else shown + f" and {len(items) - most:,} more"
 
 
 def counted(count: int | np.integer, noun: str) -> str:

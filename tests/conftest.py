@@ -8,11 +8,23 @@ import pytest
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import settings_for
+from rpcore.messages import Message, mentions_in
 
 
 def pytest_make_parametrize_id(val, argname):
     """Packed bytes hold the time, and the run fails unless all workers name the tests alike."""
     return argname if isinstance(val, bytes) else None
+
+
+@pytest.fixture(autouse=True)
+def messages_keep_their_mentions(monkeypatch):
+    """An f-string would word a message for Python callers, whoever is to read it."""
+
+    def refuse(message, spec):
+        assert not mentions_in(message), f"Pass this to Message instead: {message!r}"
+        return format(str(message), spec)
+
+    monkeypatch.setattr(Message, "__format__", refuse, raising=False)
 
 
 @pytest.fixture(scope="session")

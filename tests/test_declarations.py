@@ -5,7 +5,7 @@ import pytest
 
 from rpcore.declarations import check, setting, settings_of
 from rpcore.errors import InputError
-from rpcore.messages import as_keyword, mention, worded
+from rpcore.messages import Message, as_keyword, mention, worded
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def test_nan_is_in_no_range():
 
 
 def test_each_front_end_words_a_mention_and_leaves_other_text_alone():
-    text = f"Set {mention('exclude', 'Huế “1”')} or {mention('folds')}, not --folds."
+    text = Message("Set {} or {}, not --folds.", mention("exclude", "Huế “1”"), mention("folds"))
     assert worded(text, as_keyword) == "Set `exclude='Huế “1”'` or `folds`, not --folds."
     assert worded(text, lambda name, value: name.title()) == "Set Exclude or Folds, not --folds."
     assert InputError(text).message == text

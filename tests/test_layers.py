@@ -70,6 +70,17 @@ def test_the_core_mentions_settings_and_spells_no_flag():
     assert not [text for path in core if path.name != "command.py" for text in spelled(path)]
 
 
+def test_no_f_string_words_a_mention():
+    found = [
+        f"{path.name}:{node.lineno}"
+        for path in PACKAGE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.FormattedValue)
+        and re.search(r"mention\(|Message\(|\.message\b", ast.unparse(node))
+    ]
+    assert not found
+
+
 def test_only_the_dashboard_imports_streamlit():
     assert {layer for layer, name in imports() if name[0] == "streamlit"} == {"dashboard"}
 

@@ -24,6 +24,7 @@ from rpcore.engine.learners.adapter import Estimators
 from rpcore.engine.learners.registry import learner_for
 from rpcore.engine.projections.gaussian import Gaussian, Targeted, empirical_dimension
 from rpcore.engine.projections.rotation import Rotation
+from rpcore.engine.sparse import settled
 from rpcore.engine.targets import Classes, Numbers
 from rpcore.engine.training import Rows, Training
 from rpcore.errors import require, require_count
@@ -44,7 +45,7 @@ class MemberLearner:
         outputs = self._kind.restored(self._outputs(Z), self._units)
         return self._kind.predictions(outputs.T[None])[0]
 
-    @available_if(lambda self: self._kind.is_categorical)
+    @available_if(lambda self: self._kind.has_probabilities)
     def predict_proba(self, Z: np.ndarray) -> np.ndarray:
         """(m, classes)"""
         return self._outputs(Z)
@@ -141,8 +142,8 @@ class Regressor(RegressorMixin, ProjectionEnsemble):
 
 
 def as_rows(X: Any) -> Any:
-    """A sparse matrix as a sparse array, whose operators mean what NumPy's do."""
-    return sparse.csr_array(X) if sparse.issparse(X) else X
+    """Make a sparse matrix dense, or else a sparse array, whose operators mean what NumPy's do."""
+    return settled(sparse.csr_array(X)) if sparse.issparse(X) else X
 
 
 def seed_of(random_state: Any) -> int:

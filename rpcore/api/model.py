@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from rpcore.errors import InputError, require
-from rpcore.messages import as_keyword, worded
 from rpcore.model.card import card, describe
 from rpcore.model.importance import importance_table
 from rpcore.model.matrix import projection_statement, projection_table
@@ -18,7 +17,8 @@ from rpcore.model.model import AnyModel, FittedModel, as_predictor
 from rpcore.model.predicting import ExternalScore, external_score, prediction_table
 from rpcore.model.transforming import reduced_names, reduced_rows, transform_notes
 from rpcore.reading.arrays import rows_from_frame
-from rpcore.reading.read import InputFile, NewRows
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.meaning.matching import NewRows
 from rpcore.storage.files import model_bytes, read_model
 from rpcore.storage.writing import write_atomically
 
@@ -52,13 +52,12 @@ class Model:
     @property
     def warnings(self) -> tuple[str, ...]:
         """Reasons to distrust the model, such as a leak or a score no better than guessing."""
-        return tuple(worded(text, as_keyword) for text in self._model.warnings)
+        return tuple(map(str, self._model.warnings))
 
     @property
     def card(self) -> dict[str, str]:
         """Its method, learner, preprocessing and columns, and what its held-out rows showed."""
-        lines = card(self._model) | {"Held out": " ".join(self._model.notes)}
-        return {label: worded(text, as_keyword) for label, text in lines.items()}
+        return card(self._model) | {"Held out": " ".join(self._model.notes)}
 
     @property
     def importance(self) -> pd.DataFrame:
@@ -69,7 +68,7 @@ class Model:
     def projection(self) -> pd.DataFrame:
         """The matrix that `transform` applies, by feature. `attrs["statement"]` says how."""
         table = projection_table(self._model)
-        table.attrs["statement"] = worded(projection_statement(self._model), as_keyword)
+        table.attrs["statement"] = projection_statement(self._model)
         return table
 
     def transform(self, X: Any) -> Any:
@@ -91,7 +90,7 @@ class Model:
     def predict_proba(self, X: Any) -> np.ndarray:
         """(rows, len(classes)) probabilities."""
         require(
-            as_predictor(self._model).kind.is_categorical,
+            as_predictor(self._model).kind.has_probabilities,
             "This model predicts numbers. For intervals, call predict_table.",
         )
         columns = [f"probability_{name}" for name in self.classes]
@@ -157,4 +156,4 @@ def warn_of(model: AnyModel) -> None:
 def _warn(texts: Iterable[str], depth: int = 1) -> None:
     """At the line of the caller who is `depth` calls above."""
     for text in texts:
-        warnings.warn(worded(text, as_keyword), stacklevel=depth + 2)
+        warnings.warn(str(text), stacklevel=depth + 2)

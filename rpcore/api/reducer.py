@@ -15,7 +15,7 @@ from rpcore.declarations import SUPERVISED
 from rpcore.engine.ensembles.ensemble import Reduction
 from rpcore.engine.ensembles.recipe import chosen_projections
 from rpcore.engine.execution.threads import one_blas_thread
-from rpcore.engine.targets import Classes, NoTarget, Numbers, TargetKind
+from rpcore.engine.targets import Classes, NoTarget, Numbers, TargetKind, no_target
 from rpcore.engine.training import Training
 from rpcore.errors import require, require_count
 from rpcore.evaluation.methods import METHODS
@@ -159,7 +159,7 @@ class Reducer(TransformerMixin, BaseEstimator):
         """The rows, the target as the engine takes it, its kind, and any class labels."""
         if not self._needs_target():
             X = validate_data(self, X, ensure_min_samples=2, **ROWS)
-            return X, np.zeros(X.shape[0]), NoTarget(), []
+            return X, no_target(X.shape[0]), NoTarget(), []
         is_labels = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
         X, y = validate_data(self, X, y, ensure_min_samples=2, **ROWS)
         is_numeric = pd.api.types.is_any_real_numeric_dtype(pd.Series(y).infer_objects())

@@ -28,7 +28,8 @@ from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.messages import as_keyword, worded
 from rpcore.model.fitting import fit_model, fit_recommended
 from rpcore.reading.arrays import dataset_from_arrays, validation_from_arrays
-from rpcore.reading.read import InputFile, ReadOptions
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.options import ReadOptions
 from rpcore.storage.files import read_run, run_bytes
 from rpcore.storage.writing import write_atomically
 
@@ -108,7 +109,7 @@ class Run:
         write_atomically(Path(path), run_bytes(self._run))
 
     def __repr__(self) -> str:
-        return f"<Run: {worded(self._run.verdict.text, as_keyword)}>"
+        return "<Run: " + worded(self._run.verdict.text, as_keyword) + ">"
 
     def _repr_html_(self) -> str:
         from rpcore.report.notebook import result_html
@@ -208,10 +209,6 @@ def load_run(path: str | Path) -> Run:
     return Run(read_run(InputFile.from_path(path)))
 
 
-class UnknownKeyword(InputError, TypeError):
-    """Bad input, and also what Python itself raises for a keyword that a function lacks."""
-
-
 def _require_known(settings: Iterable[str]) -> None:
     own = [name for name in signature(compare).parameters if name not in ("X", "y", "settings")]
     known = sorted({*own, *settings_of(Settings), *settings_of(Preprocessing)})
@@ -219,7 +216,7 @@ def _require_known(settings: Iterable[str]) -> None:
         if name not in known:
             close = get_close_matches(name, known, 1)
             advice = f"Did you mean {close[0]!r}?" if close else f"It takes {', '.join(known)}."
-            raise UnknownKeyword(f"compare has no keyword {name!r}. {advice}")
+            raise InputError(f"compare has no keyword {name!r}. {advice}")
 
 
 def _suited(learner: Any, dataset: Dataset) -> Any:

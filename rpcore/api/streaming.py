@@ -28,7 +28,10 @@ from rpcore.model.matrix import projection_statement, projection_table
 from rpcore.model.model import AnyModel, as_predictor
 from rpcore.model.predicting import ExternalScore, prediction_table, score_against
 from rpcore.model.transforming import numbers_read, reduced_table, transform_notes
-from rpcore.reading.read import InputFile, NewRows, ReadOptions, parts_of, row_blocks
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.meaning.matching import NewRows
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import parts_of, row_blocks
 from rpcore.report.export import CsvWriter, csv_bytes
 from rpcore.storage.writing import atomic_file, write_together
 

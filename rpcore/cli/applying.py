@@ -9,8 +9,9 @@ from rpcore.cli.output import check_outputs, say, warn
 from rpcore.data import samples
 from rpcore.model.card import describe
 from rpcore.model.model import AnyModel
+from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import LAYOUT, ReadOptions
-from rpcore.reading.read import InputFile, parts_of
+from rpcore.reading.read import parts_of
 from rpcore.storage.files import read_model
 
 FILE_HELP = "A table with the model's columns in any order, or a folder of Parquet parts."

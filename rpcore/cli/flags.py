@@ -6,10 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
-from rpcore.cli.output import warn
-from rpcore.data.preprocessing import Preprocessing
 from rpcore.declarations import Setting, settings_of
-from rpcore.evaluation.settings import Settings, settings_for, settings_from
 from rpcore.messages import worded
 from rpcore.report.command import as_flag, spelled
 
@@ -83,23 +80,3 @@ def _help(setting: Setting) -> str:
     if setting.default not in (None, ()) and setting.type is not bool:
         parts.append(f"Default: {spelled(setting, setting.default)}.")
     return " ".join(parts).replace("%", "%%")
-
-
-def add_choices(parser: ArgumentParser) -> None:
-    add_settings(parser, declared(Preprocessing, Settings))
-
-
-def choices_of(given: Namespace) -> dict[str, Any]:
-    choices = chosen(given, Settings, Preprocessing)
-    settings_from(**choices)  # a mistyped flag is refused before a large table is read
-    return choices
-
-
-def settings_of_task(task: str | None, choices: dict[str, Any]) -> Settings:
-    table = "with a target" if task else "without a target"
-    warn(
-        f"{own.flag} has no effect on a table {table}."
-        for own in declared(Settings, Preprocessing)
-        if own.name in choices and own.tasks and task not in own.tasks
-    )
-    return settings_for(task, **choices)

@@ -9,8 +9,9 @@ from rpcore.data import samples
 from rpcore.data.dataset import Dataset
 from rpcore.errors import require
 from rpcore.reading import inspection
+from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import FURTHER_FILES, ReadOptions
-from rpcore.reading.read import InputFile, Table, build_dataset, read_table
+from rpcore.reading.read import Table, build_dataset, read_table
 from rpcore.report.command import as_flag
 
 _OF_A_SAMPLE = ("exclude", "no_target")

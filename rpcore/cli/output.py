@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from rpcore.engine.execution.threads import Watch
 from rpcore.errors import InputError, require
-from rpcore.messages import worded
+from rpcore.messages import Message, worded
 from rpcore.report.command import as_flag
 from rpcore.storage.writing import require_writable
 
@@ -56,12 +56,12 @@ def say_table(table: "pd.DataFrame") -> None:
 
 
 def warn(warnings: Iterable[str]) -> None:
-    say(*(f"Warning: {warning}" for warning in warnings))
+    say(*(Message("Warning: {}", warning) for warning in warnings))
 
 
 def complain(message: str) -> None:
     with suppress(InputError):
-        _Terminal(sys.stderr).show([f"rpcore: {message}"])
+        _Terminal(sys.stderr).show([Message("rpcore: {}", message)])
 
 
 @contextmanager

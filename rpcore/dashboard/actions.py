@@ -9,7 +9,7 @@ from rpcore.dashboard import session
 from rpcore.dashboard.comparing import can_restore, run_again
 from rpcore.dashboard.fits import model_inputs, reduced_bytes, start_fit
 from rpcore.dashboard.inputs import is_from
-from rpcore.dashboard.labels import DECLARED, mentions_in
+from rpcore.dashboard.labels import DECLARED
 from rpcore.dashboard.literal import literal
 from rpcore.dashboard.navigation import link
 from rpcore.dashboard.shelf import Made
@@ -17,7 +17,7 @@ from rpcore.dashboard.status import show_setback
 from rpcore.dashboard.widgets import download
 from rpcore.dashboard.workspace import Loaded
 from rpcore.evaluation.verdict.verdict import Caution, RunResult
-from rpcore.messages import listed, mention
+from rpcore.messages import Message, listed, mention, mentions_in
 
 _AWAITED, _DOWNLOAD = "awaited model", "reduced_table"
 _PRESS_DOWNLOAD = f"""<script>(function press(tries) {{
@@ -57,9 +57,9 @@ def show_remedy(run: Made[RunResult], caution: Caution) -> None:
         remedies = [(name, (value,)) for name, value in proposed if name not in offered]
     for name, values in remedies:
         if name in DECLARED and (value := _value_after(run, name, values)) != run.inputs[name]:
-            label = f"{_action(name, values)} and run again"
+            label = _action(name, values) + " and run again"
             again = partial(run_again, run.inputs, name, value)
-            st.button(literal(label), f"{label} {caution.text}", on_click=again, wrap=True)
+            st.button(literal(label), label + caution.text, on_click=again, wrap=True)
 
 
 def _value_after(run: Made[RunResult], name: str, values: tuple[Any, ...]) -> Any:
@@ -71,7 +71,7 @@ def _value_after(run: Made[RunResult], name: str, values: tuple[Any, ...]) -> An
 def _action(name: str, values: tuple[Any, ...]) -> str:
     if name in _ACTIONS:
         return _ACTIONS[name].format(listed(values, str, 2))
-    return f"Set {mention(name, values[0] if values else True)}"
+    return Message("Set {}", mention(name, values[0] if values else True))
 
 
 def _offer_model(run: Made[RunResult], data: Loaded) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from rpcore.data.preprocessing import Preprocessing
 from rpcore.declarations import settings_of
 from rpcore.evaluation.settings import LEAVE_ONE_OUT, Settings
-from rpcore.messages import listed, worded
+from rpcore.messages import listed
 from rpcore.reading.options import ReadOptions
 
 READING = settings_of(ReadOptions)
@@ -59,15 +59,3 @@ def as_control(name: str, value: object) -> str:
     if value is None or is_switch:
         return f"“{label_of(name)}”"
     return f"“{label_of(name)}: {title_of(name, value)}”"
-
-
-def mentions_in(text: str) -> list[tuple[str, Any]]:
-    """Each setting that `text` mentions, with the value if it names one."""
-    found = []
-
-    def note(name: str, value: object) -> str:
-        found.append((name, value))
-        return ""
-
-    worded(text, note)
-    return [own for position, own in enumerate(found) if own not in found[:position]]

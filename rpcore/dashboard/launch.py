@@ -7,7 +7,7 @@ from typing import Any
 
 from rpcore.dashboard.hosting import ADDRESS, CONFIG, PORT, overrides, server_options
 from rpcore.errors import InputError, require
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 
 SHELL = Path(__file__).with_name("shell.py")
 _PACKAGE = SHELL.parents[1]
@@ -20,7 +20,7 @@ SCHEDULER = "RPCORE_SCHEDULER"
 def serve(port: int | None, address: str | None, browser: bool, scheduler: str | None) -> None:
     require(
         port is None or 1 <= port < 2**16,
-        f"{mention('port')} is a number from 1 to 65535, not {port}.",
+        Message("{} is a number from 1 to 65535, not {}.", mention("port"), port),
     )
     chosen: dict[str, Any] = {PORT: port, ADDRESS: address, "server.headless": not browser}
     options = server_options(ROOT / CONFIG, {key: own for key, own in chosen.items() if own})
@@ -46,6 +46,11 @@ def _check_free(address: str, port: int) -> None:
         socket.create_server((address, port), family=family).close()
     except OSError as error:
         raise InputError(
-            f"The dashboard cannot listen on {address}: {error.strerror}. Change "
-            f"{mention('port')} or {mention('address')}."
+            Message(
+                "The dashboard cannot listen on {}: {}. Change {} or {}.",
+                address,
+                error.strerror,
+                mention("port"),
+                mention("address"),
+            )
         ) from None

@@ -35,7 +35,9 @@ from rpcore.model.matrix import projection_statement, projection_table
 from rpcore.model.model import AnyModel, FittedModel
 from rpcore.model.predicting import external_score, prediction_table
 from rpcore.model.transforming import reduced_table, transform_notes
-from rpcore.reading.read import Format, ReadOptions, read_rows, read_table
+from rpcore.reading.formats.table import Format
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import read_rows, read_table
 from rpcore.report.features import importance_chart
 from rpcore.storage.files import MODEL_HOLDS, model_bytes
 

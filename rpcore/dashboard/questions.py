@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 import streamlit as st
 
 from rpcore.dashboard.forms import Form
-from rpcore.dashboard.labels import mentions_in
 from rpcore.dashboard.literal import literal
 from rpcore.dashboard.widgets import show_error, show_notes, show_warnings
-from rpcore.messages import mention
+from rpcore.messages import Message, concatenated, mention, mentions_in
 
 
 def ask_about_refusal(message: str, form: Form) -> None:
@@ -26,7 +25,7 @@ def ask_about_warnings(warnings: Iterable[str], form: Form) -> None:
 
 def ask_about_notes(notes: Sequence[str], form: Form) -> None:
     show_notes(dict.fromkeys(notes))
-    offer_answers(" ".join(notes), form)
+    offer_answers(concatenated(notes, " "), form)
 
 
 def offer_answers(message: str, form: Form) -> None:
@@ -39,5 +38,5 @@ def offer_answers(message: str, form: Form) -> None:
     if proposed:
         with st.container(horizontal=True):
             for name, value in proposed:
-                label = literal(f"Set {mention(name, value)}")
-                st.button(label, f"{label} {message}", on_click=form.add, args=(name, value))
+                label = literal(Message("Set {}", mention(name, value)))
+                st.button(label, label + message, on_click=form.add, args=(name, value))

@@ -14,6 +14,7 @@ from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.diagnostics import EPS
 from rpcore.evaluation.verdict.tables import curve_table, score_table, summary
 from rpcore.evaluation.verdict.verdict import Caution, RunResult
+from rpcore.messages import concatenated
 from rpcore.report.cards import as_json
 from rpcore.report.command import as_flag
 from rpcore.report.explorer import explorer, opening_of
@@ -59,7 +60,7 @@ def _show_verdict(
         _downloads(scene)
         for label, value in key_figures(result, verdict):
             st.markdown(f":small[{literal(label)}]  \n**{literal(value)}**", width="content")
-    st.markdown(literal(" ".join(verdict.sentences)))
+    st.markdown(literal(concatenated(verdict.sentences, " ")))
     for caution in cautions(result, verdict):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(literal(caution.text), icon=":material/warning:")

@@ -12,6 +12,7 @@ from rpcore.dashboard.runs import names_of
 from rpcore.dashboard.shelf import Made
 from rpcore.dashboard.status import show_mismatch, show_notice, show_setback
 from rpcore.evaluation.verdict.verdict import RunResult
+from rpcore.messages import Message
 
 _FRAGMENT = ":material/incomplete_circle:"
 
@@ -51,7 +52,7 @@ def show_state(shown: Made[RunResult] | None, wanted: Inputs | None, names: dict
     workspace = session.workspace()
     runs, table = workspace.runs, workspace.table
     if workspace.refusal:
-        text = f"The Data page's latest change is not in use. {workspace.refusal}"
+        text = Message("The Data page's latest change is not in use. {}", workspace.refusal)
         show_notice(text, ":material/error:", {"Take it back": take_back}, st.error)
     show_setback(runs, table)
     if shown is None:

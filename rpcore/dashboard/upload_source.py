@@ -7,7 +7,7 @@ import streamlit as st
 
 from rpcore.dashboard import loading, reading_form, session
 from rpcore.dashboard.forms import Form
-from rpcore.dashboard.labels import label_of, mentions_in, title_of
+from rpcore.dashboard.labels import label_of, title_of
 from rpcore.dashboard.literal import literal
 from rpcore.dashboard.questions import ask_about_refusal
 from rpcore.dashboard.status import show_notice
@@ -16,10 +16,11 @@ from rpcore.dashboard.uploads import ask_file
 from rpcore.dashboard.widgets import show_table
 from rpcore.dashboard.workspace import Loaded, Upload
 from rpcore.errors import InputError
-from rpcore.messages import listed
+from rpcore.messages import listed, mentions_in
 from rpcore.reading import inspection
-from rpcore.reading.options import COLUMNS, FURTHER_FILES, LAYOUT
-from rpcore.reading.read import FILE_TYPES, ReadOptions, Table
+from rpcore.reading.formats.registry import FILE_TYPES
+from rpcore.reading.options import COLUMNS, FURTHER_FILES, LAYOUT, ReadOptions
+from rpcore.reading.read import Table
 
 _CORNER = 8, 20
 _MAIN = ("target", "task", "group", "drop", "no_target")

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from rpcore.evaluation.verdict.verdict import RunResult
     from rpcore.model.model import AnyModel
     from rpcore.papers.exhibits import Reproduction
-    from rpcore.reading.read import InputFile, NewRows
+    from rpcore.reading.formats.input_file import InputFile
+    from rpcore.reading.meaning.matching import NewRows
 
 T = TypeVar("T")
 

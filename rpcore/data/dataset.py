@@ -9,9 +9,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from rpcore.engine.sparse import is_sparse, settled
 from rpcore.engine.targets import TargetKind, kind_of
 from rpcore.errors import InputError, require
-from rpcore.messages import counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted
 
 Task = Literal["classification", "regression"]
 Matrix = Any
@@ -38,9 +39,10 @@ class Dataset:
     name: str
     X: Matrix
     """(n, p), never infinite. Dense: C order, NaN where missing, and float64 unless it came as a
-    float32 matrix without a target. Sparse: a float64 `csr_array` with nothing missing."""
+    float32 matrix without a target. A sparse table that is too large to make dense is a
+    float64 `csr_array` with nothing missing."""
     y: np.ndarray
-    """(n,) positions in `classes`, float64 values, or zeros without a target."""
+    """(n,) positions in `classes`, or float64 values. Without a target, (n, 0)."""
     schema: Schema
     target: str | None
     classes: tuple[str, ...] = ()
@@ -71,6 +73,13 @@ class Dataset:
     """Of validation rows: whether one of their groups also has training rows."""
     group_labels: tuple[str, ...] = ()
     """The name of each code of `groups`, or else of `replicates`."""
+    stored_entries: int | None = None
+    """Of a table that came as a sparse matrix, whether or not it stayed one."""
+
+    def __post_init__(self) -> None:
+        if is_sparse(self.X):
+            object.__setattr__(self, "stored_entries", self.X.nnz)
+            object.__setattr__(self, "X", settled(self.X))
 
     @property
     def kind(self) -> TargetKind:
@@ -84,7 +93,7 @@ class Dataset:
 
     @property
     def is_sparse(self) -> bool:
-        return not isinstance(self.X, np.ndarray)
+        return is_sparse(self.X)
 
     def place(self, row: int) -> str:
         """Where a row is, for someone who looks at the file: "line 12"."""
@@ -115,7 +124,7 @@ class Register:
         gone = np.unique(np.concatenate([self._rows_of(text.strip()) for text in texts]))
         require(
             len(gone) < len(self.numbers),
-            f"{mention('exclude')} leaves no sample of {self.source}. Exclude fewer.",
+            Message("{} leaves no sample of {}. Exclude fewer.", mention("exclude"), self.source),
         )
         note = (
             f"Excluded {counted(len(gone), 'sample')} on request: {listed(gone, self._show, 30)}."
@@ -131,7 +140,7 @@ class Register:
             if text and rows.any():
                 return np.flatnonzero(rows)
         raise InputError(
-            f"{self.source} has no sample {quoted(text)} for {mention('exclude')}. "
+            Message("{} has no sample {} for {}. ", self.source, quoted(text), mention("exclude"))
             + self._hint(text)
         )
 

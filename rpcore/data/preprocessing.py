@@ -21,11 +21,11 @@ from rpcore.engine.sparse import (
     column_means,
     dense,
     deviation_sums,
-    stays_sparse,
+    is_sparse,
     varying_columns,
 )
 from rpcore.errors import require
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -120,9 +120,12 @@ class Preprocessing:
         numeric, _ = self._columns(dataset.schema)
         for name in ("snv", "derivative"):
             require(
-                not (getattr(self, name) and stays_sparse(dataset.X)),
-                f"{mention(name)} would fill in every zero, and this sparse table is too large "
-                "for that. Switch it off.",
+                not (getattr(self, name) and is_sparse(dataset.X)),
+                Message(
+                    "{} would fill in every zero, and this sparse table is too large for that. "
+                    "Switch it off.",
+                    mention(name),
+                ),
             )
         if self.log or self.library_size:
             negative = numeric[_has_negatives(dataset.X)[numeric]]
@@ -140,7 +143,7 @@ class Preprocessing:
         With `guard`, also each column's plausible range, unless the rows stay sparse: among
         zeros, every entry would look wild.
         """
-        if stays_sparse(X_train):
+        if is_sparse(X_train):
             return self._fit_sparse(X_train, schema)
         X = dense(X_train)
         steps = self._unscaled(X, schema, _medians)

@@ -8,6 +8,7 @@ import numpy as np
 
 from rpcore.data.dataset import Dataset, Schema, without_samples
 from rpcore.data.limits import check_cells
+from rpcore.engine import targets
 from rpcore.errors import InputError, require
 
 _BUNDLED = Path(__file__).parent / "bundled"
@@ -282,7 +283,7 @@ def key_of(name: str) -> str:
 def load_named(name: str, exclude: Sequence[str] = (), no_target: bool = False) -> Dataset:
     dataset = _whole(name)
     if no_target:
-        dataset = replace(dataset, y=np.zeros(len(dataset.y)), target=None, classes=())
+        dataset = replace(dataset, y=targets.no_target(len(dataset.y)), target=None, classes=())
     return without_samples(dataset, exclude) if exclude else dataset
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rpcore.data.spectra import savitzky_golay, standard_normal_variate, weighted_bands
-from rpcore.engine.sparse import Matrix, canonical, dense, stays_sparse
+from rpcore.engine.sparse import Matrix, canonical, dense, is_sparse
 from rpcore.errors import require
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Preprocessor:
 
     def transform(self, X: Matrix) -> Matrix:
         """(m, p) -> new, finite (m, q) float64 rows, in C order or, if they stay sparse, CSR."""
-        if stays_sparse(X) and self.keeps_zeros:
+        if is_sparse(X) and self.keeps_zeros:
             sparse = self.corrected_sparse(X)
             sparse.data *= self.factor[sparse.indices]
             return sparse

@@ -1,6 +1,7 @@
 """Sparse tables, which are centred only implicitly: (S − 1mᵀ) W = S W − 1 (mᵀW).
 
-A small one is simply made dense, so that every method takes it and scores as on its dense form.
+Whether a table stays sparse is decided once, where it enters, by `settled`. A small one is made
+dense there, so that every method and check treats it as its dense form.
 """
 
 from dataclasses import dataclass
@@ -21,8 +22,13 @@ _COMPILED_ENTRIES = 2**19
 """Fewer do not repay the loading of Numba."""
 
 
-def stays_sparse(X: Matrix) -> bool:
-    return not isinstance(X, np.ndarray) and X.shape[0] * X.shape[1] > DENSE_CELLS
+def settled(X: Matrix) -> Matrix:
+    """Return a table that has just come in, in the form that it will keep."""
+    return X.toarray() if is_sparse(X) and X.shape[0] * X.shape[1] <= DENSE_CELLS else X  # type: ignore[union-attr]
+
+
+def is_sparse(X: Matrix) -> bool:
+    return not isinstance(X, np.ndarray)
 
 
 def dense(X: "Matrix | CentredSparse") -> np.ndarray:

@@ -1,8 +1,10 @@
 """The kinds of target. Whatever differs between classes, numbers and no target is asked of these.
 
-Outputs have the shape (dimensions, K, rows): K class probabilities, or K = 1 predicted value.
+Outputs have the shape (dimensions, K, rows): K class probabilities, or K predicted values. Their
+number says nothing about their kind.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -10,35 +12,86 @@ import numpy as np
 
 Units = tuple[float, float]
 """The mean and standard deviation by which a numeric target is standardised."""
+NEGLIGIBLE = -40.0
+"""Lower log-odds would give subnormal numbers, which slow every later product."""
 
 
 @dataclass(frozen=True)
 class TargetKind:
+    """The answers here are those for a quantity. The other kinds override them."""
+
     task: ClassVar[str | None]
-    is_categorical: ClassVar[bool] = False
+    has_probabilities: ClassVar[bool] = False
+    """Whether the outputs are probabilities of classes, and not the answers themselves."""
+    dtype_kinds: ClassVar[str] = "fi"
+    """The NumPy kinds of array that `y` may be."""
+    splitting: ClassVar[str] = ""
+    """The word for its folds, if `strata` makes them special."""
 
     @property
     def outputs(self) -> int:
-        """K"""
+        """K, the number of outputs for each row."""
         return 1
 
+    def default_metric(self, y: np.ndarray) -> str:
+        """Name the metric that a verdict goes by, unless the user chooses another."""
+        raise NotImplementedError
+
+    def holds(self, y: np.ndarray) -> bool:
+        """Tell whether every value of an array, read from a file, is an answer of this kind."""
+        return y.dtype.kind in self.dtype_kinds and bool(np.isfinite(y).all())
+
     def strata(self, y: np.ndarray) -> np.ndarray:
-        """(n,) the sets of rows of which every fold gets its share."""
+        """Return the (n,) sets of rows of which every fold gets its share."""
         return np.zeros(len(y), dtype=np.int64)
 
+    def quantities(self, y: np.ndarray) -> np.ndarray:
+        """Return the target's (n, T) measured columns, in which a value can be wild."""
+        return y[:, None]
+
+    def labels(self, y: np.ndarray, classes: Sequence[object]) -> np.ndarray:
+        """Return the values as users know them."""
+        return y
+
+    def is_sorted(self, y: np.ndarray) -> bool:
+        """Tell whether the rows are in the order of their target."""
+        steps = np.diff(y)
+        return bool((steps >= 0).all() or (steps <= 0).all())
+
     def standardised(self, y: np.ndarray) -> tuple[np.ndarray, Units]:
-        """The target as learners see it, and what `restored` needs to undo that."""
+        """Return the target as learners see it, and what `restored` needs to undo that."""
         return y, (0.0, 1.0)
 
     def restored(self, outputs: np.ndarray, units: Units) -> np.ndarray:
+        """Bring outputs back to the target's units."""
         return outputs
 
     def columns(self, y: np.ndarray, dtype: np.dtype | type = np.float64) -> np.ndarray:
-        """(n, K) the outputs of a perfect learner."""
+        """Return the (n, K) outputs of a perfect learner."""
         return y[:, None].astype(dtype)
 
+    def coded(self, answers: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Code answers as (m, K) centred columns, for a test that no outlier in `y` can sway."""
+        return centred_ranks(answers)[:, None]
+
+    def from_logits(self, values: np.ndarray) -> np.ndarray:
+        """Turn a learner's (D, K, m) values into outputs. This may overwrite them."""
+        return values
+
+    def logit_weights(self, weights: np.ndarray, outputs: Callable[[], np.ndarray]) -> np.ndarray:
+        """Carry (m, K) weights on the `outputs` back through `from_logits`."""
+        return weights
+
+    def from_least_squares(self, values: np.ndarray) -> np.ndarray:
+        """Turn (D, K, m) values that were fitted to `columns` into outputs."""
+        return values
+
+    def normalised(self, outputs: np.ndarray) -> np.ndarray:
+        """Remove the rounding error that combining members has left in (D, K, m) outputs."""
+        return outputs
+
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
-        """(D, m) answers of the same kind as `y`."""
+        """Return the (D, m) answers, which are of the same kind as `y`."""
         return outputs[:, 0]
 
 
@@ -49,18 +102,56 @@ class Classes(TargetKind):
     count: int
 
     task = "classification"
-    is_categorical = True
+    has_probabilities = True
+    dtype_kinds = "iu"
+    splitting = "stratified"
 
     @property
     def outputs(self) -> int:
         return self.count
 
+    def default_metric(self, y: np.ndarray) -> str:
+        return "balanced_accuracy" if are_uneven(y) else "accuracy"
+
+    def holds(self, y: np.ndarray) -> bool:
+        return super().holds(y) and bool(((y >= 0) & (y < self.count)).all())
+
     def strata(self, y: np.ndarray) -> np.ndarray:
         return y
+
+    def quantities(self, y: np.ndarray) -> np.ndarray:
+        return no_target(len(y))
+
+    def labels(self, y: np.ndarray, classes: Sequence[object]) -> np.ndarray:
+        return np.array(classes, dtype=object)[y]
+
+    def is_sorted(self, y: np.ndarray) -> bool:
+        return bool(np.count_nonzero(np.diff(y)) < self.count)
 
     def columns(self, y: np.ndarray, dtype: np.dtype | type = np.float64) -> np.ndarray:
         # Stored by column, since NumPy is slow along a short last axis.
         return (y == np.arange(self.count)[:, None]).astype(dtype).T
+
+    def coded(self, answers: np.ndarray, y: np.ndarray) -> np.ndarray:
+        return self.coded_probabilities(self.columns(answers), y)
+
+    def coded_probabilities(self, P: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Centre (m, K) probabilities, and weigh each class by its rarity in `y`."""
+        counts = np.bincount(y, minlength=self.count)
+        return (P - P.mean(axis=0)) * ((counts > 0) * np.sqrt(len(y) / np.maximum(counts, 1)))
+
+    def from_logits(self, values: np.ndarray) -> np.ndarray:
+        return softmax(values)
+
+    def logit_weights(self, weights: np.ndarray, outputs: Callable[[], np.ndarray]) -> np.ndarray:
+        probabilities = outputs().astype(np.float64)
+        return probabilities * (weights - (probabilities * weights).sum(axis=1, keepdims=True))
+
+    def from_least_squares(self, values: np.ndarray) -> np.ndarray:
+        return nearest_probabilities(values)
+
+    def normalised(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs / outputs.sum(axis=1, keepdims=True)
 
     def predictions(self, outputs: np.ndarray) -> np.ndarray:
         return most_likely(outputs)
@@ -68,7 +159,12 @@ class Classes(TargetKind):
 
 @dataclass(frozen=True)
 class Numbers(TargetKind):
+    """`y` holds a measured quantity."""
+
     task = "regression"
+
+    def default_metric(self, y: np.ndarray) -> str:
+        return "r2"
 
     def standardised(self, y: np.ndarray) -> tuple[np.ndarray, Units]:
         mean, deviation = float(y.mean()), float(y.std()) or 1.0
@@ -80,13 +176,27 @@ class Numbers(TargetKind):
 
 @dataclass(frozen=True)
 class NoTarget(TargetKind):
-    """Rows are judged by the neighbours that they keep, and `y` is all zeros."""
+    """`y` has a row for each sample and no column. Rows are judged by the neighbours they keep."""
 
     task = None
 
+    def default_metric(self, y: np.ndarray) -> str:
+        return "recall"
+
+    def quantities(self, y: np.ndarray) -> np.ndarray:
+        return y
+
+    def columns(self, y: np.ndarray, dtype: np.dtype | type = np.float64) -> np.ndarray:
+        return y.astype(dtype)
+
+
+def no_target(rows: int) -> np.ndarray:
+    """Return the `y` of rows that have no target."""
+    return np.empty((rows, 0))
+
 
 def kind_of(classes: int, has_target: bool = True) -> TargetKind:
-    """From the number of class names that a table or a stored file lists."""
+    """Find the kind from the number of class names that a table or a stored file lists."""
     if not has_target:
         return NoTarget()
     return Classes(classes) if classes else Numbers()
@@ -104,3 +214,29 @@ def most_likely(probabilities: np.ndarray) -> np.ndarray:
     countdown = np.arange(last, -1, -1, dtype=np.min_scalar_type(last))[:, None]
     is_top = probabilities == probabilities.max(axis=1, keepdims=True)
     return last - (is_top * countdown).max(axis=1)
+
+
+def softmax(logits: np.ndarray) -> np.ndarray:
+    """Over the classes of (D, K, m), in place."""
+    logits -= logits.max(axis=1, keepdims=True)
+    if logits.min(initial=0) < NEGLIGIBLE:
+        # Against a row, NumPy's maximum is three times as fast as against a number.
+        np.maximum(logits, np.full(logits.shape[-1], NEGLIGIBLE, logits.dtype), out=logits)
+    np.exp(logits, out=logits)
+    logits *= 1 / logits.sum(axis=1, keepdims=True)
+    return logits
+
+
+def nearest_probabilities(values: np.ndarray) -> np.ndarray:
+    """The Euclidean projection of (D, K, m) onto the simplex, which keeps the classes' order."""
+    values = values - values.max(axis=1, keepdims=True)
+    running = np.cumsum(np.sort(values, axis=1)[:, ::-1], axis=1) - 1
+    running /= np.arange(1, values.shape[1] + 1, dtype=values.dtype)[:, None]
+    return np.maximum(values - running.max(axis=1, keepdims=True), 0)
+
+
+def centred_ranks(values: np.ndarray) -> np.ndarray:
+    """Return ranks from −½ to ½. Ties share theirs."""
+    ordered = np.sort(values)
+    ranks = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
+    return ranks / (2 * len(values)) - 0.5

@@ -27,7 +27,7 @@ from rpcore.engine.sparse import (
     column_means,
     dense,
     deviation_sums,
-    stays_sparse,
+    is_sparse,
     varying_columns,
 )
 from rpcore.engine.targets import TargetKind
@@ -54,7 +54,7 @@ class Rows:
     X: np.ndarray
 
     def __init__(self, X: Matrix, mean: np.ndarray) -> None:
-        self.is_sparse = stays_sparse(X)
+        self.is_sparse = is_sparse(X)
         if self.is_sparse:
             self.X = cast(np.ndarray, CentredSparse(canonical(X, mean.dtype), mean))
         else:
@@ -107,7 +107,7 @@ class Training(Rows):
         seed: int = 0,
         centred: bool = True,
     ) -> None:
-        if stays_sparse(X):
+        if is_sparse(X):
             X = canonical(X, np.float64)
             require(varying_columns(X).any(), _NOTHING_VARIES)
             self.mean = column_means(X).astype(_sparse_precision(X))

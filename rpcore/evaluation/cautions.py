@@ -8,9 +8,8 @@ from rpcore.data.dataset import Dataset
 from rpcore.data.outliers import TARGET_REACH, wild_cells
 from rpcore.engine.sampling import sample_rows
 from rpcore.engine.sparse import dense
-from rpcore.evaluation.permutations import target_scores
 from rpcore.evaluation.verdict.verdict import Caution
-from rpcore.messages import listed, mention, quoted
+from rpcore.messages import Message, concatenated, mention, quoted
 
 _FEWEST_IN_A_SERIES = 20
 _SERIES_ROWS, _SERIES_COLUMNS = 2000, 500
@@ -36,8 +35,7 @@ def outliers_of(dataset: Dataset, test: Dataset | None) -> Outliers:
             row, f"{_row(own, at)}{' of the validation table' * (row >= n)} has {text}"
         )
 
-    if not dataset.kind.is_categorical:
-        y = np.concatenate([table.y for table in tables])
+    for y in dataset.kind.quantities(np.concatenate([table.y for table in tables])).T:
         for row in wild_cells(y[:, None], TARGET_REACH)[0]:
             note(int(row), f"the target {y[row]:g}, {_among(y)}")
     if not any(table.is_sparse for table in tables):
@@ -72,8 +70,10 @@ def on_outliers(dataset: Dataset, outliers: Outliers, without: str) -> Caution:
     text += f" Without {'that row' if len(names) == 1 else 'those rows'}, {without}." * bool(
         without
     )
-    cure = listed([mention("exclude", name) for name in names], str, 5).replace(", ", " ")
-    return Caution(f"{text} To leave {them} out, set {cure}.", "exclude", names)
+    cure = concatenated((mention("exclude", name) for name in names[:5]), " ")
+    if len(names) > 5:
+        cure += f" and {len(names) - 5:,} more"
+    return Caution(Message("{} To leave {} out, set {}.", text, them, cure), "exclude", names)
 
 
 def on_drift(dataset: Dataset) -> list[Caution]:
@@ -85,15 +85,10 @@ def on_drift(dataset: Dataset) -> list[Caution]:
     n = min(len(dataset.y), _SERIES_ROWS)
     y, groups = dataset.y[:n], dataset.groups
     apart = np.ones(n - 1, bool) if groups is None else groups[1:n] != groups[: n - 1]
-    changes = np.diff(y)[np.diff(y) != 0]
-    is_sorted = (
-        len(changes) < dataset.kind.outputs
-        if dataset.kind.is_categorical
-        else (changes >= 0).all() or (changes <= 0).all()
-    )
+    is_sorted = dataset.kind.is_sorted(y)
     if apart.sum() < _FEWEST_IN_A_SERIES or is_sorted or dataset.replicates is not None:
         return []
-    Y = target_scores(y, dataset.kind)
+    Y = dataset.kind.coded(y, y)
     if np.mean(np.diff(Y, axis=0)[apart] ** 2) > _ALIKE * 2 * np.mean(Y**2):
         return []
     X = dense(dataset.X[:n][:, sample_rows(dataset.X.shape[1], _SERIES_COLUMNS, 0)])
@@ -104,11 +99,12 @@ def on_drift(dataset: Dataset) -> list[Caution]:
     near = np.mean(np.diff(X, axis=0)[apart] ** 2)
     if not others.any() or near >= _ALIKE * np.mean(np.diff(X[by_target], axis=0)[others] ** 2):
         return []
-    text = (
-        "Neighbouring rows are far more alike than others, in both the features and the target, so "
-        "these scores may be too good: random folds let a row be predicted from its neighbours. "
-        f"If the rows are in time order, set {mention('ordered', True)}; if they are replicates, "
-        "group them."
+    text = Message(
+        "Neighbouring rows are far more alike than others, in both the features and the "
+        "target, so these scores may be too good: random folds let a row be predicted from "
+        "its neighbours. If the rows are in time order, set {}; if they are replicates, group"
+        " them.",
+        mention("ordered", True),
     )
     return [Caution(text, "ordered")]
 

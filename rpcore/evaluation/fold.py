@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rpcore.data.dataset import Dataset
-from rpcore.data.preprocessing import Preprocessor
+from rpcore.data.steps import Preprocessor
 from rpcore.engine.ensembles.recipe import Recipe
 from rpcore.engine.execution.threads import checkpoint
 from rpcore.engine.sampling import derive, sample_rows
@@ -16,7 +16,7 @@ from rpcore.errors import require
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import GRID, Settings
 from rpcore.evaluation.splits import Split
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +123,7 @@ def prepare(dataset: Dataset, split: Split, design: Design) -> Fold:
         _draw_pairs(test, design.pairs, seed),
         sample_rows(len(split.test), math.ceil(design.sampled * len(split.test)), seed),
         preprocessor.sources,
-        design.calibrates and training.kind.is_categorical,
+        design.calibrates and training.kind.has_probabilities,
         time.perf_counter() - started,
     )
 
@@ -145,8 +145,11 @@ def _plan(fold: Fold, name: str) -> Plan:
     asked = [d for d in wanted if d <= limit or method.at_budget]
     require(
         asked,
-        f"These rows give it at most {limit} dimensions, and none that low was asked for. "
-        f"Lower {mention('dims')}.",
+        Message(
+            "These rows give it at most {} dimensions, and none that low was asked for. Lower {}.",
+            limit,
+            mention("dims"),
+        ),
     )
     fitted = [method.columns(d, limit, fold.settings) for d in asked]
     dims, places = np.unique(fitted, return_inverse=True)

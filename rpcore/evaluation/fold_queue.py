@@ -9,6 +9,7 @@ from rpcore.engine.execution.threads import Watch
 from rpcore.errors import InputError, require
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.pace import Pace
+from rpcore.messages import Message, concatenated
 
 SHARED = "shared"
 """In place of a method's name, for the work that all methods use."""
@@ -80,5 +81,7 @@ class FoldQueue:
 
 
 def require_outcome(by_method: dict[str, Any], failures: dict[str, str]) -> None:
-    reasons = " ".join(f"{METHODS[name].title}: {why}" for name, why in failures.items())
-    require(by_method, f"No method gave a result. {reasons}")
+    reasons = concatenated(
+        (Message("{}: {}", METHODS[name].title, why) for name, why in failures.items()), " "
+    )
+    require(by_method, Message("No method gave a result. {}", reasons))

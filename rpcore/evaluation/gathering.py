@@ -9,7 +9,7 @@ from rpcore.engine.targets import TargetKind
 from rpcore.errors import require
 from rpcore.evaluation.metrics import Metric
 from rpcore.evaluation.results import HeldOut, MethodResult
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 
 _MAPPED_ROWS = 300
 
@@ -54,7 +54,10 @@ def across_folds(
     """At the dimensions that every fold has: ranks can differ between them."""
     first = folds[0]
     dims = first.dims[np.all([np.isin(first.dims, fold.dims) for fold in folds], axis=0)]
-    require(dims.size, f"The folds' ranks leave no dimension in common. Lower {mention('dims')}.")
+    require(
+        dims.size,
+        Message("The folds' ranks leave no dimension in common. Lower {}.", mention("dims")),
+    )
     pairs = [(fold, np.isin(fold.dims, dims)) for fold in folds]
 
     def by_row(name: str) -> np.ndarray:

@@ -12,7 +12,7 @@ from rpcore.evaluation.fold import shown_rows
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import Split
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 
 _COPIES_OF_ROWS = 3
 """The training rows, their preprocessed values, and those centred."""
@@ -39,9 +39,13 @@ def folds_at_once(
     fold, free = _COPIES_OF_ROWS * rows + decomposition + outputs, 0.9 * free_bytes()
     require(
         kept + fold <= free,
-        f"This run needs about {(kept + fold) / 2**30:,.1f} GiB of memory and "
-        f"{free / 2**30:,.1f} GiB is free. Lower {mention('dims')}, the members or the repeats, "
-        "or use fewer rows or columns.",
+        Message(
+            "This run needs about {:,.1f} GiB of memory and {:,.1f} GiB is free. Lower {}, the "
+            "members or the repeats, or use fewer rows or columns.",
+            (kept + fold) / 2**30,
+            free / 2**30,
+            mention("dims"),
+        ),
     )
     most = 1 if dataset.is_sparse and n * p > _ROOMY // 8 else max(2, _ROOMY // fold)
     return int(max(1, min(workers + 1, most, (free - kept) // fold)))

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from rpcore.engine.execution.threads import checkpoint
-from rpcore.engine.targets import TargetKind, are_uneven, most_likely
+from rpcore.engine.targets import TargetKind
 from rpcore.errors import require
 
 _CELLS_AT_ONCE = 2**19
@@ -22,6 +22,10 @@ class Answers(NamedTuple):
     """(D, m) class positions or values."""
     probabilities: np.ndarray | None = None
     """(D, K, m)"""
+
+    @classmethod
+    def from_outputs(cls, outputs: np.ndarray, kind: TargetKind) -> "Answers":
+        return cls(kind.predictions(outputs), outputs if kind.has_probabilities else None)
 
     def at(self, dims: slice | np.ndarray) -> "Answers":
         p = self.probabilities
@@ -48,11 +52,9 @@ class Metric:
     least_spread: float = 0.0
     """An error's relative deviation over one row, below which a small sample is not believed."""
 
-    def score(self, outputs: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """(D,) of outputs (D, K, m), where the likeliest class is the answer."""
-        if outputs.shape[1] == 1:
-            return self.of(Answers(outputs[:, 0]), y)
-        return self.of(Answers(most_likely(outputs), outputs), y)
+    def score(self, outputs: np.ndarray, y: np.ndarray, kind: TargetKind) -> np.ndarray:
+        """Return the (D,) scores of outputs (D, K, m), taking the likeliest class as the answer."""
+        return self.of(Answers.from_outputs(outputs, kind), y)
 
     def of(self, answers: Answers, y: np.ndarray) -> np.ndarray:
         """(D,) NaN where these rows do not define it."""
@@ -220,7 +222,7 @@ def headline_metric(choice: str | None, kind: TargetKind, y: np.ndarray) -> str:
     """The metric that decisions, recommendations, tests and the verdict go by."""
     suitable = metrics_for(kind.task)
     if choice is None:
-        return "balanced_accuracy" if kind.is_categorical and are_uneven(y) else suitable[0]
+        return kind.default_metric(y)
     require(
         choice in suitable,
         f"{choice} does not score {kind.task or 'a table without a target'}. Choose from "

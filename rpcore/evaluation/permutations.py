@@ -65,7 +65,7 @@ def refitted_test(
     for split, own in zip(splits, by_split, strict=True):
         weights[:, start : start + len(split.test), split.train] = own
         start += len(split.test)
-    scores, best = target_scores(y, kind), []
+    scores, best = kind.coded(y, y), []
     count = max(shuffles_affordable(len(y), kind), FEWEST_SHUFFLES)
     for Y in shuffled(scores, groups, count, seed, len(weights)):
         predicted = (weights.reshape(-1, len(y)) @ Y.reshape(len(y), -1)).reshape(
@@ -89,26 +89,6 @@ def refitted_test(
 def share_reaching(null: np.ndarray, observed: float) -> float:
     """A permutation p-value: the true order is one of the orders."""
     return float((1 + np.sum(null >= observed - 1e-6)) / (1 + len(null)))
-
-
-def target_scores(y: np.ndarray, kind: TargetKind) -> np.ndarray:
-    """(n, K) centred: ranks, which no outlier can sway, or classes weighted by their rarity."""
-    if kind.is_categorical:
-        Y = kind.columns(y)
-        return (Y - Y.mean(axis=0)) * class_scales(y, kind)
-    return centred_ranks(y)[:, None]
-
-
-def class_scales(y: np.ndarray, kind: TargetKind) -> np.ndarray:
-    counts = np.bincount(y, minlength=kind.outputs)
-    return (counts > 0) * np.sqrt(len(y) / np.maximum(counts, 1))
-
-
-def centred_ranks(values: np.ndarray) -> np.ndarray:
-    """From −½ to ½; ties share theirs."""
-    ordered = np.sort(values)
-    ranks = np.searchsorted(ordered, values) + np.searchsorted(ordered, values, "right")
-    return ranks / (2 * len(values)) - 0.5
 
 
 def shuffled(

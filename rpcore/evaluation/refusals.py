@@ -6,13 +6,13 @@ import numpy as np
 
 from rpcore.data.dataset import Dataset
 from rpcore.engine.learners.registry import SECOND_LEVELS
-from rpcore.engine.sparse import stays_sparse
+from rpcore.engine.sparse import is_sparse
 from rpcore.errors import require
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import Split
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 
 
 def check_methods(dataset: Dataset, settings: Settings) -> None:
@@ -20,14 +20,22 @@ def check_methods(dataset: Dataset, settings: Settings) -> None:
     for name in settings.methods:
         require(
             name in suitable,
-            f"{name} is not for a table {'with' if dataset.task else 'without'} a target. Choose "
-            f"{mention('methods')} from {', '.join(suitable)}.",
+            Message(
+                "{} is not for a table {} a target. Choose {} from {}.",
+                name,
+                "with" if dataset.task else "without",
+                mention("methods"),
+                ", ".join(suitable),
+            ),
         )
         require(
             METHODS[name].recipe(settings, dataset.kind).source.runs_sparse
-            or not stays_sparse(dataset.X),
-            f"{name} cannot run on a sparse table of this size. Leave it out of "
-            f"{mention('methods')}.",
+            or not is_sparse(dataset.X),
+            Message(
+                "{} cannot run on a sparse table of this size. Leave it out of {}.",
+                name,
+                mention("methods"),
+            ),
         )
     settings.preprocessing.check(dataset)
 
@@ -38,7 +46,12 @@ def check_learners(dataset: Dataset, settings: Settings) -> None:
         if isinstance(choice, str) and choice in SECOND_LEVELS:
             require(
                 dataset.task in SECOND_LEVELS[choice].tasks,
-                f"{choice} is not a learner for {dataset.task}. Choose another {mention(name)}.",
+                Message(
+                    "{} is not a learner for {}. Choose another {}.",
+                    choice,
+                    dataset.task,
+                    mention(name),
+                ),
             )
 
 
@@ -54,8 +67,12 @@ def check_dimensions(dataset: Dataset, settings: Settings, splits: Sequence[Spli
     most = max(columns if source.spans_features else rank for source in sources)
     require(
         settings.dims[0] <= most,
-        f"These methods can give at most {most:,} dimensions on this table, and none that low was "
-        f"asked for. Lower {mention('dims')}.",
+        Message(
+            "These methods can give at most {:,} dimensions on this table, and none that low was "
+            "asked for. Lower {}.",
+            most,
+            mention("dims"),
+        ),
     )
 
 
@@ -64,6 +81,10 @@ def check_metric(metric: str, y: np.ndarray, splits: Sequence[Split]) -> None:
         held = y[np.concatenate([split.test for split in splits if split.repeat == repeat])]
         require(
             METRICS[metric].is_defined_on(held),
-            f"All held-out rows have the same target, so {METRICS[metric].title} has no meaning. "
-            f"Hold out more rows, or choose another {mention('metric')}.",
+            Message(
+                "All held-out rows have the same target, so {} has no meaning. Hold out more "
+                "rows, or choose another {}.",
+                METRICS[metric].title,
+                mention("metric"),
+            ),
         )

@@ -85,14 +85,14 @@ class MethodResult:
             require_intact(values.dtype.kind == "f")
             require_sound(np.where(np.isnan(values), 0, values), (folds, D))
 
-        require_sound(self.predicted, (D, held), "iu" if kind.is_categorical else "f")
-        require_intact((self.pit is not None) == kind.is_categorical)
+        require_sound(self.predicted, (D, held), kind.dtype_kinds)
+        require_intact(kind.holds(self.predicted))
+        require_intact((self.pit is not None) == kind.has_probabilities)
         if self.pit is not None:
             require_intact(self.pit.shape == (D, held) and self.pit.dtype == np.uint16)
-            require_intact(self.predicted.min() >= 0 and self.predicted.max() < kind.outputs)
         if self.probabilities is not None:
             require_sound(self.probabilities, (D, kind.outputs, sampled))
-            require_intact(kind.is_categorical and sampled and self.probabilities.min() >= 0)
+            require_intact(kind.has_probabilities and sampled and self.probabilities.min() >= 0)
         if self.scatter is not None:
             require_intact(self.scatter.shape == (scattered, 2) and self.scatter.dtype.kind == "f")
 
@@ -228,12 +228,10 @@ class SweepResult:
         K, folds = len(self.about.classes), len(self.splits)
         require_intact(len(set(self.about.classes)) == K != 1 and K <= MAX_CLASSES)
         require_intact(self.metric in metrics_for(self.task) and self.seconds >= 0)
-        require_sound(self.y, (None,), "i" if K else "fi")
+        require_intact(self.y.shape[1:] == (() if self.task else (0,)) and self.y.ndim)
         require_intact(1 <= self.about.rows <= len(self.y) and self.about.features >= 1)
-        if K:
-            _require_positions(self.y, K)
-        require_intact(self.task is None or np.ptp(self.y) > 0)
-        require_intact(float(np.abs(self.y).max()) <= MAX_MAGNITUDE)
+        require_intact(self.kind.holds(self.y) and (self.task is None or np.ptp(self.y) > 0))
+        require_intact(float(np.abs(self.y).max(initial=0)) <= MAX_MAGNITUDE)
 
         require_intact(1 <= folds <= self.planned_splits <= MAX_SPLITS)
         require_intact(len({(split.repeat, split.fold) for split in self.splits}) == folds)
@@ -255,7 +253,7 @@ class SweepResult:
 
     def _check_optional_parts(self) -> None:
         if self.groups is not None:
-            require_sound(self.groups, self.y.shape, "i")
+            require_sound(self.groups, (len(self.y),), "i")
         if self.sampled is not None:
             _require_positions(self.sampled, len(self.held_rows))
             require_intact((np.diff(self.sampled) > 0).all())

@@ -15,7 +15,7 @@ from rpcore.data.spectra import wavelengths_of
 from rpcore.engine.execution.threads import Cancelled, Watch, one_blas_thread
 from rpcore.engine.learners.registry import learner_for
 from rpcore.engine.sampling import sample_rows
-from rpcore.engine.sparse import dense, stays_sparse
+from rpcore.engine.sparse import dense, is_sparse
 from rpcore.errors import InputError
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.results import SweepResult
@@ -53,7 +53,7 @@ def preprocessings(dataset: Dataset, asked: Preprocessing) -> list[Preprocessing
     X = X[:, np.isfinite(X).any(axis=0)]
     X = np.where(np.isnan(X), np.nanmedian(X, axis=0), X)
     further: list[dict[str, Any]] = []
-    if not stays_sparse(dataset.X) and _is_spectrum(X, dataset, asked.window):
+    if not is_sparse(dataset.X) and _is_spectrum(X, dataset, asked.window):
         further = [
             {"snv": True},
             {"derivative": 1},
@@ -69,14 +69,14 @@ def screening(dataset: Dataset, settings: Settings) -> list[Settings]:
     """The quick sweeps by which each preprocessing is judged."""
     dims = GRID if settings.prefer == "accurate" else None
     plans = [_Plan(settings.learner, "pca pls none", dims)]
-    if not (dataset.kind.is_categorical or stays_sparse(dataset.X)):
+    if not (dataset.kind.has_probabilities or is_sparse(dataset.X)):
         plans.append(_Plan("quadratic", "pca pls none", dims))
     return _sweeps(dataset, settings, plans)
 
 
 def further(dataset: Dataset, settings: Settings) -> list[Settings]:
     """The slower sweeps, for the best preprocessing."""
-    if stays_sparse(dataset.X):  # every sweep of such a table takes minutes
+    if is_sparse(dataset.X):  # every sweep of such a table takes minutes
         return _sweeps(dataset, settings, [_Plan(settings.learner, "distilled panel", _SPREAD)])
     plans = _for_accuracy if settings.prefer == "accurate" else _for_size
     return _sweeps(dataset, settings, plans(dataset, settings.learner))
@@ -100,7 +100,7 @@ def _for_size(dataset: Dataset, learner: object) -> list[_Plan]:
         plans.append(_Plan("kernel", "distilled pca", (2, 5, 10)))
     if _FEW_ROWS < rows <= _MOST_NEIGHBOURS:
         plans.append(_Plan("knn", "distilled panel pca", _SPREAD[:-3]))
-    if not dataset.kind.is_categorical:
+    if not dataset.kind.has_probabilities:
         plans.append(_Plan("quadratic", "distilled panel", _SPREAD[:-3]))
     return plans
 

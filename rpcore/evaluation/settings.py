@@ -13,7 +13,7 @@ from rpcore.engine.targets import TargetKind
 from rpcore.errors import require
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 
 GRID = (1, 2, 3, 5, 10, 25, 50, 100)
 """Where every dimension would cost a fit of its own."""
@@ -221,12 +221,19 @@ class Settings:
         most = MAX_SPLITS // self.folds if isinstance(self.folds, int) else 1
         require(
             self.repeats <= most,
-            f"With {mention('folds', self.folds)}, {mention('repeats')} is at most {most:,}, "
-            f"not {self.repeats:,}.",
+            Message(
+                "With {}, {} is at most {:,}, not {:,}.",
+                mention("folds", self.folds),
+                mention("repeats"),
+                most,
+                self.repeats,
+            ),
         )
         require(
             self.holdout not in (0, 1),
-            f"{mention('holdout')} lies between 0 and 1, such as 0.25, not {self.holdout}.",
+            Message(
+                "{} lies between 0 and 1, such as 0.25, not {}.", mention("holdout"), self.holdout
+            ),
         )
 
     def dims_for(self, name: str, kind: TargetKind, n_features: int) -> tuple[int, ...]:

@@ -16,6 +16,7 @@ from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.permutations import smoothers
 from rpcore.evaluation.results import FeatureRanking, HeldOut, TableSummary
+from rpcore.messages import Message
 
 _RANKED_FEATURES = 20
 
@@ -83,8 +84,8 @@ def filled(dataset: Dataset, X: np.ndarray) -> Dataset:
 def about(dataset: Dataset, test: Dataset | None) -> TableSummary:
     notes, warnings = dataset.notes, dataset.warnings
     if test is not None:
-        notes += tuple(f"Validation table: {note}" for note in test.notes)
-        warnings += tuple(f"Validation table: {warning}" for warning in test.warnings)
+        notes += tuple(Message("Validation table: {}", note) for note in test.notes)
+        warnings += tuple(Message("Validation table: {}", warning) for warning in test.warnings)
     rows, features = dataset.X.shape
     return TableSummary(
         dataset.name,
@@ -96,7 +97,7 @@ def about(dataset: Dataset, test: Dataset | None) -> TableSummary:
         notes,
         warnings,
         dataset.sampled_from,
-        dataset.X.nnz if dataset.is_sparse else None,
+        dataset.stored_entries,
     )
 
 

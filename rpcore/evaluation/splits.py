@@ -8,7 +8,7 @@ from rpcore.data.dataset import Dataset
 from rpcore.engine.sampling import deal, derive, hold_out
 from rpcore.errors import require
 from rpcore.evaluation.settings import LEAVE_ONE_OUT, MAX_SPLITS, Settings
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +48,7 @@ def describe_splits(dataset: Dataset, settings: Settings, test: Dataset | None) 
     if test is not None:
         return f"a separate validation table of {len(test.y):,} rows"
     ordered = is_ordered(dataset, settings)
-    kind = "time-ordered " if ordered else "stratified " if dataset.kind.is_categorical else ""
+    kind = "time-ordered " if ordered else f"{dataset.kind.splitting} ".lstrip()
     if settings.holdout:
         text = f"a {kind}hold-out of {settings.holdout:.0%} of the rows"
     elif settings.folds == LEAVE_ONE_OUT:
@@ -73,8 +73,13 @@ def _leaving_one_out(dataset: Dataset) -> list[Split]:
     distinct = np.unique(units)
     require(
         len(distinct) <= MAX_SPLITS,
-        f"Leaving out one at a time would take {len(distinct):,} folds, and the limit is "
-        f"{MAX_SPLITS:,}. With so many rows, {mention('folds', 10)} is as good.",
+        Message(
+            "Leaving out one at a time would take {:,} folds, and the limit is {:,}. With so many"
+            " rows, {} is as good.",
+            len(distinct),
+            MAX_SPLITS,
+            mention("folds", 10),
+        ),
     )
     return [
         Split(0, fold, np.flatnonzero(units != unit), np.flatnonzero(units == unit))
@@ -105,7 +110,7 @@ def _in_time_order(dataset: Dataset, settings: Settings) -> list[Split]:
     require(settings.repeats == 1, "Time-ordered folds are the same each time. Use one repeat.")
     require(
         settings.holdout or settings.folds != LEAVE_ONE_OUT,
-        f"Leaving one out would train on later rows. Give {mention('folds')} a number.",
+        Message("Leaving one out would train on later rows. Give {} a number.", mention("folds")),
     )
     n = len(dataset.y)
     times = np.arange(n) if dataset.order is None else dataset.order
@@ -135,17 +140,30 @@ def _check_sizes(dataset: Dataset, parts: int) -> None:
         groups = len(np.unique(dataset.groups))
         require(
             groups >= max(parts, 3),
-            f"{dataset.group_name!r} has only {groups} groups, too few for {parts} folds with "
-            f"inner ones. Lower {mention('folds')}, or group by a finer column.",
+            Message(
+                "{!r} has only {} groups, too few for {} folds with inner ones. Lower {}, or "
+                "group by a finer column.",
+                dataset.group_name,
+                groups,
+                parts,
+                mention("folds"),
+            ),
         )
     for k, name in enumerate(dataset.classes):
         rows = dataset.y == k
         count = int(rows.sum())
-        fewer = f"Set {mention('folds', count)}, or remove" if count > 1 else "Remove"
+        fewer = Message("Set {}, or remove", mention("folds", count)) if count > 1 else "Remove"
         require(
             count >= parts or not count,
-            f"Class {name!r} has {count} row{'s' * (count > 1)}, too few for {parts} folds. "
-            f"{fewer} its rows or merge it with another class.",
+            Message(
+                "Class {!r} has {} row{}, too few for {} folds. {} its rows or merge it with "
+                "another class.",
+                name,
+                count,
+                "s" * (count > 1),
+                parts,
+                fewer,
+            ),
         )
         require(
             dataset.groups is None or len(np.unique(dataset.groups[rows])) != 1,
@@ -157,11 +175,16 @@ def _check_sizes(dataset: Dataset, parts: int) -> None:
 def _check(split: Split, dataset: Dataset) -> None:
     require(
         len(split.train) >= 4 and len(split.test) >= 1,
-        f"Fold {split.fold + 1} would train on {len(split.train)} rows and hold out "
-        f"{len(split.test)}, which is too few. Use fewer {mention('folds')}, another hold-out "
-        "share, or more rows.",
+        Message(
+            "Fold {} would train on {} rows and hold out {}, which is too few. Use fewer {}, "
+            "another hold-out share, or more rows.",
+            split.fold + 1,
+            len(split.train),
+            len(split.test),
+            mention("folds"),
+        ),
     )
-    if dataset.kind.is_categorical:
+    if dataset.classes:
         seen = dataset.y[split.train]
         require(
             np.ptp(seen) > 0,

@@ -140,7 +140,7 @@ class Sweep:
             scatter_rows=np.concatenate([split.rows for split in splits[: mapped_splits(splits)]]),
             groups=None if independent else self._groups,
             ordered=self._ordered,
-            sampled=sampled if self.dataset.kind.is_categorical else None,
+            sampled=sampled if self.dataset.kind.has_probabilities else None,
             refitted=self._refitted_test(finished),
             ranking=ranking_of(facts, self.dataset.schema.features),
             chosen_columns={

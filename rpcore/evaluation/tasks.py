@@ -162,7 +162,7 @@ def _answers(fold: Fold, outputs: np.ndarray) -> Answers:
     kind = fold.training.kind
     if fold.calibrates and METRICS[fold.metric].balanced:
         return Answers(most_likely(outputs * weights_of(fold.training, True)[:, None]), outputs)
-    return Answers(kind.predictions(outputs), outputs if kind.is_categorical else None)
+    return Answers.from_outputs(outputs, kind)
 
 
 def _coordinates(fold: Fold, part: Part) -> np.ndarray:

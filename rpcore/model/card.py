@@ -42,7 +42,7 @@ def _method(model: AnyModel) -> str:
 
 def _on_target(model: FittedModel) -> dict[str, str]:
     learner = METHODS[model.method].recipe(model.settings, model.kind).learner
-    values = f"one of {listed(model.classes)}" if model.kind.is_categorical else "a number"
+    values = f"one of {listed(model.classes)}" if model.kind.has_probabilities else "a number"
     return {
         "Learner": ": ".join(filter(None, [learner.title, learner.describe(model.kind)])),
         "Predicts": f"{model.target}, {values}",

@@ -20,7 +20,7 @@ from rpcore.engine.execution.threads import Cancelled, Watch, one_blas_thread
 from rpcore.engine.projections.principal import AllFeatures
 from rpcore.engine.sampling import sample_rows
 from rpcore.engine.sparse import dense
-from rpcore.engine.targets import NoTarget
+from rpcore.engine.targets import NoTarget, no_target
 from rpcore.engine.training import Training
 from rpcore.errors import require, require_count
 from rpcore.evaluation.comparison import needs_guard, run_comparison
@@ -35,7 +35,7 @@ from rpcore.evaluation.sweep import Sweep
 from rpcore.evaluation.verdict.diagnostics import curve
 from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.evaluation.verdict.words import in_a_sentence, number, on_the_run
-from rpcore.messages import counted, mention
+from rpcore.messages import Message, counted, mention
 from rpcore.model.importance import column_shares, importance_of
 from rpcore.model.intervals import interval_of
 from rpcore.model.model import AnyModel, FittedModel, FittedReducer, require_drawable
@@ -136,7 +136,7 @@ def envelope_for(
         return envelope_of(whole.cloud, offsets, whole.offsets, blank, units)
 
     def measured(train: np.ndarray | slice, test: np.ndarray) -> tuple[Cloud, np.ndarray]:
-        cloud = cloud_of(Training(Z[train], np.zeros(len(Z))[train], NoTarget()), len(Z))
+        cloud = cloud_of(Training(Z[train], no_target(len(Z))[train], NoTarget()), len(Z))
         return cloud, cloud.offsets(Z[_some(test)])
 
     with one_blas_thread():
@@ -252,7 +252,7 @@ def _fit_predictor(
             )
     notes += _on_score(run, method, at, reached)
     margin = None
-    if not dataset.kind.is_categorical:
+    if not dataset.kind.has_probabilities:
         margin, on_interval = _interval(run, method, at)
         notes.append(on_interval)
     assert dataset.target is not None
@@ -314,8 +314,13 @@ def _asked(dataset: Dataset, method: str, dimension: int | None) -> int:
     suitable = [name for name, own in METHODS.items() if dataset.task in own.tasks]
     require(
         method in suitable,
-        f"For a table {'with' if dataset.task else 'without'} a target, {mention('method')} is one "
-        f"of {', '.join(suitable)}, not {method!r}.",
+        Message(
+            "For a table {} a target, {} is one of {}, not {!r}.",
+            "with" if dataset.task else "without",
+            mention("method"),
+            ", ".join(suitable),
+            method,
+        ),
     )
     if not METHODS[method].reduces:
         return 1

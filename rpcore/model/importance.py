@@ -85,7 +85,7 @@ def _probes(training: Training) -> tuple[Rows, np.ndarray]:
     count = min(wanted, max(30, _PROBE_CELLS // training.n_features))
     first, second = rng.integers(len(y), size=(2, count))
     weights = np.ones((count, 1), training.X.dtype)
-    if training.kind.is_categorical:
+    if training.kind.has_probabilities:
         for k in np.unique(y[first]):
             second[y[first] == k] = rng.choice(np.flatnonzero(y != k), np.sum(y[first] == k))
         weights = training.Y[first] - training.Y[second]

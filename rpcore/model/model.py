@@ -15,7 +15,7 @@ from rpcore.engine.targets import TargetKind, kind_of
 from rpcore.errors import InputError, require, require_intact, require_sound
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import MAX_MEMBERS, Settings
-from rpcore.messages import counted, mention
+from rpcore.messages import Message, concatenated, counted, mention
 from rpcore.model.unusual import Envelope
 from rpcore.reading.meaning.matching import Needs
 
@@ -94,9 +94,13 @@ class BaseModel:
         ]
         return (
             *self.table_warnings,
-            f"The model keeps {counted(self.reduction.dimension, 'column')}, but with "
-            f"{' and '.join(mixing)} their values depend on the others, so all {len(self.used):,} "
-            "columns are still needed. Fit without that to need only the kept ones.",
+            Message(
+                "The model keeps {}, but with {} their values depend on the others, so all {:,} "
+                "columns are still needed. Fit without that to need only the kept ones.",
+                counted(self.reduction.dimension, "column"),
+                concatenated(mixing, " and "),
+                len(self.used),
+            ),
         )
 
     @property
@@ -164,7 +168,7 @@ class FittedModel(BaseModel):
         K, width = len(self.classes), len(self.preprocessor.sources)
         require_intact(len(set(self.classes)) == K != 1 and K <= MAX_CLASSES)
         require_intact(
-            (self.margin is None) == self.kind.is_categorical and (self.margin or 0) >= 0
+            (self.margin is None) == self.kind.has_probabilities and (self.margin or 0) >= 0
         )
         self.ensemble.check(width, self.kind.outputs)
         self.envelope.check(width)

@@ -35,7 +35,7 @@ def prediction_table(
         f"The prediction overflowed for row {listed(lost + first_row, str)}. Check for enormous "
         "values.",
     )
-    if model.kind.is_categorical:
+    if model.kind.has_probabilities:
         columns = {
             "prediction": np.array(model.classes, dtype=object)[model.ensemble.decide(outputs)]
         }
@@ -148,11 +148,11 @@ def score_against(
     model: FittedModel, truth: np.ndarray, predicted: np.ndarray
 ) -> ExternalScore | None:
     """Rows whose `truth` is blank are left out."""
-    known = truth != "" if model.kind.is_categorical else ~np.isnan(truth)
+    known = truth != "" if model.kind.has_probabilities else ~np.isnan(truth)
     if not known.any():
         return None
     start = f"External score, on {counted(known.sum(), 'row')} with a known {model.target}:"
-    score = _of_classes if model.kind.is_categorical else _of_numbers
+    score = _of_classes if model.kind.has_probabilities else _of_numbers
     return score(model, truth[known], predicted[known], start)
 
 

@@ -17,7 +17,7 @@ from rpcore.data.limits import MAX_CLASSES, check_cells, check_unpacked
 from rpcore.data.samples import load_sample
 from rpcore.engine.sampling import derive, hold_out
 from rpcore.errors import InputError, require
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 from rpcore.reading.formats.input_file import InputFile
 
 _KEYS = ("X_train", "y_train", "X_test", "y_test")
@@ -70,9 +70,12 @@ def from_openml() -> Images:
             X, y = fetch_openml("mnist_784", version=1, **how)
     except (OSError, EOFError, HTTPException, KeyError, ValueError) as error:
         raise InputError(
-            f"MNIST could not be downloaded from OpenML ({error}). If this computer is offline, "
-            f"give MNIST as an npz file in {mention('data')}, or use the bundled Fashion-MNIST "
-            "subset."
+            Message(
+                "MNIST could not be downloaded from OpenML ({}). If this computer is offline, "
+                "give MNIST as an npz file in {}, or use the bundled Fashion-MNIST subset.",
+                error,
+                mention("data"),
+            )
         ) from None
     y, n = y.astype(np.int64), MNIST_TRAINING_ROWS
     return _checked("OpenML's mnist_784", X[:n], y[:n], X[n:], y[n:])

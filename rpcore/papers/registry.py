@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from rpcore.engine.execution.threads import Watch
 from rpcore.errors import require
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 from rpcore.papers.exhibits import Reproduction
 from rpcore.papers.stages import Stages
 from rpcore.reading.formats.input_file import InputFile
@@ -67,8 +67,12 @@ def reproduce(
     require(name in PAPERS, f"There is no experiment {name!r}. Choose from {', '.join(PAPERS)}.")
     require(
         PAPERS[name].takes_data or (data is None and not download),
-        f"{name} generates its own table, so it takes no {mention('data')} and no "
-        f"{mention('download')}.",
+        Message(
+            "{} generates its own table, so it takes no {} and no {}.",
+            name,
+            mention("data"),
+            mention("download"),
+        ),
     )
     stages = Stages(jobs, watch)
     if name == "rpe-mixture":

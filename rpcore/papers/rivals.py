@@ -89,12 +89,12 @@ def score_rival(
     """The rows of `scores.csv` for one rival on one split."""
     model = RIVALS[name].build(trees, derive(seed, name, split.repeat, split.fold))
     model.fit(dataset.X[split.train], dataset.y[split.train])
-    answer = model.predict_proba if dataset.kind.is_categorical else model.predict
+    answer = model.predict_proba if dataset.kind.has_probabilities else model.predict
     scores = []
     for prefix, rows in ("", split.test), ("train_", split.train):
         X, y = dataset.X[rows], dataset.y[rows]
         outputs = np.atleast_2d(answer(X).T)
         for metric in metrics_for(dataset.task):
-            value = METRICS[metric].score(outputs[np.newaxis], y)[0]
+            value = METRICS[metric].score(outputs[np.newaxis], y, dataset.kind)[0]
             scores.append((name, pd.NA, split.repeat, split.fold, prefix + metric, value))
     return pd.DataFrame(scores, columns=SCORE_COLUMNS).astype({"dimension": "Int64"})

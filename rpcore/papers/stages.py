@@ -13,6 +13,7 @@ from rpcore.errors import require
 from rpcore.evaluation.comparison import sweep_as_published
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.settings import Settings
+from rpcore.messages import Message, concatenated
 
 T = TypeVar("T")
 
@@ -31,8 +32,10 @@ class Stages:
         watch = Watch(lambda done: self._report(share * done), cancel=self._watch.cancel)
         result = sweep_as_published(dataset, settings, test, jobs=self._workers, watch=watch)
         self._stop_if_cancelled()
-        reasons = " ".join(f"{name}: {why}" for name, why in result.failures.items())
-        require(not reasons, f"The experiment cannot run on {dataset.name}. {reasons}")
+        reasons = concatenated(
+            (Message("{}: {}", name, why) for name, why in result.failures.items()), " "
+        )
+        require(not reasons, Message("The experiment cannot run on {}. {}", dataset.name, reasons))
         self._done += share
         return result
 

@@ -11,7 +11,15 @@ import pandas as pd
 
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.errors import require
-from rpcore.messages import mention, worded
+from rpcore.messages import (
+    Mention,
+    Message,
+    concatenated,
+    mention,
+    mentions_in,
+    message_parts,
+    worded,
+)
 from rpcore.reading.account import Account, refusals_reworded
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.frames import as_frame, table_from_frame, table_from_sparse
@@ -48,11 +56,17 @@ _IN_PYTHON: dict[str, Callable[[Any], str]] = {
 
 
 def _for_callers(text: str) -> str:
-    def applies(sentence: str) -> bool:
-        return "\0" not in worded(sentence, lambda name, _: "" if name in _IN_PYTHON else "\0")
-
-    advice = " ".join(filter(applies, re.split(r"(?<=\.) (?=[A-Z])", text)))
-    return worded(advice, lambda name, value: _IN_PYTHON[name](value))
+    sentences: list[list[str | Mention]] = [[]]
+    for part in message_parts(text):
+        first, *later = re.split(r"(?<=\.) (?=[A-Z])", part) if isinstance(part, str) else [part]
+        sentences[-1].append(first)
+        sentences += [[piece] for piece in later]
+    kept = (
+        sentence
+        for sentence in map(Message.from_parts, sentences)
+        if all(named.setting in _IN_PYTHON for named in mentions_in(sentence))
+    )
+    return worded(concatenated(kept, " "), lambda name, value: _IN_PYTHON[name](value))
 
 
 def _worded_for_callers(read: Callable[P, Read]) -> Callable[P, Read]:
@@ -76,7 +90,10 @@ def dataset_from_arrays(
     Float64 arrays in C order are not copied, and neither are float32 ones without a target.
     """
     task, account = ReadOptions(task=task or options.task).task, Account()
-    require(y is not None or task is None, f"{mention('task', task)} needs a {mention('target')}.")
+    require(
+        y is not None or task is None,
+        Message("{} needs a {}.", mention("task", task), mention("target")),
+    )
     table = _table(X, with_index=True)
     height = len(table.body)
     samples = Selection(table, np.arange(height), options.missing)

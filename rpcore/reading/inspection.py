@@ -15,7 +15,7 @@ from rpcore.reading.options import SEPARATOR_NAMES
 
 
 def inspect(dataset: Dataset, table: Table | None) -> dict[str, Any]:
-    """Plain data. `notes` starts with the warnings."""
+    """Return what was understood, as plain data."""
     format = _format(dataset, table)
     return {
         "rows": len(dataset.y),
@@ -23,7 +23,7 @@ def inspect(dataset: Dataset, table: Table | None) -> dict[str, Any]:
         "target": dataset.target,
         "task": dataset.task,
         "ignored": dict(dataset.ignored),
-        "notes": [*dataset.warnings, *dataset.notes],
+        "notes": list(dataset.notes),
         "warnings": list(dataset.warnings),
         "classes": _class_sizes(dataset),
         "categorical": list(dataset.schema.levels),
@@ -35,7 +35,7 @@ def inspect(dataset: Dataset, table: Table | None) -> dict[str, Any]:
     }
 
 
-def describe(dataset: Dataset, table: Table | None) -> str:
+def describe(dataset: Dataset, table: Table | None) -> list[str]:
     features = dataset.schema.features
     lines = [
         ("File", f"{dataset.name}: {in_words(_format(dataset, table))}"),
@@ -46,7 +46,7 @@ def describe(dataset: Dataset, table: Table | None) -> str:
         *(("Note", note) for note in dataset.notes),
         *(("Warning", warning) for warning in dataset.warnings),
     ]
-    return "\n".join(f"{label:<10} {text}" for label, text in lines)
+    return [f"{label:<10} " + text for label, text in lines]
 
 
 def in_brief(dataset: Dataset) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from rpcore.declarations import check, declares, setting
 from rpcore.errors import InputError, require
-from rpcore.messages import mention, worded
+from rpcore.messages import Message, mention, worded
 
 SEPARATOR_NAMES = {",": "comma", ";": "semicolon", "\t": "tab", "|": "pipe", " ": "space"}
 LAYOUT, COLUMNS = "Layout", "Columns"
@@ -182,7 +182,7 @@ class ReadOptions:
         for name in ("target", "task"):
             require(
                 not (self.no_target and getattr(self, name)),
-                f"Give {mention(name)} or {mention('no_target', True)}, not both.",
+                Message("Give {} or {}, not both.", mention(name), mention("no_target", True)),
             )
 
     def for_table(self) -> "ReadOptions":
@@ -219,8 +219,12 @@ def _check_separator(name: str, separator: str | None) -> None:
     require(
         separator is None
         or (len(separator) == 1 and separator.isascii() and separator not in '"\r\n'),
-        f"{mention(name)} is one ASCII character or one of "
-        f"{', '.join(SEPARATOR_NAMES.values())}, not {separator!r}.",
+        Message(
+            "{} is one ASCII character or one of {}, not {!r}.",
+            mention(name),
+            ", ".join(SEPARATOR_NAMES.values()),
+            separator,
+        ),
     )
 
 
@@ -229,5 +233,7 @@ def _check_encoding(name: str, encoding: str | None) -> None:
         "a".encode(encoding or "utf-8")
     except (LookupError, ValueError):
         raise InputError(
-            f"{mention(name, encoding)} is unknown. Try utf-8, cp1252, cp1251 or shift_jis."
+            Message(
+                "{} is unknown. Try utf-8, cp1252, cp1251 or shift_jis.", mention(name, encoding)
+            )
         ) from None

@@ -12,7 +12,7 @@ from pathlib import Path
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.limits import TooLargeError
 from rpcore.errors import InputError, require
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 from rpcore.reading.account import refusals_reworded
 from rpcore.reading.arrays import rows_from_frame
 from rpcore.reading.formats import parquet
@@ -71,7 +71,11 @@ def read_table(source: InputFile, options: ReadOptions = _GUESS, seed: int | Non
     first = next(iter(blocks))
     require(
         options.no_target or (first.matrix and not options.target),
-        f"{refusal} Or set {mention('no_target', True)}, which compares on a sample of the rows.",
+        Message(
+            "{} Or set {}, which compares on a sample of the rows.",
+            refusal,
+            mention("no_target", True),
+        ),
     )
     return sampled(chain([first], blocks), seed)
 

@@ -19,7 +19,7 @@ from rpcore.report.evidence import column_charts, verdict_charts
 from rpcore.report.explorer import explorer
 from rpcore.report.kinds import presented
 from rpcore.report.readouts import describe_run
-from rpcore.views.templates import render
+from rpcore.report.templates import render
 
 
 def methods_paragraph(result: SweepResult, verdict: Verdict) -> str:

@@ -6,7 +6,6 @@ import json
 import re
 from typing import IO
 
-import numpy as np
 import pandas as pd
 
 from rpcore.data.dataset import Dataset
@@ -89,6 +88,6 @@ def dataset_table(
     table = pd.DataFrame(values, columns=dataset.schema.features[:columns])
     if dataset.target is not None:
         y = dataset.y[:rows]
-        labels = np.array(dataset.classes)[y] if dataset.kind.is_categorical else y
+        labels = dataset.kind.labels(y, dataset.classes)
         table.insert(0, dataset.target, labels)
     return table

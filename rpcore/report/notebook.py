@@ -7,7 +7,7 @@ from rpcore.evaluation.verdict.verdict import Verdict
 from rpcore.messages import as_keyword
 from rpcore.report.explorer import explorer
 from rpcore.report.style import plain
-from rpcore.views.templates import render
+from rpcore.report.templates import render
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

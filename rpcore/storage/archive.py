@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 
 from rpcore import __version__
-from rpcore.data.limits import MAX_BYTES
+from rpcore.data.limits import MAX_BYTES, MAX_LINES
 from rpcore.errors import InputError, require
 
-VERSION = 2
+VERSION = 3
 MANIFEST = "manifest.json"
 RUN, MODEL = "rpcore-run", "rpcore-model"
 KINDS = {RUN: "saved run", MODEL: "model"}
@@ -143,7 +143,8 @@ def _array(data: bytes) -> np.ndarray:
         raise ValueError
     shape = [int(size) for size in header["shape"].replace(b",", b" ").split()]
     values = np.frombuffer(data, header["dtype"].decode(), offset=header.end())
-    # An empty array could otherwise claim any length along its other axes.
-    if math.prod(shape) != values.size or max(shape, default=0) > max(values.size, _LONGEST_EMPTY):
+    # An empty array could otherwise claim any length. The longest is the `y` of no target.
+    longest = 2 * MAX_LINES if shape[1:] == [0] else max(values.size, _LONGEST_EMPTY)
+    if math.prod(shape) != values.size or max(shape, default=0) > longest:
         raise ValueError
     return values.reshape(shape, order="F" if header["fortran"] == b"True" else "C").copy("K")

@@ -6,6 +6,7 @@ from typing import Any
 
 from rpcore.errors import InputError
 from rpcore.evaluation.verdict.verdict import RunResult
+from rpcore.messages import Message
 from rpcore.model.model import AnyModel
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.storage import migrations, records
@@ -70,4 +71,4 @@ def _naming(source: InputFile) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{source.name} cannot be opened. {error.message}") from None
+        raise InputError(Message("{} cannot be opened. {}", source.name, error.message)) from None

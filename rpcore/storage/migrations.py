@@ -4,6 +4,8 @@ A step sees only JSON and arrays, and names nothing in the rest of the package. 
 supplies is one that the older rpcore had in its code, so none of them may ever change.
 """
 
+import json
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -22,7 +24,12 @@ def current(kind: str, archive: Archive) -> Archive:
     try:
         for version in range(archive.version, VERSION):
             content = _STEPS[kind, version](content, archive.arrays)
-    except (AttributeError, LookupError, TypeError):  # it is not laid out as its version says
+    except (
+        AttributeError,
+        LookupError,
+        RecursionError,
+        TypeError,
+    ):  # it is not laid out as its version says
         require_intact(False)
     return Archive(content, archive.arrays)
 
@@ -82,7 +89,71 @@ def _settings_from_1(settings: Content) -> None:
     settings.update(auto=False, prefer="small", distance="euclidean", neighbours=10, min_recall=0.9)
 
 
+def _model_from_2(model: Content, arrays: Arrays) -> Content:
+    _split_marks(model, "notes", "warnings")
+    if model["kind"] == "predictor":
+        count = len(model["classes"])
+        target = {"kind": "classes", "count": count} if count else {"kind": "numbers"}
+        _name_target(model["ensemble"], target)
+    return model
+
+
+def _name_target(ensemble: Content, target: Content) -> None:
+    """Version 2 took more than one output to mean classes."""
+    ensemble.update(target=target)
+    for part in (*ensemble["members"], *ensemble["rule"].get("levels", ())):
+        fitted = part["fitted"]
+        fitted.pop("n_classes", None)
+        fitted.pop("classify", None)
+        if fitted["kind"] in ("linear", "ridge", "kernel", "knn", "mlp"):
+            fitted.update(target=target)
+        for quadric in fitted.get("quadrics", ()):
+            quadric["planes"].update(target=target)
+        for inner in fitted.get("ensembles", ()):
+            _name_target(inner, target)
+
+
+def _run_from_2(run: Content, arrays: Arrays) -> Content:
+    result, verdict = run["result"], run["verdict"]
+    if result["about"]["target"] is None:
+        arrays["no target"] = np.empty((len(arrays[result["y"]]), 0))
+        result.update(y="no target")
+    _split_marks(result, "notes", "failures")
+    _split_marks(result["about"], "notes", "warnings", "ignored")
+    if verdict:
+        _split_marks(verdict, "headline", "sentences")
+        for caution in verdict["cautions"]:
+            _split_marks(caution, "text")
+    return run
+
+
+_MARK = re.compile("\ufdd0(\\w+)=([ -~]*)\ufdd1")
+"""Version 2 wrote a mention into the text, as the setting and its value in JSON."""
+
+
+def _split_marks(record: Content, *names: str) -> None:
+    """Turn the messages in these fields into lists of text and mentions."""
+
+    def split(stored: Any) -> Any:
+        if isinstance(stored, list):
+            return [split(item) for item in stored]
+        if isinstance(stored, dict):
+            return {key: split(item) for key, item in stored.items()}
+        first, *rest = _MARK.split(stored)
+        parts = [first]
+        for setting, value, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+            try:
+                parts += [{"setting": setting, "value": json.loads(value)}, text]
+            except (ValueError, RecursionError):  # a table's own text may look like a mark
+                parts += [setting, text]
+        return parts if rest else first
+
+    record.update({name: split(record[name]) for name in names})
+
+
 _STEPS: dict[tuple[str, int], Callable[[Content, Arrays], Content]] = {
     (MODEL, 1): _model_from_1,
     (RUN, 1): _run_from_1,
+    (MODEL, 2): _model_from_2,
+    (RUN, 2): _run_from_2,
 }

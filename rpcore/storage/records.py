@@ -26,6 +26,7 @@ from rpcore.engine.projections.gaussian import GaussianProjection
 from rpcore.engine.projections.principal import Identity
 from rpcore.engine.projections.random_transform import InSpan
 from rpcore.engine.projections.rotation import RotationProjection
+from rpcore.engine.targets import Classes, Numbers
 from rpcore.errors import require, require_intact, require_sound
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.permutations import PermutationTest
@@ -52,6 +53,8 @@ from rpcore.model.unusual import Cloud, Envelope
 from rpcore.storage.shapes import (
     ARRAY,
     BUILT_IN_ONLY,
+    MESSAGE,
+    MESSAGES,
     NUMBER,
     STATISTIC,
     TEXT,
@@ -142,7 +145,10 @@ PROJECTION = OneOf(
     }
 )
 
-_PLANES = Record(Hyperplanes, dims=WHOLES, slopes=ARRAY, intercepts=ARRAY)
+_TARGET = Field(
+    OneOf({"classes": Record(Classes, count=WHOLE), "numbers": Record(Numbers)}), "kind"
+)
+_PLANES = Record(Hyperplanes, target=_TARGET, dims=WHOLES, slopes=ARRAY, intercepts=ARRAY)
 _QUADRIC = Record(Quadric, mean=ARRAY, whitener=ARRAY, planes=_PLANES)
 _NODES = Record(Nodes, roots=ARRAY, feature=ARRAY, threshold=ARRAY, link=ARRAY, values=ARRAY)
 _NETWORK = Record(Network, gain=NUMBER, first=ARRAY, second=ARRAY)
@@ -150,13 +156,15 @@ _EXPANSION = Record(Expansion, gamma=NUMBER, weights=ARRAY, intercepts=ARRAY)
 _LEARNER = OneOf(
     {
         "linear": _PLANES,
-        "ridge": Record(RidgePlanes, dims=WHOLES, slopes=ARRAY, intercepts=ARRAY),
+        "ridge": Record(RidgePlanes, target=_TARGET, dims=WHOLES, slopes=ARRAY, intercepts=ARRAY),
         "qda": Record(Gaussians, counts=ARRAY, means=ARRAY, whiteners=ARRAY),
         "quadratic": Record(Quadrics, quadrics=Several(_QUADRIC)),
-        "kernel": Record(KernelFits, dims=WHOLES, centres=ARRAY, expansions=Several(_EXPANSION)),
-        "knn": Record(Neighbours, points=ARRAY, y=ARRAY, n_classes=WHOLE, k=WHOLE),
+        "kernel": Record(
+            KernelFits, target=_TARGET, dims=WHOLES, centres=ARRAY, expansions=Several(_EXPANSION)
+        ),
+        "knn": Record(Neighbours, points=ARRAY, y=ARRAY, target=_TARGET, k=WHOLE),
         "trees": Record(Trees, dims=WHOLES, nodes=Several(_NODES)),
-        "mlp": Record(Networks, dims=WHOLES, networks=Several(_NETWORK), classify=TRUTH),
+        "mlp": Record(Networks, dims=WHOLES, networks=Several(_NETWORK), target=_TARGET),
     }
 )
 
@@ -174,6 +182,7 @@ _CALIBRATION = Record(Calibration, slopes=ARRAY, floors=ARRAY, offsets=ARRAY, we
 def _ensemble_of(fitted: OneOf) -> Record:
     return Record(
         Ensemble,
+        target=_TARGET,
         dimension=WHOLE,
         mean=ARRAY,
         units=Several(NUMBER, 2),
@@ -227,8 +236,8 @@ _OF_ANY_MODEL: dict[str, Shape | Field] = {
     "settings": SETTINGS,
     "method": TEXT,
     "preprocessor": _PREPROCESSOR,
-    "notes": TEXTS,
-    "warnings": Field(TEXTS, "table_warnings"),
+    "notes": MESSAGES,
+    "warnings": Field(MESSAGES, "table_warnings"),
 }
 MODEL = OneOf(
     {
@@ -258,9 +267,9 @@ _ABOUT = Record(
     rows=WHOLE,
     features=WHOLE,
     classes=TEXTS,
-    ignored=ByName(TEXT),
-    notes=TEXTS,
-    warnings=TEXTS,
+    ignored=ByName(MESSAGE),
+    notes=MESSAGES,
+    warnings=MESSAGES,
     sampled_from=Maybe(WHOLE),
     stored_entries=Maybe(WHOLE),
 )
@@ -314,7 +323,7 @@ _RESULT = Record(
     splits=Several(_SPLIT),
     planned_splits=WHOLE,
     outcomes=Field(ByName(_OUTCOME), "by_method"),
-    failures=ByName(TEXT),
+    failures=ByName(MESSAGE),
     scatter_rows=ARRAY,
     seconds=NUMBER,
     versions=ByName(TEXT),
@@ -328,7 +337,7 @@ _RESULT = Record(
     ranking=Maybe(Record(FeatureRanking, names=TEXTS, shares=ARRAY)),
     selections=ByName(NUMBER),
     selections_at=Maybe(WHOLE),
-    notes=TEXTS,
+    notes=MESSAGES,
     from_version_1=Field(TRUTH, "is_older"),
 )
 
@@ -366,9 +375,9 @@ _TRIAL = Record(
 )
 _VERDICT = Record(
     Verdict,
-    headline=TEXT,
-    sentences=TEXTS,
-    cautions=Several(Record(Caution, text=TEXT, setting=Maybe(TEXT), values=TEXTS)),
+    headline=MESSAGE,
+    sentences=MESSAGES,
+    cautions=Several(Record(Caution, text=MESSAGE, setting=Maybe(TEXT), values=TEXTS)),
     beats_chance=TRUTH,
     winner=Maybe(TEXT),
     recommendation=Maybe(_CANDIDATE),

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rpcore.errors import InputError, require, require_intact
-from rpcore.messages import quoted
+from rpcore.messages import Mention, Message, mentions_in, message_parts, quoted
 
 Arrays = dict[str, np.ndarray]
 IF_NEWER = "If a newer rpcore wrote it, upgrade; otherwise it is damaged, so save it again."
@@ -140,7 +140,9 @@ class Record(Shape):
         try:
             return self.kind(**values)
         except InputError as error:  # settings check themselves
-            raise InputError(f"Its settings are refused ({error.message}) {IF_NEWER}") from None
+            raise InputError(
+                Message("Its settings are refused ({}) {}", error.message, IF_NEWER)
+            ) from None
 
 
 class OneOf(Shape):
@@ -177,6 +179,25 @@ def _text(stored: Any) -> str:
     return stored.encode(errors="replace").decode()
 
 
+def _message_to_json(text: str) -> Any:
+    if not mentions_in(text):
+        return text
+    return [part if isinstance(part, str) else part._asdict() for part in message_parts(text)]
+
+
+def _message(stored: Any) -> str:
+    if not isinstance(stored, list):
+        return _text(stored)
+    return Message.from_parts(_mention(p) if isinstance(p, dict) else _text(p) for p in stored)
+
+
+def _mention(stored: dict) -> Mention:
+    require_intact(stored.keys() == set(Mention._fields))
+    value = stored["value"]
+    require_intact(not isinstance(value, list | dict))
+    return Mention(_text(stored["setting"]), _text(value) if isinstance(value, str) else value)
+
+
 def _whole(stored: Any) -> int:
     require_intact(type(stored) is int and abs(stored) < 2**63)
     return stored
@@ -203,5 +224,7 @@ STATISTIC = Scalar(
 WHOLE_OR_WORD = Scalar(
     lambda value: value, lambda stored: _text(stored) if type(stored) is str else _whole(stored)
 )
+MESSAGE = Scalar(_message_to_json, _message)
+"""Text or, if it mentions settings, a list of its pieces of text and its mentions."""
 ARRAY = Array()
-TEXTS, WHOLES = Several(TEXT), Several(WHOLE)
+TEXTS, MESSAGES, WHOLES = Several(TEXT), Several(MESSAGE), Several(WHOLE)

@@ -6,6 +6,7 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.svm import SVC
 
@@ -123,3 +124,13 @@ def test_one_held_out_row_of_a_class_gives_an_auc_but_no_claim():
     summary = rpcore.compare(X, y, methods=["pca"], holdout=0.25, metric="roc_auc").summary
     assert 0 <= summary["methods"]["pca"]["score"] <= 1
     assert not summary["beats_chance"]
+
+
+def test_a_small_sparse_table_is_treated_as_its_dense_form():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((100, 20))
+    y = X[:, :3].sum(axis=1) + 0.3 * rng.standard_normal(100)
+    X[7, 1] = -9999
+    plain, packed = (rpcore.compare(rows, y, methods="pls", dims=[3]) for rows in (X, csr_array(X)))
+    assert plain.summary["recommendation"]["score_at_dimension"] > 0.9
+    pd.testing.assert_frame_equal(packed.scores, plain.scores)

@@ -81,9 +81,8 @@ def test_every_declared_setting_is_a_keyword(result, rows):
     assert left_out.scores["fold"].nunique() == 19
 
 
-@pytest.mark.parametrize("kind", [ValueError, TypeError])
-def test_an_unknown_keyword_is_named_with_the_nearest(rows, kind):
-    with pytest.raises(kind, match=r"no keyword 'neighbors'\. Did you mean 'neighbours'"):
+def test_an_unknown_keyword_is_named_with_the_nearest(rows):
+    with pytest.raises(ValueError, match=r"no keyword 'neighbors'\. Did you mean 'neighbours'"):
         rpcore.compare(*rows, neighbors=5)
 
 

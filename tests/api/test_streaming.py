@@ -12,7 +12,7 @@ from rpcore.errors import InputError
 from rpcore.evaluation.settings import Settings, settings_for
 from rpcore.model.fitting import fit_model
 from rpcore.reading.arrays import dataset_from_arrays
-from rpcore.reading.read import ReadOptions
+from rpcore.reading.options import ReadOptions
 
 GUESS = ReadOptions()
 

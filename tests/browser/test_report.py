@@ -7,7 +7,9 @@ from rpcore.data.dataset import Dataset
 from rpcore.data.samples import load_sample
 from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import settings_from
-from rpcore.reading.read import InputFile, ReadOptions, read_dataset
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import read_dataset
 from rpcore.report.document import report_bytes
 from rpcore.report.notebook import result_html
 

@@ -129,7 +129,7 @@ def test_a_target_that_looks_like_a_feature_can_be_given_up(user):
     assert "Target" not in user.labels and "Minimum recall" in user.go("compare").labels
 
 
-def test_a_matrix_market_set_is_uploaded_together_and_stays_sparse(user):
+def test_a_matrix_market_set_is_uploaded_together(user):
     counts, matrix = sparse.random_array((50, 30), density=0.2, random_state=0), io.BytesIO()
     mmwrite(matrix, counts)
     parts = {
@@ -138,7 +138,7 @@ def test_a_matrix_market_set_is_uploaded_together_and_stays_sparse(user):
         "features.tsv": "".join(f"id{i}\tgene{i}\tGene Expression\n" for i in range(50)).encode(),
     }
     user.go("data").set("Your table", [(name, data, "text/plain") for name, data in parts.items()])
-    assert user.dataset.is_sparse and user.dataset.X.shape == (30, 50)
+    assert (user.dataset.stored_entries, user.dataset.X.shape) == (300, (30, 50))
     assert user.app.dataframe[0].value["sample"][2] == "cell2"
     user.set("Your table", [(f"{name}.csv", b"a,b\n1,2\n", "text/csv") for name in "ab"])
-    assert user.app.error and user.dataset.is_sparse
+    assert user.app.error and user.dataset.stored_entries == 300

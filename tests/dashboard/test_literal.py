@@ -1,8 +1,7 @@
 import pytest
 
-from rpcore.dashboard.labels import mentions_in
 from rpcore.dashboard.literal import literal
-from rpcore.messages import mention
+from rpcore.messages import Message, mention, mentions_in
 
 
 @pytest.mark.parametrize(
@@ -30,8 +29,10 @@ def test_doubtful_words_go_in_code_spans(text, shown):
     ],
 )
 def test_a_mention_is_worded_as_its_control(name, value, shown):
-    assert literal(f"Set {mention(name, value)}") == f"Set {shown}"
-    assert mentions_in(f"{mention(name, value)} or {mention(name, value)}") == [(name, value)]
+    assert literal(Message("Set {}", mention(name, value))) == f"Set {shown}"
+    assert mentions_in(Message("{} or {}", mention(name, value), mention(name, value))) == [
+        (name, value)
+    ]
 
 
 def test_a_column_that_is_named_like_a_flag_stays_as_it_is():

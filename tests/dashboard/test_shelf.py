@@ -29,10 +29,10 @@ def values(shelf):
 
 @pytest.mark.parametrize("outcome", ["fragment", Cancelled(), InputError("No.")], ids=repr)
 @pytest.mark.parametrize("seed", [0, 1])
-def test_only_a_whole_value_replaces_a_finished_one(scored, seed):
+def test_only_a_whole_value_replaces_a_finished_one(outcome, seed):
     shelf = Shelf(1)
     end(shelf, "first")
-    end(shelf, scored, cancelled=True, seed=seed)
+    end(shelf, outcome, cancelled=True, seed=seed)
     assert shelf.on_screen("a.csv").value == "first"
     end(shelf, "second", seed=seed)
     assert values(shelf) == ["second"] and shelf.setback is None

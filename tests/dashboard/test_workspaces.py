@@ -5,7 +5,7 @@ from scipy import sparse
 from rpcore.dashboard.inputs import Stamp
 from rpcore.dashboard.workspace import Upload, Workspace, Workspaces
 from rpcore.errors import InputError, require
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 from rpcore.reading.formats.input_file import InputFile
 
 
@@ -42,7 +42,7 @@ def test_onlookers_do_not_push_out_work():
 
 
 def test_a_refusal_is_remembered_with_its_mentions():
-    workspace, calls, message = Workspace(), [], f"Set {mention('sheet')}."
+    workspace, calls, message = Workspace(), [], Message("Set {}.", mention("sheet"))
     for _ in range(2):
         with pytest.raises(InputError) as refusal:
             workspace.memo("table", (1,), lambda: require(calls.append(1), message))

@@ -8,7 +8,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rpcore.data.dataset import Dataset, Schema
-from rpcore.data.preprocessing import Preprocessing, wavelengths_of
+from rpcore.data.preprocessing import Preprocessing
+from rpcore.data.spectra import wavelengths_of
 from rpcore.engine.sparse import dense
 from rpcore.errors import InputError
 

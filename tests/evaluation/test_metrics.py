@@ -40,17 +40,22 @@ def test_class_metrics_equal_scikit_learn_with_and_without_ties(name, classes, d
     votes = rng.multinomial(4, np.ones(classes) / classes, 90) / 4
     outputs = np.array([smooth.T, votes.T, np.eye(classes)[y].T], dtype)
     expected = [FOR_CLASSES[name](y, probabilities.T) for probabilities in outputs]
-    np.testing.assert_allclose(METRICS[name].score(outputs, y), expected, rtol=1e-6)
+    np.testing.assert_allclose(
+        METRICS[name].score(outputs, y, Classes(outputs.shape[1])), expected, rtol=1e-6
+    )
 
 
 @pytest.mark.filterwarnings("ignore:y_pred contains classes not in y_true")
 def test_a_class_without_held_out_rows_is_left_out_of_the_means():
     rng = np.random.default_rng(0)
     y, p = rng.choice([0, 2, 3], 50), rng.dirichlet(np.ones(4), 50)
-    balanced, area = (METRICS[m].score(p.T[None], y)[0] for m in ("balanced_accuracy", "roc_auc"))
+    balanced, area = (
+        METRICS[m].score(p.T[None], y, Classes(p.shape[1]))[0]
+        for m in ("balanced_accuracy", "roc_auc")
+    )
     assert balanced == pytest.approx(FOR_CLASSES["balanced_accuracy"](y, p))
     assert area == pytest.approx(np.mean([metrics.roc_auc_score(y == k, p[:, k]) for k in set(y)]))
-    assert np.isnan(METRICS["roc_auc"].score(p.T[None], y * 0)).all()
+    assert np.isnan(METRICS["roc_auc"].score(p.T[None], y * 0, Classes(p.shape[1]))).all()
 
 
 @pytest.mark.parametrize("name", FOR_NUMBERS)
@@ -59,7 +64,7 @@ def test_numeric_metrics_equal_scikit_learn(name):
     y = 1000 + 3 * rng.standard_normal(40)
     outputs = y + rng.standard_normal((3, 1, 40)) * np.array([0, 1, 9])[:, None, None]
     expected = [FOR_NUMBERS[name](y, values[0]) for values in outputs]
-    np.testing.assert_allclose(METRICS[name].score(outputs, y), expected)
+    np.testing.assert_allclose(METRICS[name].score(outputs, y, Numbers()), expected)
 
 
 def test_unbalanced_classes_are_judged_by_balanced_accuracy():
@@ -72,9 +77,11 @@ def test_unbalanced_classes_are_judged_by_balanced_accuracy():
 
 
 def test_a_metric_that_the_rows_do_not_define_is_nan():
-    assert np.isnan(METRICS["r2"].score(np.ones((1, 1, 1)), np.array([2.0]))).all()
-    assert np.isnan(METRICS["balanced_accuracy"].score(np.ones((1, 2, 1)), np.zeros(1, int))).all()
-    assert METRICS["mse"].score(np.ones((1, 1, 1)), np.array([3.0])) == 4
+    assert np.isnan(METRICS["r2"].score(np.ones((1, 1, 1)), np.array([2.0]), Numbers())).all()
+    assert np.isnan(
+        METRICS["balanced_accuracy"].score(np.ones((1, 2, 1)), np.zeros(1, int), Classes(2))
+    ).all()
+    assert METRICS["mse"].score(np.ones((1, 1, 1)), np.array([3.0]), Numbers()) == 4
 
 
 @pytest.mark.parametrize("name", [*FOR_CLASSES, *FOR_NUMBERS])

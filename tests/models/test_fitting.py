@@ -15,7 +15,7 @@ from rpcore.model.fitting import fit_auto, fit_model
 from rpcore.model.intervals import margin_of, measured_coverage
 from rpcore.model.predicting import prediction_table
 from rpcore.model.transforming import transform_notes
-from rpcore.reading.read import NewRows
+from rpcore.reading.meaning.matching import NewRows
 from rpcore.storage.files import model_bytes
 
 SMALL = Settings(rpe_members=6, rtdr_members=3, candidates=3, folds=3, seed=7)

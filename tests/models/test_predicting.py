@@ -12,8 +12,9 @@ from rpcore.model.fitting import fit_model
 from rpcore.model.predicting import prediction_table
 from rpcore.model.transforming import coordinate_table
 from rpcore.reading.arrays import dataset_from_arrays
+from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.meaning.matching import NewRows
-from rpcore.reading.read import InputFile, read_rows
+from rpcore.reading.read import read_rows
 from rpcore.storage.files import model_bytes
 from rpcore.storage.writing import write_atomically
 

@@ -9,7 +9,8 @@ from rpcore import load_model
 from rpcore.evaluation.settings import Settings
 from rpcore.model.fitting import fit_model
 from rpcore.model.predicting import prediction_table
-from rpcore.reading.read import InputFile, read_dataset, read_rows
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.read import read_dataset, read_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

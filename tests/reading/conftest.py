@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rpcore.reading.read import InputFile, ReadOptions, read_dataset
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import read_dataset
 
 
 def _source(content, name="table.csv"):

@@ -8,14 +8,15 @@ import pytest
 from scipy import sparse
 
 from rpcore.errors import InputError
-from rpcore.messages import worded
+from rpcore.messages import concatenated, worded
 from rpcore.reading.arrays import dataset_from_arrays, rows_from_frame, validation_from_arrays
 from rpcore.reading.formats.frames import table_from_frame
 from rpcore.reading.formats.matrices import matrix_table
 from rpcore.reading.formats.table import Format
 from rpcore.reading.inspection import inspect, preview
 from rpcore.reading.meaning.matching import Needs, rows_from_table
-from rpcore.reading.read import ReadOptions, build_dataset, read_table
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import build_dataset, read_table
 
 STORAGES = pytest.mark.parametrize("stored", [np.asarray, sparse.csr_array])
 
@@ -172,7 +173,8 @@ def test_callers_are_pointed_only_at_keywords_that_exist(frame):
     dataset = dataset_from_arrays(X.drop(columns="status"), X.status)
     mentioned = set()
     text = worded(
-        " ".join(dataset.warnings + dataset.notes), lambda name, _: mentioned.add(name) or ""
+        concatenated(dataset.warnings + dataset.notes, " "),
+        lambda name, _: mentioned.add(name) or "",
     )
     assert mentioned == {"groups"}
     assert "use NaN in place of -999" in text

@@ -7,7 +7,9 @@ from rpcore.engine.execution.threads import Watch
 from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import settings_for
 from rpcore.reading.arrays import dataset_from_arrays
-from rpcore.reading.read import InputFile, ReadOptions, read_dataset
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import read_dataset
 
 
 @pytest.fixture(scope="session")

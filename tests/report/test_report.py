@@ -5,7 +5,7 @@ from pathlib import Path
 from bs4 import BeautifulSoup
 
 from rpcore.evaluation.verdict.verdict import Caution
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.report.document import report_bytes
 from rpcore.report.notebook import result_figure, result_html
@@ -56,7 +56,7 @@ def test_the_slider_starts_at_the_recommended_dimension_or_the_one_asked_for(num
 
 
 def test_the_headline_comes_first_then_its_command_and_settings_are_flags(numbers):
-    caution = Caution(f"Set {mention('ordered', True)}.")
+    caution = Caution(Message("Set {}.", mention("ordered", True)))
     page = parsed(
         replace(numbers.result, **COMMANDS), replace(numbers.verdict, cautions=(caution,))
     )

@@ -41,7 +41,7 @@ def records_in(shape):
 
 
 def test_no_field_of_a_stored_class_is_left_out():
-    for record in {*records_in(records.MODEL), *records(records.RUN)}:
+    for record in {*records_in(records.MODEL), *records_in(records.RUN)}:
         kind = record.kind
         own = [field.name for field in fields(kind)] if is_dataclass(kind) else kind._fields
         assert {field.attribute for field in record.fields.values()} == set(own) - UNSTORED, kind
@@ -100,7 +100,7 @@ def test_retuning_every_constant_changes_no_prediction(monkeypatch):
         ]
 
     before, changed = predictions(), set()
-    tuned = ("data", "ensembles", "evaluation", "learners", "models", "projections")
+    tuned = ("data", "engine", "evaluation", "model")
     for name, module in list(sys.modules.items()):
         if name.startswith(tuple(f"rpcore.{layer}." for layer in tuned)):
             for constant, value in vars(module).items():

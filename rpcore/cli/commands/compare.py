@@ -1,15 +1,17 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rpcore.cli.flags import add_choices, add_jobs, add_scheduler, choices_of, settings_of_task
+from rpcore.cli.choices import add_choices, choices_of, settings_of_task
+from rpcore.cli.flags import add_jobs, add_scheduler
 from rpcore.cli.inputs import add_table, file_at, introduce, options_of, read
 from rpcore.cli.output import check_outputs, progress_bar, say, say_table, warn
 from rpcore.errors import require
 from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.verdict.tables import curve_table, run_notes, score_table, summary
 from rpcore.evaluation.verdict.verdict import RunResult
+from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import FURTHER_FILES
-from rpcore.reading.read import InputFile, read_test
+from rpcore.reading.read import read_test
 from rpcore.report.command import as_flag, with_commands
 from rpcore.report.document import report_bytes
 from rpcore.report.export import csv_bytes, json_bytes

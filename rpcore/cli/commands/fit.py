@@ -1,7 +1,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rpcore.cli.flags import add_choices, add_jobs, choices_of, settings_of_task
+from rpcore.cli.choices import add_choices, choices_of, settings_of_task
+from rpcore.cli.flags import add_jobs
 from rpcore.cli.inputs import add_table, introduce, options_of, read
 from rpcore.cli.output import check_outputs, progress_bar, say, warn
 from rpcore.data.dataset import Dataset

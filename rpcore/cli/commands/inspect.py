@@ -17,10 +17,9 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(given: Namespace) -> None:
     dataset, table = read(given, options_of(given))
     if given.json:
-        text = json.dumps(_with_flags(inspection.inspect(dataset, table)), indent=2)
+        say(*json.dumps(_with_flags(inspection.inspect(dataset, table)), indent=2).split("\n"))
     else:
-        text = inspection.describe(dataset, table)
-    say(*text.split("\n"))
+        say(*inspection.describe(dataset, table))
 
 
 def _with_flags(content: Any) -> Any:

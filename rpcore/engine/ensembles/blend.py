@@ -86,7 +86,7 @@ class Blend(Learner):
     def describe(self, kind: TargetKind) -> str:
         others = (
             "QDA in targeted RPE, and kernel ridge after PCA"
-            if kind.is_categorical
+            if kind.has_probabilities
             else "quadratic ridge in targeted RPE, and quadratic ridge on all principal components"
         )
         return f"an average of kernel ridge after the distilled projection, {others}"

@@ -16,11 +16,10 @@ from rpcore.engine.ensembles.combining import Deferred, Pool, added
 from rpcore.engine.ensembles.recipe import Part, Recipe, fit_members, joined, level_one_outputs
 from rpcore.engine.ensembles.stacking import Stacking
 from rpcore.engine.execution.threads import lazy
-from rpcore.engine.learners.base import softmax
 from rpcore.engine.projections.base import Projecting
 from rpcore.engine.projections.principal import AllAxes
 from rpcore.engine.sampling import deal, derive
-from rpcore.engine.targets import are_uneven, most_likely
+from rpcore.engine.targets import are_uneven, most_likely, softmax
 from rpcore.engine.training import Moments, Projected, Rows, Training
 from rpcore.errors import InputError, require_intact, require_sound
 
@@ -130,7 +129,7 @@ def inner_outputs(
 def _members_needed(recipe: Recipe, training: Training) -> int:
     is_stack = isinstance(recipe.combiner, Stacking)
     # A second level that learned from cross-fitted outputs already knows how far to trust them.
-    if not training.kind.is_categorical or (is_stack and recipe.learner.memorises):
+    if not training.kind.has_probabilities or (is_stack and recipe.learner.memorises):
         return 0
     if not recipe.learner.nested:
         return _MOST_SLOW

@@ -63,7 +63,7 @@ class Distilled(Source):
         return Dense((_with_echoes(matrix, strong, not_weak) * unit_variance).astype(dtype))
 
     def penalty(self, training: Training) -> float:
-        per_row = _CLASS_PENALTY if training.kind.is_categorical else _NUMBER_PENALTY
+        per_row = _CLASS_PENALTY if training.kind.has_probabilities else _NUMBER_PENALTY
         return per_row * len(training.y)
 
 

@@ -14,7 +14,7 @@ from rpcore.engine.execution.threads import checkpoint, one_blas_thread
 from rpcore.engine.learners.base import Fitted
 from rpcore.engine.projections.base import Projection
 from rpcore.engine.sparse import Matrix
-from rpcore.engine.targets import most_likely
+from rpcore.engine.targets import TargetKind
 from rpcore.engine.training import Rows, Training
 from rpcore.errors import require_intact, require_sound
 
@@ -33,6 +33,7 @@ class Member:
 
 @dataclass(frozen=True, eq=False)
 class Ensemble:
+    kind: TargetKind
     dimension: int
     mean: np.ndarray
     """(p,) of the training rows. Its dtype is the one that the members compute in."""
@@ -56,19 +57,18 @@ class Ensemble:
         with one_blas_thread():
             pool = added(_in_parallel(pool_of, blocks(len(self.members)), jobs))
             combined = self.rule.apply(pool, dims).astype(np.float64)
-        outputs = (self.calibration.probabilities(combined) if self.calibration else combined)[0].T
-        if outputs.shape[1] > 1:
-            return outputs / outputs.sum(axis=1, keepdims=True)
-        return outputs * self.units[1] + self.units[0]
+        outputs = self.calibration.probabilities(combined) if self.calibration else combined
+        return self.kind.restored(self.kind.normalised(outputs), self.units)[0].T
 
-    def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """(m,) class positions, from what `predict` gave."""
-        decide = self.calibration.decisions if self.calibration else most_likely
-        return decide(probabilities.T[None])[0]
+    def decide(self, outputs: np.ndarray) -> np.ndarray:
+        """Turn what `predict` gave into (m,) class positions or values."""
+        decide = self.calibration.decisions if self.calibration else self.kind.predictions
+        return decide(outputs.T[None])[0]
 
     def check(self, n_features: int, outputs: int) -> None:
         """Raise `InputError` unless fields read from a file are safe to predict with."""
         require_sound(self.mean, (n_features,))
+        require_intact(self.kind.outputs == outputs)
         require_intact(self.mean.dtype in (np.float32, np.float64))
         require_intact(self.members and self.dimension >= 1 and np.isfinite(self.units).all())
         for member in self.members:
@@ -89,7 +89,7 @@ def fit_ensemble(
     balanced: bool = False,
 ) -> Ensemble:
     """`dimension` is at most the source's limit. `balanced` decisions count every class alike."""
-    dims, calibrated = [dimension], calibrated and training.kind.is_categorical
+    dims, calibrated = [dimension], calibrated and training.kind.has_probabilities
     recipe = recipe.for_calibration() if calibrated else recipe
 
     def fit(index: int) -> tuple[Member, Pool, InnerPools | None]:
@@ -108,7 +108,9 @@ def fit_ensemble(
         calibration = (
             calibrate(recipe, training, added(inner), dims, balanced) if calibrated else None
         )
-    return Ensemble(dimension, training.mean, training.units, members, rule, calibration)
+    return Ensemble(
+        training.kind, dimension, training.mean, training.units, members, rule, calibration
+    )
 
 
 def _in_parallel(work: Callable[..., T], items: Sequence[object], jobs: int) -> list[T]:

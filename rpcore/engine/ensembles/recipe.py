@@ -146,6 +146,6 @@ def _estimated_errors(
     if outputs is None:
         outputs = cross_fitted(learner, rows, dims, training.folds, seed)
     squared = ((outputs - training.Y.T) ** 2).mean(axis=(1, 2))
-    if not training.kind.is_categorical:
+    if not training.kind.has_probabilities:
         return squared
     return (most_likely(outputs) != training.y).sum(axis=1) + squared

@@ -90,7 +90,7 @@ class Stacking(Combiner):
     def second_level(self, kind: TargetKind, rows: int) -> Learner:
         if not (isinstance(self.final, str) and self.final == "auto"):
             return learner_for(self.final, SECOND_LEVELS)
-        has_rows = kind.is_categorical and rows >= _MLP_FROM_ROWS
+        has_rows = kind.has_probabilities and rows >= _MLP_FROM_ROWS
         return MLP(epochs=_MLP_EPOCHS) if isinstance(self.members, MLP) and has_rows else Ridge()
 
     def level_one_rows(self, training: Training) -> np.ndarray:

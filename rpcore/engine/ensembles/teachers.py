@@ -361,7 +361,10 @@ def _screened_columns(
     """For each fold, the columns whose values or sizes go with the target in the other folds."""
     associations = np.array([by_association(training, Y, ~held) for held in masks])
     if not training.is_sparse:  # the size of a count tells nothing that its value does not
-        associations += _associations_of_sizes(training.X[rows], Y[rows], masks[:, rows])
+        targets = Y[rows]
+        if not training.kind.has_probabilities:
+            targets = np.hstack([targets, np.abs(targets) * reciprocal(np.abs(targets).std())])
+        associations += _associations_of_sizes(training.X[rows], targets, masks[:, rows])
     offers = []
     for association in associations:
         columns = strongest(association, _COLUMNS)
@@ -376,8 +379,6 @@ def _associations_of_sizes(X: np.ndarray, Y: np.ndarray, masks: np.ndarray) -> n
 
     Overwrites X.
     """
-    if Y.shape[1] == 1:
-        Y = np.column_stack([Y, np.abs(Y) * reciprocal(np.abs(Y).std())])
     sizes, n = np.abs(X, out=X), len(Y)
     squares = np.einsum("ij,ij->j", sizes, sizes).astype(np.float64)
     spreads = squares - (np.ones(n, X.dtype) @ sizes).astype(np.float64) ** 2 / n

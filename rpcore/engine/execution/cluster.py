@@ -12,7 +12,6 @@ import warnings
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack, suppress
-from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from distributed import Client
@@ -20,7 +19,7 @@ from distributed import Client
 from rpcore import __version__
 from rpcore.engine.execution.local import run_task
 from rpcore.errors import InputError, require
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 
 _CONNECT_SECONDS = 4
 _ANSWER_SECONDS = 60
@@ -96,7 +95,6 @@ class Cluster:
     """
 
     def __init__(self, address: str) -> None:
-        require(find_spec("distributed"), 'A scheduler needs Dask: pip install ".[cluster]".')
         require(address.strip(), "The scheduler's address is empty. Give one, or leave it out.")
         self._address, self._numbers = address, itertools.count()
         self._shared: dict[int, tuple[Any, Any]] = {}
@@ -107,9 +105,13 @@ class Cluster:
             raise
         except Exception as error:  # each of Dask's protocols fails in its own way
             raise InputError(
-                f"The scheduler at {address} cannot be reached ({str(error) or 'no answer'}). "
-                "Check the address, start it with `dask scheduler`, or run without "
-                f"{mention('scheduler')}."
+                Message(
+                    "The scheduler at {} cannot be reached ({}). Check the address, start it with"
+                    " `dask scheduler`, or run without {}.",
+                    address,
+                    str(error) or "no answer",
+                    mention("scheduler"),
+                )
             ) from None
         self._staffed = self._moved = time.monotonic()
         self._call_roll()

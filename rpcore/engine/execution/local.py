@@ -19,7 +19,7 @@ import psutil
 
 from rpcore.engine.execution.threads import Cancelled, Stop, checkpoint, one_blas_thread, stop_when
 from rpcore.errors import require
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 
 MEMBERSHIP = Path("/proc/self/cgroup")
 MOUNT = Path("/sys/fs/cgroup")
@@ -98,7 +98,7 @@ def worker_count(jobs: int | None) -> int:
     if jobs is None or jobs == -1:
         own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return min([own or 1, *core_allowances()])
-    require(jobs >= 1, f"{mention('jobs')} is a whole number from 1, not {jobs}.")
+    require(jobs >= 1, Message("{} is a whole number from 1, not {}.", mention("jobs"), jobs))
     return jobs
 
 

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -99,3 +99,9 @@ class Watch:
     cancel: threading.Event = field(default_factory=threading.Event)
     stage: Callable[[str], None] | None = None
     """Given a line on what is being tried, when the work has several stages."""
+
+    def part(self, start: float, stop: float) -> "Watch":
+        """Return a watch for one stage, which fills this stretch of the progress bar."""
+        whole = self.progress
+        progress = whole and (lambda share: whole(start + share * (stop - start)))
+        return replace(self, progress=progress, partial=None)

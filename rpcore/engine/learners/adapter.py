@@ -25,7 +25,7 @@ class Estimators(Fitted):
         outputs = np.zeros((len(dims), self.kind.outputs, len(Z)), Z.dtype)
         for output, d in zip(outputs, dims, strict=True):
             model, coordinates = self.models[d], Z[:, :d] * self.scales[d]
-            if not self.kind.is_categorical:
+            if not self.kind.has_probabilities:
                 output[0] = (np.ravel(model.predict(coordinates)) - self.units[0]) / self.units[1]
             elif hasattr(model, "predict_proba"):
                 output[model.classes_] = model.predict_proba(coordinates).T

@@ -1,7 +1,7 @@
 """What a learner is given and what it hands back.
 
 A learner fits one projection at several dimensions; dimension d means the first d columns.
-Outputs have the shape (dimensions, K, rows): K class probabilities, or K = 1 predicted value.
+Outputs have the shape (dimensions, K, rows): K class probabilities, or K predicted values.
 
 The Cholesky factor of a leading block is the leading block of the factor. So after whitening by
 it, whatever a linear or quadratic rule needs at dimension d is a sum over the first d coordinates.
@@ -62,13 +62,6 @@ class Fitted:
             along[:, column] = (change * weights).sum(axis=1) / (2 * step)
         return along
 
-    def before_softmax(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Weights on probabilities as weights on their logits. A number has no softmax."""
-        if weights.shape[1] == 1:
-            return weights
-        probabilities = self.outputs(Z).astype(np.float64)
-        return probabilities * (weights - (probabilities * weights).sum(axis=1, keepdims=True))
-
 
 class Learner:
     """Fits one member's projection of the training rows."""
@@ -124,8 +117,6 @@ def portions(rows: int, cells_each: int) -> list[slice]:
 
 IMPOSSIBLE = -1e30
 """The log-probability of a class that has no training row."""
-NEGLIGIBLE = -40.0
-"""Lower log-odds would give subnormal numbers, which slow every later product."""
 
 
 def prefixes(dims: Sequence[int], width: int) -> np.ndarray:
@@ -155,17 +146,6 @@ def ridge_diagonal(penalty: float | np.ndarray, squares: np.ndarray, dtype: np.d
 def log_share(counts: np.ndarray) -> np.ndarray:
     """Log-priors, up to a constant."""
     return np.where(counts > 0, np.log(np.maximum(counts, 1)), IMPOSSIBLE)
-
-
-def softmax(logits: np.ndarray) -> np.ndarray:
-    """Over the classes of (D, K, m), in place."""
-    logits -= logits.max(axis=1, keepdims=True)
-    if logits.min(initial=0) < NEGLIGIBLE:
-        # Against a row, NumPy's maximum is three times as fast as against a number.
-        np.maximum(logits, np.full(logits.shape[-1], NEGLIGIBLE, logits.dtype), out=logits)
-    np.exp(logits, out=logits)
-    logits *= 1 / logits.sum(axis=1, keepdims=True)
-    return logits
 
 
 def positions(fitted: Sequence[int], wanted: Sequence[int]) -> np.ndarray | slice:

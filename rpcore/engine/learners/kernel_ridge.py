@@ -21,9 +21,9 @@ from rpcore.engine.learners.base import (
     portions,
     require_one_per_dimension,
 )
-from rpcore.engine.learners.linear import nearest_probabilities
 from rpcore.engine.penalty import held_out_residuals
 from rpcore.engine.sampling import sample_rows
+from rpcore.engine.targets import TargetKind
 from rpcore.engine.training import Projected
 from rpcore.errors import require, require_intact, require_sound
 
@@ -47,6 +47,7 @@ class Expansion:
 
 @dataclass(frozen=True, eq=False)
 class KernelFits(Fitted):
+    kind: TargetKind
     dims: tuple[int, ...]
     centres: np.ndarray
     """(centres, max(dims)) training rows."""
@@ -60,7 +61,7 @@ class KernelFits(Fitted):
             for rows in portions(len(Z), len(self.centres)):
                 kernel = gaussian_kernel(Z[rows, :d], self.centres[:, :d], fit.gamma)
                 own[:, rows] = (kernel @ fit.weights + fit.intercepts).T
-        return (nearest_probabilities(values) if K > 1 else values).astype(Z.dtype, copy=False)
+        return self.kind.from_least_squares(values).astype(Z.dtype, copy=False)
 
     def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Of the fitted values, before they are moved to the nearest probabilities."""
@@ -71,7 +72,7 @@ class KernelFits(Fitted):
     def check(self, dimension: int, outputs: int) -> None:
         require_one_per_dimension(self.dims, self.expansions, Expansion, dimension)
         require_sound(self.centres, (None, max(self.dims)))
-        require_intact(len(self.centres) > 0)
+        require_intact(len(self.centres) > 0 and self.kind.outputs == outputs)
         for fit in self.expansions:
             require_intact(isinstance(fit.gamma, float) and 0 < fit.gamma < math.inf)
             require_sound(fit.weights, (len(self.centres), outputs))
@@ -93,7 +94,7 @@ class KernelRidge(Learner):
         Z = leading_columns(rows.Z, dims)
         centres = Z[sample_rows(len(Z), self.centres, seed)]
         expansions = tuple(_fit(rows, Z[:, :d], centres[:, :d], seed) for d in dims)
-        return KernelFits(tuple(map(int, dims)), centres, expansions)
+        return KernelFits(rows.kind, tuple(map(int, dims)), centres, expansions)
 
 
 def _fit(rows: Projected, Z: np.ndarray, centres: np.ndarray, seed: int) -> Expansion:

@@ -12,7 +12,7 @@ import numpy as np
 
 from rpcore.engine.execution.threads import checkpoint
 from rpcore.engine.learners.base import Fitted, Learner, for_kernel, leading_columns, portions
-from rpcore.engine.targets import TargetKind, kind_of
+from rpcore.engine.targets import TargetKind
 from rpcore.engine.training import Projected
 from rpcore.errors import require, require_intact, require_sound
 
@@ -29,13 +29,9 @@ class Neighbours(Fitted):
     points: np.ndarray
     """(d, n) float32 or float64."""
     y: np.ndarray
-    """(n,) float64: class positions or, when `n_classes` is 0, numbers."""
-    n_classes: int
+    """(n,) float64: class positions or numbers."""
+    kind: TargetKind
     k: int
-
-    @property
-    def kind(self) -> TargetKind:
-        return kind_of(self.n_classes)
 
     def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
         return self._vote(Z, dims, leave_out=False)
@@ -47,7 +43,7 @@ class Neighbours(Fitted):
         queries = for_kernel(leading_columns(Z, dims), points.dtype)
         ascending, places = np.unique(np.array(dims, np.int64), return_inverse=True)
         k = min(self.k, len(self.y) - leave_out)
-        classify, K = self.kind.is_categorical, self.kind.outputs
+        classify, K = self.kind.has_probabilities, self.kind.outputs
         y, step, parts = for_kernel(self.y), max(1, _TERMS_AT_ONCE // points.size), []
         for start in range(0, max(len(queries), 1), step):
             checkpoint()
@@ -83,8 +79,8 @@ class Neighbours(Fitted):
         require_sound(self.y, (n,))
         require_intact(self.points.dtype in (np.float32, np.float64) and self.y.dtype == np.float64)
         require_intact(1 <= dimension <= d and type(self.k) is int and 1 <= self.k <= n)
-        require_intact(type(self.n_classes) is int and outputs == self.kind.outputs > 0)
-        require_intact(not self.kind.is_categorical or np.isin(self.y, np.arange(outputs)).all())
+        require_intact(outputs == self.kind.outputs > 0)
+        require_intact(not self.kind.has_probabilities or np.isin(self.y, np.arange(outputs)).all())
 
 
 @dataclass(frozen=True)
@@ -104,9 +100,7 @@ class KNN(Learner):
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Neighbours:
         points = np.array(leading_columns(rows.Z, dims).T, order="C")
         k = int(min(self.neighbours, len(rows.y)))
-        return Neighbours(
-            points, rows.y.astype(np.float64), int(rows.kind.outputs * rows.kind.is_categorical), k
-        )
+        return Neighbours(points, rows.y.astype(np.float64), rows.kind, k)
 
     def leave_one_out(self, rows: Projected, dims: Sequence[int]) -> np.ndarray | None:
         if len(rows.y) < 2:

@@ -19,11 +19,10 @@ from rpcore.engine.learners.base import (
     positions,
     prefixes,
     ridge_diagonal,
-    softmax,
     whitener,
 )
 from rpcore.engine.penalty import choose_penalty, generalised_penalties
-from rpcore.engine.targets import TargetKind
+from rpcore.engine.targets import TargetKind, softmax
 from rpcore.engine.training import Projected
 from rpcore.errors import require_intact, require_sound
 
@@ -34,6 +33,7 @@ _FARTHEST_CALIBRATED = 8.0
 
 @dataclass(frozen=True, eq=False)
 class Hyperplanes(Fitted):
+    kind: TargetKind
     dims: tuple[int, ...]
     slopes: np.ndarray
     """(D, K, max(dims)), zero past each dimension."""
@@ -48,14 +48,13 @@ class Hyperplanes(Fitted):
         return values
 
     def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
-        values = self.values(Z, dims)
-        return softmax(values) if values.shape[1] > 1 else values
+        return self.kind.from_logits(self.values(Z, dims))
 
     def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self.before_softmax(Z, weights) @ self.slopes[0]
+        return self.kind.logit_weights(weights, lambda: self.outputs(Z)) @ self.slopes[0]
 
     def check(self, dimension: int, outputs: int) -> None:
-        require_intact(self.dims == (dimension,))
+        require_intact(self.dims == (dimension,) and self.kind.outputs == outputs)
         require_sound(self.slopes, (1, outputs, dimension))
         require_sound(self.intercepts, (1, outputs))
 
@@ -91,7 +90,7 @@ class Linear(Learner):
     penalised = True
 
     def describe(self, kind: TargetKind) -> str:
-        rule = "linear discriminant analysis" if kind.is_categorical else "least squares"
+        rule = "linear discriminant analysis" if kind.has_probabilities else "least squares"
         return f"ridge-regularised {rule}"
 
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Hyperplanes:
@@ -104,10 +103,11 @@ class Linear(Learner):
         mean, whiten, targets, inflated = _whitened(members, dims)
         kept = prefixes(dims, dims[-1])
         offsets = -kept @ (targets * (whiten @ mean[:, :, None]).mT).mT
-        if not rows.kind.is_categorical:
+        if not rows.kind.has_probabilities:
             slopes = _slopes(kept, targets, whiten, rows.dtype)
             return [
-                Hyperplanes(dims, *own) for own in zip(slopes, offsets + rows.y.mean(), strict=True)
+                Hyperplanes(rows.kind, dims, *own)
+                for own in zip(slopes, offsets + rows.y.mean(), strict=True)
             ]
         precision = len(rows.y) * inflated  # from scatter to covariance
         lengths = precision * (kept @ (targets**2).mT)
@@ -119,9 +119,9 @@ class Linear(Learner):
         slopes = _slopes(kept, targets, whiten, rows.dtype)
         slopes *= precision[..., None]
         if len(dims) == 1:
-            return [Hyperplanes(dims, *own) for own in zip(slopes, offsets, strict=True)]
+            return [Hyperplanes(rows.kind, dims, *own) for own in zip(slopes, offsets, strict=True)]
         each = zip(slopes, offsets, whiten, targets, precision[:, :, 0], strict=True)
-        return [Discriminants(dims, *own) for own in each]
+        return [Discriminants(rows.kind, dims, *own) for own in each]
 
     def unsaturated(self) -> "Linear":
         """With about as many dimensions as rows, log-odds run into the thousands."""
@@ -131,7 +131,7 @@ class Linear(Learner):
         (mean,), (whiten,), (targets,), (inflated,) = _whitened([rows], dims)
         kept = prefixes(dims, dims[-1])
         points = whiten @ (rows.Z[:, : dims[-1]] - mean).T
-        if rows.kind.is_categorical:
+        if rows.kind.has_probabilities:
             return _discriminants_without(rows, points, targets, kept, inflated)
         residuals = rows.y - rows.y.mean() - (kept * targets) @ points
         leverage = 1 / len(rows.y) + kept @ points**2
@@ -179,7 +179,7 @@ def _whitened(members: Sequence[Projected], dims: Sequence[int]) -> tuple[np.nda
     targets = np.array([own.cross[:width].T for own in moments], np.float64)
     diagonal = np.einsum("bii->bi", scatter)
     ridge = ridge_diagonal(np.array([[own.penalty] for own in members]), diagonal, rows.dtype)
-    if rows.kind.is_categorical:
+    if rows.kind.has_probabilities:
         between, targets = _between(targets, _counts(rows))
         scatter -= between
     inflated = inflation(diagonal, ridge, dims)
@@ -220,8 +220,7 @@ _LEFT_OUT_ROWS = 1000
 @dataclass(frozen=True, eq=False)
 class RidgePlanes(Hyperplanes):
     def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
-        values = self.values(Z, dims)
-        return nearest_probabilities(values) if values.shape[1] > 1 else values
+        return self.kind.from_least_squares(self.values(Z, dims))
 
     def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Of the fitted values, before they are moved to the nearest probabilities."""
@@ -248,7 +247,7 @@ class Ridge(Learner):
                 Z[:, :, :d], rows.Y - level, rows.grouped_folds
             )
         return [
-            RidgePlanes(tuple(dims), own, level - own @ mean[: dims[-1]])
+            RidgePlanes(rows.kind, tuple(dims), own, level - own @ mean[: dims[-1]])
             for own, mean in zip(slopes, means, strict=True)
         ]
 
@@ -289,11 +288,3 @@ def _raised(
     squares = np.einsum("bpkm,bpkm->bpm", errors, errors)
     slack = np.maximum(1 - 1 / len(Y) - weights @ np.square(scores, out=scores), 1e-3)
     return tried[np.arange(len(X)), (squares / slack**2).sum(axis=2).argmin(axis=1)]
-
-
-def nearest_probabilities(values: np.ndarray) -> np.ndarray:
-    """The Euclidean projection of (D, K, m) onto the simplex, which keeps the classes' order."""
-    values = values - values.max(axis=1, keepdims=True)
-    running = np.cumsum(np.sort(values, axis=1)[:, ::-1], axis=1) - 1
-    running /= np.arange(1, values.shape[1] + 1, dtype=values.dtype)[:, None]
-    return np.maximum(values - running.max(axis=1, keepdims=True), 0)

@@ -7,7 +7,7 @@ four times as long.
 import numpy as np
 
 from rpcore.engine.kernels import kernel
-from rpcore.engine.learners.base import NEGLIGIBLE
+from rpcore.engine.targets import NEGLIGIBLE
 
 _ONE, _LOG2_E, _FLOOR = np.float32(1), np.float32(1 / np.log(2)), np.float32(NEGLIGIBLE)
 _TERMS = tuple(np.float32(np.log(2) / term) for term in range(6, 0, -1))

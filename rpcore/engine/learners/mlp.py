@@ -20,8 +20,8 @@ from rpcore.engine.learners.base import (
     for_kernel,
     leading_columns,
     require_one_per_dimension,
-    softmax,
 )
+from rpcore.engine.targets import TargetKind
 from rpcore.engine.training import Projected
 from rpcore.errors import require, require_intact, require_sound
 
@@ -79,22 +79,23 @@ class Networks(Fitted):
 
     dims: tuple[int, ...]
     networks: tuple[Network, ...]
-    classify: bool
+    kind: TargetKind
 
     def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
         Z = leading_columns(Z, dims)
         outputs = np.array([self.networks[self.dims.index(d)].scores(Z[:, :d]) for d in dims])
-        return softmax(outputs) if self.classify else outputs
+        return self.kind.from_logits(outputs)
 
     def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
         (network,) = self.networks
         first = network.first[:-1].astype(Z.dtype) * network.gain
         active = Z @ first + network.first[-1] > 0
-        return (self.before_softmax(Z, weights) @ network.second[:-1].T * active) @ first.T
+        weights = self.kind.logit_weights(weights, lambda: self.outputs(Z))
+        return (weights @ network.second[:-1].T * active) @ first.T
 
     def check(self, dimension: int, outputs: int) -> None:
         require_one_per_dimension(self.dims, self.networks, Network, dimension)
-        require_intact(self.classify is True or (self.classify is False and outputs == 1))
+        require_intact(self.kind.outputs == outputs)
         for d, network in zip(self.dims, self.networks, strict=True):
             network.check(d, outputs)
 
@@ -160,7 +161,7 @@ class MLP(Learner):
         from rpcore.engine.learners.mlp_kernel import train
 
         Z, y = leading_columns(rows.Z, dims), for_kernel(rows.y, np.float32)
-        classify = rows.kind.is_categorical
+        classify = rows.kind.has_probabilities
         limits = CLASS_LIMITS if classify else NUMBER_LIMITS
         batches = _batches(len(y), self.epochs, self.updates, np.random.default_rng(seed))
         networks = []
@@ -174,4 +175,4 @@ class MLP(Learner):
             train(X, y, classify, batches, first, second, limits.longest_gradient, stop_flag())
             checkpoint()
             networks.append(Network(gain, first, second))
-        return Networks(tuple(map(int, dims)), tuple(networks), classify)
+        return Networks(tuple(map(int, dims)), tuple(networks), rows.kind)

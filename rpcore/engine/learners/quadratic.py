@@ -24,12 +24,11 @@ from rpcore.engine.learners.base import (
     positions,
     prefixes,
     ridge_term,
-    softmax,
     whitener,
 )
 from rpcore.engine.learners.linear import Hyperplanes, Linear, inflation, within_scatter
 from rpcore.engine.penalty import choose_penalty
-from rpcore.engine.targets import Classes
+from rpcore.engine.targets import Classes, softmax
 from rpcore.engine.training import Projected
 from rpcore.errors import require, require_intact, require_sound
 
@@ -67,7 +66,10 @@ class Quadrics(Fitted):
     def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Only the first q coordinates curve. The others have the plane's last slopes."""
         (quadric,), Z = self.quadrics, Z.astype(np.float64)
-        along = self.before_softmax(Z, weights) @ quadric.planes.slopes[0, :, -Z.shape[1] :]
+        along = (
+            quadric.planes.kind.logit_weights(weights, lambda: self.outputs(Z))
+            @ quadric.planes.slopes[0, :, -Z.shape[1] :]
+        )
         q = len(quadric.mean)
         along[:, :q] = self.differences(Z, weights, 1e-5 * deviations(Z[:, :q]))
         return along
@@ -157,7 +159,12 @@ class Gaussians(Fitted):
         return np.stack(distances, axis=1), volumes[:, :, None]
 
     def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        classes = zip(self.before_softmax(Z, weights).T, self.means, self.whiteners, strict=True)
+        classes = zip(
+            Classes(len(self.counts)).logit_weights(weights, lambda: self.outputs(Z)).T,
+            self.means,
+            self.whiteners,
+            strict=True,
+        )
         along = np.zeros(Z.shape)
         for own, mean, whiten in classes:
             along += own[:, None] * ((mean - Z) @ whiten.T @ whiten)
@@ -211,7 +218,9 @@ class QDA(Learner):
 
 def _fit_gaussians(rows: Projected, dims: Sequence[int]) -> tuple[Gaussians, np.ndarray]:
     """The classes' Gaussians, and the (D, 1) inflation that was taken out of them."""
-    require(rows.kind.is_categorical, "qda predicts classes, not numbers. Choose another learner.")
+    require(
+        rows.kind.has_probabilities, "qda predicts classes, not numbers. Choose another learner."
+    )
     d, n, Z = dims[-1], len(rows.y), rows.Z[:, : dims[-1]]
     within, means = within_scatter(rows, d)
     means = means + rows.moments.mean[:d]

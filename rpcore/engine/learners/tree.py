@@ -160,7 +160,7 @@ def _sort_rows(X: np.ndarray) -> np.ndarray:
 def _leaf_values(leaf_of: np.ndarray, y: np.ndarray, kind: TargetKind) -> np.ndarray:
     """(leaves, K) class shares, or mean targets, of the rows in each leaf."""
     sizes = np.bincount(leaf_of)[:, None]
-    if not kind.is_categorical:
+    if not kind.has_probabilities:
         return np.bincount(leaf_of, y)[:, None] / sizes
     cells = leaf_of.astype(np.intp) * kind.outputs + y.astype(np.intp)
     return np.bincount(cells, minlength=len(sizes) * kind.outputs).reshape(len(sizes), -1) / sizes
@@ -187,7 +187,7 @@ class Tree(Learner):
                 X[:d],
                 order[:d].copy(),
                 y,
-                rows.kind.is_categorical,
+                rows.kind.has_probabilities,
                 rows.kind.outputs,
                 draws,
                 stop_flag(),
@@ -217,7 +217,7 @@ def _as_nodes(forest: Any, kind: TargetKind) -> Nodes:
     leaf = feature < 0
     values = np.zeros((leaf.sum(), kind.outputs))
     # scikit-learn has no column for a class without training rows.
-    seen = forest.classes_ if kind.is_categorical else [0]
+    seen = forest.classes_ if kind.has_probabilities else [0]
     values[:, seen] = np.concatenate([tree.value[tree.feature < 0, 0] for tree in trees])
     values, link[leaf] = share_pure_leaves(values)
     return Nodes(
@@ -245,7 +245,7 @@ class Forest(Learner):
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Trees:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
-        kind = RandomForestClassifier if rows.kind.is_categorical else RandomForestRegressor
+        kind = RandomForestClassifier if rows.kind.has_probabilities else RandomForestRegressor
         X = as_float32(leading_columns(rows.Z, dims))
         forests = (
             self._grown(kind(random_state=seed, warm_start=True), X[:, :d], rows.y) for d in dims

@@ -7,11 +7,11 @@ from rpcore.data.dataset import Dataset
 from rpcore.data.limits import MAX_CELLS
 from rpcore.engine.axes import LEADING_AXES
 from rpcore.engine.sampling import derive, sample_rows
-from rpcore.engine.sparse import stays_sparse
+from rpcore.engine.sparse import is_sparse
 from rpcore.errors import require
 from rpcore.evaluation.settings import GRID, MAX_DIMENSION, Settings
 from rpcore.evaluation.splits import Split
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 
 _BEYOND = tuple(step * 2**octave for octave in range(4, 11) for step in (4, 5, 6, 7))
 """64, 80, 96, 112, 128, 160, …: the widths that embeddings come in, and some between."""
@@ -28,17 +28,17 @@ def dimensions_for(
     """By default 1 to 100 and then a grid, which takes in the last dimension that PCA can have."""
     n, width = dataset.X.shape[0], width_of(dataset)
     # A projection has a row for each feature, and the reduced table one for each row.
-    longest = max(n, width) if stays_sparse(dataset.X) else width
+    longest = max(n, width) if is_sparse(dataset.X) else width
     if settings.dims is not None:
         most = MAX_CELLS // longest
         require(
             all(d <= most or d > width for d in settings.dims),
-            f"On a table of this size, {mention('dims')} can go up to {most:,}.",
+            Message("On a table of this size, {} can go up to {:,}.", mention("dims"), most),
         )
         return settings.dims
     top = min(width, MAX_DIMENSION, max(_ROOMY_CELLS // longest, GRID[-1]))
     rank = min(len(split.train) for split in splits) - 1
-    rank = min(rank, LEADING_AXES) if stays_sparse(dataset.X) else rank
+    rank = min(rank, LEADING_AXES) if is_sparse(dataset.X) else rank
     dims = {*range(1, GRID[-1] + 1), *_BEYOND, width, rank}
     return tuple(sorted(d for d in dims if d <= top))
 

@@ -15,7 +15,7 @@ from rpcore.data.steps import Preprocessor
 from rpcore.engine.projections.base import Projection, Source
 from rpcore.engine.sampling import derive
 from rpcore.engine.sparse import Matrix, row_squares
-from rpcore.engine.targets import NoTarget
+from rpcore.engine.targets import NoTarget, no_target
 from rpcore.engine.training import Training
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import Settings
@@ -61,7 +61,7 @@ def compared(preprocessor: Preprocessor, X: Matrix, settings: Settings) -> Matri
 
 def training_on(rows: Matrix, settings: Settings) -> Training:
     centred = settings.distance != "cosine"
-    return Training(rows, np.zeros(rows.shape[0]), NoTarget(), seed=settings.seed, centred=centred)
+    return Training(rows, no_target(rows.shape[0]), NoTarget(), seed=settings.seed, centred=centred)
 
 
 def source_of(method: str, settings: Settings) -> Source:

@@ -11,7 +11,7 @@ from rpcore.data.dataset import Dataset
 from rpcore.engine.axes import LEADING_AXES
 from rpcore.engine.execution.local import Executor
 from rpcore.engine.execution.threads import Cancelled, Watch
-from rpcore.engine.sparse import stays_sparse
+from rpcore.engine.sparse import is_sparse
 from rpcore.errors import require
 from rpcore.evaluation import refusals
 from rpcore.evaluation.fold_queue import SHARED, FoldQueue, require_outcome
@@ -24,7 +24,7 @@ from rpcore.evaluation.results import HeldOut, MethodResult, SweepResult
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.shared_work import about, filled, joined
 from rpcore.evaluation.splits import deals_single_rows, describe_splits, is_ordered, make_splits
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 
 _PAIRS = 2000
 _CELLS_AT_ONCE = 2**24
@@ -40,15 +40,22 @@ class NeighbourSweep:
         self.metric = headline_metric(settings.metric, dataset.kind, dataset.y)
         require(
             self.metric == "recall",
-            f"Without a target the verdict goes by recall. Leave out {mention('metric')}.",
+            Message(
+                "Without a target the verdict goes by recall. Leave out {}.", mention("metric")
+            ),
         )
         whole = make_splits(dataset, settings, test)
         refusals.check_dimensions(dataset, settings, whole)
         searched = min(len(split.train) for split in whole)
         require(
             settings.neighbours < searched,
-            f"A fold has {searched:,} rows to search, too few to pick the {settings.neighbours:,} "
-            f"nearest. Lower {mention('neighbours')}, or add rows.",
+            Message(
+                "A fold has {:,} rows to search, too few to pick the {:,} nearest. Lower {}, or "
+                "add rows.",
+                searched,
+                settings.neighbours,
+                mention("neighbours"),
+            ),
         )
         self.splits = with_sampled_queries(dataset, whole, settings)
         self.dims = dimensions_for(dataset, settings, whole)
@@ -122,7 +129,7 @@ class NeighbourSweep:
         if self.settings.dims is None and self.dims[-1] < width_of(self.dataset):
             notes.append(f"On a table this wide, the dimensions stop at {self.dims[-1]:,}.")
         learned = [METHODS[name].title for name in ("pca", "rtdr") if name in self.settings.methods]
-        if learned and stays_sparse(self.dataset.X) and min(shape) > LEADING_AXES:
+        if learned and is_sparse(self.dataset.X) and min(shape) > LEADING_AXES:
             notes.append(
                 f"The table stayed sparse, so {' and '.join(learned)} worked within its leading "
                 f"{LEADING_AXES} principal directions."

@@ -15,7 +15,7 @@ from rpcore.evaluation.neighbours import reductions
 from rpcore.evaluation.results import HeldOut
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import Split
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 
 _ANCHORS = 500
 """Training rows by which the folds' 2-D maps are aligned."""
@@ -68,8 +68,11 @@ def score(fold: Fold, name: str, wanted: tuple[int, ...]) -> FoldResult:
     dims = np.array([d for d in wanted if d <= limit])
     require(
         dims.size,
-        f"These rows give it at most {limit} dimensions, and none that low was asked for. "
-        f"Lower {mention('dims')}.",
+        Message(
+            "These rows give it at most {} dimensions, and none that low was asked for. Lower {}.",
+            limit,
+            mention("dims"),
+        ),
     )
     projection = reductions.draw(name, training, int(dims[-1]), settings).drawn(training.X.dtype)
     points, queries = projection.apply(training), projection.apply(fold.queries)

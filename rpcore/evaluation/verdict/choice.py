@@ -72,7 +72,7 @@ class Candidates:
         """Of equals, the leanest; or the one with the best probabilities, if size is no concern."""
         equals = among[self.merits[among] >= self.merits[among].max() - self.rounding]
         first = self.results[0]
-        if first.settings.prefer == "accurate" and first.kind.is_categorical:
+        if first.settings.prefer == "accurate" and first.kind.has_probabilities:
             return int(min(equals, key=self._brier))
         return self.leanest(equals)
 

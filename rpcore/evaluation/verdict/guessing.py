@@ -12,16 +12,14 @@ import numpy as np
 from scipy.special import stdtr
 
 from rpcore.engine.sampling import derive, sample_rows
+from rpcore.engine.targets import Classes
 from rpcore.evaluation.permutations import (
     FEWEST_SHUFFLES,
     MOST_SHUFFLES,
     STATISTIC,
     PermutationTest,
-    centred_ranks,
-    class_scales,
     share_reaching,
     shuffled,
-    target_scores,
 )
 from rpcore.evaluation.verdict.choice import Candidates
 from rpcore.evaluation.verdict.pooling import ALPHA, comparable_probabilities, has_all_probabilities
@@ -48,7 +46,7 @@ class GuessingTest:
         self._at = np.flatnonzero(np.isin(rows, self._rows))
         self._y = result.y[self._rows]
         self._place = np.searchsorted(self._rows, rows[self._at])
-        self._Y = target_scores(self._y, result.kind)
+        self._Y = result.kind.coded(self._y, self._y)
         self._folds = np.repeat(
             np.arange(len(result.splits)), [len(split.rows) for split in result.splits]
         )[self._at]
@@ -114,7 +112,7 @@ class GuessingTest:
         return np.concatenate(tested)
 
     def _predictions(self, among: np.ndarray) -> np.ndarray:
-        """(c, m × K) of unit length, coded as `target_scores` codes the target."""
+        """(c, m × K) of unit length, coded as the target is."""
         own, kind, coded = self._candidates, self._result.kind, []
         probabilities: dict[tuple[int, str], np.ndarray | None] = {}
         for sweep, name, at, *_ in (own.points[position] for position in among):
@@ -124,12 +122,9 @@ class GuessingTest:
                 if (sweep, name) not in probabilities:
                     probabilities[sweep, name] = comparable_probabilities(result, scored)
                 P = probabilities[sweep, name][at][:, self._at].T  # type: ignore[index]
-            elif kind.is_categorical:
-                P = kind.columns(scored.predicted[at, self._at], np.float32)
+                P = Classes(kind.outputs).coded_probabilities(P, self._y)
             else:
-                P = centred_ranks(scored.predicted[at, self._at])[:, None]
-            if kind.is_categorical:
-                P = (P - P.mean(axis=0)) * class_scales(self._y, kind).astype(np.float32)
+                P = kind.coded(scored.predicted[at, self._at], self._y)
             coded.append(_unit_length(self._innovations(P)))
         return np.array(coded)
 

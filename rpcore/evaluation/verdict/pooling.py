@@ -97,10 +97,15 @@ def size_of(result: SweepResult) -> Size:
     is_by_row = result.independent_rows and result.groups is None
     if is_by_row:
         return Size(by_row, by_row, by_row, int(units.max()) + 1)
-    y = result.y[rows] - result.y[rows].mean()
-    shared = np.sum(np.bincount(units, y) ** 2 / np.bincount(units)) / (np.sum(y**2) or 1)
+    shared = _share_between(result.y[rows], units) if result.task else 0.0
     targets = by_row / (1 + (by_row / by_unit - 1) * shared)
     return Size(by_row, by_unit, float(targets), int(units.max()) + 1)
+
+
+def _share_between(y: np.ndarray, units: np.ndarray) -> float:
+    """Return the share of the target's variance that lies between the units."""
+    y = y - y.mean()
+    return np.sum(np.bincount(units, y) ** 2 / np.bincount(units)) / (np.sum(y**2) or 1)
 
 
 def guessing(result: SweepResult, metric: str) -> float:
@@ -110,7 +115,9 @@ def guessing(result: SweepResult, metric: str) -> float:
     held, scores, sizes = result.y[result.held_rows], [], []
     for y in (held[at] for at in _repeats(result)):
         answer = result.kind.columns(y).mean(axis=0)
-        scores.append(METRICS[metric].score(np.tile(answer[:, None], (1, 1, len(y))), y))
+        scores.append(
+            METRICS[metric].score(np.tile(answer[:, None], (1, 1, len(y))), y, result.kind)
+        )
         sizes.append(len(y))
     return float(_mean(np.array(scores), sizes)[0])
 

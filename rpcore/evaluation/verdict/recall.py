@@ -20,7 +20,7 @@ from rpcore.evaluation.verdict.pooling import (
     standard_error,
 )
 from rpcore.evaluation.verdict.verdict import Candidate, Caution, Pair, Standing, Verdict
-from rpcore.messages import counted, mention
+from rpcore.messages import Message, counted, mention
 
 HOW_RECALL_IS_JUDGED = (
     "Each reduction was learned from the training rows. Recall is the share of a held-out row's "
@@ -210,8 +210,8 @@ def _in_units(size: int) -> str:
 
 
 def _on_what_to_do(result: SweepResult) -> str:
-    further = "" if result.settings.dims is None else f", try higher {mention('dims')}"
-    return f"Keep all the columns{further}, or lower {mention('min_recall')}."
+    further = "" if result.settings.dims is None else Message(", try higher {}", mention("dims"))
+    return Message("Keep all the columns{}, or lower {}.", further, mention("min_recall"))
 
 
 def _on_search(result: SweepResult, own: Candidate) -> str:

@@ -74,15 +74,13 @@ def prediction_table(result: SweepResult, method: str, dimension: int | None) ->
     require(at is not None, f"{method} has no score at dimension {dimension}.")
     rows, sizes = result.held_rows, [len(split.rows) for split in result.splits]
     actual, predicted = result.y[rows], result.by_method[method].predicted[at]
-    if result.kind.is_categorical:
-        names = np.array(result.about.classes, dtype=object)
-        actual, predicted = names[actual], names[predicted]
+    actual, predicted = (result.kind.labels(y, result.about.classes) for y in (actual, predicted))
     return pd.DataFrame(
         {
             "row": rows,
             "repeat": np.repeat([split.repeat for split in result.splits], sizes),
             "fold": np.repeat([split.fold for split in result.splits], sizes),
-            "actual": actual,
+            "actual": actual if result.task else np.nan,
             "prediction": predicted,
         }
     )

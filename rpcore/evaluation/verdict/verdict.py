@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rpcore.evaluation.permutations import PermutationTest
 from rpcore.evaluation.results import SweepResult
+from rpcore.messages import concatenated
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,9 @@ class Verdict:
 
     @property
     def text(self) -> str:
-        return " ".join([self.headline, *self.sentences, *(own.text for own in self.cautions)])
+        return concatenated(
+            [self.headline, *self.sentences, *(caution.text for caution in self.cautions)], " "
+        )
 
 
 class RunResult(NamedTuple):

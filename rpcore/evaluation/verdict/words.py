@@ -11,7 +11,7 @@ from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.choice import AgainstPCA, Candidates
 from rpcore.evaluation.verdict.pooling import ALPHA
 from rpcore.evaluation.verdict.verdict import Candidate, Caution
-from rpcore.messages import counted
+from rpcore.messages import Message, counted
 
 
 def how_it_is_judged(result: SweepResult) -> str:
@@ -176,12 +176,14 @@ def the_papers_question(candidates: Candidates, contests: Sequence[AgainstPCA]) 
 
 def on_the_run(result: SweepResult) -> list[Caution]:
     """What the result itself says about how far it can be trusted."""
-    texts = [f"{METHODS[name].title} failed. {why}" for name, why in result.failures.items()]
+    texts: list[str] = [
+        Message("{} failed. {}", METHODS[name].title, why) for name, why in result.failures.items()
+    ]
     if not result.is_whole:
         texts.append(
             f"This partial run rests on {len(result.splits)} of {result.planned_splits} folds."
         )
-    if result.kind.is_categorical and not np.ptp(result.y[result.held_rows]):
+    if result.kind.has_probabilities and not np.ptp(result.y[result.held_rows]):
         texts.append(
             "The held-out rows are all of one class, so always answering that class is perfect. "
             "The scores are the share of it that was recognised."

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rpcore.data.limits import check_cells
 from rpcore.errors import InputError
-from rpcore.messages import mention, quoted
+from rpcore.messages import Message, mention, quoted
 from rpcore.reading.formats.decoding import decode, starts_as_text
 from rpcore.reading.formats.frames import table_from_frame
 from rpcore.reading.formats.input_file import InputFile, refusing_damage
@@ -55,8 +55,10 @@ def read(source: InputFile, options: ReadOptions) -> Table:
     target = (named or table.columns)[-1]
     if not named:
         table.account.notes.append(
-            f"ARFF marks no target. Unless {mention('target')} names one, it is the last "
-            "attribute, as in Weka."
+            Message(
+                "ARFF marks no target. Unless {} names one, it is the last attribute, as in Weka.",
+                mention("target"),
+            )
         )
     return replace(
         table,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from rpcore.data import limits
 from rpcore.errors import require
-from rpcore.messages import mention
+from rpcore.messages import Message, listed, mention
 from rpcore.reading.formats.input_file import is_empty
 
 _UNASKED = ("utf-8", "cp1252")
@@ -29,29 +29,44 @@ def decode(name: str, data: bytes, encoding: str | None) -> Text:
     text, used, offered = _decoded(data, encoding)
     require(
         offered or not encoding,
-        f"{name} is not in the encoding {encoding}. Name another with {mention('encoding')}.",
+        Message(
+            "{} is not in the encoding {}. Name another with {}.",
+            name,
+            encoding,
+            mention("encoding"),
+        ),
     )
     start = text[:4096]
     require(
         len(_CONTROL.findall(start)) <= max(3, len(start) / 50) and not start.startswith("%PDF"),
-        f"{name} is a binary file, not a table. Save it as CSV, xlsx or Parquet. If it is text, "
-        f"name its encoding, as in {mention('encoding', 'utf-16-le')}.",
+        Message(
+            "{} is a binary file, not a table. Save it as CSV, xlsx or Parquet. If it is text, "
+            "name its encoding, as in {}.",
+            name,
+            mention("encoding", "utf-16-le"),
+        ),
     )
-    examples = ", ".join(mention("encoding", other) for other in ("cp1250", "cp850", "shift_jis"))
+    examples = listed(
+        [mention("encoding", other) for other in ("cp1250", "cp850", "shift_jis")], str
+    )
     require(
         offered,
-        f"{name} is not in UTF-8, UTF-16 or cp1252, and other encodings cannot be told apart. "
-        f"Save it as UTF-8, or name its encoding, as in {examples}.",
+        Message(
+            "{} is not in UTF-8, UTF-16 or cp1252, and other encodings cannot be told apart. Save"
+            " it as UTF-8, or name its encoding, as in {}.",
+            name,
+            examples,
+        ),
     )
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     lines = text.replace("\x00", "").rstrip("\x1a").split("\n", limits.MAX_LINES)
     limits.check_lines(name, len(lines) - 1 + lines[-1].count("\n"))
-    garbled = (
-        "The file is not UTF-8 and was read as cp1252. If names look garbled, set "
-        f"{mention('encoding')}."
+    garbled = Message(
+        "The file is not UTF-8 and was read as cp1252. If names look garbled, set {}.",
+        mention("encoding"),
     )
-    notes = [garbled] if used == "cp1252" and not encoding else []
+    notes: list[str] = [garbled] if used == "cp1252" and not encoding else []
     return Text(lines, used, notes)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rpcore.data.limits import check_cells
 from rpcore.errors import InputError, require
-from rpcore.messages import counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats import layout
 from rpcore.reading.formats.cells import CellWriter
@@ -53,8 +53,12 @@ def read_delimited(
     skipped = [line for line in lines[: first_line - 1] if line.strip(separator + " ")]
     if skipped:
         account.notes.append(
-            f"Skipped {counted(first_line - 1, 'line')} above the table, starting with "
-            f"{quoted(skipped[0].strip(separator))} ({mention('skip_lines')})."
+            Message(
+                "Skipped {} above the table, starting with {} ({}).",
+                counted(first_line - 1, "line"),
+                quoted(skipped[0].strip(separator)),
+                mention("skip_lines"),
+            )
         )
     rows, malformed = _well_formed(name, records[bool(names) :], separator, width, account)
     require(rows, f"{name} has names but no rows of data below them. Export the table again.")
@@ -100,7 +104,12 @@ def _records(
         records.pop()
     require(
         records or not options.skip_lines,
-        f"Nothing is left of {name} after {counted(first, 'line')}. Lower {mention('skip_lines')}.",
+        Message(
+            "Nothing is left of {} after {}. Lower {}.",
+            name,
+            counted(first, "line"),
+            mention("skip_lines"),
+        ),
     )
     require(records, is_empty(name))
     return records, separator
@@ -139,8 +148,12 @@ def _head(
         if layout.filled(above) > max(2, width / 3) and not is_comment(records[start - 1].text):
             raise _misfit(name, records[start - 1], width)
         account.notes.append(
-            f"Line {records[start].line} looks like data, so the columns are called col1, col2 "
-            f"and so on. If it holds names, set {mention('header', True)}."
+            Message(
+                "Line {} looks like data, so the columns are called col1, col2 and so on. If it "
+                "holds names, set {}.",
+                records[start].line,
+                mention("header", True),
+            )
         )
     return [], records[start:]
 
@@ -155,9 +168,17 @@ def _are_names(short_row: list[str], below: list[list[str]]) -> bool:
 
 def _misfit(name: str, header: Record, width: int) -> InputError:
     return InputError(
-        f"Line {header.line} of {name} looks like a header of {counted(header.width, 'field')}, "
-        f"but the rows below have {width}. Give each column a name, or say how to read the file "
-        f"with {mention('separator')}, {mention('skip_lines')} or {mention('header', False)}."
+        Message(
+            "Line {} of {} looks like a header of {}, but the rows below have {}. Give each "
+            "column a name, or say how to read the file with {}, {} or {}.",
+            header.line,
+            name,
+            counted(header.width, "field"),
+            width,
+            mention("separator"),
+            mention("skip_lines"),
+            mention("header", False),
+        )
     )
 
 
@@ -184,9 +205,14 @@ def _well_formed(
             malformed.append(f"line {record.line} has {counted(record.width, 'field')}")
     require(
         len(malformed) <= max(1, _MOST_MALFORMED * len(records)) and (rows or not malformed),
-        f"The rows of {name} should have {width} fields, but {listed(malformed, str, 5)}. Mend "
-        f"them, or set {mention('separator')} if it is not "
-        f"{SEPARATOR_NAMES.get(separator, separator)}.",
+        Message(
+            "The rows of {} should have {} fields, but {}. Mend them, or set {} if it is not {}.",
+            name,
+            width,
+            listed(malformed, str, 5),
+            mention("separator"),
+            SEPARATOR_NAMES.get(separator, separator),
+        ),
     )
     if remarks:
         described = listed(remarks, lambda remark: f"line {remark.line} {quoted(remark.text)}", 5)
@@ -216,8 +242,12 @@ def _guess_decimal(sample: list[list[str]], separator: str, account: Account) ->
             hundreds = any(len(cell) == 3 and cell.isdigit() for cell in column)
             if hundreds or (separator == ";" and not shown):
                 account.warnings.append(
-                    f"{quoted(cells[0])} and its like were read as decimals. If the mark stands "
-                    f"between thousands, set {mention('decimal', other)}."
+                    Message(
+                        "{} and its like were read as decimals. If the mark stands between "
+                        "thousands, set {}.",
+                        quoted(cells[0]),
+                        mention("decimal", other),
+                    )
                 )
                 break
     return decimal
@@ -227,7 +257,12 @@ def _warn_of_doubt(writer: CellWriter, names: list[str], account: Account) -> No
     if writer.doubtful:
         column, text = next(iter(writer.doubtful.items()))
         account.warnings.append(
-            f"{quoted(text)} in column {quoted(names[column] if names else column + 1)} was read "
-            f"as {number(text, writer.decimal):g}, with a mark between thousands. If that is a "
-            f"decimal mark, name it with {mention('decimal')}."
+            Message(
+                "{} in column {} was read as {:g}, with a mark between thousands. If that is a "
+                "decimal mark, name it with {}.",
+                quoted(text),
+                quoted(names[column] if names else column + 1),
+                number(text, writer.decimal),
+                mention("decimal"),
+            )
         )

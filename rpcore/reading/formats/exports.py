@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from rpcore.errors import require
-from rpcore.messages import listed, mention, quoted
+from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.formats.annotations import sample_annotations
 from rpcore.reading.formats.cells import BLANK, NUMBER, WORD, cells_of_text, stacked_cells
 from rpcore.reading.formats.delimited import read_delimited
@@ -60,7 +60,7 @@ def read_export(name: str, lines: list[str], options: ReadOptions) -> Table | No
 
 def recognised(tool: str) -> str:
     plain = mention("plain", True)
-    return f"Read in the layout of {tool}. To read it as any other table, set {plain}."
+    return Message("Read in the layout of {}. To read it as any other table, set {}.", tool, plain)
 
 
 def without_counters(table: Table) -> Table:
@@ -159,8 +159,12 @@ def _sample_columns(
             usable[: np.argmax(cells != "") + 1] = False
     require(
         usable.any(),
-        f"{table.name} has no columns of samples. Name the text in their headings with "
-        f"{mention('sample_columns')}, or set {mention('plain', True)}.",
+        Message(
+            "{} has no columns of samples. Name the text in their headings with {}, or set {}.",
+            table.name,
+            mention("sample_columns"),
+            mention("plain", True),
+        ),
     )
     if others := [header[column] for column in np.flatnonzero(~usable)[1:] if header[column]]:
         table.account.notes.append(f"Left out as not samples: {listed(others, most=5)}.")
@@ -182,8 +186,11 @@ def _family(table: Table, tool: Tool, usable: np.ndarray, wanted: str | None) ->
         return np.array([bool(wanted and wanted.casefold() in n.casefold()) for n in table.header])
     if others := [mention("sample_columns", family) for family in found if family != chosen]:
         table.account.notes.append(
-            f"The columns headed {quoted(chosen)} are the samples. For others, set "
-            f"{listed(others, str)}."
+            Message(
+                "The columns headed {} are the samples. For others, set {}.",
+                quoted(chosen),
+                listed(others, str),
+            )
         )
     return found[chosen]
 

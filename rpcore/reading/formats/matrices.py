@@ -8,7 +8,7 @@ import numpy as np
 
 from rpcore.data.limits import check_cells, check_entries
 from rpcore.errors import InputError, require
-from rpcore.messages import listed, mention, quoted
+from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.formats.cells import CellWriter
 from rpcore.reading.formats.input_file import is_damaged, refusing_damage
 from rpcore.reading.formats.notation import tidy
@@ -52,9 +52,12 @@ def choose_matrix(name: str, choices: Sequence[str], wanted: str | None) -> tupl
     """The matrix that was asked for, or else the first, and a note if there are others."""
     position = 0 if wanted is None else match_names([wanted], choices)[0]
     others = [mention("matrix", other) for at, other in enumerate(choices) if at != position]
-    require(position >= 0, f"{name} has no matrix {quoted(wanted)}. Set {listed(others, str)}.")
+    require(
+        position >= 0,
+        Message("{} has no matrix {}. Set {}.", name, quoted(wanted), listed(others, str)),
+    )
     note = f"The features are those of {quoted(choices[position])}. For others, set "
-    return choices[position], [f"{note}{listed(others, str)}."] if others else []
+    return choices[position], [Message("{}{}.", note, listed(others, str))] if others else []
 
 
 def table_without_columns(name: str, rows: int, format: Format) -> Table:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from rpcore.data.limits import check_entries
 from rpcore.errors import InputError, require
-from rpcore.messages import mention
+from rpcore.messages import Message, mention
 from rpcore.reading.formats.decoding import decode
 from rpcore.reading.formats.frames import table_of_names
 from rpcore.reading.formats.input_file import InputFile, is_damaged, refusing_damage
@@ -60,9 +60,12 @@ def read(source: InputFile, options: ReadOptions) -> Table:
     table = matrix_table(name, format, values.T if turned else values, features, samples)
     if not barcodes:
         notes.append(
-            f"No barcodes.tsv came with the matrix, so its {'columns' if turned else 'rows'} were "
-            "taken as the samples. If that is wrong, set "
-            f"{mention('samples_in_columns', not turned)}."
+            Message(
+                "No barcodes.tsv came with the matrix, so its {} were taken as the samples. If "
+                "that is wrong, set {}.",
+                "columns" if turned else "rows",
+                mention("samples_in_columns", not turned),
+            )
         )
     table.account.notes.extend(notes)
     return table

@@ -12,7 +12,7 @@ import pandas as pd
 
 from rpcore.data.dataset import Task
 from rpcore.errors import InputError
-from rpcore.messages import listed, mention, quoted
+from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.notation import loose
@@ -139,9 +139,11 @@ class Table:
         close = difflib.get_close_matches(str(name), self.columns, n=3)
         hint = f"Did you mean {listed(close)}?" if close else f"It has {listed(self.columns)}."
         if not self.format.header:
-            hint += f" If its first line holds names, set {mention('header', True)}."
+            hint += Message(" If its first line holds names, set {}.", mention("header", True))
         noun = "row" if self.format.samples_in_columns else "column"
-        raise InputError(f"{self.name} has no {noun} {quoted(name)} for {setting}. {hint}")
+        raise InputError(
+            Message("{} has no {} {} for {}. {}", self.name, noun, quoted(name), setting, hint)
+        )
 
 
 def match_names(

@@ -8,7 +8,7 @@ import numpy as np
 
 from rpcore.data.limits import check_cells
 from rpcore.errors import InputError, require
-from rpcore.messages import counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.formats.cells import NUMBER, WORD, Cells
 from rpcore.reading.formats.matrices import choose_matrix, matrix_table
 from rpcore.reading.formats.table import Table
@@ -54,8 +54,11 @@ def with_vectors(table: Table, lists: Sequence[Vectors], wanted: str | None) -> 
     if not usable:
         offers = listed([mention("matrix", vectors.name) for vectors in lists], str)
         table.account.notes.append(
-            "Columns of lists that are short, or differ in length, were left out. To have one as "
-            f"the features, set {offers}."
+            Message(
+                "Columns of lists that are short, or differ in length, were left out. To have one"
+                " as the features, set {}.",
+                offers,
+            )
         )
         return table
     name, notes = choose_matrix(table.name, [vectors.name for vectors in usable], wanted)

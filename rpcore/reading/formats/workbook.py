@@ -11,7 +11,7 @@ from typing import Any
 
 from rpcore.data import limits
 from rpcore.errors import InputError, require
-from rpcore.messages import counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats import layout, sheet_process
 from rpcore.reading.formats.extent import check_extent
@@ -41,13 +41,22 @@ def read(source: InputFile, options: ReadOptions) -> Table:
     limits.check_sheet(name, *sheet["shape"])
     if len(sheet["sheets"]) > 1:
         account.notes.append(
-            f"Read sheet {quoted(sheet['name'])} of {listed(sheet['sheets'])} ({mention('sheet')})."
+            Message(
+                "Read sheet {} of {} ({}).",
+                quoted(sheet["name"]),
+                listed(sheet["sheets"]),
+                mention("sheet"),
+            )
         )
     with refusing_damage(name, "workbook"):
         _blank_unstored(source, sheet, account)
         require(
             sheet["rows"],
-            f"Sheet {quoted(sheet['name'])} is empty. Choose another with {mention('sheet')}.",
+            Message(
+                "Sheet {} is empty. Choose another with {}.",
+                quoted(sheet["name"]),
+                mention("sheet"),
+            ),
         )
         _fill_merged(sheet, account)
     for loss in ods_losses(source):
@@ -93,7 +102,9 @@ def _sheet_named(source: InputFile, wanted: str) -> str:
     offers = [mention("sheet", name) for name in names]
     require(
         0 <= position < len(names),
-        f"{source.name} has no sheet {quoted(wanted)}. Set one of {listed(offers, str)}.",
+        Message(
+            "{} has no sheet {}. Set one of {}.", source.name, quoted(wanted), listed(offers, str)
+        ),
     )
     return names[position]
 
@@ -106,8 +117,10 @@ def _blank_unstored(source: InputFile, sheet: dict[str, Any], account: Account) 
     said = f"{counted(len(cells), 'formula')} without a stored value: {listed(list(cells), str, 5)}"
     cure = "Open the workbook in a spreadsheet program and save it, or paste the values."
     if len({row for row, _ in cells.values()}) > max(2, _MOST_UNSTORED * len(rows)) or not rows:
-        raise InputError(f"Sheet {quoted(sheet['name'])} of {source.name} has {said}. {cure}")
-    account.warnings.append(f"Read as blank: {said}. {cure}")
+        raise InputError(
+            Message("Sheet {} of {} has {}. {}", quoted(sheet["name"]), source.name, said, cure)
+        )
+    account.warnings.append(Message("Read as blank: {}. {}", said, cure))
     for row, column in cells.values():
         if 0 <= row - top < len(rows) and 0 <= column - left < len(rows[0]):
             rows[row - top][column - left] = ""

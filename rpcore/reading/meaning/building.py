@@ -6,7 +6,7 @@ import numpy as np
 
 from rpcore.data.dataset import Dataset, Register, Schema
 from rpcore.errors import require
-from rpcore.messages import listed, mention, quoted
+from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.notation import ID_NAME
 from rpcore.reading.formats.table import TARGET, Table, match_names
@@ -111,15 +111,23 @@ def _check_width(table: Table) -> None:
     cure = "It needs a target and at least one feature."
     if table.format.kind == "text":
         names = ", ".join(SEPARATOR_NAMES.values())
-        cure += f" Set {mention('separator')} to {names}, or a character."
-    require(table.matrix or len(table.columns) > 1, f"{table.name} was read as one column. {cure}")
+        cure += Message(" Set {} to {}, or a character.", mention("separator"), names)
+    require(
+        table.matrix or len(table.columns) > 1,
+        Message("{} was read as one column. {}", table.name, cure),
+    )
 
 
 def _check_sampling(table: Table, options: ReadOptions) -> None:
     require(
         not (table.sampled_from and options.target),
-        f"{table.name} has {table.sampled_from or 0:,} rows, above the limit for a comparison with "
-        f"a target. Keep fewer rows, or set {mention('no_target', True)}.",
+        Message(
+            "{} has {:,} rows, above the limit for a comparison with a target. Keep fewer rows, "
+            "or set {}.",
+            table.name,
+            table.sampled_from or 0,
+            mention("no_target", True),
+        ),
     )
 
 
@@ -139,14 +147,23 @@ def _features(samples: Selection, roles: Roles, account: Account) -> tuple[np.nd
     reasons = [f"{quoted(names[column])} ({reason})" for column, reason in roles.aside.items()]
     require(
         positions,
-        f"{samples.table.name} has no feature left beside {listed(reasons, str)}. Add rows and "
-        f"columns of measurements. To use a column anyway, set {mention('keep')}.",
+        Message(
+            "{} has no feature left beside {}. Add rows and columns of measurements. To use a "
+            "column anyway, set {}.",
+            samples.table.name,
+            listed(reasons, str),
+            mention("keep"),
+        ),
     )
     levels = {names[c]: levels for c, levels in roles.levels.items() if c not in roles.aside}
     if levels:
         account.notes.append(
-            f"One-hot encoded as categories: {listed(list(levels))}. These methods are meant for "
-            f"quantities, so consider leaving categories out with {mention('drop')}."
+            Message(
+                "One-hot encoded as categories: {}. These methods are meant for quantities, so "
+                "consider leaving categories out with {}.",
+                listed(list(levels)),
+                mention("drop"),
+            )
         )
     schema = Schema(tuple(names[column] for column in positions), levels, samples.missing)
     return np.array(positions), schema
@@ -167,7 +184,7 @@ def _with_groups(
     name, column = samples.column(wanted, "group")
     require(
         name != dataset.target,
-        f"{quoted(name)} is the target, so it cannot be given to {mention('group')}.",
+        Message("{} is the target, so it cannot be given to {}.", quoted(name), mention("group")),
     )
     groups = read_groups(name, column, options, samples.place, account)
     return replace(dataset, groups=groups.codes, group_name=name, group_labels=groups.labels)

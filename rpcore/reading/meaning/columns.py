@@ -10,7 +10,7 @@ import pandas as pd
 from rpcore.data.dataset import Matrix
 from rpcore.data.limits import MAX_MAGNITUDE
 from rpcore.errors import InputError
-from rpcore.messages import listed, mention, quoted
+from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import CENSORED, GAP, NUMBER, WORD, Cells
 from rpcore.reading.formats.notation import loose
@@ -73,8 +73,12 @@ def unify_spellings(name: str, labels: np.ndarray, account: Account) -> np.ndarr
         return labels
     described = listed(list(changes), lambda label: f"{quoted(label)} as {quoted(changes[label])}")
     account.warnings.append(
-        f"In {quoted(name)}, read {described}. To keep them apart, set "
-        f"{mention('categorical', name)}."
+        Message(
+            "In {}, read {}. To keep them apart, set {}.",
+            quoted(name),
+            described,
+            mention("categorical", name),
+        )
     )
     return np.array([changes.get(label, label) for label in labels], dtype=object)
 
@@ -101,7 +105,12 @@ def check_finite(X: Matrix, names: Sequence[str], place: Place) -> None:
         row, column = np.transpose((abs(X.astype(float)) > MAX_MAGNITUDE).nonzero())[0]
         value = float(X[row, column])
         raise InputError(
-            f"Column {quoted(names[column])} has an infinite or enormous value, {value:g}, at "
-            f"{place(row)}. Replace it, or count it as missing with "
-            f"{mention('missing', 'inf' if np.isinf(value) else str(value))}."
+            Message(
+                "Column {} has an infinite or enormous value, {:g}, at {}. Replace it, or count "
+                "it as missing with {}.",
+                quoted(names[column]),
+                value,
+                place(row),
+                mention("missing", "inf" if np.isinf(value) else str(value)),
+            )
         )

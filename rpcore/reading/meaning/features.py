@@ -6,7 +6,7 @@ import numpy as np
 
 from rpcore.data.dataset import Matrix, Schema
 from rpcore.errors import require
-from rpcore.messages import counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import GAP
 from rpcore.reading.formats.notation import is_gap, number
@@ -105,8 +105,12 @@ def _sparse(
     X, sentinels = samples.matrix, _sentinels(samples)
     require(
         not (np.isnan(values).any() or 0 in sentinels or np.isin(X.data, sentinels).any()),
-        f"{samples.table.name} is sparse, so none of its features can have missing values. Omit "
-        f"{mention('missing')}, and columns with blanks.",
+        Message(
+            "{} is sparse, so none of its features can have missing values. Omit {}, and columns "
+            "with blanks.",
+            samples.table.name,
+            mention("missing"),
+        ),
     )
     if np.array_equal(columns, np.arange(X.shape[1])):
         return X
@@ -149,7 +153,11 @@ def _account_for_gaps(
 
     if (odd := np.flatnonzero(cells.kinds() > GAP)).size:
         account.warnings.append(
-            f"Text in numeric columns counts as missing, in {counted(len(odd), 'cell')}: "
-            f"{listed(odd, show)}. Put numbers there if you have them. If they are categories, "
-            f"read the training table with {mention('categorical')}."
+            Message(
+                "Text in numeric columns counts as missing, in {}: {}. Put numbers there if you "
+                "have them. If they are categories, read the training table with {}.",
+                counted(len(odd), "cell"),
+                listed(odd, show),
+                mention("categorical"),
+            )
         )

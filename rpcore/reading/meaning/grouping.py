@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rpcore.errors import require
-from rpcore.messages import counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.table import match_names
@@ -54,8 +54,12 @@ def read_groups(
     blank = np.flatnonzero(category_labels(column) == "")
     require(
         not blank.size,
-        f"{quoted(name)}, the column for {mention('group')}, is blank at {listed(blank, place)}. "
-        "Fill it in.",
+        Message(
+            "{}, the column for {}, is blank at {}. Fill it in.",
+            quoted(name),
+            mention("group"),
+            listed(blank, place),
+        ),
     )
     ids, literal = column.text(), match_names([name], options.categorical)[0] >= 0
     stems = stems_of(ids)
@@ -67,8 +71,13 @@ def read_groups(
     groups = cut if by_stem else whole
     require(
         len(groups) > 1,
-        f"{quoted(name)}, the column for {mention('group')}, puts all rows in one group, "
-        f"{quoted(groups.labels[0])}. Choose a column that names each row's subject.",
+        Message(
+            "{}, the column for {}, puts all rows in one group, {}. Choose a column that names "
+            "each row's subject.",
+            quoted(name),
+            mention("group"),
+            quoted(groups.labels[0]),
+        ),
     )
     _warn_of_case(name, stems if by_stem else ids, groups, account)
     if len(groups) == len(ids):
@@ -80,11 +89,15 @@ def read_groups(
     row = int(np.argmax(stems != ids))
     example = f"{quoted(ids[row])} belongs to {quoted(stems[row])}"
     if by_stem:
-        note += f" ({example}). To take the ids as they are, set {mention('group_stems', False)}"
+        note += Message(
+            " ({}). To take the ids as they are, set {}", example, mention("group_stems", False)
+        )
     elif has_stems and options.group_stems is None:
-        note += (
-            f", taken as it is because values repeat. If {example}, which gives "
-            f"{len(cut):,} groups, set {mention('group_stems', True)}"
+        note += Message(
+            ", taken as it is because values repeat. If {}, which gives {:,} groups, set {}",
+            example,
+            len(cut),
+            mention("group_stems", True),
         )
     # One id typed twice must not quietly undo the grouping of replicates.
     is_doubtful = has_stems and not by_stem and len(whole) > 0.9 * len(ids)
@@ -110,6 +123,11 @@ def _warn_of_case(name: str, ids: np.ndarray, groups: Groups, account: Account) 
     if pairs := list(dict.fromkeys(zip(usual[usual != ids], ids[usual != ids], strict=True))):
         shown = listed(pairs, lambda pair: f"{quoted(pair[0])} and {quoted(pair[1])}", 3)
         account.warnings.append(
-            f"Ids in {quoted(name)} that differ only in case were put in one group: {shown}. To "
-            f"keep them apart, set {mention('categorical', name)}."
+            Message(
+                "Ids in {} that differ only in case were put in one group: {}. To keep them "
+                "apart, set {}.",
+                quoted(name),
+                shown,
+                mention("categorical", name),
+            )
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from rpcore.data.spectra import wavelengths_of
 from rpcore.errors import require
-from rpcore.messages import mention, quoted
+from rpcore.messages import Message, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.notation import TARGET_NAME
 from rpcore.reading.formats.table import TARGET
@@ -35,8 +35,12 @@ def guess_target(samples: Selection, options: ReadOptions, account: Account) -> 
     table, roles = samples.table, assign_roles(samples, options, {})
     if declared := [name for name, role in table.roles.items() if role == TARGET]:
         account.notes.append(
-            f"{table.name} declares {quoted(declared[-1])} as its target. Name another with "
-            f"{mention('target')}."
+            Message(
+                "{} declares {} as its target. Name another with {}.",
+                table.name,
+                quoted(declared[-1]),
+                mention("target"),
+            )
         )
         return declared[-1]
 
@@ -51,15 +55,24 @@ def guess_target(samples: Selection, options: ReadOptions, account: Account) -> 
     if found is None and (table.measurements_only or table.format.samples_in_columns):
         require(is_main and not options.task, _no_candidate(table.name))
         account.notes.append(
-            f"{table.name} holds no target, so reductions are judged by the neighbours that they "
-            f"keep. To predict something, add a file with {mention('labels')}, or name a "
-            f"{'row' if table.format.samples_in_columns else 'column'} with {mention('target')}."
+            Message(
+                "{} holds no target, so reductions are judged by the neighbours that they keep. "
+                "To predict something, add a file with {}, or name a {} with {}.",
+                table.name,
+                mention("labels"),
+                "row" if table.format.samples_in_columns else "column",
+                mention("target"),
+            )
         )
         return None
 
     name = names[-1 if found is None else found]
     account.notes.append(
-        f"The target was guessed to be {quoted(name)}. Name another with {mention('target')}."
+        Message(
+            "The target was guessed to be {}. Name another with {}.",
+            quoted(name),
+            mention("target"),
+        )
     )
     if found is None and is_main and not options.task and _is_like_the_rest(samples, usable):
         account.warnings.append(_one_more_feature(samples, name))
@@ -78,9 +91,11 @@ def _of_labels(labels: Selection, options: ReadOptions) -> ReadOptions:
 
 
 def _no_candidate(file: str) -> str:
-    return (
-        f"No column of {file} looks like a target. Name it with {mention('target')}, or set "
-        f"{mention('no_target', True)}."
+    return Message(
+        "No column of {} looks like a target. Name it with {}, or set {}.",
+        file,
+        mention("target"),
+        mention("no_target", True),
     )
 
 
@@ -158,11 +173,14 @@ def _is_like_the_rest(samples: Selection, usable: list[int]) -> bool:
 
 
 def _one_more_feature(samples: Selection, name: str) -> str:
-    text = (
-        f"The guessed target, {quoted(name)}, looks like one more feature. If the table has no "
-        f"target, set {mention('no_target', True)}, or add one with {mention('labels')}."
+    text = Message(
+        "The guessed target, {}, looks like one more feature. If the table has no target, set"
+        " {}, or add one with {}.",
+        quoted(name),
+        mention("no_target", True),
+        mention("labels"),
     )
     has_row_names = np.isnan(samples.body.numbers[:, 0]).all()
     if has_row_names and len(samples.rows) > len(samples.columns):
-        text += f" If its rows are features, set {mention('samples_in_columns', True)}."
+        text += Message(" If its rows are features, set {}.", mention("samples_in_columns", True))
     return text

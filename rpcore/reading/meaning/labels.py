@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rpcore.errors import InputError, require
-from rpcore.messages import counted, listed, mention, quoted
+from rpcore.messages import Message, concatenated, counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.notation import loose
@@ -32,11 +32,15 @@ def apart_from(
                 fitting[sheet] = other
     if len(fitting) == 1:
         return fitting.popitem()[1]
-    choices = " or ".join(mention("labels_sheet", sheet) for sheet in fitting or others)
+    choices = concatenated((mention("labels_sheet", sheet) for sheet in fitting or others), " or ")
     require(
         options.target and _holds_target(labels, options),
         f"The labels in {labels.name} are the table itself. "
-        + (f"Choose their sheet: {choices}." if others else f"Omit {mention('labels')}."),
+        + (
+            Message("Choose their sheet: {}.", choices)
+            if others
+            else Message("Omit {}.", mention("labels"))
+        ),
     )
     return labels
 
@@ -94,7 +98,7 @@ def join_by_position(table: Table, labels: Table, samples: int, account: Account
         len(labels.body) == samples and not labels.malformed,
         f"{table.name} has {counted(samples, 'sample')} and {labels.name} has labels for "
         f"{len(labels.body):,}. Without names they are paired in order, so give one for each"
-        + (f", or set {header}." if off_by_one else "."),
+        + (Message(", or set {}.", header) if off_by_one else "."),
     )
     nameless = labels if labels.positional else table
     account.notes.append(
@@ -128,8 +132,15 @@ def _describe(link: Link, names: np.ndarray, paired: np.ndarray, account: Accoun
         )
     else:
         account.notes.append(
-            f"Labels from {file} were joined by the sample names in its column {column}{taking}. "
-            f"Name other columns with {mention('id_column')} and {mention('labels_id_column')}."
+            Message(
+                "Labels from {} were joined by the sample names in its column {}{}. Name other "
+                "columns with {} and {}.",
+                file,
+                column,
+                taking,
+                mention("id_column"),
+                mention("labels_id_column"),
+            )
         )
 
 

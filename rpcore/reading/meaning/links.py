@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 
 from rpcore.errors import InputError, require
-from rpcore.messages import listed, mention, quoted
+from rpcore.messages import Message, concatenated, listed, mention, quoted
 from rpcore.reading.formats.cells import WORD
 from rpcore.reading.formats.notation import ID_NAME, loose
 from rpcore.reading.formats.table import NAMES, Table, match_names
@@ -209,19 +209,30 @@ def _check_rivals(best: Link, links: list[Link]) -> None:
         )
         if not gives_way and (wrong := rival.contradictions(best)):
             raise InputError(
-                f"{best.other.table.name} can be joined to {best.own.table.name} by "
-                f"{_in_words(best)} or by {_in_words(rival)}, and the two disagree about "
-                f"{wrong:,} of the samples. Say which names them: {_choice(best, rival)} or "
-                f"{_choice(rival, best)}."
+                Message(
+                    "{} can be joined to {} by {} or by {}, and the two disagree about {:,} of the "
+                    "samples. Say which names them: {} or {}.",
+                    best.other.table.name,
+                    best.own.table.name,
+                    _in_words(best),
+                    _in_words(rival),
+                    wrong,
+                    _choice(best, rival),
+                    _choice(rival, best),
+                )
             )
 
 
 def _check_way_round(best: Link, rival: Link) -> None:
     require(
         (rival.is_counter, rival.count, rival.share) != (best.is_counter, best.count, best.share),
-        f"{best.other.table.name} names the rows of {best.own.table.name} as well as its columns. "
-        f"Say where the samples are: {mention('samples_in_columns', False)} or "
-        f"{mention('samples_in_columns', True)}.",
+        Message(
+            "{} names the rows of {} as well as its columns. Say where the samples are: {} or {}.",
+            best.other.table.name,
+            best.own.table.name,
+            mention("samples_in_columns", False),
+            mention("samples_in_columns", True),
+        ),
     )
 
 
@@ -240,10 +251,14 @@ def _check_families(link: Link) -> None:
     affixes = [link.pairing.affixes, *link.pairing.rivals]
     require(
         len(affixes) == 1,
-        f"Each sample has several names in {link.own.table.name} or {link.other.table.name}, "
-        f"with {listed(affixes)}. Choose one kind, with "
-        f"{' or '.join(mention('sample_columns', affix) for affix in affixes)}. If they are "
-        "replicates, give each its own row of labels.",
+        Message(
+            "Each sample has several names in {} or {}, with {}. Choose one kind, with {}. If "
+            "they are replicates, give each its own row of labels.",
+            link.own.table.name,
+            link.other.table.name,
+            listed(affixes),
+            concatenated((mention("sample_columns", affix) for affix in affixes), " or "),
+        ),
     )
 
 
@@ -257,10 +272,16 @@ def _check_unmatched_names(link: Link, owns: list[NameColumn], others: list[Name
     for own, other in product(names_beside(link.own, owns), names_beside(link.other, others)):
         require(
             not own.keys.isdisjoint(other.keys),
-            f"The sample names in {other.table.name} ({listed(other.names[:3])}) are not those in "
-            f"{own.table.name} ({listed(own.names[:3])}); only the counter {_in_words(link)} "
-            f"matches. Mend the names or, if the counter is right, set "
-            f"{mention('id_column', link.own.heading)}.",
+            Message(
+                "The sample names in {} ({}) are not those in {} ({}); only the counter {} "
+                "matches. Mend the names or, if the counter is right, set {}.",
+                other.table.name,
+                listed(other.names[:3]),
+                own.table.name,
+                listed(own.names[:3]),
+                _in_words(link),
+                mention("id_column", link.own.heading),
+            ),
         )
 
 
@@ -272,7 +293,13 @@ def _unmatched(
         return f" ({listed(likely[0].names[:3])})" if likely else ""
 
     return InputError(
-        f"No sample names in {labels.name}{examples(others)} match those in {table.name}"
-        f"{examples(owns)}. Labels are joined by name, never by position: give both files a "
-        f"column of sample names, and name it with {mention('id_column')}."
+        Message(
+            "No sample names in {}{} match those in {}{}. Labels are joined by name, never by "
+            "position: give both files a column of sample names, and name it with {}.",
+            labels.name,
+            examples(others),
+            table.name,
+            examples(owns),
+            mention("id_column"),
+        )
     )

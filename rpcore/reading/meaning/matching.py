@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rpcore.data.dataset import Dataset, Matrix, Schema
+from rpcore.engine.sparse import dense
 from rpcore.errors import require
-from rpcore.messages import counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import WORD, Cells
 from rpcore.reading.formats.notation import DATE, ID_NAME, is_gap
@@ -86,8 +87,13 @@ def dataset_like(
     if like.target is not None:
         require(
             labels or samples.has(like.target),
-            f"{table.name} has no column {quoted(like.target)}, the target. Add it, or give the "
-            f"labels in a second file with {mention('test_labels')}.",
+            Message(
+                "{} has no column {}, the target. Add it, or give the labels in a second file "
+                "with {}.",
+                table.name,
+                quoted(like.target),
+                mention("test_labels"),
+            ),
         )
         require(
             labels or table.format.header or len(samples.columns) > len(like.schema.features),
@@ -214,16 +220,14 @@ def _starts_with_names(samples: Selection) -> bool:
 
 
 def _stored_like(X: Matrix, like: Dataset) -> Matrix:
-    """Dense or sparse, as the training rows are."""
-    if isinstance(X, np.ndarray) != like.is_sparse:
-        return X if like.is_sparse else X.astype(like.X.dtype, copy=False)
+    """Return validation rows in the training rows' precision, and dense if those are."""
     if not like.is_sparse:
-        return X.toarray().astype(like.X.dtype, copy=False)
+        return dense(X).astype(like.X.dtype, copy=False)
     require(
         not np.isnan(X.min()),
         "The training rows are sparse, so validation rows cannot have blanks. Fill them in.",
     )
-    return type(like.X)(X)
+    return X
 
 
 def _warn_of_shared_groups(samples: Selection, like: Dataset, account: Account) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rpcore.data.dataset import Dataset
-from rpcore.messages import counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import WORD, Cells
 from rpcore.reading.formats.notation import ID_NAME
@@ -97,9 +97,14 @@ def repeated_names(dataset: Dataset) -> list[str]:
         return f"{quoted(same.labels[code])} ({listed(rows, dataset.place, 3)})"
 
     return [
-        f"{counted(len(repeated), 'sample name')} occur{'s' * (len(repeated) == 1)} more than "
-        f"once: {listed(repeated, show, 5)}. Rename a sample that is misnamed. Keep repeats of "
-        f"one sample together with {mention('group', column)}."
+        Message(
+            "{} occur{} more than once: {}. Rename a sample that is misnamed. Keep repeats of one"
+            " sample together with {}.",
+            counted(len(repeated), "sample name"),
+            "s" * (len(repeated) == 1),
+            listed(repeated, show, 5),
+            mention("group", column),
+        )
     ]
 
 
@@ -171,6 +176,8 @@ def _are_subjects(groups: Groups, suspect: _Suspect, by_stem: bool, dataset: Dat
 
 def _share_a_target(groups: Groups, y: np.ndarray) -> bool:
     """Whether each group has one value of the target, which luck would hardly bring about."""
+    if not y.size:
+        return False
     first = y[np.unique(groups.codes, return_index=True)[1]]
     agreement = np.sum((np.unique(y, return_counts=True)[1] / len(y)) ** 2)
     repeats = len(y) - len(groups)
@@ -223,10 +230,17 @@ def _residuals(dataset: Dataset, rows: np.ndarray, without: str) -> np.ndarray:
 def _warning(name: str, ids: np.ndarray, groups: Groups, needs_stems: bool) -> str:
     sizes = groups.sizes
     cases = ", counting ids that differ only in case as one" if len(set(ids)) > len(groups) else ""
-    stems = f" and {mention('group_stems', True)}" if needs_stems else ""
-    return (
-        f"{quoted(name)} suggests replicates: {len(ids):,} rows from {len(groups):,} subjects, "
-        f"such as {sizes.max()} from {quoted(groups.labels[sizes.argmax()])}{cases}. Replicates on "
-        "both sides of a split make scores too good. Keep them together with "
-        f"{mention('group', name)}{stems}."
+    stems = Message(" and {}", mention("group_stems", True)) if needs_stems else ""
+    return Message(
+        "{} suggests replicates: {:,} rows from {:,} subjects, such as {} from {}{}. "
+        "Replicates on both sides of a split make scores too good. Keep them together with "
+        "{}{}.",
+        quoted(name),
+        len(ids),
+        len(groups),
+        sizes.max(),
+        quoted(groups.labels[sizes.argmax()]),
+        cases,
+        mention("group", name),
+        stems,
     )

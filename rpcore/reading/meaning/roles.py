@@ -7,7 +7,7 @@ import numpy as np
 
 from rpcore.data.limits import MAX_KEPT_LEVELS, MAX_LEVELS
 from rpcore.errors import require
-from rpcore.messages import listed, mention, quoted
+from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import GAP, NUMBER, Cells
 from rpcore.reading.formats.notation import DATE, ID_NAME
@@ -67,7 +67,12 @@ def assign_roles(samples: Selection, options: ReadOptions, settled: dict[int, st
     both = [samples.columns[column] for column in categorical & numeric]
     require(
         not both,
-        f"Give {listed(both)} to {mention('categorical')} or to {mention('numeric')}, not to both.",
+        Message(
+            "Give {} to {} or to {}, not to both.",
+            listed(both),
+            mention("categorical"),
+            mention("numeric"),
+        ),
     )
     kept = keep | categorical | numeric
     kinds = body.kinds()
@@ -89,8 +94,13 @@ def assign_roles(samples: Selection, options: ReadOptions, settled: dict[int, st
             reason = None if declared == CATEGORY and reason == ID else reason
             require(
                 column not in kept or len(roles.levels[column]) <= MAX_KEPT_LEVELS,
-                f"Column {quoted(name)} has {len(roles.levels[column]):,} categories, above the "
-                f"limit of {MAX_KEPT_LEVELS:,}. Leave it out with {mention('drop')}.",
+                Message(
+                    "Column {} has {:,} categories, above the limit of {:,}. Leave it out with {}.",
+                    quoted(name),
+                    len(roles.levels[column]),
+                    MAX_KEPT_LEVELS,
+                    mention("drop"),
+                ),
             )
         elif not low[column] < high[column]:
             reason = "empty" if np.isnan(low[column]) else CONSTANT
@@ -137,7 +147,11 @@ def _taken(samples: Selection, options: ReadOptions) -> dict[int, str]:
     taken = dict.fromkeys(_named(samples, options, "drop"), DROPPED)
     require(
         options.target is None or samples.position(options.target) not in taken,
-        f"{quoted(options.target)} is the target, so it cannot be given to {mention('drop')}.",
+        Message(
+            "{} is the target, so it cannot be given to {}.",
+            quoted(options.target),
+            mention("drop"),
+        ),
     )
     if samples.id_column is not None:
         taken[samples.id_column] = ID
@@ -232,8 +246,12 @@ def _number_reason(samples: Selection, column: int, span: float, account: Accoun
     counts_up = distinct and rows >= _FEWEST_NUMBERED and np.mean(np.diff(values) == 1) >= 0.9
     if named_id and whole and not _CERTAIN_ID.fullmatch(name) and _is_a_count(values, samples.body):
         account.notes.append(
-            f"{quoted(name)} is named like an id but holds counts like the other columns, so it "
-            f"is a feature. If it is an id, set {mention('drop', name)}."
+            Message(
+                "{} is named like an id but holds counts like the other columns, so it is a "
+                "feature. If it is an id, set {}.",
+                quoted(name),
+                mention("drop", name),
+            )
         )
         return None
     if named_id and (whole or (column == 0 and name.lower() != "index")):

@@ -12,7 +12,7 @@ import pandas as pd
 
 from rpcore.data.dataset import Dataset, Matrix
 from rpcore.data.spectra import wavelengths_of
-from rpcore.messages import listed, mention, quoted
+from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.formats.notation import spelled
 
 _SCREENED_CELLS = 2**20
@@ -43,9 +43,16 @@ def duplicate_rows(dataset: Dataset) -> list[str]:
         return []
     copy, first = map(dataset.place, copies[0])
     return [
-        f"{len(copies):,} of {len(dataset.y):,} rows duplicate the features of an earlier row "
-        f"({copy} repeats {first}). A copy on each side of a split makes scores too good. If "
-        f"they are one sample, remove the copies or keep them together with {mention('group')}."
+        Message(
+            "{:,} of {:,} rows duplicate the features of an earlier row ({} repeats {}). A copy "
+            "on each side of a split makes scores too good. If they are one sample, remove the "
+            "copies or keep them together with {}.",
+            len(copies),
+            len(dataset.y),
+            copy,
+            first,
+            mention("group"),
+        )
     ]
 
 
@@ -91,9 +98,13 @@ def other_outcomes(dataset: Dataset, beside_target: Sequence[str]) -> list[str]:
     if bands is None and set(others).isdisjoint(beside_target):
         return []
     return [
-        f"Beside the {block}, these columns are used as features too: {listed(others)}. If they "
-        "are other outcomes, which would not be known for a new sample, leave them out with "
-        f"{mention('drop')}."
+        Message(
+            "Beside the {}, these columns are used as features too: {}. If they are other "
+            "outcomes, which would not be known for a new sample, leave them out with {}.",
+            block,
+            listed(others),
+            mention("drop"),
+        )
     ]
 
 
@@ -127,10 +138,14 @@ def leaks(dataset: Dataset) -> list[str]:
     if not found:
         return []
     return [
-        f"Possible leak: {listed([names[column] for column in sorted(found)])} "
-        f"{'gives' if len(found) == 1 else 'give'} the target {quoted(dataset.target)} away, in "
-        f"whole or in part. Leave out with {mention('drop')} what would not be known for a new "
-        "sample."
+        Message(
+            "Possible leak: {} {} the target {} away, in whole or in part. Leave out with {} what"
+            " would not be known for a new sample.",
+            listed([names[column] for column in sorted(found)]),
+            "gives" if len(found) == 1 else "give",
+            quoted(dataset.target),
+            mention("drop"),
+        )
     ]
 
 
@@ -195,8 +210,13 @@ def sentinels(dataset: Dataset) -> list[str]:
                 if _stands_apart(extremes[column], X[:, column]):
                     found[spelled(extremes[column])].append(names[column])
     return [
-        f"{value} lies far from the other values of {listed(names, most=5)}, and may be a sentinel "
-        f"for a missing value. If so, use {mention('missing', value)}."
+        Message(
+            "{} lies far from the other values of {}, and may be a sentinel for a missing value. "
+            "If so, use {}.",
+            value,
+            listed(names, most=5),
+            mention("missing", value),
+        )
         for value, names in found.items()
     ]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rpcore.data.dataset import Matrix
 from rpcore.errors import require
-from rpcore.messages import counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.table import Table, match_names
@@ -117,8 +117,13 @@ def select_rows(
         chosen = np.array([wanted in name.lower() for name in table.body[rows, 0].text()])
         require(
             chosen.any(),
-            f"No column of {table.name} has {quoted(options.sample_columns)} in its heading. "
-            f"Give {mention('sample_columns')} a part of those that hold the samples.",
+            Message(
+                "No column of {} has {} in its heading. Give {} a part of those that hold the "
+                "samples.",
+                table.name,
+                quoted(options.sample_columns),
+                mention("sample_columns"),
+            ),
         )
         _note_other_columns(table, rows[~chosen], account)
         rows = rows[chosen]
@@ -153,8 +158,11 @@ def _annotations(
         names = table.body[:, 0].text()
         shown = listed(rows, lambda row: f"{quoted(names[row])} ({table.place(row)})")
         account.notes.append(
-            f"Skipped for describing the features, not a sample: {shown}. If that is wrong, set "
-            f"{mention('plain', True)}."
+            Message(
+                "Skipped for describing the features, not a sample: {}. If that is wrong, set {}.",
+                shown,
+                mention("plain", True),
+            )
         )
     return found
 
@@ -162,7 +170,10 @@ def _annotations(
 def _note_other_columns(table: Table, rows: np.ndarray, account: Account) -> None:
     if rows.size:
         account.notes.append(
-            f"Skipped {counted(len(rows), 'column')} not headed like the samples: "
-            f"{listed(table.body[rows, 0].text(), most=5)}. Choose others with "
-            f"{mention('sample_columns')}."
+            Message(
+                "Skipped {} not headed like the samples: {}. Choose others with {}.",
+                counted(len(rows), "column"),
+                listed(table.body[rows, 0].text(), most=5),
+                mention("sample_columns"),
+            )
         )

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from rpcore.errors import require
-from rpcore.messages import counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import BLANK, NUMBER, WORD
 from rpcore.reading.formats.table import Table
@@ -28,7 +28,11 @@ def sample_rows(
     _describe(table, account)
     require(
         len(table.body),
-        f"{table.name} has no samples in its columns. Set {mention('samples_in_columns', False)}.",
+        Message(
+            "{} has no samples in its columns. Set {}.",
+            table.name,
+            mention("samples_in_columns", False),
+        ),
     )
     if table.matrix or table.format.kind == "array":
         return np.arange(len(table.body))
@@ -67,8 +71,11 @@ def _describe(table: Table, account: Account) -> None:
     account.include(table.account)
     if table.format.samples_in_columns:
         account.notes.append(
-            "Each column of the file was read as a sample, and each row as a feature. If that is "
-            f"wrong, set {mention('samples_in_columns', False)}."
+            Message(
+                "Each column of the file was read as a sample, and each row as a feature. If that"
+                " is wrong, set {}.",
+                mention("samples_in_columns", False),
+            )
         )
     if repeated := [name for name, count in Counter(table.header).items() if name and count > 1]:
         account.notes.append(

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rpcore.data.limits import MAX_CLASSES
+from rpcore.engine.targets import no_target
 from rpcore.errors import require
-from rpcore.messages import counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import BLANK, NUMBER, Cells
 from rpcore.reading.formats.notation import CLASS_WORDS, is_gap, number
@@ -36,7 +37,7 @@ class Target:
 
     @classmethod
     def absent(cls, rows: int) -> "Target":
-        return cls(None, np.arange(rows), np.zeros(rows))
+        return cls(None, np.arange(rows), no_target(rows))
 
 
 def read_target(
@@ -45,9 +46,14 @@ def read_target(
     numeric = holds_numbers(column)
     require(
         numeric or task != "regression",
-        f"The target {quoted(name)} holds text, such as {listed(levels_of(column.labels())[:3])}, "
-        f"so it cannot be used for regression. Set {mention('task', 'classification')}, or "
-        f"another {mention('target')}.",
+        Message(
+            "The target {} holds text, such as {}, so it cannot be used for regression. Set {}, "
+            "or another {}.",
+            quoted(name),
+            listed(levels_of(column.labels())[:3]),
+            mention("task", "classification"),
+            mention("target"),
+        ),
     )
     if numeric:
         check_finite(column.numbers[:, None], [name], place)
@@ -87,9 +93,9 @@ def guess_task(name: str, values: np.ndarray, account: Account) -> str:
     account.notes.append(
         f"The target {quoted(name)} has {len(distinct):,} different whole numbers, taken as "
         + (
-            f"classes. For a quantity, set {mention('task', 'regression')}."
+            Message("classes. For a quantity, set {}.", mention("task", "regression"))
             if classes
-            else f"a quantity. For classes, set {mention('task', 'classification')}."
+            else Message("a quantity. For classes, set {}.", mention("task", "classification"))
         )
     )
     return "classification" if classes else "regression"
@@ -100,7 +106,8 @@ def rows_with_target(
 ) -> np.ndarray:
     """The rows where `known` holds. The others are named in a warning."""
     require(
-        known.any(), f"The target {quoted(name)} has no values. Choose another {mention('target')}."
+        known.any(),
+        Message("The target {} has no values. Choose another {}.", quoted(name), mention("target")),
     )
 
     def show(row: int) -> str:
@@ -118,7 +125,12 @@ def rows_with_target(
 def _check_range(name: str, y: np.ndarray) -> None:
     require(
         np.ptp(y) > 0,
-        f"The target {quoted(name)} is always {y[0]:g}. Choose a {mention('target')} that varies.",
+        Message(
+            "The target {} is always {:g}. Choose a {} that varies.",
+            quoted(name),
+            y[0],
+            mention("target"),
+        ),
     )
     require(
         np.ptp(y) >= _SMALLEST_RANGE,
@@ -129,19 +141,30 @@ def _check_range(name: str, y: np.ndarray) -> None:
 
 
 def _check_classes(name: str, classes: tuple[str, ...], rows: int, account: Account) -> None:
-    cure = (
-        f"Choose another {mention('target')} or, if it is a quantity, set "
-        f"{mention('task', 'regression')}."
+    cure = Message(
+        "Choose another {} or, if it is a quantity, set {}.",
+        mention("target"),
+        mention("task", "regression"),
     )
     require(
         len(classes) > 1,
-        f"The target {quoted(name)} has only one class, {quoted(classes[0])}. Add rows of "
-        f"another class, or choose another {mention('target')}.",
+        Message(
+            "The target {} has only one class, {}. Add rows of another class, or choose another "
+            "{}.",
+            quoted(name),
+            quoted(classes[0]),
+            mention("target"),
+        ),
     )
     require(
         len(classes) <= MAX_CLASSES,
-        f"The target {quoted(name)} has {len(classes):,} classes, above the limit of "
-        f"{MAX_CLASSES}. {cure}",
+        Message(
+            "The target {} has {:,} classes, above the limit of {}. {}",
+            quoted(name),
+            len(classes),
+            MAX_CLASSES,
+            cure,
+        ),
     )
     require(
         len(classes) < rows or rows < 3,
@@ -150,6 +173,9 @@ def _check_classes(name: str, classes: tuple[str, ...], rows: int, account: Acco
     )
     for label in filter(is_gap, classes):
         account.warnings.append(
-            f"{quoted(label)} is taken as a class. If it means missing, use "
-            f"{mention('missing', label)}."
+            Message(
+                "{} is taken as a class. If it means missing, use {}.",
+                quoted(label),
+                mention("missing", label),
+            )
         )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rpcore.errors import require
-from rpcore.messages import listed, mention, quoted
+from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.notation import DATE
 from rpcore.reading.meaning.columns import Place, holds_numbers
@@ -31,9 +31,13 @@ def read_times(name: str, column: Cells, place: Place) -> np.ndarray:
     unread = np.flatnonzero(~np.isfinite(best))
     require(
         not unread.size,
-        f"{quoted(name)}, the column for {mention('time')}, needs a date or number in every row, "
-        f"but has {listed(unread, lambda row: f'{quoted(text[row])} at {place(row)}', 3)}. "
-        "Write dates like 2024-01-31.",
+        Message(
+            "{}, the column for {}, needs a date or number in every row, but has {}. Write dates "
+            "like 2024-01-31.",
+            quoted(name),
+            mention("time"),
+            listed(unread, lambda row: f"{quoted(text[row])} at {place(row)}", 3),
+        ),
     )
     whole = [times for times in readings if np.isfinite(times).all()]
     orders = {np.argsort(times, kind="stable").tobytes() for times in whole}

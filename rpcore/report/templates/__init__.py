@@ -26,7 +26,7 @@ def _environment(wording: Wording) -> jinja2.Environment:
         autoescape=True,
         trim_blocks=True,
         optimized=False,  # a page is mostly rendered once, so compiling it is the cost
-        finalize=lambda value: worded(value, wording) if type(value) is str else value,
+        finalize=lambda value: worded(value, wording),
     )
     environment.filters["csv"] = lambda table: base64.b64encode(csv_bytes(table)).decode()
     environment.filters["json"] = lambda content: Markup(as_json(content))

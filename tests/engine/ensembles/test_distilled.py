@@ -132,7 +132,7 @@ def test_tiny_and_degenerate_tables_give_sound_coordinates(source, seed):
     kind = [Numbers(), Classes(2), Classes(5)][rng.integers(3)]
     y = rng.integers(rng.integers(1, max(kind.outputs, 2) + 1), size=n)
     groups = np.minimum(np.arange(n), rng.integers(1, 6)) if rng.random() < 0.4 else None
-    training = Training(X, y if kind.is_categorical else y * 1.0, kind, groups)
+    training = Training(X, y if kind.has_probabilities else y * 1.0, kind, groups)
     d = source.limit(training)
     Z = source.draw(training, d, 0).apply(training)
     assert Z.shape == (n, d)

@@ -10,7 +10,7 @@ from rpcore.engine.training import Projected
 def rows_of(kind):
     Z = np.random.default_rng(0).standard_normal((80, 9))
     y = Z[:, 0] + Z[:, 1] * Z[:, 6]
-    return Projected(Z, (y > 0).astype(int) if kind.is_categorical else y, kind)
+    return Projected(Z, (y > 0).astype(int) if kind.has_probabilities else y, kind)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
-from rpcore.engine.learners.linear import Linear
-from rpcore.engine.targets import Classes, kind_of
+from rpcore.engine.learners.linear import Hyperplanes, Linear
+from rpcore.engine.targets import Classes, Numbers, kind_of
 from rpcore.engine.training import Projected
 
 DIMS = list(range(1, 9))
@@ -131,3 +131,9 @@ def test_unsaturated_log_odds_are_the_same_but_for_one_factor():
     )
     assert np.abs(soft).max() < 20 and np.abs(plain).max() > 100
     np.testing.assert_allclose(soft, plain * soft.max() / plain.max())
+
+
+def test_two_numeric_outputs_are_not_taken_for_classes():
+    planes = Hyperplanes(Numbers(), (2,), np.eye(2)[None], np.zeros((1, 2)))
+    Z = np.array([[3.0, -5.0]])
+    np.testing.assert_array_equal(planes.outputs(Z), Z)

@@ -27,7 +27,7 @@ def table(n_classes, n=400, seed=0):
 def score(networks, Z, y):
     """Accuracy, or R² of a standardised target."""
     outputs = networks.predict(Z, networks.dims)[-1]
-    if networks.classify:
+    if networks.kind.has_probabilities:
         return np.mean(outputs.argmax(axis=0) == y)
     return 1 - np.mean((outputs[0] - y) ** 2)
 
@@ -51,7 +51,7 @@ def test_updates_equal_scikit_learns_from_the_same_weights(n_classes):
     train(X, rows.y.astype(np.float32), bool(n_classes), batches, first, second, 1e9, stop_flag())
     np.testing.assert_allclose(first[:-1], reference.coefs_[0], atol=3e-6)
     np.testing.assert_allclose(second[:-1], reference.coefs_[1], atol=3e-6)
-    networks = Networks((5,), (Network(1.0, first, second),), bool(n_classes))
+    networks = Networks((5,), (Network(1.0, first, second),), kind_of(n_classes))
     expected = reference.predict_proba(rows.Z).T if n_classes else [reference.predict(rows.Z)]
     np.testing.assert_allclose(networks.predict(rows.Z, [5])[0], expected, atol=1e-5)
 
@@ -142,7 +142,7 @@ def test_refuses_impossible_requests():
     with pytest.raises(InputError, match="damaged"):
         networks.check(4, 3)
     with pytest.raises(InputError, match="damaged"):
-        replace(networks, classify=False).check(5, 3)
+        replace(networks, kind=Numbers()).check(5, 3)
     with pytest.raises(InputError, match="at least 1 unit"):
         MLP(hidden=0)
 

@@ -3,8 +3,8 @@ import pytest
 from scipy.optimize import brentq
 from sklearn import linear_model
 
-from rpcore.engine.learners.linear import Ridge, nearest_probabilities
-from rpcore.engine.targets import Classes, Numbers, kind_of
+from rpcore.engine.learners.linear import Ridge
+from rpcore.engine.targets import Classes, Numbers, kind_of, nearest_probabilities
 from rpcore.engine.training import Projected
 
 

@@ -143,7 +143,7 @@ def test_refuses_dimensions_it_lacks():
 
 def test_importing_learners_loads_neither_numba_nor_scikit_learn():
     script = (
-        "import sys; from rpcore.learners import forest, knn, mlp, tree;"
+        "import sys; from rpcore.engine.learners import knn, mlp, tree;"
         "print(sorted({'numba', 'sklearn'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"

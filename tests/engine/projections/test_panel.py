@@ -17,7 +17,7 @@ def wide(kind=NUMBERS):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((150, 2000))
     y = X[:, PLANTED] @ [1, -1, 1] + 0.3 * rng.standard_normal(150)
-    return X, (y > 0).astype(int) if kind.is_categorical else y
+    return X, (y > 0).astype(int) if kind.has_probabilities else y
 
 
 def chosen(X, y, dimension, kind=NUMBERS):

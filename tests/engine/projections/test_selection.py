@@ -42,7 +42,9 @@ def test_nested_fits_equal_ridge_on_the_first_columns(correlated):
 @pytest.mark.parametrize("kind", [Numbers(), Classes(3)])
 def test_association_ranks_columns_as_the_f_test_does(kind, correlated):
     X, y = correlated[0] * np.arange(1, 11), correlated[1][:, 0]
-    y, test = (np.digitize(y, [-1, 0.5]), f_classif) if kind.is_categorical else (y, f_regression)
+    y, test = (
+        (np.digitize(y, [-1, 0.5]), f_classif) if kind.has_probabilities else (y, f_regression)
+    )
     training = Training(X, y, kind)
     association = by_association(training, contrasts(training), np.ones(50, bool))
     np.testing.assert_array_equal(strongest(association, 6), np.argsort(-test(X, y)[0])[:6])

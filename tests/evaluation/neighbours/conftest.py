@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from rpcore.data.dataset import Dataset, Schema
+from rpcore.engine.targets import no_target
 from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import settings_for
 
@@ -23,7 +24,7 @@ def embeddings():
 def unlabelled():
     def build(X, **fields):
         schema = Schema(tuple(f"x{column}" for column in range(X.shape[1])))
-        return Dataset("vectors", X, np.zeros(X.shape[0]), schema, None, **fields)
+        return Dataset("vectors", X, no_target(X.shape[0]), schema, None, **fields)
 
     return build
 

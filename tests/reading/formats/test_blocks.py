@@ -10,15 +10,9 @@ from scipy import sparse
 from rpcore.data import limits
 from rpcore.errors import InputError
 from rpcore.reading.formats import blocks, parquet_batches, text
-from rpcore.reading.read import (
-    InputFile,
-    ReadOptions,
-    parts_of,
-    read_dataset,
-    read_rows,
-    read_table,
-    row_blocks,
-)
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import parts_of, read_dataset, read_rows, read_table, row_blocks
 from tests.reading.formats.saved import written
 
 X = np.random.default_rng(0).integers(-999, 999, (300, 10)) / 8

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from rpcore.errors import InputError
-from rpcore.reading.read import ReadOptions, read_table
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import read_table
 from tests.reading.formats import saved
 from tests.reading.formats.saved import CELLS, COUNTS, EXPORTS, GENES, KINDS
 

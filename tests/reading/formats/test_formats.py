@@ -22,8 +22,10 @@ from rpcore.data import limits
 from rpcore.errors import InputError
 from rpcore.messages import mention
 from rpcore.reading.formats import parsing
+from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.formats.notation import number
-from rpcore.reading.read import InputFile, ReadOptions, read_table
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import read_table
 
 SHEETS = Path(__file__).with_name("sheets")
 """One made-up table as LibreOffice saves it, with a title, dates, percentages and formulas."""

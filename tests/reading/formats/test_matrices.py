@@ -15,7 +15,9 @@ from scipy.io import mmwrite
 from rpcore.data import limits
 from rpcore.errors import InputError
 from rpcore.reading.formats import parquet_batches
-from rpcore.reading.read import InputFile, ReadOptions, read_dataset, read_table
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import read_dataset, read_table
 from tests.reading.formats import saved
 from tests.reading.formats.saved import CELLS, COUNTS, GENES, KINDS, VECTORS, written
 
@@ -66,7 +68,7 @@ LABELLED = {
 def test_an_array_is_features_without_a_target(read, name):
     dataset = read((DENSE | SPARSE)[name])
     assert dataset.target is None
-    assert sparse.issparse(dataset.X) == (name in SPARSE)
+    assert dataset.stored_entries == (np.count_nonzero(COUNTS) if name in SPARSE else None)
     np.testing.assert_array_equal(dense(dataset.X), COUNTS)
 
 
@@ -116,14 +118,14 @@ def test_cell_ranger_as_a_file_a_folder_a_zip_or_uploads(tmp_path, prefix):
     ):
         dataset = read_dataset(source)
         assert (dataset.sample_names, dataset.schema.features) == (tuple(CELLS), tuple(GENES))
-        np.testing.assert_array_equal(dataset.X.toarray(), COUNTS)
+        np.testing.assert_array_equal(dataset.X, COUNTS)
 
 
 @pytest.mark.parametrize("layout", ["csr", "csc", "dense"])
 def test_h5ad_gives_targets_and_groups_from_obs(read, layout):
     dataset = read(saved.h5ad(layout), target="kind", group="donor")
     assert (dataset.sample_names, dataset.schema.features) == (tuple(CELLS), tuple(GENES))
-    assert sparse.issparse(dataset.X) == (layout != "dense")
+    assert dataset.stored_entries == (np.count_nonzero(COUNTS) if layout != "dense" else None)
     np.testing.assert_array_equal(dense(dataset.X), COUNTS)
     assert [dataset.classes[code] for code in dataset.y] == KINDS
     assert dataset.groups.tolist() == [n // 2 for n in range(12)]

@@ -11,7 +11,8 @@ import pytest
 from rpcore.errors import InputError
 from rpcore.messages import mention
 from rpcore.reading.inspection import describe, inspect
-from rpcore.reading.read import ReadOptions, build_dataset, read_table
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import build_dataset, read_table
 
 
 def with_cells(frame, column, cells):
@@ -279,8 +280,10 @@ def test_inspection(source, frame):
     found = json.loads(json.dumps(inspect(dataset, table)))
     assert (found["rows"], found["target"], found["task"]) == (24, "status", "classification")
     assert (found["features"], found["ignored"]) == (["größe", "b", "c", "d"], {"sample": "id"})
-    assert dataset.warnings[0] in found["notes"]
-    assert all(part in describe(dataset, table) for part in ("'ill' × 12", "'sample': id", "<LOD"))
+    assert (found["notes"], found["warnings"]) == (list(dataset.notes), list(dataset.warnings))
+    assert dataset.warnings and not set(found["notes"]) & set(found["warnings"])
+    text = "\n".join(describe(dataset, table))
+    assert all(part in text for part in ("'ill' × 12", "'sample': id", "<LOD"))
 
 
 def test_reading_imports_nothing_slow():

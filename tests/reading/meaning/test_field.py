@@ -4,7 +4,9 @@ import json
 
 import pytest
 
-from rpcore.reading.read import InputFile, ReadOptions, read_dataset, read_rows, read_test
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import read_dataset, read_rows, read_test
 
 
 @pytest.fixture

@@ -9,7 +9,8 @@ import pytest
 from rpcore.errors import InputError
 from rpcore.messages import mention
 from rpcore.reading.inspection import preview
-from rpcore.reading.read import ReadOptions, read_dataset, read_test
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import read_dataset, read_test
 
 
 def by_rows(counts):

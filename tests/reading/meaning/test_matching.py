@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from rpcore.errors import InputError
-from rpcore.reading.arrays import dataset_from_arrays, validation_from_arrays
-from rpcore.reading.read import Needs, read_rows, read_test, rows_from_frame
+from rpcore.reading.arrays import dataset_from_arrays, rows_from_frame, validation_from_arrays
+from rpcore.reading.meaning.matching import Needs
+from rpcore.reading.read import read_rows, read_test
 
 
 @pytest.fixture

@@ -8,7 +8,9 @@ import pytest
 
 from rpcore.errors import InputError
 from rpcore.reading.inspection import describe, inspect, preview
-from rpcore.reading.read import Needs, ReadOptions, read_dataset, read_rows, read_test
+from rpcore.reading.meaning.matching import Needs
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import read_dataset, read_rows, read_test
 
 HEADINGS = [
     "",
@@ -71,7 +73,7 @@ def test_a_dataset_or_a_refusal(source, seed):
             assert np.isfinite(dataset.y).all()
             assert not np.isinf(dataset.X).any()
             assert inspect(dataset, None)["rows"] == len(preview(dataset, rows=99))
-            assert dataset.name in describe(dataset, None)
+            assert dataset.name in describe(dataset, None)[0]
             needs = Needs(target=dataset.target, classes=dataset.classes)
             again = read_rows(source(table), dataset.schema, options, needs)
             assert again.X.shape[1] == dataset.X.shape[1]

@@ -5,7 +5,9 @@ import json
 import numpy as np
 import pytest
 
-from rpcore.reading.read import InputFile, ReadOptions, build_dataset, read_dataset, read_table
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import build_dataset, read_dataset, read_table
 
 KNOWN_FROM_THE_SUBJECT = ("leak", "other outcome", "hospital", "whether")
 
