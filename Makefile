@@ -4,7 +4,7 @@ BIN := .venv/bin
 
 OLDEST := .venv/oldest
 BENCHES := $(addprefix bench-,speed size waiting dashboard accuracy verdict models reduction \
-	neighbours sparse)
+	handover neighbours sparse)
 # What leans most on the libraries, and runs in a minute or two.
 QUICK := tests/api tests/cli/test_commands.py tests/engine/ensembles/test_conformance.py \
 	tests/storage/test_old_files.py tests/reading/formats
@@ -32,6 +32,7 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.dashboard
 
 bench-dashboard: .venv/dev
+bench-reduction: bench-handover
 $(BENCHES): .venv/app
 	$(BIN)/python -m benchmarks.$(@:bench-%=%) $(ARGS)
 

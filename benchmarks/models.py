@@ -25,7 +25,7 @@ from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import make_splits
 from rpcore.model.fitting import fit_model
 from rpcore.model.model import FittedModel
-from rpcore.model.predicting import prediction_table
+from rpcore.model.predicting import predict_rows, prediction_table
 from rpcore.reading.arrays import dataset_from_arrays
 from rpcore.reading.meaning.matching import NewRows
 
@@ -50,7 +50,8 @@ def refits(
 
 
 def predicted(fit: FittedModel, X: np.ndarray) -> pd.DataFrame:
-    return prediction_table(fit, NewRows(X, None, ()))
+    rows = NewRows(X, None, ())
+    return prediction_table(fit, rows, predict_rows(fit, rows))
 
 
 def generated(subjects: int, replicates: int = 1) -> Dataset:
@@ -120,7 +121,7 @@ def ranking() -> Iterator[dict]:
                 settings = replace(SETTINGS, learner=learner, holdout=0.5, seed=seed)
                 shares = fit_model(
                     dataset_from_arrays(X, y), settings, method, 20
-                ).importance.shares
+                ).predictor.importance.shares
                 found += np.sum(np.argsort(-shares)[:5] < 5)
             row[learner] = f"{found / 3:.1f}"
         yield row

@@ -46,13 +46,14 @@ def main() -> None:
     dataset = counts(arguments.rows, arguments.features, not arguments.no_target)
     settings = settings_for(dataset.task, log=True, library_size=True)
     started = time.perf_counter()
-    result, verdict = run_comparison(dataset, settings)
+    done = run_comparison(dataset, settings)
+    result, verdict = done.result, done.verdict
     seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF)
     print(verdict.text, *result.notes, sep="\n")
     print(f"{'shared':12}{sum(split.seconds for split in result.splits):7.1f} s of work")
     for own in verdict.standings:
         work = result.by_method[own.method].seconds.sum()
-        print(f"{own.method:12}{work:7.1f} s of work, {result.metric} {own.at_dimension:.3f}")
+        print(f"{own.method:12}{work:7.1f} s of work, {result.metric} {own.pooled:.3f}")
     print(f"{seconds:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} s of CPU")
     print(f"{usage.ru_maxrss / 2**20:.2f} GiB at the peak")  # Linux counts in KiB
 

@@ -20,11 +20,12 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.designs import NOISE, POWER, TRUTH, Design
 from rpcore.data.dataset import Dataset
 from rpcore.engine.ensembles.ensemble import fit_ensemble
-from rpcore.evaluation.comparison import needs_guard, run_comparison
-from rpcore.evaluation.fold import train_on
+from rpcore.evaluation.cautions import outliers_of
+from rpcore.evaluation.comparison import run_comparison
+from rpcore.evaluation.fold import Preparation
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS, Answers
-from rpcore.evaluation.settings import settings_from
+from rpcore.evaluation.settings import settings_for
 from rpcore.evaluation.verdict.verdict import RunResult
 
 QUICK = {"methods": "pca,pls,none"}
@@ -37,7 +38,7 @@ TRUE_AT = (1, 2, 3, 5, 10, 25)
 
 def compared(design: Design, seed: int) -> tuple[RunResult, Dataset, Dataset]:
     table, validation, fresh = design.tables(seed, FRESH_ROWS)
-    settings = settings_from(seed=seed, **QUICK | design.choices)
+    settings = settings_for("regression", seed=seed, **QUICK | design.choices)
     return run_comparison(table, settings, validation, jobs=1), table, fresh
 
 
@@ -75,11 +76,13 @@ def reference_p(table: Dataset, seed: int) -> float:
 
 def on_truth_table(design: Design, seed: int) -> tuple[float, ...] | None:
     """Whether the interval holds the truth, its width over a plain one's, the bias and the loss."""
-    (result, verdict), table, fresh = compared(design, seed)
+    run, table, fresh = compared(design, seed)
+    result, verdict = run.result, run.verdict
     if (own := verdict.recommendation) is None:
         return None
     metric = METRICS[result.metric]
-    preprocessor, training = train_on(table, slice(None), result.settings, needs_guard(table))
+    preparation = Preparation(table.kind, result.settings, outliers_of(table, None).columns)
+    preprocessor, training = preparation.train_on(table, slice(None))
     X = preprocessor.transform(fresh.X)
 
     def true_score(method: str, dimension: int | None) -> float:

@@ -8,7 +8,7 @@ import pytest
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import settings_for
-from rpcore.messages import Message, mentions_in
+from rpcore.messages import Message, is_plain
 
 
 def pytest_make_parametrize_id(val, argname):
@@ -18,10 +18,10 @@ def pytest_make_parametrize_id(val, argname):
 
 @pytest.fixture(autouse=True)
 def messages_keep_their_mentions(monkeypatch):
-    """An f-string would word a message for Python callers, whoever is to read it."""
+    """An f-string would word a message for Python callers, and give its private parts away."""
 
     def refuse(message, spec):
-        assert not mentions_in(message), f"Pass this to Message instead: {message!r}"
+        assert is_plain(message), f"Pass this to Message instead: {message!r}"
         return format(str(message), spec)
 
     monkeypatch.setattr(Message, "__format__", refuse, raising=False)
@@ -117,7 +117,6 @@ def assert_same():
     def check(result, other):
         assert list(result.by_method) == list(other.by_method)
         assert result.failures == other.failures
-        assert result.regrouped == other.regrouped
         for name, scored in result.by_method.items():
             for field in vars(scored).keys() - {"seconds"}:
                 np.testing.assert_equal(

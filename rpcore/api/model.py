@@ -1,6 +1,7 @@
 """A fitted model, for Python callers."""
 
 import html
+import logging
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,18 +10,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rpcore.data.dataset import typed_labels
 from rpcore.errors import InputError, require
 from rpcore.model.card import card, describe
 from rpcore.model.importance import importance_table
 from rpcore.model.matrix import projection_statement, projection_table
-from rpcore.model.model import AnyModel, FittedModel, as_predictor
-from rpcore.model.predicting import ExternalScore, external_score, prediction_table
-from rpcore.model.transforming import reduced_names, reduced_rows, transform_notes
+from rpcore.model.model import FittedModel
+from rpcore.model.predicting import (
+    ExternalScore,
+    Predictions,
+    external_score,
+    predict_rows,
+    prediction_table,
+)
+from rpcore.model.transforming import handover_notes, handover_warnings, reduce_rows, reduced_names
 from rpcore.reading.arrays import rows_from_frame
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.meaning.matching import NewRows
+from rpcore.storage.archive import MODEL
 from rpcore.storage.files import model_bytes, read_model
-from rpcore.storage.writing import write_atomically
+from rpcore.storage.writing import require_replaceable, write_atomically
 
 
 class Model:
@@ -31,7 +40,7 @@ class Model:
     holds raw values. Whatever takes `X` repeats the model's `warnings` as Python warnings.
     """
 
-    def __init__(self, model: AnyModel) -> None:
+    def __init__(self, model: FittedModel) -> None:
         self._model = model
 
     @property
@@ -45,9 +54,9 @@ class Model:
         return self._model.features_used
 
     @property
-    def classes(self) -> tuple[str, ...]:
-        """The class labels, as text; empty unless the target holds classes."""
-        return self._model.needs.classes
+    def classes(self) -> tuple[Any, ...]:
+        """The class labels, in the type that they came in; empty unless the target has classes."""
+        return tuple(self._labels.tolist())
 
     @property
     def warnings(self) -> tuple[str, ...]:
@@ -57,68 +66,96 @@ class Model:
     @property
     def card(self) -> dict[str, str]:
         """Its method, learner, preprocessing and columns, and what its held-out rows showed."""
-        return card(self._model) | {"Held out": " ".join(self._model.notes)}
+        return card(self._model) | {"Held out": " ".join(self._model.remarks)}
 
     @property
     def importance(self) -> pd.DataFrame:
         """The features by how much the predictions move with them, as `--importance` writes."""
-        return importance_table(as_predictor(self._model))
+        return importance_table(self._model)
 
     @property
     def projection(self) -> pd.DataFrame:
         """The matrix that `transform` applies, by feature. `attrs["statement"]` says how."""
         table = projection_table(self._model)
-        table.attrs["statement"] = projection_statement(self._model)
+        table.attrs["statement"] = str(projection_statement(self._model))
         return table
 
-    def transform(self, X: Any) -> Any:
-        """The reduced rows: a DataFrame with the index of `X` if that is one, else an array.
+    def transform(self, X: Any, fitted: bool = False) -> Any:
+        """Reduce rows to the numbers that the model reads.
 
-        An ensemble gives the coordinates of all its members.
+        Parameters
+        ----------
+        X : DataFrame, array or sparse matrix of shape (m, p)
+        fitted : bool
+            By default a training row gets cross-fitted coordinates, which did not see its target
+            and are safe to train on. With True, every row gets the values of `projection`.
+
+        Returns
+        -------
+        DataFrame or ndarray of shape (m, numbers)
+            A pandas frame keeps its index, and has the count of training rows that were met in
+            `attrs["training_rows"]`. An ensemble gives the coordinates of all its members.
         """
-        rows = self._rows(X)
-        _warn([*self._model.warnings, *rows.warnings, *transform_notes(self._model, rows)])
-        reduced = reduced_rows(self._model, rows)
-        if isinstance(X, pd.DataFrame):
-            return pd.DataFrame(reduced, X.index, reduced_names(self._model), copy=False)
-        return reduced
+        model, rows = self._model, self._rows(X)
+        reduced = reduce_rows(model, rows, fitted)
+        unsafe = handover_warnings(model, reduced.met, fitted)
+        _warn([*model.warnings, *rows.warnings, *reduced.warnings, *unsafe])
+        for note in handover_notes(model, reduced.met, fitted):
+            logging.getLogger("rpcore").info(note)
+        if not isinstance(X, pd.DataFrame):
+            return reduced.values
+        table = pd.DataFrame(reduced.values, X.index, reduced_names(model), copy=False)
+        table.attrs["training_rows"] = reduced.met
+        return table
 
     def predict(self, X: Any) -> np.ndarray:
-        """(rows,) labels from `classes`, or numbers."""
-        return self._predicted(X)[2]["prediction"].to_numpy(copy=True)
+        """Return a label from `classes`, or a number, for each row."""
+        return self._model.kind.labels(self._predicted(X)[1].decisions, self._labels)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """(rows, len(classes)) probabilities."""
+        """Return the probabilities, of shape (rows, len(classes))."""
+        self._model.require_predictor()
         require(
-            as_predictor(self._model).kind.has_probabilities,
+            self._model.kind.has_probabilities,
             "This model predicts numbers. For intervals, call predict_table.",
         )
-        columns = [f"probability_{name}" for name in self.classes]
-        return self._predicted(X)[2][columns].to_numpy(copy=True)
+        return self._predicted(X)[1].outputs
 
     def predict_table(self, X: Any) -> pd.DataFrame:
-        """The table that `rpcore predict` writes, with the index of `X` if it has one."""
-        table = self._predicted(X)[2]
+        """Return the table that `rpcore predict` writes, with the index of `X` if it has one."""
+        rows, predicted = self._predicted(X)
+        table = prediction_table(self._model, rows, predicted)
+        table["prediction"] = self._model.kind.labels(predicted.decisions, self._labels)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
-    def external_score(self, X: pd.DataFrame) -> ExternalScore:
-        """The score on new rows that also hold the target: `.text`, `.figures`, `.confusion`."""
-        score = external_score(*self._predicted(X))
+    def external_score(self, X: Any) -> ExternalScore:
+        """Score a frame that also holds the target, leaving out any training rows.
+
+        The result has `.text`, `.figures` and `.confusion`.
+        """
+        rows, predicted = self._predicted(X)
+        score = external_score(self._model, rows.truth, predicted.decisions, predicted.is_training)
         if score is None:
             raise InputError(f"X has no values in a column {self._model.target!r}, the target.")
         return score
 
     def save(self, path: str | Path) -> None:
         """Write the file that `load_model`, `rpcore predict` and `rpcore transform` take."""
+        require_replaceable(Path(path), MODEL)
         write_atomically(Path(path), model_bytes(self._model))
 
     def _rows(self, X: Any) -> NewRows:
         return rows_from_frame(X, self._model.schema, self._model.needs)
 
-    def _predicted(self, X: Any) -> tuple[FittedModel, NewRows, pd.DataFrame]:
-        model, rows = as_predictor(self._model), self._rows(X)
-        _warn([*model.warnings, *rows.warnings], depth=2)
-        return model, rows, prediction_table(model, rows)
+    @property
+    def _labels(self) -> np.ndarray:
+        return typed_labels(self._model.classes, self._model.label_type)
+
+    def _predicted(self, X: Any) -> tuple[NewRows, Predictions]:
+        self._model.require_predictor()
+        rows = self._rows(X)
+        _warn([*self._model.warnings, *rows.warnings], depth=2)
+        return rows, predict_rows(self._model, rows)
 
     def __repr__(self) -> str:
         return f"<Model: {describe(self._model)}>"
@@ -143,12 +180,12 @@ def load_model(path: str | Path) -> Model:
     >>> compare(X, y, methods="pls", dims=[2]).fit().save("wine.rpcore")
     >>> model = load_model("wine.rpcore")
     >>> list(model.transform(X)), model.predict(X[:2]).tolist()
-    (['pls_1', 'pls_2'], ['0', '0'])
+    (['pls_1', 'pls_2'], [0, 0])
     """
     return Model(read_model(InputFile.from_path(path)))
 
 
-def warn_of(model: AnyModel) -> None:
+def warn_of(model: FittedModel) -> None:
     """For a public method that has just fitted it."""
     _warn(model.warnings, depth=2)
 

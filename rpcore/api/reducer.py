@@ -1,5 +1,6 @@
-"""Every method as a scikit-learn transformer."""
+"""Every method as a scikit-learn transformer: by itself, or with a comparison's preprocessing."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -12,20 +13,31 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from rpcore.api.estimators import ROWS, as_rows, lowered, seed_of
 from rpcore.api.user_estimators import for_members
 from rpcore.declarations import SUPERVISED
-from rpcore.engine.ensembles.ensemble import Reduction
-from rpcore.engine.ensembles.recipe import chosen_projections
+from rpcore.engine.ensembles.ensemble import draw_reduction
 from rpcore.engine.execution.threads import one_blas_thread
 from rpcore.engine.targets import Classes, NoTarget, Numbers, TargetKind, no_target
 from rpcore.engine.training import Training
 from rpcore.errors import require, require_count
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.settings import Settings, settings_for
+from rpcore.model.crossfitting import (
+    cross_fitted_coordinates,
+    crossfit_splits,
+    fingerprinted,
+    fold_dimension,
+    with_duplicates,
+)
+from rpcore.model.fitting import fit_reduction
+from rpcore.model.transforming import reduce_rows, reduced_names
 from rpcore.reading.account import Account
+from rpcore.reading.arrays import dataset_from_arrays, rows_from_frame
 from rpcore.reading.meaning.target import guess_task
 
 
 class Reducer(TransformerMixin, BaseEstimator):
     """Reduces rows by any method of `compare`. It centres the features, but does not scale them.
+
+    For a comparison's recommendation together with its preprocessing, use the result's `pipeline`.
 
     Parameters
     ----------
@@ -87,7 +99,38 @@ class Reducer(TransformerMixin, BaseEstimator):
         self.n_candidates = n_candidates
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """Fit to X (n, p) and y (n,). Rows with one value of `groups` share every inner fold."""
+        """Learn the projection.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n, p)
+        y : array of shape (n,), for the methods that learn from it
+        groups : array of shape (n,), optional
+            Rows with one value share every inner fold.
+
+        Returns
+        -------
+        self
+        """
+        self._fit(X, y, groups)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> Any:
+        """Fit, and return coordinates for these rows that did not see their own targets.
+
+        A method that learns from `y` is cross-fitted, as in scikit-learn's `TargetEncoder`, so the
+        result differs from `fit(X, y).transform(X)`, which is not safe to train on. The parameters
+        are those of `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n, outputs)
+        """
+        cross_fit = self._fit(X, y, groups)
+        return self.transform(X) if cross_fit is None else cross_fit()
+
+    def _fit(self, X: Any, y: Any, groups: Any) -> Callable[[], np.ndarray] | None:
+        """Return what cross-fits these rows, if the reduction calls for that."""
         require(
             self.method in tuple(METHODS),
             f"method is one of {', '.join(METHODS)}, not {self.method!r}.",
@@ -100,20 +143,31 @@ class Reducer(TransformerMixin, BaseEstimator):
         if not METHODS[self.method].reduces:
             self.n_components_ = validate_data(self, X, **ROWS).shape[1]
             self._reduction = None
-            return self
+            return None
         X, y, kind, classes = self._validated(X, y)
         check_consistent_length(X, groups)
-        groups = None if groups is None else np.asarray(groups)
+        X, seed = as_rows(X), seed_of(self.random_state)
+        groups = None if groups is None else np.unique(groups, return_inverse=True)[1]
         method, settings = METHODS[self.method], self._settings(classes)
+        recipe = method.recipe(settings, kind)
         with one_blas_thread():
-            training = Training(as_rows(X), y, kind, groups, seed_of(self.random_state))
-            recipe = method.recipe(settings, kind)
+            training = Training(X, y, kind, groups, seed)
             limit = recipe.source.limit(training)
             d = lowered(method.columns(asked, limit, settings), limit, f"n_components={asked}")
-            members = [chosen_projections(recipe, training, [d], i) for i in range(recipe.members)]
-        self.n_components_ = d
-        self._reduction = Reduction(training.mean, tuple(only[1] for (only,) in members), d)
-        return self
+            self.n_components_ = d
+            self._reduction = reduction = draw_reduction(recipe, training, d)
+
+        def project(rows: np.ndarray) -> np.ndarray:
+            part = Training(X[rows], y[rows], kind, None if groups is None else groups[rows], seed)
+            columns = min(fold_dimension(d, kind), recipe.source.limit(part))
+            return draw_reduction(recipe, part, columns).by_member(X)
+
+        def cross_fit() -> np.ndarray:
+            units = with_duplicates(groups, fingerprinted(X, seed))
+            splits = crossfit_splits(kind.strata(y), units, None, seed)
+            return cross_fitted_coordinates(reduction.by_member(X), project, splits)
+
+        return cross_fit if recipe.reads_target and reduction.kept is None else None
 
     def transform(self, X: Any) -> Any:
         """(m, outputs) float64. Only a method that does not reduce leaves sparse rows sparse."""
@@ -188,4 +242,77 @@ class Reducer(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         tags.target_tags.required = self._needs_target()
+        # scikit-learn's one way to say that `fit_transform` differs from `fit` and `transform`.
+        tags.non_deterministic = self._needs_target() and not METHODS[self.method].keeps_columns
+        return tags
+
+
+class Recommendation(TransformerMixin, BaseEstimator):
+    """A method together with its preprocessing, as a comparison's `pipeline` returns it.
+
+    It takes raw rows, with blanks and text columns, and gives what a fitted model's `transform`
+    gives. So the rows that it was fitted on get cross-fitted coordinates.
+
+    Parameters
+    ----------
+    method : str
+    n_components : int or None
+        The dimension; None for a method that does not reduce.
+    task : {"classification", "regression"} or None
+        None for a table without a target.
+    settings : dict, optional
+        Keywords of `compare`, such as `scale`, `log` or `seed`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from sklearn.model_selection import cross_val_score
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from rpcore import compare
+    >>> X, y = load_wine(return_X_y=True)
+    >>> reduce = compare(X, y, methods="pls", dims=[2]).pipeline()
+    >>> bool(cross_val_score(make_pipeline(reduce, LogisticRegression()), X, y).mean() > 0.9)
+    True
+    """
+
+    def __init__(
+        self,
+        method: str = "pca",
+        n_components: int | None = 2,
+        task: str | None = None,
+        settings: dict[str, Any] | None = None,
+    ) -> None:
+        self.method = method
+        self.n_components = n_components
+        self.task = task
+        self.settings = settings
+
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        """Learn the steps and the projection from X (n, p) and y (n,), and return self.
+
+        Rows with one value of `groups` share every inner fold.
+        """
+        require(y is not None or self.task is None, "This reduction learns from y. Pass it.")
+        dataset = dataset_from_arrays(X, y if self.task else None, self.task, groups)
+        settings = settings_for(dataset.task, **self.settings or {})
+        self.model_ = fit_reduction(dataset, settings, self.method, self.n_components)
+        self.n_features_in_ = np.shape(X)[1]
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Return the reduced rows, of shape (m, outputs). A frame's columns match by name."""
+        check_is_fitted(self)
+        model = self.model_
+        return reduce_rows(model, rows_from_frame(X, model.schema, model.needs)).values
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the names of the reduced numbers."""
+        check_is_fitted(self)
+        return np.array(reduced_names(self.model_), dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.target_tags.required = self.task is not None
         return tags

@@ -16,10 +16,10 @@ from rpcore.declarations import settings_of
 from rpcore.engine.execution.threads import Watch
 from rpcore.errors import InputError, require
 from rpcore.evaluation.comparison import run_comparison
-from rpcore.evaluation.settings import Settings, settings_for
+from rpcore.evaluation.settings import SEARCH_ONLY, Settings, flat_settings, settings_for
 from rpcore.evaluation.verdict.tables import (
     curve_table,
-    prediction_table,
+    held_out_table,
     score_table,
     summary,
     timing_table,
@@ -30,11 +30,14 @@ from rpcore.model.fitting import fit_model, fit_recommended
 from rpcore.reading.arrays import dataset_from_arrays, validation_from_arrays
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import ReadOptions
+from rpcore.storage.archive import RUN
 from rpcore.storage.files import read_run, run_bytes
-from rpcore.storage.writing import write_atomically
+from rpcore.storage.writing import require_replaceable, write_atomically
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
+
+    from rpcore.api.reducer import Recommendation
 
 
 class Run:
@@ -65,30 +68,42 @@ class Run:
         """Seconds of work by method, repeat and fold."""
         return timing_table(self._run.result)
 
-    def predictions(self, method: str, dimension: int | None = None) -> pd.DataFrame:
-        """Held-out predictions: row, repeat, fold, actual, prediction."""
-        return prediction_table(self._run.result, method, dimension)
+    def predictions(self, method: str | None = None, dimension: int | None = None) -> pd.DataFrame:
+        """Return the held-out predictions of a method; by default, of the recommendation.
+
+        The columns are row, any sample name, method, dimension, repeat, fold, actual, prediction.
+        """
+        return held_out_table(self._run.result, *self._choice(method, dimension))
+
+    def pipeline(self) -> "Recommendation":
+        """Return the recommendation, preprocessing included, as an unfitted transformer.
+
+        It can be cloned and cross-validated in scikit-learn. Without a recommendation, it is the
+        best candidate.
+        """
+        from rpcore.api.reducer import Recommendation  # imports scikit-learn, which is slow
+
+        focus, result = self._run.verdict.focus, self._run.result
+        return Recommendation(
+            focus.method, focus.dimension, result.task, flat_settings(result.settings, SEARCH_ONLY)
+        )
 
     def fit(self, method: str | None = None, dimension: int | None = None) -> Model:
         """Fit the recommendation on all rows; if there is none, the best candidate, with a warning.
 
         Name a `method` or a `dimension` to fit that instead, with this comparison's learner and
         preprocessing. A method that was compared defaults to its own recommended dimension.
-        Like a model from a file, it gives class labels as text: compare with `y.astype(str)`.
         """
         if self._dataset is None:
             raise InputError(
                 "A saved run does not hold the table, so it cannot be fitted. Call compare on the "
                 "table again, and fit that result."
             )
-        result, verdict = self._run
         if method is None and dimension is None:
             model = fit_recommended(self._dataset, self._run, jobs=self._jobs)
         else:
-            method = verdict.focus.method if method is None else method
-            if dimension is None:
-                dimension = {own.method: own.dimension for own in verdict.standings}.get(method)
-            model = fit_model(self._dataset, result.settings, method, dimension, jobs=self._jobs)
+            settings, choice = self._run.result.settings, self._choice(method, dimension)
+            model = fit_model(self._dataset, settings, *choice, jobs=self._jobs)
         warn_of(model)
         return Model(model)
 
@@ -96,17 +111,27 @@ class Run:
         """The four charts as one Plotly figure, by default at the recommended dimension."""
         from rpcore.report.notebook import result_figure
 
-        return result_figure(*self._run, dimension)
+        return result_figure(self._run.result, self._run.verdict, dimension)
 
-    def report(self, path: str | Path, dimension: int | None = None) -> None:
-        """Write the HTML report, which opens offline."""
+    def report(self, path: str | Path, dimension: int | None = None, names: bool = False) -> None:
+        """Write the HTML report, which opens offline. It names samples only with `names`."""
         from rpcore.report.document import report_bytes
 
-        write_atomically(Path(path), report_bytes(*self._run, dimension))
+        require_replaceable(Path(path), None)
+        write_atomically(Path(path), report_bytes(self._run, dimension, names=names))
 
     def save(self, path: str | Path) -> None:
         """Write the run for `load_run`, `rpcore report` and the dashboard. The table stays out."""
+        require_replaceable(Path(path), RUN)
         write_atomically(Path(path), run_bytes(self._run))
+
+    def _choice(self, method: str | None, dimension: int | None) -> tuple[str, int | None]:
+        """Fill in the recommended method, and that method's own recommended dimension."""
+        verdict = self._run.verdict
+        method = verdict.focus.method if method is None else method
+        advised = {standing.method: standing.dimension for standing in verdict.standings}
+        advised[verdict.focus.method] = verdict.focus.dimension
+        return method, advised.get(method) if dimension is None else dimension
 
     def __repr__(self) -> str:
         return "<Run: " + worded(self._run.verdict.text, as_keyword) + ">"
@@ -114,7 +139,7 @@ class Run:
     def _repr_html_(self) -> str:
         from rpcore.report.notebook import result_html
 
-        return result_html(*self._run)
+        return result_html(self._run.result, self._run.verdict)
 
 
 def compare(
@@ -127,6 +152,7 @@ def compare(
     task: str | None = None,
     groups: Any = None,
     exclude: Any = None,
+    keep: Any = None,
     test: Any = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -149,6 +175,8 @@ def compare(
         Rows with one value stay on one side of every split.
     exclude : list, optional
         Rows to leave out, by the names or numbers that the messages use.
+    keep : list, optional
+        Columns to use as they are, although they look like ids, leaks or codes for "missing".
     test : (X, y), optional
         Validation rows, in place of folds. Without a target, X alone.
     jobs : int, optional
@@ -181,7 +209,7 @@ def compare(
     'recall'
     """
     _require_known(settings)
-    dataset = dataset_from_arrays(X, y, task, groups, ReadOptions(exclude=exclude))
+    dataset = dataset_from_arrays(X, y, task, groups, ReadOptions(exclude=exclude, keep=keep))
     chosen = settings_for(
         dataset.task, methods=methods, learner=_suited(learner, dataset), dims=dims, **settings
     )
@@ -210,8 +238,8 @@ def load_run(path: str | Path) -> Run:
 
 
 def _require_known(settings: Iterable[str]) -> None:
-    own = [name for name in signature(compare).parameters if name not in ("X", "y", "settings")]
-    known = sorted({*own, *settings_of(Settings), *settings_of(Preprocessing)})
+    named = [name for name in signature(compare).parameters if name not in ("X", "y", "settings")]
+    known = sorted({*named, *settings_of(Settings), *settings_of(Preprocessing)})
     for name in settings:
         if name not in known:
             close = get_close_matches(name, known, 1)

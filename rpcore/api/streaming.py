@@ -13,7 +13,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -23,18 +23,35 @@ from rpcore.engine.execution.executors import executor_for
 from rpcore.engine.execution.local import Executor, poll
 from rpcore.engine.execution.threads import Watch
 from rpcore.errors import require
-from rpcore.model.inputs import portions, training_rows
+from rpcore.messages import worded
+from rpcore.model.inputs import as_new_rows, portions_of
 from rpcore.model.matrix import projection_statement, projection_table
-from rpcore.model.model import AnyModel, as_predictor
-from rpcore.model.predicting import ExternalScore, prediction_table, score_against
-from rpcore.model.transforming import numbers_read, reduced_table, transform_notes
+from rpcore.model.model import FittedModel
+from rpcore.model.predicting import (
+    ExternalScore,
+    Predictions,
+    decision_notes,
+    external_score,
+    predict_rows,
+    prediction_table,
+)
+from rpcore.model.transforming import (
+    ReducedRows,
+    handover_notes,
+    handover_warnings,
+    numbers_read,
+    reduce_rows,
+    reduced_table,
+)
 from rpcore.reading.formats.input_file import InputFile
-from rpcore.reading.meaning.matching import NewRows
+from rpcore.reading.meaning.matching import Needs, NewRows
 from rpcore.reading.options import ReadOptions
 from rpcore.reading.read import parts_of, row_blocks
+from rpcore.report.command import as_flag
 from rpcore.report.export import CsvWriter, csv_bytes
 from rpcore.storage.writing import atomic_file, write_together
 
+T = TypeVar("T")
 Write = Callable[[pd.DataFrame], None]
 """Takes the next block. All have the same columns."""
 
@@ -108,7 +125,7 @@ _MOST_AT_ONCE = 4
 """Blocks in work on this machine. Reading keeps no more threads busy, and each takes memory."""
 _MOST_REMARKS = 8
 
-Source = str | Path | Dataset
+RowSource = str | Path | Dataset
 """A file, a folder of Parquet parts, or a table that is already read."""
 
 
@@ -134,31 +151,35 @@ class _Block:
 
 
 def transform_file(
-    model: AnyModel,
-    source: Source,
+    model: FittedModel,
+    source: RowSource,
     out: Path,
     options: ReadOptions,
     *,
     float32: bool = False,
+    fitted: bool = False,
     jobs: int | None = None,
     scheduler: str | None = None,
     watch: Watch | None = None,
 ) -> Written:
     """Write the reduced rows, in the format that `out` ends in."""
-    remarks, rows, size = _Remarks(), 0, numbers_read(model)
-    task = partial(_transformed, dtype=np.float32 if float32 else np.float64)
-    blocks = _blocks(model, source, options, size)
+    remarks, rows, met, size = _Remarks(), 0, 0, numbers_read(model)
+    blocks = _blocks(model, source, options, size, model.needs_as_fitted)
+    dtype = np.float32 if float32 else np.float64
+    task = partial(_reduced, fitted=fitted)
     with atomic_file(out) as file, WRITERS[format_of(out)](file) as write:
-        for block, table in _applied(task, model, blocks, jobs, scheduler, watch or Watch()):
-            write(table)
-            rows += len(table)
-            remarks.add(block, transform_notes(model, block.rows))
-    return Written(rows, size, remarks.notes(), (*model.warnings, *remarks.warnings()))
+        for block, reduced in _applied(task, model, blocks, jobs, scheduler, watch or Watch()):
+            write(reduced_table(model, block.rows, reduced, dtype))
+            rows, met = rows + len(reduced.values), met + reduced.met
+            remarks.add(block, reduced.warnings)
+    notes = (*remarks.notes(), *handover_notes(model, met, fitted))
+    warnings = (*model.warnings, *remarks.warnings(), *handover_warnings(model, met, fitted))
+    return Written(rows, size, notes, warnings)
 
 
 def predict_file(
-    model: AnyModel,
-    source: Source,
+    model: FittedModel,
+    source: RowSource,
     out: Path,
     options: ReadOptions,
     *,
@@ -167,28 +188,34 @@ def predict_file(
     watch: Watch | None = None,
 ) -> Written:
     """Write the predictions: as Parquet if `out` ends so, and otherwise as CSV."""
-    model, remarks = as_predictor(model), _Remarks()
-    rows, columns, unusual, truths, predictions = 0, 0, 0, [], []
-    blocks = _blocks(model, source, options, model.kind.outputs)
+    model.require_predictor()
+    remarks, rows, columns, unusual, scored = _Remarks(), 0, 0, 0, []
+    blocks = _blocks(model, source, options, model.kind.outputs, model.needs)
     writer = WRITERS["parquet" if out.suffix.lower() == ".parquet" else "csv"]
     with atomic_file(out) as file, writer(file) as write:
-        for block, table in _applied(_predicted, model, blocks, jobs, scheduler, watch or Watch()):
-            write(table)
+        for block, predicted in _applied(
+            _predicted, model, blocks, jobs, scheduler, watch or Watch()
+        ):
+            write(table := prediction_table(model, block.rows, predicted))
             rows, unusual = rows + len(table), unusual + int(table["unusual"].sum())
             columns = table.shape[1] - (block.rows.sample_names is not None)
             remarks.add(block)
             if block.rows.truth is not None:
-                truths.append(block.rows.truth)
-                predictions.append(table["prediction"].to_numpy(copy=True))
-    score = score_against(model, *map(np.concatenate, (truths, predictions))) if truths else None
-    warnings = (*model.warnings, *remarks.warnings())
-    return Written(rows, columns, remarks.notes(), warnings, unusual, score)
+                scored.append((block.rows.truth, predicted.decisions, predicted.is_training))
+    score = (
+        external_score(model, *map(np.concatenate, zip(*scored, strict=True))) if scored else None
+    )
+    notes, warnings = (
+        (*remarks.notes(), *decision_notes(model)),
+        (*model.warnings, *remarks.warnings()),
+    )
+    return Written(rows, columns, notes, warnings, unusual, score)
 
 
-def write_projection(model: AnyModel, out: Path) -> tuple[Path, Path]:
+def write_projection(model: FittedModel, out: Path) -> tuple[Path, Path]:
     """The matrix as CSV, and beside it the statement of how to use it."""
     words = statement_path(out)
-    statement = projection_statement(model, out.name).encode(errors="replace")
+    statement = worded(projection_statement(model, out.name), as_flag).encode(errors="replace")
     write_together({out: csv_bytes(projection_table(model)), words: statement})
     return out, words
 
@@ -197,19 +224,19 @@ def statement_path(matrix: Path) -> Path:
     return matrix.with_name(f"{matrix.stem}-statement.txt")
 
 
-def _transformed(model: AnyModel, block: _Block, dtype: type) -> pd.DataFrame:
-    return reduced_table(model, block.rows, dtype)
+def _reduced(model: FittedModel, block: _Block, fitted: bool) -> ReducedRows:
+    return reduce_rows(model, block.rows, fitted)
 
 
-def _predicted(model: AnyModel, block: _Block) -> pd.DataFrame:
-    return prediction_table(model, block.rows, 1, block.first)
+def _predicted(model: FittedModel, block: _Block) -> Predictions:
+    return predict_rows(model, block.rows, 1, block.first)
 
 
 def _blocks(
-    model: AnyModel, source: Source, options: ReadOptions, outputs: int
+    model: FittedModel, source: RowSource, options: ReadOptions, outputs: int, needs: Needs
 ) -> Iterator[_Block]:
     first, are_named = 1, None
-    for rows, before, after in _as_read(model, source, options):
+    for rows, before, after in _as_read(model, source, options, needs):
         are_named = rows.sample_names is not None if are_named is None else are_named
         require(
             are_named == (rows.sample_names is not None),
@@ -217,22 +244,22 @@ def _blocks(
             "the same columns.",
         )
         start = first
-        for part in portions(model, rows, outputs, _BLOCK_CELLS):
+        for part in portions_of(model, rows, outputs, _BLOCK_CELLS):
             stop = first + part.X.shape[0]
             yield _Block(part, first, before + (after - before) * (stop - start) / rows.X.shape[0])
             first = stop
 
 
 def _as_read(
-    model: AnyModel, source: Source, options: ReadOptions
+    model: FittedModel, source: RowSource, options: ReadOptions, needs: Needs
 ) -> Iterator[tuple[NewRows, float, float]]:
     """Rows, with the share of the source that lies before them and up to their end."""
     if isinstance(source, Dataset):
-        yield training_rows(model, source), 0, 1
+        yield as_new_rows(model, source), 0, 1
         return
     parts = parts_of(Path(source))
     for position, part in enumerate(parts):
-        blocks, read = row_blocks(InputFile.from_path(part), model.schema, options, model.needs), 0
+        blocks, read = row_blocks(InputFile.from_path(part), model.schema, options, needs), 0
         for rows in blocks:
             start, read = read, read + rows.X.shape[0]
             # Of a part that does not state its length, nothing counts until the next one starts.
@@ -242,14 +269,14 @@ def _as_read(
 
 
 def _applied(
-    task: Callable[[AnyModel, _Block], pd.DataFrame],
-    model: AnyModel,
+    task: Callable[[FittedModel, _Block], T],
+    model: FittedModel,
     blocks: Iterator[_Block],
     jobs: int | None,
     scheduler: str | None,
     watch: Watch,
-) -> Iterator[tuple[_Block, pd.DataFrame]]:
-    """Each block with its table, in order. The next blocks are read while these are in work."""
+) -> Iterator[tuple[_Block, T]]:
+    """Yield each block with its result, in order. The next ones are read meanwhile."""
     with closing(executor_for(jobs, scheduler)) as executor:
         shared, waiting = executor.share(model), deque[tuple[_Block, Future]]()
         for block in blocks:
@@ -264,7 +291,7 @@ def _applied(
 
 def _finished(
     block: _Block, future: Future, executor: Executor, watch: Watch
-) -> tuple[_Block, pd.DataFrame]:
+) -> tuple[_Block, Any]:
     for _ in poll([future], watch.cancel):
         executor.check()
     if watch.progress:

@@ -1,36 +1,22 @@
 """Arguments in, exit code out: 0 when done, 2 for bad input, 130 when interrupted."""
 
-import gc
 import signal
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:
+        # An exception, so that a job which is stopped removes its unfinished files.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        return _as_the_program() if arguments is None else _run(arguments)
+        return _run(sys.argv[1:] if arguments is None else arguments)
     except KeyboardInterrupt:
         print("rpcore: interrupted.", file=sys.stderr)
         return 130
 
 
-def _as_the_program() -> int:
-    """Modules live as long as the process. Searching them for garbage, as they load and again at
-    the exit, would take a tenth of a small comparison's time."""
-
-    def collect_from_here() -> None:
-        gc.freeze()
-        gc.enable()
-
-    # An exception, so that a job which is stopped removes its unfinished files.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    gc.disable()
-    code = _run(sys.argv[1:], collect_from_here)
-    gc.freeze()
-    return code
-
-
-def _run(arguments: Sequence[str], when_loaded: Callable[[], None] = lambda: None) -> int:
+def _run(arguments: Sequence[str]) -> int:
     # Here, so that Ctrl-C during the imports gets its one line too.
     from rpcore.cli.output import complain
     from rpcore.cli.parsing import parser
@@ -38,7 +24,6 @@ def _run(arguments: Sequence[str], when_loaded: Callable[[], None] = lambda: Non
 
     try:
         given = parser(arguments[:1]).parse_args(arguments)
-        when_loaded()
         given.command(given)
     except InputError as error:
         complain(error.message)

@@ -6,7 +6,7 @@ from typing import Any
 from rpcore.cli.flags import add_settings, chosen, declared
 from rpcore.cli.output import warn
 from rpcore.data.preprocessing import Preprocessing
-from rpcore.evaluation.settings import Settings, settings_for, settings_from
+from rpcore.evaluation.settings import Settings, settings_for
 
 
 def add_choices(parser: ArgumentParser) -> None:
@@ -15,7 +15,7 @@ def add_choices(parser: ArgumentParser) -> None:
 
 def choices_of(given: Namespace) -> dict[str, Any]:
     choices = chosen(given, Settings, Preprocessing)
-    settings_from(**choices)  # a mistyped flag is refused before a large table is read
+    settings_for(None, **choices)  # a mistyped flag is refused before a large table is read
     return choices
 
 

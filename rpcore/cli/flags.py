@@ -22,9 +22,9 @@ def add_settings(parser: ArgumentParser, settings: Iterable[Setting]) -> None:
     groups = defaultdict(list)
     for setting in settings:
         groups[setting.group].append(setting)
-    for title, own in groups.items():
+    for title, members in groups.items():
         add = parser.add_argument_group(title.lower()).add_argument
-        for setting in own:
+        for setting in members:
             add(setting.flag, dest=setting.name, default=None, help=_help(setting), **_how(setting))
 
 
@@ -35,6 +35,11 @@ def chosen(given: Namespace, *kinds: type) -> dict[str, Any]:
 
 def add_jobs(parser: ArgumentParser) -> None:
     parser.add_argument("--jobs", type=int, metavar="N", help="Threads. Default: all cores.")
+
+
+def add_names(parser: ArgumentParser) -> None:
+    text = "Let the report name samples. By default it gives only their places in the file."
+    parser.add_argument("--names", action="store_true", help=text)
 
 
 def add_scheduler(parser: ArgumentParser) -> None:

@@ -1,7 +1,9 @@
-"""The table that a command is given: its flags, its reading, and what is said of it."""
+"""The files of a command: its table's flags and reading, and which files it may write."""
 
+import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from pathlib import Path
 
 from rpcore.cli.flags import add_settings, chosen, declared
 from rpcore.cli.output import say, warn
@@ -11,8 +13,9 @@ from rpcore.errors import require
 from rpcore.reading import inspection
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import FURTHER_FILES, ReadOptions
-from rpcore.reading.read import Table, build_dataset, read_table
+from rpcore.reading.read import Table, build_dataset, files_of, read_table
 from rpcore.report.command import as_flag
+from rpcore.storage.writing import require_replaceable, require_writable
 
 _OF_A_SAMPLE = ("exclude", "no_target")
 
@@ -67,3 +70,23 @@ def _sample(given: Namespace, options: ReadOptions) -> Dataset:
         f"{given.file} comes ready, with its own target. Omit the flags for layout and columns.",
     )
     return dataset
+
+
+def check_outputs(
+    outputs: Iterable[tuple[Path | None, str | None]], inputs: Iterable[str | Path | None]
+) -> None:
+    """Refuse, before the work, any output that would cost the work or another file.
+
+    Each output comes with its kind, as `require_replaceable` takes it.
+    """
+    taken = {os.path.realpath(file) for path in inputs if path for file in files_of(Path(path))}
+    for path, kind in outputs:
+        if path is None:
+            continue
+        require(
+            os.path.realpath(path) not in taken,
+            f"Writing {path} would overwrite another file of this command. Choose another name.",
+        )
+        require_writable(path)
+        require_replaceable(path, kind)
+        taken.add(os.path.realpath(path))

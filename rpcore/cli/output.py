@@ -1,4 +1,4 @@
-"""Where commands write: lines, a progress bar, and paths that are safe to write to."""
+"""Where commands write: lines, and a progress bar."""
 
 import errno
 import os
@@ -6,14 +6,12 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from rpcore.engine.execution.threads import Watch
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, worded
 from rpcore.report.command import as_flag
-from rpcore.storage.writing import require_writable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,15 +89,3 @@ def progress_bar() -> Iterator[Watch]:
             yield watch
         finally:
             watch.cancel.set()
-
-
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
-    """Before the work, so that neither the work nor an input file is lost."""
-    taken = {os.path.realpath(path) for path in inputs if path}
-    for path in filter(None, outputs):
-        require(
-            os.path.realpath(path) not in taken,
-            f"Writing {path} would overwrite another file of this command. Choose another name.",
-        )
-        require_writable(path)
-        taken.add(os.path.realpath(path))

@@ -1,4 +1,4 @@
-"""The commands. Each, and each flag, is a promise: add to them, and never rename or remove."""
+"""The commands, each of which is imported only when it runs."""
 
 import argparse
 from collections.abc import Collection

@@ -7,7 +7,7 @@ import streamlit as st
 
 from rpcore.dashboard import session
 from rpcore.dashboard.comparing import can_restore, run_again
-from rpcore.dashboard.fits import model_inputs, reduced_bytes, start_fit
+from rpcore.dashboard.fits import model_inputs, reduced_bytes, show_handover_advice, start_fit
 from rpcore.dashboard.inputs import is_from
 from rpcore.dashboard.labels import DECLARED
 from rpcore.dashboard.literal import literal
@@ -31,18 +31,17 @@ _ACTIONS = {"exclude": "Exclude {}", "group": "Group by {}", "ordered": "Keep th
 
 def show_handover(run: Made[RunResult]) -> None:
     """For a horizontal container."""
-    result, verdict = run.value
-    if verdict.recommendation is None or not run.is_whole:
+    if run.value.verdict.recommendation is None or not run.is_whole:
         return
     data = session.workspace().data
     if data and is_from(run.inputs, data.inputs):
         _offer_model(run, data)
     else:
         st.caption("To fit it here, the table must be loaded as it was.", width="content")
-    if result.fit_command:
+    if run.value.fit_command:
         with st.popover("Command", icon=":material/terminal:"), st.container(width=520):
             st.caption("This fits the same model, from the folder that holds the table.")
-            st.code(result.fit_command, language=None, wrap_lines=True)
+            st.code(run.value.fit_command, language=None, wrap_lines=True)
 
 
 def show_remedy(run: Made[RunResult], caution: Caution) -> None:
@@ -75,7 +74,7 @@ def _action(name: str, values: tuple[Any, ...]) -> str:
 
 
 def _offer_model(run: Made[RunResult], data: Loaded) -> None:
-    workspace, (result, verdict) = session.workspace(), run.value
+    workspace, result, verdict = session.workspace(), run.value.result, run.value.verdict
     models, focus = workspace.models, verdict.focus
     choice = result.settings, focus.method, focus.dimension
     inputs = model_inputs(data, *choice)
@@ -98,3 +97,5 @@ def _offer_model(run: Made[RunResult], data: Loaded) -> None:
         if st.session_state.pop(_AWAITED, None) == inputs:
             st.html(_PRESS_DOWNLOAD, unsafe_allow_javascript=True, width="content")
     link("predict", "New rows", ":material/arrow_forward:")
+    if focus.is_reduction:
+        show_handover_advice(model.value)

@@ -13,7 +13,7 @@ from rpcore.dashboard.inputs import Inputs
 from rpcore.dashboard.jobs import Job
 from rpcore.dashboard.launch import SCHEDULER
 from rpcore.dashboard.runs import comparison_job, run_inputs
-from rpcore.dashboard.settings_form import chosen_settings, settings_form
+from rpcore.dashboard.settings_form import chosen_settings, set_settings
 from rpcore.dashboard.shelf import Made
 from rpcore.dashboard.workspace import TABLE_FILES, Loaded
 from rpcore.errors import InputError
@@ -28,7 +28,7 @@ def begin_with(data: Loaded, job: Job) -> None:
     workspace.sample = data.file
     workspace.use(data)
     workspace.runs.start(job)
-    settings_form(data).set(job.inputs)
+    set_settings(data, job.inputs)
 
 
 def wanted_run(data: Loaded | None) -> Inputs | None:
@@ -81,7 +81,7 @@ def restore(inputs: Inputs) -> None:
     loading.go_back()
     _set_reading(inputs)
     if data := session.workspace().data:
-        settings_form(data).set(inputs)
+        set_settings(data, inputs)
     runs.pick(run.number if run else picked)
 
 
@@ -91,7 +91,7 @@ def run_again(inputs: Inputs, name: str, value: Any) -> None:
     restore(inputs)
     _set_reading({name: value})
     if workspace.data and not workspace.refusal:
-        settings_form(workspace.data).set({name: value})
+        set_settings(workspace.data, {name: value})
         start_comparison()
 
 

@@ -5,20 +5,23 @@ The models' code is imported on first use, since the first screen does without i
 
 from typing import TYPE_CHECKING
 
+import streamlit as st
+
 from rpcore.dashboard import session
 from rpcore.dashboard.inputs import Inputs
 from rpcore.dashboard.jobs import Job
 from rpcore.dashboard.labels import READING
+from rpcore.dashboard.literal import literal
 from rpcore.dashboard.runs import run_inputs
+from rpcore.dashboard.widgets import show_warnings
 from rpcore.dashboard.workspace import Loaded
 from rpcore.engine.execution.threads import Watch
-from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.settings import SEARCH_ONLY, Settings
 from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.reading.options import LAYOUT, ReadOptions
-from rpcore.report.command import SEARCH_ONLY
 
 if TYPE_CHECKING:
-    from rpcore.model.model import AnyModel
+    from rpcore.model.model import FittedModel
 
 
 def model_inputs(data: Loaded, settings: Settings, method: str, dimension: int | None) -> Inputs:
@@ -36,7 +39,7 @@ def start_fit(
     """`run` is the comparison of `data` that `settings` come from, if there is one."""
     focus = run and (run.verdict.focus.method, run.verdict.focus.dimension)
 
-    def work(watch: Watch) -> "AnyModel":
+    def work(watch: Watch) -> "FittedModel":
         from rpcore.model.fitting import fit_model, fit_recommended
 
         if run and focus == (method, dimension):
@@ -50,16 +53,25 @@ def start_fit(
         session.start(models, Job(f"Fitting a model on {data.dataset.name}", work, inputs))
 
 
-def reduced_bytes(model: "AnyModel", data: Loaded, format: str) -> bytes:
-    """Of every row of the file, also those that the fit left out, as `rpcore transform` gives."""
+def reduced_bytes(model: "FittedModel", data: Loaded, format: str) -> bytes:
+    """Reduce every sample of the file, even one without a target, as `rpcore transform` does."""
     from rpcore.api.streaming import table_bytes
-    from rpcore.model.inputs import training_rows
-    from rpcore.model.transforming import reduced_table
+    from rpcore.model.inputs import as_new_rows
+    from rpcore.model.transforming import reduce_rows, reduced_table
     from rpcore.reading.read import read_rows
 
     if file := data.uploads.get("data"):
         layout = {name: data.inputs[name] for name, own in READING.items() if own.group == LAYOUT}
-        rows = read_rows(file.source, model.schema, ReadOptions(**layout), model.needs)
+        rows = read_rows(file.source, model.schema, ReadOptions(**layout), model.needs_as_fitted)
     else:
-        rows = training_rows(model, data.dataset)
-    return table_bytes(reduced_table(model, rows), format)
+        rows = as_new_rows(model, data.dataset)
+    return table_bytes(reduced_table(model, rows, reduce_rows(model, rows)), format)
+
+
+def show_handover_advice(model: "FittedModel") -> None:
+    """Say how far the reduced training rows can be trained on."""
+    from rpcore.model.transforming import handover_notes, handover_warnings
+
+    for note in handover_notes(model, model.rows):
+        st.caption(literal(note))
+    show_warnings(handover_warnings(model, model.rows))

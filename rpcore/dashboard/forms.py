@@ -3,8 +3,8 @@
 A form's values can be read before its controls are drawn, or without drawing them.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -29,11 +29,14 @@ class Form:
     suggestions: dict[str, Sequence[str]] = field(default_factory=dict)
     guesses: dict[str, Any] = field(default_factory=dict)
     """What a blank control came to."""
+    blank: Collection[str] = ()
+    """The settings whose controls start blank, with values of their own, and may stay so."""
     _drawn: set[str] = field(default_factory=set)
 
     def values(self) -> dict[str, Any]:
         """As the declared classes take them, unchecked."""
-        return {name: self._control(name).value() for name in self.declared}
+        values = {name: self._control(name).value() for name in self.declared}
+        return values | {name: values[name] or None for name in self.blank if name in values}
 
     def changed(self) -> dict[str, Any]:
         """The values that are not the defaults."""
@@ -47,7 +50,8 @@ class Form:
     def set(self, values: Mapping[str, Any]) -> None:
         """From a callback. None is the default; a name that the form lacks is passed over."""
         for name in self.declared.keys() & values.keys():
-            self._control(name).set(self.declared[name].checked(values[name]))
+            control = self._control(name)
+            control.set(control.declared.checked(values[name]))
 
     def add(self, name: str, value: Any) -> None:
         """As `set`, but a list keeps what it has."""
@@ -95,6 +99,8 @@ class Form:
     def _control(self, name: str) -> "_Control":
         declared = self.declared[name]
         key = f"{name} of {self.scope}"
+        if name in self.blank:
+            return _kind_of(declared)(replace(declared, default=None), f"any {key}", (), "Any")
         guess = f"{title_of(name, self.guesses[name])} (guessed)" if name in self.guesses else None
         return _kind_of(declared)(declared, key, self.suggestions.get(name, ()), guess)
 

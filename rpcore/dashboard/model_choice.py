@@ -15,16 +15,16 @@ from rpcore.dashboard.status import show_mismatch, show_notice, show_setback
 from rpcore.dashboard.uploads import ask_file
 from rpcore.dashboard.widgets import kept, refusals
 from rpcore.dashboard.workspace import Loaded
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import BASELINE, METHODS
 from rpcore.evaluation.settings import MAX_DIMENSION, Settings
 from rpcore.evaluation.verdict.verdict import RunResult
-from rpcore.model.model import AnyModel
+from rpcore.model.model import FittedModel
 from rpcore.storage.files import read_model
 
 _FIRST_DIMENSION = 10
 
 
-def fitted_here() -> Made[AnyModel] | None:
+def fitted_here() -> Made[FittedModel] | None:
     workspace = session.workspace()
     models, data = workspace.models, workspace.data
     if data is None:
@@ -40,7 +40,7 @@ def fitted_here() -> Made[AnyModel] | None:
     return model
 
 
-def opened() -> Made[AnyModel] | None:
+def opened() -> Made[FittedModel] | None:
     """A file that is refused leaves the earlier model in place."""
     workspace = session.workspace()
     if file := ask_file("A model from this page or from `rpcore fit`", "model"):
@@ -82,7 +82,7 @@ def _ask_method(data: Loaded, run: Made[RunResult] | None) -> tuple[str, int | N
     if verdict:
         advised = {own.method: own.dimension for own in verdict.standings}
         advised[verdict.focus.method] = verdict.focus.dimension
-    first = verdict.focus.method if verdict else "pca"
+    first = verdict.focus.method if verdict else BASELINE
     names = dict.fromkeys([*(settings_form(data).declared["methods"].choices or ()), first])
     shown = {"options": list(names), "format_func": lambda name: METHODS[name].title, "width": 240}
     method = kept(st.selectbox, label_of("method"), f"method for {scope}", first, **shown)

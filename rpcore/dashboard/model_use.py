@@ -9,7 +9,7 @@ import streamlit as st
 from rpcore.api.streaming import table_bytes
 from rpcore.dashboard import reading_form, session
 from rpcore.dashboard.charts import show_chart
-from rpcore.dashboard.fits import reduced_bytes
+from rpcore.dashboard.fits import reduced_bytes, show_handover_advice
 from rpcore.dashboard.forms import Form
 from rpcore.dashboard.inputs import inputs_of, is_from
 from rpcore.dashboard.literal import literal
@@ -26,18 +26,19 @@ from rpcore.dashboard.widgets import (
     show_warnings,
     value_of,
 )
-from rpcore.dashboard.workspace import Answers, Upload
+from rpcore.dashboard.workspace import NewRowsResult, Upload
 from rpcore.errors import InputError
-from rpcore.messages import counted
+from rpcore.messages import counted, worded
 from rpcore.model.card import card, describe
 from rpcore.model.importance import importance_table, stability_sentence
 from rpcore.model.matrix import projection_statement, projection_table
-from rpcore.model.model import AnyModel, FittedModel
-from rpcore.model.predicting import external_score, prediction_table
-from rpcore.model.transforming import reduced_table, transform_notes
+from rpcore.model.model import FittedModel
+from rpcore.model.predicting import decision_notes, external_score, predict_rows, prediction_table
+from rpcore.model.transforming import reduce_rows, reduced_table
 from rpcore.reading.formats.table import Format
 from rpcore.reading.options import ReadOptions
 from rpcore.reading.read import read_rows, read_table
+from rpcore.report.command import as_flag, model_file
 from rpcore.report.features import importance_chart
 from rpcore.storage.files import MODEL_HOLDS, model_bytes
 
@@ -47,14 +48,14 @@ _PREVIEW = 5000, 30
 _SAMPLE_NAMES = "id_column"
 
 
-def show_card(made: Made[AnyModel]) -> None:
+def show_card(made: Made[FittedModel]) -> None:
     model, data = made.value, session.workspace().data
     with st.container(border=True):
         origin = f" (opened from {made.file})" if made.file else ""
         st.markdown(f"**{literal(describe(model))}**{origin and ' ' + literal(origin)}")
         show_warnings(model.warnings)
         lines = (f"- **{label}:** {literal(text)}" for label, text in card(model).items())
-        st.markdown("\n".join([*lines, *(f"- {literal(note)}" for note in model.notes)]))
+        st.markdown("\n".join([*lines, *(f"- {literal(note)}" for note in model.remarks)]))
         with st.container(horizontal=True, vertical_alignment="center"):
             if model.dimension:
                 if data and is_from(made.inputs, data.inputs):
@@ -63,22 +64,25 @@ def show_card(made: Made[AnyModel]) -> None:
                 shown = {"options": list(_FORMATS), "format_func": _FORMATS.get, "required": True}
                 label, hidden = "Format of reduced tables", "collapsed"
                 kept(st.segmented_control, label, _FORMAT, "csv", label_visibility=hidden, **shown)
-            download("Model", "model.rpcore", partial(model_bytes, model), help=MODEL_HOLDS)
+            file = model_file(model.name, model.target, model.method, model.dimension)
+            download("Model", file, partial(model_bytes, model), help=MODEL_HOLDS)
+        if model.dimension and data and is_from(made.inputs, data.inputs):
+            show_handover_advice(model)
 
 
-def uses_of(made: Made[AnyModel]) -> dict[str, Callable[[], None]]:
+def uses_of(made: Made[FittedModel]) -> dict[str, Callable[[], None]]:
     """By the titles of their tabs."""
     model = made.value
     title = "Reduce new rows" if model.target is None else "Predict for new rows"
     uses: dict[str, Callable[[], None]] = {title: partial(_new_rows, made)}
-    if isinstance(model, FittedModel):
+    if model.predictor:
         uses["Which features matter"] = partial(_features, model)
     if model.dimension:
         uses["Projection matrix"] = partial(_matrix, model)
     return uses
 
 
-def _new_rows(made: Made[AnyModel]) -> None:
+def _new_rows(made: Made[FittedModel]) -> None:
     workspace, model = session.workspace(), made.value
     label = "New rows, with the model's columns in any order"
     file = ask_file(label, "new rows", in_parts=True, remove=_remove_new_rows)
@@ -115,7 +119,7 @@ def _remove_new_rows() -> None:
         workspace.answers.remove(number)
 
 
-def _suggest(form: Form, file: Upload, options: ReadOptions, model: AnyModel) -> None:
+def _suggest(form: Form, file: Upload, options: ReadOptions, model: FittedModel) -> None:
     """The columns that could name the samples are those that the model does not read."""
     layout = options.for_table()
 
@@ -131,29 +135,39 @@ def _suggest(form: Form, file: Upload, options: ReadOptions, model: AnyModel) ->
         form.guesses[_SAMPLE_NAMES] = model.schema.name_column
 
 
-def _answers(model: AnyModel, file: Upload, options: ReadOptions) -> Answers:
+def _answers(model: FittedModel, file: Upload, options: ReadOptions) -> NewRowsResult:
     rows = read_rows(file.source, model.schema, options, model.needs)
-    if isinstance(model, FittedModel):
-        return Answers(rows, prediction_table(model, rows), rows.notes)
-    return Answers(rows, reduced_table(model, rows), rows.notes + transform_notes(model, rows))
+    if model.predictor is None:
+        reduced = reduce_rows(model, rows)
+        return NewRowsResult(
+            rows, reduced_table(model, rows, reduced), rows.notes + reduced.warnings
+        )
+    predicted = predict_rows(model, rows)
+    score = external_score(model, rows.truth, predicted.decisions, predicted.is_training)
+    notes = rows.notes + decision_notes(model)
+    return NewRowsResult(rows, prediction_table(model, rows, predicted), notes, score)
 
 
-def _show_answers(model: AnyModel, answers: Answers, form: Form) -> None:
-    rows, table, notes = answers
-    is_predictor = isinstance(model, FittedModel)
+def _show_answers(model: FittedModel, answers: NewRowsResult, form: Form) -> None:
+    rows, table, notes, score = answers
+    is_predictor = model.predictor is not None
+
+    def reduced(format: str) -> bytes:
+        return table_bytes(reduced_table(model, rows, reduce_rows(model, rows)), format)
+
     with st.container(horizontal=True, vertical_alignment="center"):
         if is_predictor:
             download_table("Predictions", "predictions", lambda: table, type="primary")
         if model.dimension:
             _download_reduced(
                 "Reduced new rows",
-                lambda format: table_bytes(reduced_table(model, rows), format),
+                reduced,
                 type="secondary" if is_predictor else "primary",
             )
         st.markdown(_in_brief(table) if is_predictor else f"{counted(len(table), 'row')}.")
-    ask_about_warnings([*model.warnings, *rows.warnings], form)
-    ask_about_notes([note for note in notes if note not in rows.warnings], form)
-    if isinstance(model, FittedModel) and (score := external_score(model, rows, table)):
+    ask_about_warnings(rows.warnings, form)
+    ask_about_notes(notes, form)
+    if score:
         st.info(literal(score.text), icon=":material/fact_check:")
         if score.confusion is not None:
             show_table(score.confusion, "confusion", most=6)
@@ -183,9 +197,9 @@ def _features(model: FittedModel) -> None:
         show_table(importance_table(model), "features", most=14)
 
 
-def _matrix(model: AnyModel) -> None:
+def _matrix(model: FittedModel) -> None:
     with refusals():
-        table, statement = projection_table(model), projection_statement(model)
+        table, statement = projection_table(model), worded(projection_statement(model), as_flag)
         with st.container(horizontal=True):
             download_table("Matrix", "projection", lambda: table, type="primary")
             download("How to apply it", "projection.txt", statement.encode)

@@ -10,7 +10,7 @@ from rpcore.dashboard.literal import literal
 from rpcore.dashboard.widgets import download_table, kept, show_notes, show_table
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.results import SweepResult
-from rpcore.evaluation.verdict.tables import prediction_table, run_notes
+from rpcore.evaluation.verdict.tables import held_out_table, run_notes
 from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.report import details, evidence, readouts
 from rpcore.report.cards import Chart, Table, as_json, by_dimension
@@ -40,13 +40,13 @@ class Scene:
 
 @st.fragment
 def show_panels(scene: Scene) -> None:
-    result, verdict = scene.run
+    result, verdict = scene.run.result, scene.run.verdict
     panels = {
         "Methods": _methods,
         "What was tried": verdict.tried and _tried,
         "Budget and chance": _evidence,
         "Scores and errors": _errors,
-        "Features": (result.ranking or result.selections) and _features,
+        "Features": (result.ranking or verdict.selections) and _features,
         "Training and members": result.task and _members,
         "Distances": result.dims and _distances,
         "2-D maps": mapped_methods(result) and _maps,
@@ -61,13 +61,13 @@ def show_panels(scene: Scene) -> None:
 
 def _methods(scene: Scene) -> None:
     """It is open on the first screen, whose charts `st.dataframe` would hold up with its script."""
-    result, verdict = scene.run
+    result, verdict = scene.run.result, scene.run.verdict
     methods, pairs = readouts.method_table(result, verdict), readouts.pair_table(verdict)
     title, reading = "Each method at its smallest good dimension", readouts.METHOD_TABLE_READING
     _show(scene, "methods", lambda: [readouts.still(methods, title, reading)], 1)
     download_table("CSV", "methods", lambda: methods, type="tertiary", size="small")
     ran = f"Run in {result.seconds:.1f} s: {describe_run(result)}."
-    show_notes([ran, *run_notes(result), *result.about.notes])
+    show_notes([ran, *run_notes(scene.run), *result.about.notes])
     if len(pairs) and (box := st.expander("Which differences are clear", on_change="rerun")).open:
         with box:
             show_table(pairs, "pairs", readouts.PAIR_TABLE_READING)
@@ -77,19 +77,36 @@ def _methods(scene: Scene) -> None:
 
 
 def _tried(scene: Scene) -> None:
-    show_table(readouts.tried_table(*scene.run), "tried", readouts.TRIED_TABLE_READING, most=20)
+    show_table(
+        readouts.tried_table(scene.run.result, scene.run.verdict),
+        "tried",
+        readouts.TRIED_TABLE_READING,
+        most=20,
+    )
 
 
 def _evidence(scene: Scene) -> None:
-    _show(scene, "evidence", lambda: evidence.verdict_charts(*scene.run), 2, 400)
+    _show(
+        scene,
+        "evidence",
+        lambda: evidence.verdict_charts(scene.run.result, scene.run.verdict),
+        2,
+        400,
+    )
 
 
 def _features(scene: Scene) -> None:
-    _show(scene, "features", lambda: evidence.column_charts(scene.run.result), 2, 400)
+    _show(
+        scene,
+        "features",
+        lambda: evidence.column_charts(scene.run.result, scene.run.verdict),
+        2,
+        400,
+    )
 
 
 def _errors(scene: Scene) -> None:
-    result, verdict = scene.run
+    result, verdict = scene.run.result, scene.run.verdict
     shown = presented(result)
 
     def tables() -> list[Table | None]:
@@ -106,7 +123,7 @@ def _errors(scene: Scene) -> None:
         download_table(
             "Held-out predictions",
             "held-out",
-            lambda: prediction_table(result, method, _drawn(scene, method)),
+            lambda: held_out_table(result, method, _drawn(scene, method)),
         )
         download_table("Pooled scores", "pooled", lambda: readouts.dimension_table(result))
         if shown.residual_reading:

@@ -37,7 +37,7 @@ def show_run(
     box, charts = st.container(border=True, gap="xsmall"), st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         eps, other = _ask_tolerance(), _ask_overlay(overlays)
-    scene = Scene(run, key, eps, other, opening_of(*run))
+    scene = Scene(run, key, eps, other, opening_of(run.result, run.verdict))
     with charts:
         _show_four(scene)
     with box:
@@ -47,13 +47,18 @@ def show_run(
 
 def four_json(run: RunResult, eps: float = EPS, other: SweepResult | None = None) -> str:
     variant = eps, other and weakref.ref(other)
-    return once_for(run.result, "four", variant, lambda: as_json(explorer(*run, None, eps, other)))
+    return once_for(
+        run.result,
+        "four",
+        variant,
+        lambda: as_json(explorer(run.result, run.verdict, None, eps, other)),
+    )
 
 
 def _show_verdict(
     scene: Scene, actions: Callable[[], None], remedy: Callable[[Caution], None]
 ) -> None:
-    result, verdict = scene.run
+    result, verdict = scene.run.result, scene.run.verdict
     st.subheader(literal(verdict.headline), anchor=False)
     with st.container(horizontal=True, vertical_alignment="center"):
         actions()
@@ -91,10 +96,11 @@ def _ask_overlay(overlays: Mapping[str, RunResult]) -> SweepResult | None:
 def _downloads(scene: Scene) -> None:
     run = scene.run
     with st.popover("Download", icon=":material/download:"), st.container(width=380):
+        names = kept(st.checkbox, "Name samples in the report", "names in report", False)
         download(
             "Report, at this dimension",
             "report.html",
-            partial(_report, scene),
+            partial(_report, scene, names),
             mime="text/html",
             type="primary",
         )
@@ -106,7 +112,7 @@ def _downloads(scene: Scene) -> None:
             download("Summary", "summary.json", lambda: json_bytes(summary(run, as_flag)))
 
 
-def _report(scene: Scene) -> bytes:
+def _report(scene: Scene, names: bool) -> bytes:
     from rpcore.report.document import report_bytes  # Jinja, which the first screen does without
 
-    return report_bytes(*scene.run, scene.dimension, scene.eps, scene.other)
+    return report_bytes(scene.run, scene.dimension, scene.eps, scene.other, names)

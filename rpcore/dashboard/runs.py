@@ -26,7 +26,8 @@ def named_data(name: str, options: ReadOptions = _AS_IT_IS) -> Loaded:
 
 
 def run_inputs(data: Loaded, settings: Settings) -> Inputs:
-    return {**data.inputs, **inputs_of(settings, settings.preprocessing)}
+    blank = dict.fromkeys(settings.left_to_search)
+    return {**data.inputs, **inputs_of(settings, settings.preprocessing), **blank}
 
 
 def comparison_job(
@@ -41,7 +42,7 @@ def comparison_job(
         run = run_comparison(data.dataset, settings, data.test, scheduler=scheduler, watch=watch)
         if watch.cancel.is_set():
             return run  # no command gives a fragment's numbers
-        return with_commands(run, data.file, options, settings, **files)
+        return with_commands(run, data.file, options, settings, data.dataset.excluded, **files)
 
     title = f"{'Searching' if settings.auto else 'Comparing methods'} on {data.dataset.name}"
     return Job(title, work, run_inputs(data, settings), shared, _judged)

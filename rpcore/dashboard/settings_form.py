@@ -18,7 +18,7 @@ from rpcore.declarations import Setting
 from rpcore.engine.learners.registry import LEARNERS, SECOND_LEVELS
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import metrics_for
-from rpcore.evaluation.settings import LEAVE_ONE_OUT, Settings, defaults_for, settings_for
+from rpcore.evaluation.settings import LEAVE_ONE_OUT, SEARCHED, Settings, defaults_for, settings_for
 
 Values = Mapping[str, Any]
 
@@ -61,7 +61,16 @@ def settings_form(data: Loaded) -> Form:
         for name, own in COMPARING.items()
         if own.tasks is None or dataset.task in own.tasks
     }
-    return Form(declared, f"{dataset.name} for {dataset.task}")
+    form = Form(declared, f"{dataset.name} for {dataset.task}")
+    if form.values().get("auto"):
+        form.blank = SEARCHED
+    return form
+
+
+def set_settings(data: Loaded, values: Values) -> None:
+    """From a callback, set the controls. Which controls there are depends on `auto`."""
+    settings_form(data).set({name: values[name] for name in ("auto",) if name in values})
+    settings_form(data).set(values)
 
 
 def chosen_settings(data: Loaded) -> Settings:
@@ -72,7 +81,8 @@ def ask_settings(data: Loaded) -> DeltaGenerator:
     """The main settings, and a button for the rest. Returns the row that they end in."""
     form = _applicable(data)
     with st.container(horizontal=True, vertical_alignment="center"):
-        form.ask("methods", label_visibility="collapsed", placeholder="Choose methods")
+        hint = "Any methods that suit" if "methods" in form.blank else "Choose methods"
+        form.ask("methods", label_visibility="collapsed", placeholder=hint)
         # These wrap as one, which leaves the methods a whole line on a phone.
         row = st.container(horizontal=True, vertical_alignment="center", width="content")
     with row:
@@ -88,7 +98,7 @@ def ask_settings(data: Loaded) -> DeltaGenerator:
 def show_advice(methods: Sequence[str], settings: Settings) -> None:
     """On choices that work, but defeat each other's purpose."""
     panels = [METHODS[name].title for name in methods if METHODS[name].keeps_columns]
-    if panels and settings.preprocessing.mixes_columns:
+    if panels and settings.preprocessing.mixing:
         text = (
             f"With this preprocessing, “{panels[0]}” still needs all columns: SNV, derivatives and "
             "library size work out each value from the others in its row."

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from rpcore.evaluation.verdict.verdict import RunResult
-    from rpcore.model.model import AnyModel
+    from rpcore.model.model import FittedModel
+    from rpcore.model.predicting import ExternalScore
     from rpcore.papers.exhibits import Reproduction
     from rpcore.reading.formats.input_file import InputFile
     from rpcore.reading.meaning.matching import NewRows
@@ -58,13 +59,14 @@ class Loaded:
         return table_inputs(self.file, self.uploads, self.options)
 
 
-class Answers(NamedTuple):
+class NewRowsResult(NamedTuple):
     """What a model made of new rows."""
 
     rows: "NewRows"
     table: "pd.DataFrame"
     """The predictions or, without a target, the reduced rows."""
     notes: tuple[str, ...]
+    score: "ExternalScore | None" = None
 
 
 def table_inputs(file: str, uploads: Mapping[str, Upload], options: ReadOptions) -> Inputs:
@@ -87,9 +89,9 @@ class Workspace:
     choices: dict[str, Any] = field(default_factory=dict)
     """The widgets' values."""
     runs: "Shelf[RunResult]" = field(default_factory=lambda: Shelf(MOST_RUNS))
-    models: "Shelf[AnyModel]" = field(default_factory=lambda: Shelf(_MOST_MODELS))
-    opened_model: "Shelf[AnyModel]" = field(default_factory=lambda: Shelf(1))
-    answers: Shelf[Answers] = field(default_factory=lambda: Shelf(1))
+    models: "Shelf[FittedModel]" = field(default_factory=lambda: Shelf(_MOST_MODELS))
+    opened_model: "Shelf[FittedModel]" = field(default_factory=lambda: Shelf(1))
+    answers: Shelf[NewRowsResult] = field(default_factory=lambda: Shelf(1))
     _papers: "dict[str, Shelf[Reproduction]]" = field(default_factory=dict)
     _first_stamps: dict[str, Stamp] = field(default_factory=dict)
     _memos: dict[str, tuple[tuple[Any, ...], Any]] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -12,11 +12,35 @@ import pandas as pd
 from rpcore.engine.sparse import is_sparse, settled
 from rpcore.engine.targets import TargetKind, kind_of
 from rpcore.errors import InputError, require
-from rpcore.messages import Message, counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted, sample_at
 
 Task = Literal["classification", "regression"]
 Matrix = Any
 """A NumPy array, or a SciPy `csr_array`."""
+
+
+LABEL_TYPES: dict[str, tuple[str, Callable[[str], object]]] = {
+    "boolean": ("(?i)true|false", lambda text: text.lower() == "true"),
+    "integer": ("0|-?[1-9][0-9]{0,17}", int),
+    "real": (r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+][0-9]{1,2})?", float),
+    "text": ("(?s).*", str),
+}
+"""For each type that class labels can have: how it is spelled, and how to read it back."""
+
+
+def are_of_type(classes: Sequence[str], label_type: str) -> bool:
+    """Tell whether all of these labels spell values of this type, and different ones."""
+    if label_type not in LABEL_TYPES:
+        return False
+    spelling, read = LABEL_TYPES[label_type]
+    is_spelled = all(re.fullmatch(spelling, label) for label in classes)
+    return is_spelled and len(set(map(read, classes))) == len(classes)
+
+
+def typed_labels(classes: Sequence[str], label_type: str) -> np.ndarray:
+    """Return the classes as their user had them."""
+    labels = [LABEL_TYPES[label_type][1](label) for label in classes]
+    return np.array(labels, dtype=object if label_type == "text" else None)
 
 
 @dataclass(frozen=True)
@@ -30,6 +54,15 @@ class Schema:
     """Further spellings of "missing" that the user named, such as a sentinel."""
     name_column: str | None = None
     """The column that named the training samples, and so names new ones."""
+    sentinels: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    """For each column that has any, the target too, the numbers that stand for "missing"."""
+    censored: dict[str, int] = field(default_factory=dict)
+    """The columns in which a blank means "beyond what can be measured": −1 below, +1 above."""
+
+    @property
+    def width(self) -> int:
+        """The number of columns once each category is one."""
+        return len(self.features) + sum(len(names) - 1 for names in self.levels.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +109,15 @@ class Dataset:
     stored_entries: int | None = None
     """Of a table that came as a sparse matrix, whether or not it stayed one."""
 
+    positions: np.ndarray | None = None
+    given_rows: int | None = None
+    """(n,) each row's position among the `given_rows` samples that the source held; None if no
+    sample was left out."""
+    excluded: tuple[str, ...] = ()
+    """The places, such as "line 12", of the samples that the user excluded."""
+    label_type: str = "text"
+    """One of `LABEL_TYPES`: what the classes were before they became text."""
+
     def __post_init__(self) -> None:
         if is_sparse(self.X):
             object.__setattr__(self, "stored_entries", self.X.nnz)
@@ -95,9 +137,18 @@ class Dataset:
     def is_sparse(self) -> bool:
         return is_sparse(self.X)
 
+    @property
+    def places(self) -> np.ndarray:
+        """(n,) where each row is in its source, from 1."""
+        return np.arange(1, len(self.y) + 1) if self.row_numbers is None else self.row_numbers
+
+    @property
+    def given_positions(self) -> np.ndarray:
+        return np.arange(len(self.y)) if self.positions is None else self.positions
+
     def place(self, row: int) -> str:
-        """Where a row is, for someone who looks at the file: "line 12"."""
-        return f"{self.row_noun} {row + 1 if self.row_numbers is None else self.row_numbers[row]}"
+        """Say where a row is, for someone who looks at the file: "line 12"."""
+        return f"{self.row_noun} {self.places[row]}"
 
     def name_of_row(self, row: int) -> str:
         """The text with which `ReadOptions.exclude` leaves out this row and no other."""
@@ -126,9 +177,8 @@ class Register:
             len(gone) < len(self.numbers),
             Message("{} leaves no sample of {}. Exclude fewer.", mention("exclude"), self.source),
         )
-        note = (
-            f"Excluded {counted(len(gone), 'sample')} on request: {listed(gone, self._show, 30)}."
-        )
+        shown = listed(gone, self._show, 30)
+        note = Message("Excluded {} on request: {}.", counted(len(gone), "sample"), shown)
         return np.setdiff1d(np.arange(len(self.numbers)), gone), note
 
     def _rows_of(self, text: str) -> np.ndarray:
@@ -159,7 +209,7 @@ class Register:
 
     def _show(self, row: int) -> str:
         place = f"{self.noun} {self.numbers[row]}"
-        return place if self.names is None else f"{quoted(self.names[row])} ({place})"
+        return place if self.names is None else sample_at(self.names[row], place)
 
 
 def without_samples(dataset: Dataset, texts: Sequence[str]) -> Dataset:
@@ -167,7 +217,8 @@ def without_samples(dataset: Dataset, texts: Sequence[str]) -> Dataset:
     if not texts:
         return dataset
     rows, note = _register_of(dataset).without(texts)
-    return replace(only_rows(dataset, rows), notes=(*dataset.notes, note))
+    gone = tuple(map(dataset.place, np.setdiff1d(np.arange(len(dataset.y)), rows)))
+    return replace(only_rows(dataset, rows), notes=(*dataset.notes, note), excluded=gone)
 
 
 def only_rows(dataset: Dataset, rows: np.ndarray) -> Dataset:
@@ -186,12 +237,11 @@ def only_rows(dataset: Dataset, rows: np.ndarray) -> Dataset:
         replicates=kept(dataset.replicates),
         sample_names=None if register.names is None else tuple(register.names[rows]),
         row_numbers=register.numbers[rows],
+        positions=dataset.given_positions[rows],
+        given_rows=dataset.given_rows or len(dataset.y),
     )
 
 
 def _register_of(dataset: Dataset) -> Register:
-    numbers = (
-        np.arange(1, len(dataset.y) + 1) if dataset.row_numbers is None else dataset.row_numbers
-    )
     names = None if dataset.sample_names is None else np.array(dataset.sample_names, dtype=object)
-    return Register(dataset.name, dataset.row_noun, numbers, names)
+    return Register(dataset.name, dataset.row_noun, dataset.places, names)

@@ -27,8 +27,19 @@ def plausible_range(X: np.ndarray, reach: float = FEATURE_REACH) -> np.ndarray:
     return np.nan_to_num([low, high]) + np.array([[-reach], [reach]]) * unit
 
 
+def ordinary_range(X: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return the (2, p) ends of the values that lie near the bulk; infinite outside `columns`."""
+    values = X[:, columns]
+    low, high, width, heaviness = _bulk(values)
+    near = np.where(np.fmax(low - values, values - high) <= width * heaviness, values, np.nan)
+    ends = np.repeat([[-np.inf], [np.inf]], X.shape[1], axis=1)
+    found = np.array([np.fmin.reduce(near), np.fmax.reduce(near)])
+    ends[:, columns] = np.where(found[0] < found[1], found, ends[:, columns])
+    return ends
+
+
 def wild_cells(X: np.ndarray, reach: float = FEATURE_REACH) -> tuple[np.ndarray, np.ndarray]:
-    """Their rows and columns."""
+    """Return the rows and the columns of the wild cells."""
     low, high = plausible_range(X, reach)
     columns = np.flatnonzero((np.fmin.reduce(X) < low) | (np.fmax.reduce(X) > high))
     rows, at = np.nonzero((X[:, columns] < low[columns]) | (X[:, columns] > high[columns]))

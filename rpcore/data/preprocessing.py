@@ -1,20 +1,41 @@
 """What happens to the columns before any reduction, learned from training rows alone.
 
-In order: wavelength range, median imputation, library size, logarithm, SNV, derivative, scaling.
-Text columns become 0/1 columns after the numeric ones, and are not scaled.
-A table that stays sparse is not centred here: `Training` does that implicitly.
+In order: wavelength range, sentinels, limits, blanks, library size, logarithm, SNV, derivative,
+scaling. Text columns become 0/1 columns after the numeric ones, and are not scaled.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 
+from rpcore.data.blanks import fills_for
 from rpcore.data.dataset import Dataset, Schema
-from rpcore.data.outliers import plausible_range
-from rpcore.data.spectra import POLYNOMIAL_DEGREE, derivative_stencil, wavelengths_of
-from rpcore.data.steps import Preprocessor, is_window
+from rpcore.data.outliers import ordinary_range
+from rpcore.data.spectra import (
+    POLYNOMIAL_DEGREE,
+    derivative_stencil,
+    mean_spectrum,
+    smooth_bands,
+    wavelengths_of,
+)
+from rpcore.data.steps import (
+    SNV,
+    Clip,
+    Derivative,
+    Fill,
+    Interpolate,
+    LibrarySize,
+    Log,
+    Metadata,
+    NonNegative,
+    Preprocessor,
+    Scale,
+    Sentinels,
+    Step,
+    is_window,
+    numeric_values,
+)
 from rpcore.declarations import check, declares, setting
 from rpcore.engine.sparse import (
     Matrix,
@@ -27,15 +48,8 @@ from rpcore.engine.sparse import (
 from rpcore.errors import require
 from rpcore.messages import Message, mention
 
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-__all__ = ["SCALES", "Preprocessing", "Preprocessor", "wavelengths_of"]
-
 SCALES = ("standard", "none", "pareto")
 _GROUP = "Preprocessing"
-_BLOCK_CELLS = 2**16
-"""Medians are taken over blocks of columns that can be transposed within the cache."""
 
 
 @declares
@@ -86,16 +100,20 @@ class Preprocessing:
         )
 
     @property
-    def mixes_columns(self) -> bool:
-        """Whether a column's values come to depend on other columns."""
-        return self.library_size or self.snv or self.derivative > 0
+    def mixing(self) -> list[str]:
+        """The names of the chosen steps by which a column's values come to depend on others."""
+        return [name for name in ("library_size", "snv", "derivative") if getattr(self, name)]
 
     def describe(self) -> list[str]:
         """The steps in order, as sentences for a report."""
         steps = []
         if self.wavelengths:
             steps.append("Only wavelengths from {:g} to {:g} were kept.".format(*self.wavelengths))
-        steps.append("Any missing number was replaced by its column's median in the training rows.")
+        steps.append(
+            "Any missing number was filled from the training rows: by its column's median, from "
+            "the neighbouring bands of a spectrum, or from outside the column's range where "
+            "blanks stand for values that could not be measured."
+        )
         if self.library_size:
             steps.append("Each row was rescaled to the median total of the training rows.")
         if self.log:
@@ -137,61 +155,63 @@ class Preprocessing:
                 "Switch it off (the table may be on a log scale already), or drop the column.",
             )
 
-    def fit(self, X_train: Matrix, schema: Schema, guard: bool = False) -> Preprocessor:
-        """Learn medians, categories and scales from (n, p) training rows.
-
-        With `guard`, also each column's plausible range, unless the rows stay sparse: among
-        zeros, every entry would look wild.
-        """
-        if is_sparse(X_train):
-            return self._fit_sparse(X_train, schema)
-        X = dense(X_train)
-        steps = self._unscaled(X, schema, _medians)
-        if guard:
-            steps = replace(steps, limits=plausible_range(X)[:, steps.numeric])
-        if self.library_size:
-            steps = replace(steps, library_size=_usual_total(steps.imputed(X)))
-        mean, deviation = _spread(steps.corrected(X))
-        centre = steps.centre if self.scale == "none" else mean
-        return replace(steps, centre=centre, factor=self._factor(deviation))
-
-    def _fit_sparse(self, X: "csr_array", schema: Schema) -> Preprocessor:
-        steps = self._unscaled(X, schema, _sparse_medians)
-        if self.library_size:
-            steps = replace(steps, library_size=_usual_total(X[:, steps.numeric]))
-        values = steps.corrected_sparse(X)
-        deviation = np.sqrt(deviation_sums(values, column_means(values), 2) / X.shape[0])
-        return replace(steps, factor=self._factor(deviation * varying_columns(values)))
-
-    def _factor(self, deviation: np.ndarray) -> np.ndarray:
-        divisor = deviation ** {"standard": 1, "pareto": 0.5, "none": 0}[self.scale]
-        return np.divide(1, divisor, out=np.zeros_like(divisor), where=deviation > 0)
-
-    def _unscaled(
-        self, X: Matrix, schema: Schema, medians: Callable[[Matrix, np.ndarray], np.ndarray]
+    def fit(
+        self,
+        X: Matrix,
+        schema: Schema,
+        guarded: Collection[int] = (),
+        bins: np.ndarray | None = None,
+        metadata: Metadata | None = None,
     ) -> Preprocessor:
+        """Learn the steps from (n, p) training rows, each from what the earlier ones made of them.
+
+        `guarded` are the columns in which the table has a wild cell. `bins` (n,) sorts the rows by
+        their target, if they have one.
+        """
         numeric, bands = self._columns(schema)
-        text, levels = _levels_seen(X, schema)
-        return Preprocessor(
-            n_features=X.shape[1],
-            numeric=numeric,
-            medians=medians(X, numeric),
-            library_size=None,
-            log=self.log,
-            bands=bands,
-            snv=self.snv,
-            derivative=self.derivative,
-            window=self.window,
-            stencil=self._stencil([schema.features[column] for column in numeric[bands]]),
-            centre=np.zeros(len(numeric)),
-            factor=np.ones(len(numeric)),
-            text=text,
-            levels=levels,
-            degree=POLYNOMIAL_DEGREE,
-        )
+        names = [schema.features[column] for column in numeric]
+        values, steps = numeric_values(X, numeric), list[Step]()
+
+        def add(step: Step) -> None:
+            steps.append(step)
+            step.apply(values, metadata or Metadata())
+
+        if schema.sentinels and len((sentinels := Sentinels.of(schema.sentinels, names)).codes):
+            add(sentinels)
+        if (is_guarded := np.isin(numeric, list(guarded))).any():
+            add(Clip(ordinary_range(dense(values), is_guarded)))
+        if not is_sparse(values) and (smooth := smooth_bands(dense(values), names)).size:
+            add(Interpolate(smooth, mean_spectrum(dense(values)[:, smooth])))
+        censored = np.array([schema.censored.get(name, 0) for name in names], dtype=int)
+        add(Fill(fills_for(values, censored, np.zeros(X.shape[0]) if bins is None else bins)))
+        if self.log or self.library_size:
+            add(NonNegative())
+        if self.library_size:
+            add(LibrarySize(float(np.median(values.sum(axis=1))) or 1.0))
+        if self.log:
+            add(Log())
+        if self.snv:
+            add(SNV(bands))
+        if self.derivative:
+            stencil = self._stencil([names[band] for band in bands])
+            add(Derivative(bands, self.derivative, self.window, POLYNOMIAL_DEGREE, stencil))
+        steps.append(self._scale(values))
+        return Preprocessor(X.shape[1], numeric, tuple(steps), *_levels_seen(X, schema))
+
+    def _scale(self, values: Matrix) -> Scale:
+        """This overwrites `values`. Sparse ones are not centred, which would fill in every zero."""
+        centre = np.zeros(values.shape[1])
+        if isinstance(values, np.ndarray):
+            mean, deviation = _spread(values)
+            centre = centre if self.scale == "none" else mean
+        else:
+            squares = deviation_sums(values, column_means(values), 2)
+            deviation = np.sqrt(squares / values.shape[0]) * varying_columns(values)
+        divisor = deviation ** {"standard": 1, "pareto": 0.5, "none": 0}[self.scale]
+        return Scale(centre, np.divide(1, divisor, out=0 * divisor, where=deviation > 0))
 
     def _stencil(self, names: list[str]) -> np.ndarray | None:
-        named = wavelengths_of(names, expected=True) if self.derivative else None
+        named = wavelengths_of(names, expected=True)
         if named is None or np.isnan(named).any() or (np.diff(named) < 0).any():
             return None
         return derivative_stencil(named, self.window, self.derivative, POLYNOMIAL_DEGREE)
@@ -260,33 +280,6 @@ def _levels_seen(X: Matrix, schema: Schema) -> tuple[np.ndarray, np.ndarray]:
     ]
     columns, codes = np.array(pairs, dtype=np.int64).reshape(-1, 2).T
     return columns.copy(), codes.copy()
-
-
-def _medians(X: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """Medians that skip NaN; 0 for an empty column. `np.nanmedian` is several times slower."""
-    medians = np.empty(len(columns))
-    step = max(8, _BLOCK_CELLS // len(X))
-    for start in range(0, len(columns), step):
-        block = np.ascontiguousarray(X.take(columns[start : start + step], axis=1).T)
-        block.sort(axis=1)  # NaN goes last
-        filled = len(X) - np.isnan(block).sum(axis=1)
-        rows = np.arange(len(block))
-        middle = block[rows, (filled - 1) // 2] + block[rows, filled // 2]
-        medians[start : start + step] = middle / 2
-    return np.nan_to_num(medians)
-
-
-def _sparse_medians(X: "csr_array", columns: np.ndarray) -> np.ndarray:
-    """Only a column that is at least half full can have a median other than 0."""
-    full = 2 * np.bincount(X.indices, minlength=X.shape[1])[columns] >= X.shape[0]
-    medians = np.zeros(len(columns))
-    medians[full] = _medians(X[:, columns[full]].toarray(), np.arange(full.sum()))
-    return medians
-
-
-def _usual_total(values: Matrix) -> float:
-    total = float(np.median(np.asarray(values.sum(axis=1))))
-    return total if total > 0 else 1.0
 
 
 def _spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,9 @@ _FEWEST_BANDS = 5
 _GAP = 2.5
 """A step this many times those on both sides of it parts two stretches of a spectrum."""
 _STEPS_SEEN = 5
+_FEWEST_SMOOTH, _ROWS_SEEN = 10, 30
+_SMOOTH = 0.025
+"""Two bands' squared difference over their squared sum, about a correlation of 0.95."""
 _BAND = re.compile(
     r"(?P<prefix>[a-z]*)[._ -]?(?P<value>\d+(?:[.,]\d+)?)"
     r"[._ ]?\(?(?P<unit>nm|[uµ]m|cm\^?[-.]1|ppm)?\)?",
@@ -67,6 +70,52 @@ def _is_grid(values: np.ndarray, expected: bool) -> bool:
 
 def _are_alike(steps: np.ndarray, others: np.ndarray | float) -> bool:
     return bool(np.mean((steps >= others / 2) & (steps <= others * 2)) >= 0.9)
+
+
+def smooth_bands(values: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    """Return the columns of (n, k) values that form a smooth curve in each row, in its order.
+
+    Names alone do not show that: the bins of a mass spectrum tell little about their neighbours.
+    """
+    if values.shape[1] < _FEWEST_SMOOTH:
+        return np.arange(0)
+    sample = values[:: max(1, len(values) // _ROWS_SEEN)]
+    filled = np.maximum(np.count_nonzero(~np.isnan(sample), axis=0), 1)
+    sample = sample - np.nansum(sample, axis=0) / filled
+    steps, pairs = np.diff(sample, axis=1), sample[:, 1:] + sample[:, :-1]
+    is_close = np.nansum(steps**2, axis=0) < _SMOOTH * np.nansum(pairs**2, axis=0)
+    if is_close.mean() < 0.5:
+        return np.arange(0)
+    if (named := wavelengths_of(names)) is None:
+        return np.flatnonzero(np.r_[is_close, False] | np.r_[False, is_close])
+    bands = np.argsort(named, kind="stable")[: np.isfinite(named).sum()]
+    return bands[np.fmax.reduce(values)[bands] > np.fmin.reduce(values)[bands]]
+
+
+def mean_spectrum(spectra: np.ndarray) -> np.ndarray:
+    """Return the mean of the fullest rows. One over different rows in each band would be jagged."""
+    gaps = np.isnan(spectra).sum(axis=1)
+    fullest = spectra[np.argsort(gaps, kind="stable")[: max(np.sum(gaps == 0), _ROWS_SEEN)]]
+    if np.isnan(fullest).any():
+        fullest = interpolated(fullest)
+    return np.nansum(fullest, axis=0) / np.maximum(np.sum(~np.isnan(fullest), axis=0), 1)
+
+
+def interpolated(curves: np.ndarray) -> np.ndarray:
+    """Fill the gaps of (m, bands) curves by natural cubic splines, if two bands are known.
+
+    Beyond its last known band, a curve keeps its slope for one band and then stays level.
+    """
+    from scipy.interpolate import CubicSpline  # slow to import, and few rows have gaps
+
+    patterns, kinds = np.unique(np.isnan(curves), axis=0, return_inverse=True)
+    for kind, is_gap in enumerate(patterns):
+        rows, known, gaps = np.flatnonzero(kinds == kind), *map(np.flatnonzero, (~is_gap, is_gap))
+        if len(known) >= 2 and gaps.size:
+            spline = CubicSpline(known, curves[np.ix_(rows, known)], axis=1, bc_type="natural")
+            inside = np.clip(gaps, known[0], known[-1])
+            curves[np.ix_(rows, gaps)] = spline(inside) + spline(inside, 1) * np.sign(gaps - inside)
+    return curves
 
 
 def standard_normal_variate(spectra: np.ndarray) -> np.ndarray:

@@ -10,6 +10,8 @@ from functools import lru_cache
 
 import numpy as np
 
+_PORTION_CELLS = 2**22
+
 
 @lru_cache(maxsize=4096)  # every fold asks for the same members' seeds
 def derive(seed: int, purpose: str, *position: int) -> int:
@@ -65,3 +67,20 @@ def _deal_groups(
         held[part] += content[group] / shares[part]
         part_of[group] = part
     return part_of[codes]
+
+
+def joined_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return (n,) codes from 0 that rows share if either grouping links them, even indirectly."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    first, second = (np.unique(codes, return_inverse=True)[1] for codes in (first, second))
+    size = first.max() + second.max() + 2
+    links = coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), (size, size))
+    return connected_components(links, directed=False)[1][first].astype(np.int64)
+
+
+def portions(rows: int, cells_each: int) -> list[slice]:
+    """Runs of rows whose working arrays stay small."""
+    size = max(1, _PORTION_CELLS // cells_each)
+    return [slice(start, start + size) for start in range(0, rows, size)]

@@ -45,11 +45,15 @@ class TargetKind:
         """Return the (n,) sets of rows of which every fold gets its share."""
         return np.zeros(len(y), dtype=np.int64)
 
+    def bins(self, y: np.ndarray) -> np.ndarray:
+        """Return (n,) a few sets of rows whose targets are alike."""
+        return self.strata(y)
+
     def quantities(self, y: np.ndarray) -> np.ndarray:
         """Return the target's (n, T) measured columns, in which a value can be wild."""
         return y[:, None]
 
-    def labels(self, y: np.ndarray, classes: Sequence[object]) -> np.ndarray:
+    def labels(self, y: np.ndarray, classes: Sequence[object] | np.ndarray) -> np.ndarray:
         """Return the values as users know them."""
         return y
 
@@ -122,8 +126,8 @@ class Classes(TargetKind):
     def quantities(self, y: np.ndarray) -> np.ndarray:
         return no_target(len(y))
 
-    def labels(self, y: np.ndarray, classes: Sequence[object]) -> np.ndarray:
-        return np.array(classes, dtype=object)[y]
+    def labels(self, y: np.ndarray, classes: Sequence[object] | np.ndarray) -> np.ndarray:
+        return np.asarray(classes, dtype=getattr(classes, "dtype", object))[y]
 
     def is_sorted(self, y: np.ndarray) -> bool:
         return bool(np.count_nonzero(np.diff(y)) < self.count)
@@ -165,6 +169,9 @@ class Numbers(TargetKind):
 
     def default_metric(self, y: np.ndarray) -> str:
         return "r2"
+
+    def bins(self, y: np.ndarray) -> np.ndarray:
+        return np.digitize(centred_ranks(y), [-1 / 6, 1 / 6])
 
     def standardised(self, y: np.ndarray) -> tuple[np.ndarray, Units]:
         mean, deviation = float(y.mean()), float(y.std()) or 1.0

@@ -130,10 +130,13 @@ class Training(Rows):
         """Whether a product with `scatter` is cheaper than one with `X`."""
         return not self.is_sparse and len(self.X) > 2 * self.n_features
 
-    @property
-    def is_wide(self) -> bool:
-        """Whether a product with the rows' coordinates on the axes is cheaper than one with `X`."""
-        return self.is_sparse or self.n_features > 2 * len(self.X)
+    def is_wide(self, ratio: float = 2) -> bool:
+        """Tell whether the rows are sparse, or have more than `ratio` features for each row.
+
+        From the default ratio on, a product with their coordinates on the axes is cheaper than one
+        with `X`.
+        """
+        return self.is_sparse or self.n_features > ratio * len(self.X)
 
     @lazy
     def Y(self) -> np.ndarray:
@@ -194,7 +197,7 @@ class Training(Rows):
 
     def _narrowest(self) -> tuple[np.ndarray, Axes]:
         """The rows and their axes, in the features or, if those are fewer, on the axes."""
-        if not self.is_wide:
+        if not self.is_wide():
             return self.X, self.axes
         own = np.eye(self.axes.rank, dtype=self.X.dtype)
         return self.along(self.axes.basis), Axes(own, self.axes.spectrum)

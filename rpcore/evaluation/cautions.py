@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rpcore.data.dataset import Dataset
+from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.outliers import TARGET_REACH, wild_cells
 from rpcore.engine.sampling import sample_rows
 from rpcore.engine.sparse import dense
 from rpcore.evaluation.verdict.verdict import Caution
-from rpcore.messages import Message, concatenated, mention, quoted
+from rpcore.messages import Message, concatenated, mention, private, quoted, sample_at
 
 _FEWEST_IN_A_SERIES = 20
 _SERIES_ROWS, _SERIES_COLUMNS = 2000, 500
@@ -19,60 +19,73 @@ _ALIKE = 0.5
 
 @dataclass(frozen=True)
 class Outliers:
-    rows: tuple[int, ...]
-    """Of the training table."""
-    descriptions: tuple[str, ...]
-    in_features: bool
+    rows: tuple[int, ...] = ()
+    validation_rows: tuple[int, ...] = ()
+    descriptions: tuple[str, ...] = ()
+    """One for each of those rows."""
+    columns: tuple[int, ...] = ()
+    """The features that have a wild cell in the training table, and are therefore limited."""
 
 
 def outliers_of(dataset: Dataset, test: Dataset | None) -> Outliers:
+    """Find the wild cells. Without a target none is: a far row merely has far neighbours."""
+    if dataset.task is None:
+        return Outliers()
     tables = [dataset] if test is None else [dataset, test]
-    n, found, cells = len(dataset.y), dict[int, str](), 0
+    n, found, columns = len(dataset.y), dict[int, str](), set[int]()
 
     def note(row: int, text: str) -> None:
-        own, at = (dataset, row) if row < n else (tables[1], row - n)
-        found.setdefault(
-            row, f"{_row(own, at)}{' of the validation table' * (row >= n)} has {text}"
-        )
+        if row < n:
+            found.setdefault(row, Message("{} has {}", _row(dataset, row), text))
+        else:
+            sample = _row(tables[1], row - n)
+            found.setdefault(row, Message("{} of the validation table has {}", sample, text))
 
     for y in dataset.kind.quantities(np.concatenate([table.y for table in tables])).T:
         for row in wild_cells(y[:, None], TARGET_REACH)[0]:
             note(int(row), f"the target {y[row]:g}, {_among(y)}")
     if not any(table.is_sparse for table in tables):
-        X = dataset.X if test is None else np.vstack([dataset.X, test.X])
-        names = dataset.schema.features
-        for row, column in zip(*wild_cells(X), strict=True):
-            if names[column] not in dataset.schema.levels:
-                cells += 1
-                if row not in found:
-                    note(
-                        int(row),
-                        f"{X[row, column]:g} in {quoted(names[column])}, {_among(X[:, column])}",
-                    )
+        cells, names = _wild_features(dataset.X, dataset.schema), dataset.schema.features
+        columns, X = {column for _, column in cells}, dataset.X
+        if test is not None:
+            X = np.vstack([X, test.X])
+            cells += [cell for cell in _wild_features(X, dataset.schema) if cell[0] >= n]
+        for row, column in cells:
+            if row not in found:
+                note(row, f"{X[row, column]:g} in {quoted(names[column])}, {_among(X[:, column])}")
     rows = sorted(found)
-    return Outliers(tuple(r for r in rows if r < n), tuple(found[r] for r in rows), bool(cells))
+    return Outliers(
+        tuple(row for row in rows if row < n),
+        tuple(row - n for row in rows if row >= n),
+        tuple(found[row] for row in rows),
+        tuple(sorted(columns)),
+    )
 
 
 def on_outliers(dataset: Dataset, outliers: Outliers, without: str) -> Caution:
-    """`without` is a clause on the score without those rows, or nothing."""
-    text = f"Wild value{'s' * (len(outliers.descriptions) > 1)}: "
-    text += "; ".join(outliers.descriptions[:5])
-    if len(outliers.descriptions) > 5:
-        text += f"; and so do {len(outliers.descriptions) - 5:,} more rows"
-    text += (
-        ". A wild feature cell is read as blank, and no row was dropped." * outliers.in_features
-        or "."
-    )
+    """Name the wild cells. `without` is a clause on the score without their rows, or nothing."""
+    count = len(outliers.descriptions)
+    text = "Wild value: " if count == 1 else "Wild values: "
+    text += concatenated(outliers.descriptions[:5], "; ")
+    text += f"; and so do {count - 5:,} more rows." if count > 5 else "."
+    if outliers.columns:
+        text += (
+            " A feature with a wild training cell is limited to the range of its other values, "
+            "and no row was dropped."
+        )
+    if without:
+        text += f" Without {'that row' if count == 1 else 'those rows'}, {without}."
     names = tuple(dict.fromkeys(dataset.name_of_row(row) for row in outliers.rows))
     if not names:
         return Caution(text)
-    them = "it" if len(names) == 1 else "them"
-    text += f" Without {'that row' if len(names) == 1 else 'those rows'}, {without}." * bool(
-        without
+    by_name, by_place = (
+        concatenated((mention("exclude", name) for name in some[:5]), " ")
+        for some in (names, [dataset.place(row) for row in outliers.rows])
     )
-    cure = concatenated((mention("exclude", name) for name in names[:5]), " ")
+    cure = by_name if dataset.sample_names is None else private(by_name, by_place)
     if len(names) > 5:
         cure += f" and {len(names) - 5:,} more"
+    them = "it" if len(names) == 1 else "them"
     return Caution(Message("{} To leave {} out, set {}.", text, them, cure), "exclude", names)
 
 
@@ -118,9 +131,15 @@ def on_shared_groups(dataset: Dataset, test: Dataset) -> list[Caution]:
     return [Caution(text)] if test.shares_groups else []
 
 
+def _wild_features(X: np.ndarray, schema: Schema) -> list[tuple[int, int]]:
+    """Return the row and column of each wild cell. A category's code is never wild."""
+    cells = zip(*(at.tolist() for at in wild_cells(X)), strict=True)
+    return [cell for cell in cells if schema.features[cell[1]] not in schema.levels]
+
+
 def _row(dataset: Dataset, row: int) -> str:
     name, place = dataset.name_of_row(row), dataset.place(row)
-    return place if place.endswith(f" {name}") or name == place else f"{quoted(name)} ({place})"
+    return place if place.endswith(f" {name}") or name == place else sample_at(name, place)
 
 
 def _among(values: np.ndarray) -> str:

@@ -1,33 +1,26 @@
 """A whole comparison, as the dashboard, the command line and Python all run it."""
 
-import platform
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
-from functools import cache
-from importlib.metadata import version
 
 import numpy as np
 
-from rpcore import __version__
 from rpcore.data.dataset import Dataset, only_rows
 from rpcore.engine.execution.executors import executor_for
 from rpcore.engine.execution.local import Executor
 from rpcore.engine.execution.threads import Cancelled, Watch
 from rpcore.errors import InputError
 from rpcore.evaluation import cautions
-from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.neighbours.sweep import NeighbourSweep
-from rpcore.evaluation.results import Regrouped, SweepResult
+from rpcore.evaluation.prediction_scorer import PublishedScorer
+from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.search import Sweeper, search
 from rpcore.evaluation.settings import Settings
-from rpcore.evaluation.splits import is_ordered
 from rpcore.evaluation.sweep import Sweep
 from rpcore.evaluation.verdict import words
 from rpcore.evaluation.verdict.judging import judge
 from rpcore.evaluation.verdict.pooling import pooled
-from rpcore.evaluation.verdict.verdict import Candidate, RunResult, Verdict
+from rpcore.evaluation.verdict.verdict import Candidate, Regrouped, RunResult, Verdict
 
 
 def run_comparison(
@@ -39,20 +32,32 @@ def run_comparison(
     scheduler: str | None = None,
     watch: Watch | None = None,
 ) -> RunResult:
-    """If cancelled, the folds that finished; `Cancelled` if nothing did."""
+    """Return the folds that finished, even if cancelled; raise `Cancelled` if nothing did."""
     check_comparison(dataset, settings, test)
-    watch = watch or Watch()
-    compare = _with_target if dataset.task else _without_target
+    watch, outliers = watch or Watch(), cautions.outliers_of(dataset, test)
     with _workers(jobs, scheduler) as executor:
-        result, verdict = compare(dataset, settings, test, executor, watch)
-    if watch.progress and result.is_whole:
+
+        def sweep(
+            settings: Settings, watch: Watch, table: Dataset = dataset, test: Dataset | None = test
+        ) -> SweepResult:
+            return Sweep(table, settings, test, guarded=outliers.columns).run(executor, watch)
+
+        if settings.auto and dataset.task:
+            run = search(dataset, settings, sweep, watch)
+        else:
+            run = RunResult(result := sweep(settings, watch), judge(result))
+        if dataset.task:
+            run = _with_second_looks(
+                run, dataset, test, outliers, sweep, Watch(cancel=watch.cancel)
+            )
+    if watch.progress and run.result.is_whole:
         watch.progress(1.0)
-    return RunResult(replace(result, versions=versions()), verdict)
+    return run
 
 
 def check_comparison(dataset: Dataset, settings: Settings, test: Dataset | None = None) -> None:
     """Raise `InputError` if the settings do not suit the table."""
-    (Sweep if dataset.task else NeighbourSweep)(dataset, settings, test)
+    Sweep(dataset, settings, test)
 
 
 def sweep_as_published(
@@ -63,21 +68,10 @@ def sweep_as_published(
     jobs: int | None = None,
     watch: Watch | None = None,
 ) -> SweepResult:
-    """By the papers' rules: the likeliest class, no calibration, and every cell as it is."""
-    sweep = Sweep(dataset, settings, test, calibrates=False)
+    """Run a sweep by the papers' rules, with every cell as it is."""
+    sweep = Sweep(dataset, settings, test, scorer=PublishedScorer)
     with _workers(jobs, None) as executor:
         return sweep.run(executor, watch or Watch())
-
-
-def needs_guard(dataset: Dataset) -> bool:
-    """Whether the table has wild cells, which preprocessing then reads as blank."""
-    return dataset.task is not None and cautions.outliers_of(dataset, None).in_features
-
-
-@cache
-def versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("numpy", "scipy", "scikit-learn", "pandas")}
-    return {"rpcore": __version__, "python": platform.python_version(), **libraries}
 
 
 @contextmanager
@@ -90,60 +84,61 @@ def _workers(jobs: int | None, scheduler: str | None) -> Iterator[Executor]:
             raise
 
 
-def _without_target(
-    dataset: Dataset, settings: Settings, test: Dataset | None, executor: Executor, watch: Watch
+def _with_second_looks(
+    run: RunResult,
+    dataset: Dataset,
+    test: Dataset | None,
+    outliers: cautions.Outliers,
+    sweep: Sweeper,
+    watch: Watch,
 ) -> RunResult:
-    result = NeighbourSweep(dataset, settings, test).run(executor, watch)
-    return RunResult(result, judge(result))
-
-
-def _with_target(
-    dataset: Dataset, settings: Settings, test: Dataset | None, executor: Executor, watch: Watch
-) -> RunResult:
-    outliers = cautions.outliers_of(dataset, test)
-
-    def sweep(own: Settings, watch: Watch, table: Dataset = dataset) -> SweepResult:
-        return Sweep(table, own, test, guards=outliers.in_features).run(executor, watch)
-
-    if settings.auto:
-        result, verdict = search(dataset, settings, sweep, watch)
-    else:
-        verdict = judge(result := sweep(settings, watch))
-
-    # The comparison stands even if a further look is impossible or cancelled.
-    aside, found, without = Watch(cancel=watch.cancel), [], ""
-    is_shuffled = test is None and not is_ordered(dataset, settings)
+    """Add what related or wild rows are worth. The run stands if that fails or is cancelled."""
+    result, verdict, regrouped, without = run.result, run.verdict, None, ""
+    is_shuffled = test is None and not result.ordered
     has_relatives = dataset.groups is not None or dataset.replicates is not None
     if is_shuffled and result.is_whole and has_relatives:
         with suppress(Cancelled, InputError):
-            result = replace(result, regrouped=_regrouped(dataset, result, verdict, sweep, aside))
-    if outliers.rows and result.is_whole:
+            regrouped = _regrouped(dataset, result, verdict, sweep, watch)
+    if outliers.descriptions and result.is_whole:
         with suppress(Cancelled, InputError):
-            table = only_rows(dataset, np.delete(np.arange(len(dataset.y)), outliers.rows))
-            cleaned = sweep(_likeliest(result, verdict), aside, table)
+            table = _without(dataset, outliers.rows)
+            held = test and _without(test, outliers.validation_rows)
+            cleaned = sweep(_likeliest(result, verdict), watch, table, held)
             if cleaned.is_whole:
-                verdict, without = _beside(verdict, cleaned, judge(cleaned), len(outliers.rows))
+                rows = len(outliers.descriptions)
+                verdict, without = _beside(verdict, cleaned, judge(cleaned), rows)
+    found = [*verdict.cautions, *words.on_replicates(regrouped)]
     if outliers.descriptions:
         found.append(cautions.on_outliers(dataset, outliers, without))
-    found += cautions.on_drift(dataset) if is_shuffled else []
-    found += [] if test is None else cautions.on_shared_groups(dataset, test)
-    every = dict.fromkeys([*verdict.cautions, *words.on_the_run(result), *found])
-    return RunResult(_with_selections(result, verdict), replace(verdict, cautions=tuple(every)))
+    if is_shuffled:
+        found += cautions.on_drift(dataset)
+    if test is not None:
+        found += cautions.on_shared_groups(dataset, test)
+    return RunResult(result, replace(verdict, cautions=tuple(dict.fromkeys(found))), regrouped)
+
+
+def _without(dataset: Dataset, rows: tuple[int, ...]) -> Dataset:
+    return only_rows(dataset, np.delete(np.arange(len(dataset.y)), list(rows)))
 
 
 def _regrouped(
     dataset: Dataset, result: SweepResult, verdict: Verdict, sweep: Sweeper, watch: Watch
 ) -> Regrouped | None:
     """Score the recommendation again the other way, to show what related rows are worth."""
-    was_grouped, own = dataset.groups is not None, verdict.focus
+    was_grouped, candidate = dataset.groups is not None, verdict.focus
     other = replace(dataset, groups=None if was_grouped else dataset.replicates)
-    again = sweep(_alone(result, own), watch, other)
+    again = sweep(_alone(result, candidate), watch, other)
     if not again.is_whole:
         return None
-    scores = [own.pooled, float(pooled(again, again.by_method[own.method], again.metric)[0])]
+    scores = [
+        candidate.pooled,
+        float(pooled(again, again.by_method[candidate.method], again.metric)[0]),
+    ]
     grouped, ungrouped = scores if was_grouped else scores[::-1]
     group = dataset.group_name or dataset.replicate_name or ""
-    return Regrouped(group, own.method, own.dimension or 0, grouped, ungrouped, was_grouped)
+    return Regrouped(
+        group, candidate.method, candidate.dimension or 0, grouped, ungrouped, was_grouped
+    )
 
 
 def _likeliest(result: SweepResult, verdict: Verdict) -> Settings:
@@ -154,19 +149,19 @@ def _likeliest(result: SweepResult, verdict: Verdict) -> Settings:
     return replace(result.settings, methods=tuple(quick or result.by_method), metric=result.metric)
 
 
-def _alone(result: SweepResult, own: Candidate) -> Settings:
+def _alone(result: SweepResult, candidate: Candidate) -> Settings:
     """The settings that score one candidate as the result did."""
-    dims = (own.dimension,) if own.dimension else None
-    return replace(result.settings, methods=(own.method,), dims=dims, metric=result.metric)
+    dims = (candidate.dimension,) if candidate.dimension else None
+    return replace(result.settings, methods=(candidate.method,), dims=dims, metric=result.metric)
 
 
 def _beside(
     verdict: Verdict, cleaned: SweepResult, again: Verdict, rows: int
 ) -> tuple[Verdict, str]:
     """The verdict, and a clause on what the table gives without its wild rows."""
-    own, metric = again.focus, cleaned.metric
-    score = f"{words.in_a_sentence(metric)} {words.in_brief(metric, own.pooled)[0]}"
-    clause = f"{words.title_of(own.method)} scores {score}"
+    candidate, metric = again.focus, cleaned.metric
+    score = f"{words.in_a_sentence(metric)} {words.in_brief(metric, candidate.pooled)[0]}"
+    clause = f"{words.title_of(candidate.method)} scores {score}"
     if verdict.beats_chance:
         return verdict, clause
     if not again.beats_chance:
@@ -174,14 +169,3 @@ def _beside(
     cause = "One wild row hides" if rows == 1 else f"{rows:,} wild rows hide"
     headline = f"{cause} a signal: without {'it' if rows == 1 else 'them'}, {clause}."
     return replace(verdict, headline=headline), clause
-
-
-def _with_selections(result: SweepResult, verdict: Verdict) -> SweepResult:
-    """For the method that keeps columns, at the dimension that the verdict gives it."""
-    for method, dimension in ((own.method, own.dimension) for own in verdict.standings):
-        if METHODS[method].keeps_columns and dimension:
-            chosen = result.chosen_columns[method]
-            counts = Counter(name for fold in chosen for name in dict.fromkeys(fold[:dimension]))
-            shares = {name: count / len(chosen) for name, count in counts.most_common()}
-            return replace(result, selections=shares, selections_at=dimension)
-    return result

@@ -1,40 +1,19 @@
-"""One method's folds, put together as its outcome."""
+"""Puts the folds of a sweep together: each method's result, and what is said of the table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from rpcore.data.dataset import Dataset
 from rpcore.engine.targets import TargetKind
 from rpcore.errors import require
+from rpcore.evaluation.fold import FoldFacts, FoldResult
 from rpcore.evaluation.metrics import Metric
-from rpcore.evaluation.results import HeldOut, MethodResult
+from rpcore.evaluation.results import FeatureRanking, HeldOut, MethodResult, Samples, TableSummary
 from rpcore.messages import Message, mention
 
 _MAPPED_ROWS = 300
-
-
-@dataclass(frozen=True, eq=False)
-class FoldResult:
-    """The fields of `MethodResult` for one fold. `alone` and `growth` are totals, not scores."""
-
-    dims: np.ndarray
-    reads: np.ndarray
-    limit: int
-    scores: dict[str, np.ndarray]
-    alone: np.ndarray
-    growth_members: np.ndarray
-    growth_dims: np.ndarray
-    growth: np.ndarray
-    predicted: np.ndarray
-    probabilities: np.ndarray | None
-    pit: np.ndarray | None
-    ratios: np.ndarray
-    scatter: np.ndarray | None
-    """(rows, 2) of the held-out rows, followed by the shown training rows."""
-    columns: np.ndarray | None
-    """The input columns that a method chose, in order, if it chooses any."""
-    seconds: float
+_RANKED_FEATURES = 20
 
 
 def mapped_splits(splits: Sequence[HeldOut]) -> int:
@@ -97,12 +76,12 @@ def _pooled_totals(
     """(repeats, …) scores, from each fold's (…, K) sums of the rows' values in each stratum."""
     scores = []
     for repeat in dict.fromkeys(split.repeat for split in splits):
-        own = [at for at, split in enumerate(splits) if split.repeat == repeat]
-        held = y[np.concatenate([splits[at].rows for at in own])]
+        folds = [at for at, split in enumerate(splits) if split.repeat == repeat]
+        held = y[np.concatenate([splits[at].rows for at in folds])]
         weights = np.zeros(kind.outputs)
         weights[kind.strata(held)] = metric.weights(held)
         with np.errstate(all="ignore"):
-            scores.append(metric.from_mean(sum(totals[at] for at in own) @ weights, held))
+            scores.append(metric.from_mean(sum(totals[at] for at in folds) @ weights, held))
     return np.array(scores)
 
 
@@ -117,7 +96,57 @@ def _one_map(
     parts, placed = list[np.ndarray](), np.concatenate([splits[0].rows, shown[0]])
     for Z, split, trained in zip(maps, splits, shown, strict=False):
         m = len(split.rows)
-        _, own, theirs = np.intersect1d(trained, placed, return_indices=True)
-        left, _, right = np.linalg.svd(Z[m:][own].T.astype(np.float64) @ maps[0][theirs])
+        _, ours, theirs = np.intersect1d(trained, placed, return_indices=True)
+        left, _, right = np.linalg.svd(Z[m:][ours].T.astype(np.float64) @ maps[0][theirs])
         parts.append(Z[:m] @ (left @ right) if parts else Z[:m])
     return np.concatenate(parts).astype(np.float32)
+
+
+def ranking_of(folds: Sequence[FoldFacts], names: Sequence[str]) -> FeatureRanking | None:
+    known = [fold.association for fold in folds if fold.association is not None]
+    if not known:
+        return None
+    shares = np.clip(np.mean(known, axis=0), 0, 1)
+    leading = np.argsort(-shares, kind="stable")[:_RANKED_FEATURES]
+    return FeatureRanking(tuple(names[column] for column in leading), shares[leading])
+
+
+def summary_of(dataset: Dataset, test: Dataset | None) -> TableSummary:
+    notes, warnings = dataset.notes, dataset.warnings
+    if test is not None:
+        notes += tuple(Message("Validation table: {}", note) for note in test.notes)
+        warnings += tuple(Message("Validation table: {}", warning) for warning in test.warnings)
+    rows, features = dataset.X.shape
+    return TableSummary(
+        dataset.name,
+        dataset.target,
+        rows,
+        features,
+        dataset.classes,
+        dataset.ignored,
+        notes,
+        warnings,
+        dataset.sampled_from,
+        dataset.stored_entries,
+        dataset.label_type,
+    )
+
+
+def sampled_predictions(folds: Sequence[FoldFacts]) -> np.ndarray | None:
+    """Return the positions, among all held-out predictions, of those with probabilities."""
+    starts = np.cumsum([0, *(len(fold.held.rows) for fold in folds)])
+    parts = [starts[at] + fold.sampled for at, fold in enumerate(folds) if fold.sampled is not None]
+    return np.concatenate(parts) if parts else None
+
+
+def chosen_names(fold: FoldResult, features: Sequence[str]) -> list[str]:
+    return [] if fold.columns is None else [features[column] for column in fold.columns]
+
+
+def samples_of(dataset: Dataset, test: Dataset | None) -> Samples:
+    positions, names = dataset.given_positions, dataset.sample_names
+    if test is not None:
+        start = dataset.given_rows or len(positions)
+        positions = np.concatenate([positions, start + test.given_positions])
+        names = names and names + (test.sample_names or ("",) * len(test.y))
+    return Samples(positions.astype(np.int64), names)

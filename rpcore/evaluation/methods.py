@@ -1,8 +1,9 @@
 """The methods that can be compared. A new one needs a recipe and a line in `METHODS`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from enum import Enum, auto
+from typing import Any, ClassVar, Protocol
 
 from rpcore.declarations import SUPERVISED
 from rpcore.engine.ensembles.blend import Blend
@@ -39,29 +40,67 @@ class Choices(Protocol):
     def second_level(self) -> str: ...
 
 
+class Role(Enum):
+    """The part that a method plays in a verdict and in its charts."""
+
+    RIVAL = auto()
+    BASELINE = auto()
+    """What the ensembles are measured against, and the choice among equals."""
+    PAPER = auto()
+    """One of the two published ensembles."""
+    VARIANT = auto()
+    """It stands in for the published ensembles if neither was run."""
+    YARDSTICK = auto()
+    """The baseline at an ensemble's budget. It is shown, but enters no test between rivals."""
+    UNREDUCED = auto()
+    """The learner on all features: what a reduction gives up, if anything."""
+    STEADY = auto()
+    """Preferred for accuracy whenever it is level with the best."""
+
+
 @dataclass(frozen=True)
 class Method:
     title: str
     description: str
     recipe: Callable[[Choices, TargetKind], Recipe]
-    reduces: bool = True
-    at_budget: bool = False
-    """Whether dimension d stands for as many dimensions as all RTDR members read at d."""
+    role: Role = Role.RIVAL
     tasks: tuple[str | None, ...] = SUPERVISED
     """Those that it suits. None stands for a table without a target."""
     keeps_columns: bool = False
     """Whether it chooses among the table's own columns, so that no others need be measured."""
     has_own_learner: bool = False
     """Whether it ignores the learner in the settings."""
+    settings: tuple[str, ...] = ()
+    """Those that only this method reads, which a report lists when it ran."""
     full_name: str = ""
     """What a title stands for, where a report should spell it out."""
     citation: str = ""
 
+    reduces: ClassVar[bool] = True
+    fits_as_asked: ClassVar[bool] = True
+    """Whether it fits the very dimension asked for, so that its curve ends at its limit."""
+
     def columns(self, dimension: int, limit: int, settings: Choices) -> int:
-        """The dimension that is fitted when `dimension` is asked for."""
-        if not self.reduces:
-            return limit
-        return min(dimension * settings.rtdr_members, limit) if self.at_budget else dimension
+        """Return the dimension that is fitted when `dimension` is asked for."""
+        return dimension
+
+
+class Unreduced(Method):
+    """A method that reads all features, and so has no dimension."""
+
+    reduces = fits_as_asked = False
+
+    def columns(self, dimension: int, limit: int, settings: Choices) -> int:
+        return limit
+
+
+class AtBudget(Method):
+    """A method for which dimension d stands for as many numbers as all RTDR members read at d."""
+
+    fits_as_asked = False
+
+    def columns(self, dimension: int, limit: int, settings: Choices) -> int:
+        return min(dimension * settings.rtdr_members, limit)
 
 
 def _pca(settings: Choices, kind: TargetKind) -> Recipe:
@@ -124,11 +163,14 @@ def _truncate(settings: Choices, kind: TargetKind) -> Recipe:
 
 _ANY_TASK = (*SUPERVISED, None)
 METHODS = {
-    "pca": Method("PCA", "Keeps the directions of greatest variance.", _pca, tasks=_ANY_TASK),
+    "pca": Method(
+        "PCA", "Keeps the directions of greatest variance.", _pca, Role.BASELINE, _ANY_TASK
+    ),
     "rpe": Method(
         "RPE",
         "Averages many learners, each on its own random projection.",
         _rpe,
+        Role.PAPER,
         tasks=_ANY_TASK,
         full_name="a random projection ensemble",
         citation="Phạm Xuân Cường 2015",
@@ -137,6 +179,8 @@ METHODS = {
         "RTDR",
         "Stacks learners, each on PCA of a randomly transformed table.",
         _rtdr,
+        Role.PAPER,
+        settings=("rtdr_width", "second_level"),
         tasks=_ANY_TASK,
         full_name="random transform dimensionality reduction",
         citation="Wang and Xiao 2017",
@@ -155,40 +199,52 @@ METHODS = {
         full_name="a panel of columns chosen by forward selection",
     ),
     "rpe-targeted": Method(
-        "Targeted RPE", "RPE that leans towards features associated with the target.", _targeted
+        "Targeted RPE",
+        "RPE that leans towards features associated with the target.",
+        _targeted,
+        Role.VARIANT,
     ),
     "rpe-selected": Method(
         "Selected RPE",
         "RPE whose members are each the best of several projections.",
         _selected,
+        Role.VARIANT,
+        settings=("candidates",),
         citation="Cannings and Samworth 2017",
     ),
     "pls": Method("PLS", "Keeps the directions that covary most with the target.", _pls),
-    "pca-budget": Method(
+    "pca-budget": AtBudget(
         "PCA at equal budget",
         "PCA with as many numbers as all RTDR members read together, up to the rank.",
         _pca,
-        at_budget=True,
+        Role.YARDSTICK,
     ),
-    "none": Method("No reduction", "The learner on all features.", _none, reduces=False),
-    "forest": Method(
-        "Random forest", "200 trees on all features.", _forest, reduces=False, has_own_learner=True
+    "none": Unreduced("No reduction", "The learner on all features.", _none, Role.UNREDUCED),
+    "forest": Unreduced(
+        "Random forest", "200 trees on all features.", _forest, has_own_learner=True
     ),
-    "rotation": Method(
+    "rotation": Unreduced(
         "Random rotation",
         "Trees on random rotations of all features.",
         _rotation,
-        reduces=False,
         has_own_learner=True,
         citation="Blaser and Fryzlewicz 2016",
     ),
-    "average": Method(
+    "average": Unreduced(
         "Average",
         "A fixed average of three strong predictors that err differently.",
         _average,
-        reduces=False,
+        Role.STEADY,
         has_own_learner=True,
         full_name="an average of three predictors",
     ),
     "truncate": Method("Truncation", "Keeps the first d columns.", _truncate, tasks=(None,)),
 }
+
+
+def in_role(role: Role, among: Iterable[str] = METHODS) -> list[str]:
+    """Return the names of those methods that play this part."""
+    return [name for name in among if METHODS[name].role is role]
+
+
+(BASELINE,) = in_role(Role.BASELINE)

@@ -5,14 +5,21 @@ from collections.abc import Sequence
 import numpy as np
 
 from rpcore.data.dataset import Dataset
+from rpcore.engine.execution.local import free_bytes
 from rpcore.engine.learners.registry import SECOND_LEVELS
 from rpcore.engine.sparse import is_sparse
 from rpcore.errors import require
+from rpcore.evaluation.fold import shown_rows
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import Split
 from rpcore.messages import Message, mention
+
+_COPIES_OF_ROWS = 3
+"""The training rows, their preprocessed values, and those centred."""
+_COPIES_OF_OUTPUTS = 5
+_ROOMY = 2**31
 
 
 def check_methods(dataset: Dataset, settings: Settings) -> None:
@@ -56,12 +63,10 @@ def check_learners(dataset: Dataset, settings: Settings) -> None:
 
 
 def check_dimensions(dataset: Dataset, settings: Settings, splits: Sequence[Split]) -> None:
-    rivals = [METHODS[name] for name in settings.methods]
-    rivals = [method for method in rivals if method.reduces and not method.at_budget]
+    rivals = [METHODS[name] for name in settings.methods if METHODS[name].fits_as_asked]
     if settings.dims is None or not rivals:
         return
-    levels = dataset.schema.levels.values()
-    columns = dataset.X.shape[1] + sum(len(own) - 1 for own in levels)
+    columns = dataset.schema.width
     rank = min(columns, min(len(split.train) for split in splits) - 1)
     sources = [method.recipe(settings, dataset.kind).source for method in rivals]
     most = max(columns if source.spans_features else rank for source in sources)
@@ -88,3 +93,34 @@ def check_metric(metric: str, y: np.ndarray, splits: Sequence[Split]) -> None:
                 mention("metric"),
             ),
         )
+
+
+def folds_in_memory(
+    dataset: Dataset, settings: Settings, splits: Sequence[Split], workers: int
+) -> int:
+    """Return how many folds of learners fit at once, judged by their few large arrays."""
+    n, m = len(splits[0].train), max(len(split.test) for split in splits)
+    p, K = dataset.X.shape[1], dataset.kind.outputs
+    rows = 12 * dataset.X.nnz if dataset.is_sparse else 8 * (n + m) * p
+    decomposition = 0 if dataset.is_sparse else 32 * min(n, p) ** 2
+    scored, outputs, kept = m + shown_rows(n), 0, 0
+    for name in settings.methods:
+        dims = np.minimum(settings.dims_for(name, dataset.kind, p), p)
+        size = _COPIES_OF_OUTPUTS * len(dims) * K * scored
+        recipe = METHODS[name].recipe(settings, dataset.kind)
+        if recipe.combiner.rule.keeps_members:
+            size += recipe.members * int(dims.max()) * (scored + min(n, 10_000))
+        outputs, kept = max(outputs, 4 * size), kept + 8 * len(dims) * m * len(splits)
+    fold, free = _COPIES_OF_ROWS * rows + decomposition + outputs, 0.9 * free_bytes()
+    require(
+        kept + fold <= free,
+        Message(
+            "This run needs about {:,.1f} GiB of memory and {:,.1f} GiB is free. Lower {}, the "
+            "members or the repeats, or use fewer rows or columns.",
+            (kept + fold) / 2**30,
+            free / 2**30,
+            mention("dims"),
+        ),
+    )
+    most = 1 if dataset.is_sparse and n * p > _ROOMY // 8 else max(2, _ROOMY // fold)
+    return int(max(1, min(workers + 1, most, (free - kept) // fold)))

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from rpcore.data.dataset import are_of_type
 from rpcore.data.limits import MAX_CLASSES, MAX_MAGNITUDE
 from rpcore.engine.targets import TargetKind, kind_of
 from rpcore.errors import require_intact, require_sound
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import METHODS, Role
 from rpcore.evaluation.metrics import metrics_for
 from rpcore.evaluation.permutations import PermutationTest
 from rpcore.evaluation.settings import (
@@ -19,6 +20,7 @@ from rpcore.evaluation.settings import (
 )
 
 PIT_STEPS = 2**16
+_SINGLE = (Role.BASELINE, Role.YARDSTICK)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +115,16 @@ class TableSummary:
     """The rows of the file, if only a sample of them was compared."""
     stored_entries: int | None = None
     """Of a sparse table."""
+    label_type: str = "text"
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """What each row of a result's `y` is called, and where it stood."""
+
+    positions: np.ndarray
+    """Among the samples as they were given, from 0, before any was left out."""
+    names: tuple[str, ...] | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,19 +151,6 @@ class FeatureRanking:
     """Of the column's variance that goes with the target: r² or η²."""
 
 
-@dataclass(frozen=True)
-class Regrouped:
-    """The leading method at one dimension, with and without keeping related rows together."""
-
-    group: str
-    method: str
-    dimension: int
-    grouped: float
-    ungrouped: float
-    was_grouped: bool
-    """Whether the comparison itself was."""
-
-
 @dataclass(frozen=True, eq=False)
 class SweepResult:
     about: TableSummary
@@ -172,11 +171,8 @@ class SweepResult:
     """The rows of each outcome's `scatter`: held-out rows of the first splits."""
     seconds: float
     versions: dict[str, str] = field(default_factory=dict)
-    command: str = ""
-    """A command line that gives the same numbers, where there is one."""
-    regrouped: Regrouped | None = None
-    fit_command: str = ""
-    """One that fits the recommendation."""
+    samples: Samples | None = None
+    """None in a file of format version 1 or 2."""
     groups: np.ndarray | None = None
     """The group of each row of `y`. An older run has none, even if it was grouped."""
     ordered: bool = False
@@ -186,11 +182,8 @@ class SweepResult:
     refitted: PermutationTest | None = None
     """Where the table is small enough for it."""
     ranking: FeatureRanking | None = None
-    selections: dict[str, float] = field(default_factory=dict)
-    """Of a method that chooses columns: the share of folds that chose each, at `selections_at`."""
-    selections_at: int | None = None
     chosen_columns: dict[str, list[list[str]]] = field(default_factory=dict)
-    """By method and fold, in order of choice. Not stored: `selections` sums it up."""
+    """By method and fold, in order of choice. Not stored: the verdict sums it up."""
     notes: tuple[str, ...] = ()
     """On how the methods were run."""
     is_older: bool = False
@@ -242,8 +235,7 @@ class SweepResult:
         _require_positions(self.scatter_rows, len(self.y))
         self._check_optional_parts()
 
-        again = [self.regrouped.method] if self.regrouped else []
-        require_intact({*self.by_method, *self.failures, *again} <= set(self.settings.methods))
+        require_intact({*self.by_method, *self.failures} <= set(self.settings.methods))
         held = sum(len(split.rows) for split in self.splits)
         for name, scored in self.by_method.items():
             sampled = 0 if self.sampled is None else len(self.sampled)
@@ -252,6 +244,10 @@ class SweepResult:
         require_intact(self.by_method)
 
     def _check_optional_parts(self) -> None:
+        require_intact(are_of_type(self.about.classes, self.about.label_type))
+        if self.samples is not None:
+            require_sound(self.samples.positions, (len(self.y),), "i")
+            require_intact(self.samples.names is None or len(self.samples.names) == len(self.y))
         if self.groups is not None:
             require_sound(self.groups, (len(self.y),), "i")
         if self.sampled is not None:
@@ -273,9 +269,9 @@ def _require_positions(positions: np.ndarray, size: int) -> None:
 
 def _require_dimensions(name: str, scored: MethodResult) -> None:
     method, dims = METHODS[name], scored.dims
-    require_intact(scored.members <= (1 if name in ("pca", "pca-budget") else MAX_MEMBERS))
+    require_intact(scored.members <= (1 if method.role in _SINGLE else MAX_MEMBERS))
     if not method.reduces:
         require_intact(dims.tolist() == [NO_DIMENSION])
         return
     require_intact(dims.min() >= 1 and dims.max() <= MAX_DIMENSION)
-    require_intact(method.at_budget or (scored.reads == dims * scored.members).all())
+    require_intact(not method.fits_as_asked or (scored.reads == dims * scored.members).all())

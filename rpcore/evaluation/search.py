@@ -19,7 +19,7 @@ from rpcore.engine.sparse import dense, is_sparse
 from rpcore.errors import InputError
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.results import SweepResult
-from rpcore.evaluation.settings import DEFAULT_METHODS, GRID, Settings
+from rpcore.evaluation.settings import GRID, Settings
 from rpcore.evaluation.verdict.choice import Candidates
 from rpcore.evaluation.verdict.judging import judge, preferred
 from rpcore.evaluation.verdict.verdict import Caution, RunResult, Trial, Verdict
@@ -84,7 +84,7 @@ def further(dataset: Dataset, settings: Settings) -> list[Settings]:
 
 def companions(settings: Settings, asked: Settings) -> tuple[str, ...]:
     """The methods to show beside the chosen sweep's, so that the papers' question has an answer."""
-    if asked.methods != DEFAULT_METHODS:
+    if "methods" in asked.given:
         return asked.methods
     is_quick = learner_for(settings.learner).penalised
     return ("pca", "none", "pca-budget", "rpe", "rtdr") if is_quick else ("pca", "none")
@@ -118,13 +118,10 @@ def _for_accuracy(dataset: Dataset, learner: object) -> list[_Plan]:
 
 def _sweeps(dataset: Dataset, settings: Settings, plans: list[_Plan]) -> list[Settings]:
     """Methods, dimensions and members that the user named bound the search."""
-    sweeps, reads_others = [], settings.preprocessing.mixes_columns
-    defaults = Settings()
-    members: dict[str, Any] = {
-        key: n for key, n in _MEMBERS.items() if getattr(settings, key) == getattr(defaults, key)
-    }
+    sweeps, reads_others = [], settings.preprocessing.mixing
+    members: dict[str, Any] = {key: n for key, n in _MEMBERS.items() if key not in settings.given}
     for learner, names, dims in plans:
-        methods = names.split() if settings.methods == DEFAULT_METHODS else settings.methods
+        methods = settings.methods if "methods" in settings.given else names.split()
         methods = [name for name in methods if not (METHODS[name].keeps_columns and reads_others)]
         if methods and dataset.task in learner_for(learner).tasks:
             dims = dims and tuple(min(d, dataset.X.shape[1]) for d in dims)
@@ -161,7 +158,9 @@ _SCREENING, _FURTHER = 0.2, 0.85
 
 
 class Sweeper(Protocol):
-    def __call__(self, own: Settings, watch: Watch, table: Dataset = ...) -> SweepResult: ...
+    def __call__(
+        self, settings: Settings, watch: Watch, table: Dataset = ..., test: Dataset | None = ...
+    ) -> SweepResult: ...
 
 
 def search(dataset: Dataset, settings: Settings, sweep: Sweeper, watch: Watch) -> RunResult:
@@ -188,15 +187,15 @@ def search(dataset: Dataset, settings: Settings, sweep: Sweeper, watch: Watch) -
         f"A search of {len(tried)} combinations chose {learner or ''}"
         f"{describe(result.settings.preprocessing)}; the score to expect allows for it."
     )
-    stopped = Caution("The search was stopped early, so better choices may not have been tried.")
+    sentences, cautions = list(verdict.sentences), list(verdict.cautions)
+    if verdict.beats_chance:
+        sentences.append(sentence)
+    if watch.cancel.is_set():
+        stopped = "The search was stopped early, so better choices may not have been tried."
+        cautions.append(Caution(stopped))
     return RunResult(
         replace(result, seconds=sum(own.seconds for own in trying.results)),
-        replace(
-            verdict,
-            sentences=(*verdict.sentences, *[sentence] * verdict.beats_chance),
-            cautions=(*verdict.cautions, *[stopped] * watch.cancel.is_set()),
-            tried=tried,
-        ),
+        replace(verdict, sentences=tuple(sentences), cautions=tuple(cautions), tried=tried),
     )
 
 
@@ -241,16 +240,12 @@ class _Trying:
         return self._known(result.settings) or result
 
     def _run(self, settings: Settings, step: float) -> None:
-        def progress(share: float) -> None:
-            if self._watch.progress:
-                self._watch.progress(min(self._done + step * share, 1.0))
-
         if self._watch.stage:
             methods = joined([METHODS[name].title for name in settings.methods])
             learner = learner_for(settings.learner).title or "Your estimator"
             self._watch.stage(f"{learner}, {describe(settings.preprocessing)}: {methods}")
         try:
-            result = self._sweep(settings, Watch(progress, cancel=self._watch.cancel))
+            result = self._sweep(settings, self._watch.part(self._done, self._done + step))
         except Cancelled:
             return
         except InputError as error:  # such as a derivative that this table is too narrow for

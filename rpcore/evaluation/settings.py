@@ -1,7 +1,7 @@
 """Every choice that can change a score. The dashboard, the command line and Python share them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
@@ -49,6 +49,10 @@ DEFAULT_METHODS = ("pca", "rpe", "rtdr", "pls", "distilled", "pca-budget", "none
 MAX_MEMBERS = 10_000
 MAX_SPLITS = 1000
 LEAVE_ONE_OUT = "loo"
+SEARCH_ONLY = ("methods", "dims", "auto", "prefer")
+"""The settings that say what to choose among, of no use once method and dimension are named."""
+SEARCHED = ("methods", "rpe_members", "rtdr_members")
+"""The settings that bound a search if they are given, and are otherwise its own to choose."""
 
 _METHODS, _VALIDATION, _SEARCH, _NEIGHBOURS = "Methods", "Validation", "Search", "No target"
 _MEMBERS = {"group": _METHODS, "least": 1, "most": MAX_MEMBERS, "tasks": SUPERVISED}
@@ -209,6 +213,8 @@ class Settings:
         tasks=(None,),
     )
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
+    given: frozenset[str] = field(default=frozenset(), compare=False)
+    """The names of the settings that the user gave, even if at their defaults."""
 
     def __post_init__(self) -> None:
         check(self)
@@ -236,6 +242,11 @@ class Settings:
             ),
         )
 
+    @property
+    def left_to_search(self) -> list[str]:
+        """The names of the settings that a search will choose, since the user did not give them."""
+        return [name for name in SEARCHED if self.auto and name not in self.given]
+
     def dims_for(self, name: str, kind: TargetKind, n_features: int) -> tuple[int, ...]:
         """The dimensions asked of a method, before the training rank cuts them short."""
         if not METHODS[name].reduces:
@@ -254,13 +265,18 @@ def defaults_for(task: str | None) -> dict[str, Any]:
 
 
 def settings_for(task: str | None, /, **choices: Any) -> Settings:
-    """`settings_from`, with the defaults of a table's task."""
-    chosen = {name: value for name, value in choices.items() if value is not None}
-    return settings_from(**defaults_for(task) | chosen)
+    """Build a table's settings from flat names, as flags and keywords give them.
+
+    None leaves the default of the table's task.
+    """
+    given = {name: value for name, value in choices.items() if value is not None}
+    values = defaults_for(task) | given
+    steps = {name: values.pop(name) for name in settings_of(Preprocessing) if name in values}
+    return Settings(**values, preprocessing=Preprocessing(**steps), given=frozenset(given))
 
 
-def settings_from(**choices: Any) -> Settings:
-    """From flat names, as flags and keyword arguments give them. None leaves the default."""
-    choices = {name: value for name, value in choices.items() if value is not None}
-    steps = {name: choices.pop(name) for name in settings_of(Preprocessing) if name in choices}
-    return Settings(**choices, preprocessing=Preprocessing(**steps))
+def flat_settings(settings: Settings, omitted: Collection[str] = ()) -> dict[str, Any]:
+    """Return the flat names and values from which `settings_for` builds these settings again."""
+    parts = ((settings, Settings), (settings.preprocessing, Preprocessing))
+    values = {name: getattr(part, name) for part, kind in parts for name in settings_of(kind)}
+    return {name: value for name, value in values.items() if name not in omitted}

@@ -1,40 +1,52 @@
-"""Every method at every dimension on the same folds: hands out the tasks, gathers the outcomes."""
+"""Every method at every dimension on the same folds: hands out the tasks, gathers the results."""
 
+import platform
 import time
+from collections.abc import Collection
+from concurrent.futures import Future
 from dataclasses import replace
-from functools import partial
+from functools import cache
+from importlib.metadata import version
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import numpy as np
 
+from rpcore import __version__
 from rpcore.data.dataset import Dataset
-from rpcore.engine.ensembles.recipe import blocks
 from rpcore.engine.execution.local import Executor
-from rpcore.engine.execution.threads import Cancelled, Watch, one_blas_thread
-from rpcore.engine.sampling import derive
-from rpcore.evaluation import refusals, tasks
-from rpcore.evaluation.fold import Design, prepare
-from rpcore.evaluation.fold_queue import SHARED, FoldQueue, require_outcome
-from rpcore.evaluation.gathering import FoldResult, across_folds, mapped_splits
-from rpcore.evaluation.memory import folds_at_once
+from rpcore.engine.execution.threads import Cancelled, Watch
+from rpcore.errors import InputError, require
+from rpcore.evaluation import refusals
+from rpcore.evaluation.fold import FoldFacts, FoldResult, Scorer
+from rpcore.evaluation.gathering import (
+    across_folds,
+    chosen_names,
+    mapped_splits,
+    ranking_of,
+    sampled_predictions,
+    samples_of,
+    summary_of,
+)
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS, headline_metric
-from rpcore.evaluation.permutations import PermutationTest, refitted_test, shuffles_affordable
+from rpcore.evaluation.neighbour_scorer import NeighbourScorer
+from rpcore.evaluation.permutations import PermutationTest
+from rpcore.evaluation.prediction_scorer import PredictionScorer
 from rpcore.evaluation.results import MethodResult, SweepResult
 from rpcore.evaluation.settings import Settings
-from rpcore.evaluation.shared_work import FoldFacts, about, facts_of, filled, joined, ranking_of
 from rpcore.evaluation.splits import deals_single_rows, describe_splits, is_ordered, make_splits
+from rpcore.messages import Message, concatenated
 
-_PAIRS = 2000
-_RANKING_FOLDS = 5
-_KEPT_PROBABILITIES, _KEPT_ROWS = 10_000, 1000
-"""At each dimension. More would only make a saved run large."""
+_EACH_REPORTED = 10
+"""Gathering a result takes longer with every fold, so past so many only some are reported."""
 
 
 class Sweep:
     """Checks the settings against the data when made, and does the work in `run`.
 
-    `calibrates` is off where the papers' rules hold. With `guards`, wild cells are read as blank.
+    `guarded` are the columns that have a wild cell. The scorer follows from the kind of target,
+    unless one is named.
     """
 
     def __init__(
@@ -43,146 +55,195 @@ class Sweep:
         settings: Settings,
         test: Dataset | None = None,
         *,
-        calibrates: bool = True,
-        guards: bool = False,
+        guarded: Collection[int] = (),
+        scorer: type[Scorer[Any]] | None = None,
     ) -> None:
         refusals.check_methods(dataset, settings)
-        refusals.check_learners(dataset, settings)
         self.dataset, self.settings, self.test = dataset, settings, test
         self.metric = headline_metric(settings.metric, dataset.kind, dataset.y)
-        self.splits = make_splits(dataset, settings, test)
-        self._y = dataset.y if test is None else np.concatenate([dataset.y, test.y])
-        refusals.check_dimensions(dataset, settings, self.splits)
-        refusals.check_metric(self.metric, self._y, self.splits)
-        pairs = -(-_PAIRS // len(self.splits))
-        self._design = Design(settings, self.metric, pairs, self._sampled(), calibrates, guards)
-        self._ordered = test is None and is_ordered(dataset, settings)
-        self._recipes = {n: METHODS[n].recipe(settings, dataset.kind) for n in settings.methods}
-        self._smoothed = self._splits_to_smooth()
-        self._refitted: PermutationTest | None = None
+        splits = make_splits(dataset, settings, test)
+        refusals.check_dimensions(dataset, settings, splits)
+        y = dataset.y if test is None else np.concatenate([dataset.y, test.y])
+        refusals.check_metric(self.metric, y, splits)
+        scorer = scorer or (PredictionScorer if dataset.task else NeighbourScorer)
+        self.scorer = scorer(dataset, settings, self.metric, splits, guarded)
+        self.splits = self.scorer.queries(splits)
 
     def folds_at_once(self, workers: int) -> int:
-        return folds_at_once(self.dataset, self.settings, self.splits, workers)
+        return self.scorer.folds_at_once(self.dataset, self.splits, workers)
 
     def run(self, executor: Executor, watch: Watch) -> SweepResult:
-        """If cancelled, the folds that finished; `Cancelled` if nothing did."""
-        self._started = time.perf_counter()
-        at_once, table = self.folds_at_once(executor.workers), joined(self.dataset, self.test)
-        self._groups = table.groups
-        data = executor.submit(filled, replace(table, X=np.empty(0)), executor.share(table.X))
-        members = {name: recipe.members for name, recipe in self._recipes.items()}
-        self._queue = FoldQueue(executor, len(self.splits), members)
-        self._queue.run(partial(self._submit, executor, data), at_once, watch, self._result)
+        """Return the folds that finished, even if cancelled; raise `Cancelled` if nothing did."""
+        return _Running(self, executor).until_done(watch)
+
+
+class _Running:
+    """Keeps a few folds with the workers at a time, and takes in what each method made of them."""
+
+    def __init__(self, sweep: Sweep, executor: Executor) -> None:
+        self.sweep, self.scorer, self.executor = sweep, sweep.scorer, executor
+        self.started, self.at_once = time.perf_counter(), sweep.folds_at_once(executor.workers)
+        self.table = _joined(sweep.dataset, sweep.test)
+        bare, X = replace(self.table, X=np.empty(0)), executor.share(self.table.X)
+        self.shared_table = executor.submit(_filled, bare, X)
+        self.facts: dict[int, FoldFacts] = {}
+        self.results: list[dict[str, FoldResult]] = [{} for _ in sweep.splits]
+        self.failures: dict[str, str] = {}
+        self.refitted: PermutationTest | None = None
+        self.events: SimpleQueue[tuple[Future, int, str | None, int]] = SimpleQueue()
+        members = (len(block) for name in self.methods for block in self.scorer.blocks(name))
+        self.work_done, self.work = 0, len(sweep.splits) * (1 + len(self.methods) + sum(members))
+
+    @property
+    def methods(self) -> list[str]:
+        """The methods that have not failed."""
+        return [name for name in self.sweep.settings.methods if name not in self.failures]
+
+    def until_done(self, watch: Watch) -> SweepResult:
+        folds, submitted, finished, reported = len(self.results), 0, 0, 0
+        while finished < folds and not watch.cancel.is_set():
+            if submitted < min(folds, finished + self.at_once):
+                self._submit(submitted)
+                submitted += 1
+                continue  # a cluster takes a while over each fold, so look for a cancel
+            self.executor.check()
+            has_result = self._receive()
+            if watch.progress:
+                watch.progress(self.work_done / self.work)
+            if has_result and len(self._finished()) > finished:
+                finished = len(self._finished())
+                is_due = finished <= _EACH_REPORTED or finished >= 1.25 * reported
+                if watch.partial and is_due and finished < folds:
+                    reported = finished
+                    watch.partial(self._result())
         return self._result()
 
-    def _sampled(self) -> float:
-        if METRICS[self.metric].reads_probabilities:
-            return 1.0
-        kept = max(_KEPT_ROWS, _KEPT_PROBABILITIES // self.dataset.kind.outputs)
-        return min(1.0, kept / sum(len(split.test) for split in self.splits))
+    def _submit(self, index: int) -> None:
+        executor, scorer = self.executor, self.scorer
 
-    def _splits_to_smooth(self) -> list[int]:
-        """The splits on which the target is shuffled and refitted.
+        def follow(future: Future, members: int = 0, method: str | None = None) -> None:
+            """A block of `members` only counts as progress. Anything else is fetched."""
+            future = future if members else executor.fetch(future)
+            future.add_done_callback(lambda done: self.events.put((done, index, method, members)))
 
-        One split needs no refit for an exact test, and rows in time order may not be shuffled.
-        """
-        n = len(self._y)
-        if len(self.splits) == 1 or self._ordered or not self._design.calibrates:
-            return []
-        rows = np.cumsum([len(split.test) for split in self.splits])
-        return (
-            np.flatnonzero(rows <= n).tolist() if shuffles_affordable(n, self.dataset.kind) else []
-        )
+        def is_quick(method: str) -> bool:
+            recipe = scorer.recipe(method)
+            return not (recipe.combiner.learns or recipe.reads_target)
 
-    def _submit(self, executor: Executor, data: Any, index: int) -> None:
-        follow = self._queue.follow
-        fold = executor.submit(prepare, data, self.splits[index], self._design)
-        wanted = index in self._smoothed, index < _RANKING_FOLDS
-        follow(executor.submit(facts_of, fold, self.dataset.X.shape[1], *wanted), index, SHARED)
+        fold = executor.submit(scorer.prepare, self.shared_table, self.sweep.splits[index])
+        follow(executor.submit(scorer.facts, fold, index))
         # Long serial steps start first, so that other methods fill the workers beside them.
-        for name, recipe in sorted(
-            self._recipes.items(), key=lambda at: not (at[1].combiner.learns or at[1].reads_target)
-        ):
-            if name in self._queue.failures:
-                continue
-            tally = None
-            for members in blocks(recipe.members):
-                block = executor.submit(tasks.run_block, fold, name, members.start, members.stop)
-                follow(block, index, name, len(members))
-                tally = executor.submit(tasks.merge, fold, name, tally, block)
-            follow(executor.submit(tasks.finish, fold, name, tally), index, name)
+        for method in sorted(self.methods, key=is_quick):
+            follow(scorer.submit(executor, fold, method, follow), method=method)
+
+    def _receive(self) -> bool:
+        """Take in one finished task if any comes soon, and tell whether it gave a result."""
+        try:
+            future, index, method, members = self.events.get(timeout=0.1)
+        except Empty:
+            return False
+        self.work_done += members or 1
+        if members:
+            return False
+        if method is None:
+            self.facts[index] = future.result()
+            return True
+        try:
+            self.results[index][method] = future.result()
+        except InputError as error:
+            self.failures.setdefault(method, error.message)
+        except Exception as error:
+            self.failures.setdefault(method, f"{type(error).__name__}: {error}")
+        return True
+
+    def _finished(self) -> list[int]:
+        needed = set(self.methods)
+        return [index for index in sorted(self.facts) if needed <= self.results[index].keys()]
 
     def _result(self) -> SweepResult:
-        finished = self._queue.finished()
-        if not finished and SHARED in self._queue.done[0] and len(self._queue.done[0]) > 1:
-            finished = [0]
+        dataset, settings, test = self.sweep.dataset, self.sweep.settings, self.sweep.test
+        finished = self._finished() or ([0] if 0 in self.facts and self.results[0] else [])
         if not finished:
             raise Cancelled
-        facts: list[FoldFacts] = self._queue.of(SHARED, finished)
-        splits = tuple(own.held for own in facts)
-        by_method, failures = self._outcomes(finished, facts)
-        starts = np.cumsum([0, *(len(split.rows) for split in splits)])
-        sampled = np.concatenate(
-            [start + own.sampled for start, own in zip(starts, facts, strict=False)]
+        facts = {index: self.facts[index] for index in finished}
+        splits = tuple(fold.held for fold in facts.values())
+        by_method, failures = self._by_method(facts)
+        self.refitted = self.refitted or self.scorer.refitted_test(
+            self.table, self.sweep.splits, facts
         )
-        independent = deals_single_rows(self.dataset, self.settings, self.test)
+        independent, features = deals_single_rows(dataset, settings, test), dataset.schema.features
         return SweepResult(
-            about=about(self.dataset, self.test),
-            settings=self.settings,
-            metric=self.metric,
-            validation=describe_splits(self.dataset, self.settings, self.test),
+            about=summary_of(dataset, test),
+            settings=settings,
+            metric=self.sweep.metric,
+            validation=describe_splits(dataset, settings, test)
+            + self.scorer.on_queries(self.sweep.splits),
             independent_rows=independent,
-            y=self._y,
+            y=self.table.y,
             splits=splits,
-            planned_splits=len(self.splits),
+            planned_splits=len(self.results),
             by_method=by_method,
             failures=failures,
             scatter_rows=np.concatenate([split.rows for split in splits[: mapped_splits(splits)]]),
-            groups=None if independent else self._groups,
-            ordered=self._ordered,
-            sampled=sampled if self.dataset.kind.has_probabilities else None,
-            refitted=self._refitted_test(finished),
-            ranking=ranking_of(facts, self.dataset.schema.features),
+            samples=samples_of(dataset, test),
+            groups=None if independent else self.table.groups,
+            ordered=test is None and is_ordered(dataset, settings),
+            sampled=sampled_predictions(list(facts.values())),
+            refitted=self.refitted,
+            ranking=ranking_of(list(facts.values()), features),
             chosen_columns={
-                name: [
-                    [
-                        self.dataset.schema.features[at]
-                        for at in self._queue.done[index][name].columns
-                    ]
-                    for index in finished
-                ]
+                name: [chosen_names(self.results[index][name], features) for index in finished]
                 for name in by_method
                 if METHODS[name].keeps_columns
             },
-            notes=facts[0].notes,
-            seconds=time.perf_counter() - self._started,
+            notes=facts[finished[0]].notes,
+            versions=_versions(),
+            seconds=time.perf_counter() - self.started,
         )
 
-    def _outcomes(
-        self, finished: list[int], facts: list[FoldFacts]
+    def _by_method(
+        self, facts: dict[int, FoldFacts]
     ) -> tuple[dict[str, MethodResult], dict[str, str]]:
-        by_method, failures = {}, dict(self._queue.failures)
-        splits, shown = [own.held for own in facts], [own.shown for own in facts]
-        for name in self.settings.methods:
-            if name not in self._queue.done[finished[0]]:
-                failures.setdefault(name, "The run was cancelled before it finished a fold.")
-            if name not in failures:
-                folds: list[FoldResult] = self._queue.of(name, finished)
-                scoring = METRICS[self.metric], self._y, self.dataset.kind
+        """Return each method's result, and for the other methods why they have none."""
+        by_method, failures = {}, dict(self.failures)
+        splits, shown = zip(*((fold.held, fold.shown) for fold in facts.values()), strict=True)
+        scoring = METRICS[self.sweep.metric], self.table.y, self.table.kind
+        for name in self.methods:
+            if name in self.results[min(facts)]:
+                folds = [self.results[index][name] for index in facts]
                 by_method[name] = across_folds(folds, splits, shown, *scoring)
-        require_outcome(by_method, failures)
+            else:
+                failures[name] = "The run was cancelled before it finished a fold."
+        reasons = (Message("{}: {}", METHODS[name].title, why) for name, why in failures.items())
+        require(by_method, Message("No method gave a result. {}", concatenated(reasons, " ")))
         return by_method, failures
 
-    def _refitted_test(self, finished: list[int]) -> PermutationTest | None:
-        wanted = self._smoothed
-        if self._refitted is None and wanted and set(wanted) <= set(finished):
-            with one_blas_thread():
-                self._refitted = refitted_test(
-                    [self.splits[index] for index in wanted],
-                    [self._queue.done[index][SHARED].smoothers for index in wanted],
-                    self._y,
-                    self.dataset.kind,
-                    self._groups,
-                    derive(self.settings.seed, "shuffles"),
-                )
-        return self._refitted
+
+@cache
+def _versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numpy", "scipy", "scikit-learn", "pandas")}
+    return {"rpcore": __version__, "python": platform.python_version(), **libraries}
+
+
+def _joined(dataset: Dataset, test: Dataset | None) -> Dataset:
+    """Return what workers need: no sample names, and a validation table's rows after the others."""
+    X, y, groups = dataset.X, dataset.y, dataset.groups
+    if test is not None:
+        X, y = _stacked(dataset, test), np.concatenate([y, test.y])
+        if groups is not None:
+            codes = np.arange(len(test.y)) if test.groups is None else test.groups
+            groups = np.concatenate([groups, groups.max() + 1 + codes])
+    return Dataset("", X, y, dataset.schema, dataset.target and "y", dataset.classes, groups)
+
+
+def _filled(dataset: Dataset, X: np.ndarray) -> Dataset:
+    return replace(dataset, X=X)
+
+
+def _stacked(dataset: Dataset, test: Dataset) -> np.ndarray:
+    if not (dataset.is_sparse or test.is_sparse):
+        return np.vstack([dataset.X, test.X])
+    from scipy import sparse
+
+    X = sparse.vstack([sparse.csr_array(part.X) for part in (dataset, test)], format="csr")
+    return X if dataset.is_sparse else X.toarray()

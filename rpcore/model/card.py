@@ -3,11 +3,12 @@
 from rpcore.evaluation import search
 from rpcore.evaluation.methods import METHODS
 from rpcore.messages import counted, listed
-from rpcore.model.model import AnyModel, FittedModel
+from rpcore.model.model import FittedModel
+from rpcore.model.predicting import decision_notes
 from rpcore.model.transforming import numbers_read
 
 
-def describe(model: AnyModel) -> str:
+def describe(model: FittedModel) -> str:
     source = counted(len(model.used), "feature")
     job = (
         f"reducing {source}" if model.target is None else f"predicting {model.target} from {source}"
@@ -19,14 +20,14 @@ def describe(model: AnyModel) -> str:
     return f"{_method(model)}, {job}; fitted on {model.rows:,} rows of {model.name}, with {steps}"
 
 
-def card(model: AnyModel) -> dict[str, str]:
+def card(model: FittedModel) -> dict[str, str]:
     """Labels with their text. The model's notes and warnings go beside it."""
-    own = _on_target(model) if isinstance(model, FittedModel) else _on_distance(model)
+    purpose = _on_target(model) if model.predictor else _on_distance(model)
     used, features = model.features_used, model.schema.features
     share = f"All {len(used):,}" if used == features else f"{len(used):,} of {len(features):,}"
     return {
         "Method": _method(model),
-        **own,
+        **purpose,
         "Preprocessing": " ".join(model.settings.preprocessing.describe()),
         "Columns needed": f"{share}: {listed(used)}",
         "Numbers read": f"{numbers_read(model):,} for each row",
@@ -34,7 +35,7 @@ def card(model: AnyModel) -> dict[str, str]:
     }
 
 
-def _method(model: AnyModel) -> str:
+def _method(model: FittedModel) -> str:
     at = f" at dimension {model.dimension}" if model.dimension else ""
     members = len(model.reduction.projections)
     return METHODS[model.method].title + at + (f" ({members:,} members)" if members > 1 else "")
@@ -42,14 +43,14 @@ def _method(model: AnyModel) -> str:
 
 def _on_target(model: FittedModel) -> dict[str, str]:
     learner = METHODS[model.method].recipe(model.settings, model.kind).learner
-    values = f"one of {listed(model.classes)}" if model.kind.has_probabilities else "a number"
+    values = f"one of {listed(model.classes)}." if model.kind.has_probabilities else "a number."
     return {
         "Learner": ": ".join(filter(None, [learner.title, learner.describe(model.kind)])),
-        "Predicts": f"{model.target}, {values}",
+        "Predicts": " ".join([f"{model.target}, {values}", *decision_notes(model)]),
     }
 
 
-def _on_distance(model: AnyModel) -> dict[str, str]:
+def _on_distance(model: FittedModel) -> dict[str, str]:
     if model.settings.distance == "cosine":
         return {"Distance": "Cosine, for the reduced rows too. They are not of unit length."}
     return {"Distance": "Euclidean"}

@@ -12,8 +12,6 @@ import pandas as pd
 
 from rpcore.data.steps import Preprocessor
 from rpcore.engine.ensembles.ensemble import Ensemble
-from rpcore.engine.ensembles.stacking import Stack
-from rpcore.engine.execution.threads import checkpoint
 from rpcore.engine.sampling import derive
 from rpcore.engine.sparse import dense
 from rpcore.engine.training import Rows, Training
@@ -26,7 +24,7 @@ _STEADY, _SHAKY = 0.8, 0.6
 
 def importance_table(model: FittedModel) -> pd.DataFrame:
     """Every input column, the most important first."""
-    importance = model.importance
+    importance = model.require_predictor().importance
     order = _best_first(importance.shares)
     return pd.DataFrame(
         {
@@ -41,8 +39,9 @@ def importance_table(model: FittedModel) -> pd.DataFrame:
 
 
 def stability_sentence(model: FittedModel) -> str:
-    importance = model.importance
-    if not model.beats_guessing:
+    predictor = model.require_predictor()
+    importance = predictor.importance
+    if not predictor.beats_guessing:
         return "This model does not clearly beat guessing, so its ranking may be noise."
     if importance.folds < 2:
         return "One hold-out cannot show how stable the ranking is. Use folds to find out."
@@ -62,7 +61,7 @@ def stability_sentence(model: FittedModel) -> str:
 
 def column_shares(ensemble: Ensemble, training: Training, preprocessor: Preprocessor) -> np.ndarray:
     """(p,) summing to 1. A text column has the sum over its categories."""
-    slopes = np.abs(ensemble_slopes(ensemble, *_probes(training))).mean(axis=0, dtype=np.float64)
+    slopes = np.abs(ensemble.slopes(*_probes(training))).mean(axis=0, dtype=np.float64)
     effects = slopes * training.mean_deviations
     totals = np.bincount(preprocessor.sources, effects, preprocessor.n_features)
     return totals / totals.sum() if totals.any() else np.full(len(totals), 1 / len(totals))
@@ -102,31 +101,3 @@ def _leading(shares: np.ndarray, top: int) -> np.ndarray:
     """The first `top` columns, less any that the model does not use."""
     first = _best_first(shares)[:top]
     return first[shares[first] > 0]
-
-
-def ensemble_slopes(ensemble: Ensemble, rows: Rows, weights: np.ndarray) -> np.ndarray:
-    """(m, q) slopes of each row's outputs, summed with `weights` (m, K), up to a common factor.
-
-    They are taken before calibration, which treats all features alike.
-    """
-    shares, total = _member_weights(ensemble, rows, weights), np.zeros_like(rows.X)
-    for member, own in zip(ensemble.members, shares, strict=True):
-        checkpoint()
-        projection = member.projection.drawn(rows.X.dtype)
-        along = member.fitted.gradient(projection.apply(rows), own)
-        total += projection.pull_back(along.astype(total.dtype))
-    return total
-
-
-def _member_weights(ensemble: Ensemble, rows: Rows, weights: np.ndarray) -> list[np.ndarray]:
-    """What each member's outputs count for. A hard vote is taken as the soft one."""
-    rule, members = ensemble.rule, ensemble.members
-    if not isinstance(rule, Stack):
-        return [weights] * len(members)
-    inputs = np.zeros((len(weights), rule.subensembles, weights.shape[1]), rows.X.dtype)
-    for index, member in enumerate(members):
-        inputs[:, index % rule.subensembles] += member.fitted.outputs(member.coordinates(rows))
-    (level,) = rule.levels
-    standardised = (inputs.reshape(len(inputs), -1) - level.centre) * level.factor
-    along = (level.fitted.gradient(standardised, weights) * level.factor).reshape(inputs.shape)
-    return [along[:, index % rule.subensembles] for index in range(len(members))]

@@ -7,25 +7,26 @@ import numpy as np
 import pandas as pd
 
 from rpcore.data.dataset import Dataset
-from rpcore.engine.sparse import Matrix, dense
+from rpcore.data.steps import Preprocessor
+from rpcore.engine.sparse import Matrix, dense, is_sparse
 from rpcore.errors import require
 from rpcore.messages import counted, listed
-from rpcore.model.model import AnyModel
+from rpcore.model.model import FittedModel
 from rpcore.reading.meaning.matching import NewRows
 
 
-def training_rows(model: AnyModel, dataset: Dataset) -> NewRows:
+def as_new_rows(model: FittedModel, dataset: Dataset) -> NewRows:
     """A table that is already read, such as the model's own, as new rows without their target."""
-    own, given = model.schema, dataset.schema
+    needed, given = model.schema, dataset.schema
     require(
-        (own.features, own.levels) == (given.features, given.levels),
-        f"{dataset.name} does not have the {counted(len(own.features), 'column')} of {model.name} "
-        f"({listed(own.features, most=3)}). Give the model a file with those.",
+        (needed.features, needed.levels) == (given.features, given.levels),
+        f"{dataset.name} does not have the {counted(len(needed.features), 'column')} of "
+        f"{model.name} ({listed(needed.features, most=3)}). Give the model a file with those.",
     )
     return NewRows(dataset.X, dataset.sample_names, ())
 
 
-def portions(model: AnyModel, rows: NewRows, outputs: int, cells: int) -> Iterator[NewRows]:
+def portions_of(model: FittedModel, rows: NewRows, outputs: int, cells: int) -> Iterator[NewRows]:
     """Runs of rows whose features, and `outputs` numbers for each, come to about `cells`."""
     count, width = rows.X.shape
     if not isinstance(rows.X, np.ndarray) and model.preprocessor.keeps_zeros:
@@ -44,22 +45,30 @@ def portions(model: AnyModel, rows: NewRows, outputs: int, cells: int) -> Iterat
         )
 
 
-def blank_cells(model: AnyModel, X: Matrix) -> np.ndarray:
-    """(m, used) which of the model's features have no value; no columns if nothing is blank."""
-    if isinstance(X, np.ndarray) and (blank := np.isnan(X)).any():
-        return blank[:, model.used]
-    return _no_cells(X)
+def columns_read(model: FittedModel, X: Matrix) -> Matrix:
+    """Return those columns of preprocessed rows that have a say in what the model gives."""
+    return X if np.array_equal(model.read, np.arange(X.shape[1])) else X[:, model.read]
 
 
-def wild_cells(model: AnyModel, X: Matrix) -> np.ndarray:
-    """(m, used) which of them lie beyond the training rows' limits; no columns without limits."""
-    steps = model.preprocessor
-    if steps.limits is None:
+def training_positions(model: FittedModel, X: Matrix) -> np.ndarray:
+    """Return the training row that each preprocessed row is, or −1 for a new one."""
+    if model.training_rows is None:
+        return np.full(X.shape[0], -1)
+    return model.training_rows.find(columns_read(model, X))
+
+
+def blank_cells(model: FittedModel, X: Matrix) -> np.ndarray:
+    """Mark which of the model's features have no value: (m, used), or no columns if sparse."""
+    if not isinstance(X, np.ndarray):
         return _no_cells(X)
-    limits = np.repeat([[-np.inf], [np.inf]], steps.n_features, axis=1)
-    limits[:, steps.numeric] = steps.limits
-    values, (lowest, highest) = dense(X[:, model.used]), limits[:, model.used]
-    return (values < lowest) | (values > highest)
+    return model.preprocessor.blank_cells(X)[:, model.used]
+
+
+def wild_cells(steps: Preprocessor, used: np.ndarray, X: Matrix) -> np.ndarray:
+    """Mark which of the `used` features lie beyond their limits; no columns if none can."""
+    if is_sparse(X) and steps.keeps_zeros:
+        return _no_cells(X)
+    return steps.wild_cells(dense(X))[:, used]
 
 
 def named(table: pd.DataFrame, sample_names: Sequence[str] | None) -> pd.DataFrame:

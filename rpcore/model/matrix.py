@@ -4,19 +4,19 @@ Scaling and derivatives are linear, so they are folded into the weights. What is
 is (x − centre) W, after the steps that are not linear.
 """
 
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from rpcore.data.limits import MAX_CELLS
-from rpcore.data.steps import Preprocessor
-from rpcore.engine.learners.base import portions
+from rpcore.data.steps import AffineStep, Instruction, Preprocessor
 from rpcore.errors import require
-from rpcore.messages import counted, quoted
+from rpcore.messages import Message, concatenated, counted, mention, quoted
 from rpcore.model.card import describe
-from rpcore.model.model import AnyModel
+from rpcore.model.model import FittedModel
 from rpcore.model.transforming import (
+    is_cross_fitted,
     keeps_units,
     numbers_read,
     preprocessed_columns,
@@ -32,53 +32,55 @@ _IN_OWN_UNITS = (
 )
 
 
-def projection_table(model: AnyModel) -> pd.DataFrame:
-    """A row for each column that the model needs: feature, blank, centre, then its weights.
+_CROSS_FITTED = Message(
+    "This matrix was fitted to the training rows' targets, so it makes those rows look better "
+    "separated than new rows will be. For them, transform gives cross-fitted coordinates instead, "
+    "which no single matrix can; {} gives the matrix's values. Train on transform's table, "
+    "and use the matrix for new rows.",
+    mention("fitted", True),
+)
 
-    With text columns, `category` follows `feature`. With SNV, `in_spectrum` stands before `blank`.
-    """
+
+def projection_table(model: FittedModel) -> pd.DataFrame:
+    """Return a line for each column that the model needs: its name, its steps' numbers, `centre`,
+    and then its weights. With text columns, `category` follows `feature`."""
     steps, size = steps_before(model), numbers_read(model)
-    needed = np.flatnonzero(np.isin(steps.sources, model.used))
     require(
         len(steps.sources) * size <= MAX_CELLS,
         f"A matrix of {len(steps.sources):,} columns by {size:,} numbers is above the limit of "
         f"{MAX_CELLS:,} cells. Use transform, or a method that reads fewer numbers.",
     )
     centre, weights = _affine_map(model, steps)
-    features, categories = zip(*preprocessed_columns(model), strict=True)
-    about: dict[str, object] = {"feature": features}
-    if needed[-1] >= len(steps.numeric):
-        about["category"] = [category or "" for category in categories]
-    if steps.snv:
-        about["in_spectrum"] = np.isin(np.arange(len(features)), steps.bands).astype(int)
-    about |= {"blank": np.pad(steps.medians, (0, len(steps.text))), "centre": centre}
-    parts = [pd.DataFrame(about), pd.DataFrame(weights, columns=reduced_names(model))]
-    return pd.concat(parts, axis=1).iloc[needed].reset_index(drop=True)
+    about = _about_lines(model, steps) | {"centre": centre}
+    names = [f"{name} weight" if name in about else name for name in reduced_names(model)]
+    table = pd.concat([pd.DataFrame(about), pd.DataFrame(weights, columns=names)], axis=1)
+    return table[np.isin(steps.sources, model.used)].reset_index(drop=True)
 
 
-def projection_statement(model: AnyModel, matrix_file: str = "projection.csv") -> str:
-    """How to get the reduced numbers from `projection_table`, in words and in R."""
+def projection_statement(model: FittedModel, matrix_file: str = "projection.csv") -> str:
+    """Say how to get the reduced numbers from `projection_table`, in words and in R."""
     steps, size = steps_before(model), numbers_read(model)
     text = [model.schema.features[feature] for feature in np.intersect1d(steps.text, model.used)]
-    labels, todo = ["feature", *["category"] * bool(text)], _steps_by_hand(steps, bool(text))
-    first = len(labels) + steps.snv + 2
-    centre, weight = (chr(ord("A") + column) for column in (first - 1, first))
+    about, todo = list(_about_lines(model, steps)), _instructions(steps, bool(text))
+    labels = [name for name in ("feature", "category") if name in about]
+    centre, weight = (chr(ord("A") + len(about) + offset) for offset in (0, 1))
     last = int(np.isin(steps.sources, model.used).sum()) + 1
     lines = [
         f"{describe(model)}.",
         "",
         "Preprocessing: " + " ".join(model.settings.preprocessing.describe()),
         _IN_OWN_UNITS if keeps_units(model) else _IN_THE_WEIGHTS,
+        *(["", _CROSS_FITTED] if is_cross_fitted(model) else []),
         "",
         f"To get the {counted(size, 'reduced number')} of a row, from {quoted(matrix_file)}:",
-        *(f"{number}. {words}" for number, (words, _) in enumerate(todo, 1)),
+        *(f"{number}. {step.words}" for number, step in enumerate(todo, 1)),
         "",
         "In R, with the rows in rows.csv:",
         f"  P <- read.csv({_in_r(matrix_file)}, {_AS_WRITTEN},",
         f"                na.strings = character(), colClasses = {_as_text(labels)})",
         f'  rows <- read.csv("rows.csv", {_AS_WRITTEN}'
         + (f", colClasses = {_as_text(text)})" if text else ")"),
-        *(f"  {line}" for _, code in todo for line in code),
+        *(f"  {line}" for step in todo for line in step.code),
         "",
         f"In a spreadsheet, put a row's values, as they are before step {len(todo) - 1}, down "
         "column A of a sheet",
@@ -87,10 +89,24 @@ def projection_statement(model: AnyModel, matrix_file: str = "projection.csv") -
         f"number is then =SUMPRODUCT(row!$A2:$A{last}-${centre}2:${centre}{last},"
         f"{weight}2:{weight}{last}); fill it to the right for the others.",
     ]
-    return "\n".join(lines) + "\n"
+    return concatenated([*lines, ""], "\n")
 
 
-def _as_text(columns: list[str]) -> str:
+def _about_lines(model: FittedModel, steps: Preprocessor) -> dict[str, object]:
+    """Return the matrix's columns that stand before `centre`."""
+    features, categories = zip(*preprocessed_columns(model), strict=True)
+    about: dict[str, object] = {"feature": features}
+    if np.isin(steps.text, model.used).any():
+        about["category"] = [category or "" for category in categories]
+    for step in steps.steps:
+        for name, values in step.table_columns(len(steps.numeric)).items():
+            about[name] = (
+                np.append(values, np.full(len(steps.text), np.nan)) if steps.text.size else values
+            )
+    return about
+
+
+def _as_text(columns: Sequence[str]) -> str:
     return "c(" + ", ".join(f'{_in_r(name)} = "character"' for name in columns) + ")"
 
 
@@ -98,88 +114,56 @@ def _in_r(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
-def _steps_by_hand(steps: Preprocessor, has_text: bool) -> list[tuple[str, list[str]]]:
-    """Each in words, and as lines of R."""
-    numeric = 'P$category == ""' if has_text else "TRUE"
-    taken = "Take the row's value of each feature, in the order of the matrix's lines."
+def _instructions(steps: Preprocessor, has_text: bool) -> list[Instruction]:
+    taken = (
+        "Take the row's value of each feature, in the order of the matrix's lines. An apostrophe "
+        "before =, +, - or @ only keeps a name from being read as a formula, and is no part of it. "
+        "A value such as <4.3 is half of that limit, >100 is 100, and other text is missing."
+    )
+    code = [
+        """plain <- function(name) sub("^'(?=\\\\s*[-=+@]|[\\t\\r])", "", name, perl = TRUE)""",
+        "feature <- ifelse(P$feature %in% names(rows), P$feature, plain(P$feature))",
+        "number <- function(v) if (is.numeric(v)) v else",
+        '  suppressWarnings(as.numeric(sub("^[<>]=? ?", "", v))) / ifelse(grepl("^<", v), 2, 1)',
+    ]
     if has_text:
         taken += " A line with a category is 1 if the row has that category, and else 0."
-        code = [
-            'value <- function(f, k) if (k == "") rows[[f]] else rows[[f]] %in% k',
-            "X <- do.call(cbind, Map(value, P$feature, P$category)) + 0",
+        code += [
+            'numeric <- P$category == ""',
+            'value <- function(f, k) if (k == "") number(rows[[f]]) else',
+            "  rows[[f]] %in% c(k, plain(k))",
+            "X <- do.call(cbind, Map(value, feature, P$category)) + 0",
         ]
     else:
-        code = ["X <- as.matrix(rows[P$feature])"]
-    todo = [
-        (taken, code),
-        (
-            "Replace a missing value by the line's blank.",
-            ["X[is.na(X)] <- P$blank[col(X)[is.na(X)]]"],
-        ),
-    ]
-    own = f"X[, {numeric}]" if has_text else "X[]"
-    if steps.log or steps.library_size is not None:
-        todo.append(("Replace a negative value by 0.", ["X[X < 0] <- 0"]))
-    if steps.library_size is not None:
-        todo.append(
-            (
-                f"Rescale the row's numeric features so that they sum to {steps.library_size!r}.",
-                [
-                    f"total <- rowSums(X[, {numeric}, drop = FALSE])",
-                    f"{own} <- {own} / ifelse(total > 0, total, 1) * {steps.library_size!r}",
-                ],
-            )
-        )
-    if steps.log:
-        todo.append(("Replace each numeric feature x by ln(1 + x).", [f"{own} <- log1p({own})"]))
-    if steps.snv:
-        todo.append(
-            (
-                "From the values with in_spectrum = 1, subtract their mean, and divide them by "
-                "their sample standard deviation (SNV).",
-                [
-                    "bands <- P$in_spectrum == 1",
-                    "X[, bands] <- t(scale(t(X[, bands, drop = FALSE])))",
-                ],
-            )
-        )
+        code += ["numeric <- TRUE", "X <- do.call(cbind, lapply(rows[feature], number)) + 0"]
     return [
-        *todo,
-        ("Subtract the line's centre.", ["X <- sweep(X, 2, P$centre)"]),
-        (
+        Instruction(taken, tuple(code)),
+        *(step.by_hand() for step in steps.steps if not isinstance(step, AffineStep)),
+        Instruction("Subtract the line's centre.", ("X <- sweep(X, 2, P$centre)",)),
+        Instruction(
             "For each column after centre, multiply by its weights and sum.",
-            ['reduced <- X %*% as.matrix(P[-seq_len(match("centre", names(P)))])'],
+            ('reduced <- X %*% as.matrix(P[-seq_len(match("centre", names(P)))])',),
         ),
     ]
 
 
-def _affine_map(model: AnyModel, steps: Preprocessor) -> tuple[np.ndarray, np.ndarray]:
-    """(q,) centre and (q, numbers) weights, for values as they are before any derivative."""
-    factor = np.pad(steps.factor, (0, len(steps.text)), constant_values=1)
-    centre = np.pad(steps.centre, (0, len(steps.text)))
+def _affine_map(model: FittedModel, steps: Preprocessor) -> tuple[np.ndarray, np.ndarray]:
+    """Return the (q,) centre and (q, numbers) weights, for values before the affine steps."""
+    k, q = len(steps.numeric), len(steps.sources)
     if model.kept is None:
-        weights = np.hstack(list(model.reduction.matrices()))
-        centre = centre + np.divide(model.reduction.mean, factor, where=factor > 0, out=0 * factor)
+        centre, weights = (
+            model.reduction.mean.astype(float),
+            np.hstack([*model.reduction.matrices()]),
+        )
     else:
-        weights = (np.arange(len(factor))[:, None] == model.kept).astype(np.float64)
-    weights *= factor[:, None]
-    return _before_derivative(steps, centre, weights) if steps.derivative else (centre, weights)
-
-
-def _before_derivative(
-    steps: Preprocessor, centre: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The new centre is the row nearest to the median one that reduces to zero."""
-    k, offset = len(steps.numeric), centre @ weights
-    alone = replace(
-        steps, n_features=k, numeric=np.arange(k), log=False, snv=False, library_size=None
-    )
-    folded = weights.copy()
-    for some in portions(k, k):
-        unit_rows = (np.arange(k)[some, None] == np.arange(k)).astype(np.float64)
-        folded[:k][some] = alone.corrected(unit_rows) @ weights[:k]
-    if not offset.any():
-        return np.zeros_like(centre), folded
-    median = replace(steps, derivative=0).corrected(np.full((1, steps.n_features), np.nan))[0]
-    start = np.concatenate([median, centre[k:]])
-    return start + np.linalg.lstsq(folded.T, offset - start @ folded)[0], folded
+        centre, weights = np.zeros(q), (np.arange(q)[:, None] == model.kept).astype(float)
+    for step in reversed([step for step in steps.steps if isinstance(step, AffineStep)]):
+        offset, origin = centre @ weights, step.origin(centre[:k])
+        weights[:k] = step.folded(weights[:k])
+        if origin is not None:
+            centre[:k] = origin
+        elif offset.any():  # of all the rows that reduce to zero, the nearest to a usual one
+            before = steps.only(lambda step: not isinstance(step, AffineStep))
+            centre[:k] = before.transform(np.full((1, steps.n_features), np.nan))[0, :k]
+            centre += np.linalg.lstsq(weights.T, offset - centre @ weights)[0]
+    return centre, weights

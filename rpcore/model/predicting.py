@@ -1,21 +1,20 @@
 """A model's predictions for new rows, why a row is unusual, and the score on known targets."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from rpcore.engine.ensembles.stacking import Stack
 from rpcore.engine.execution.local import worker_count
 from rpcore.engine.execution.threads import one_blas_thread
 from rpcore.engine.sparse import Matrix, dense
 from rpcore.errors import require
 from rpcore.evaluation.verdict.words import number
 from rpcore.messages import counted, listed, quoted
-from rpcore.model.inputs import blank_cells, named, portions, wild_cells
+from rpcore.model.inputs import blank_cells, named, portions_of, training_positions, wild_cells
 from rpcore.model.intervals import LEVEL
-from rpcore.model.model import AnyModel, FittedModel, as_predictor
+from rpcore.model.model import FittedModel
 from rpcore.reading.meaning.matching import NewRows
 
 _CHUNK_CELLS = 2**24
@@ -23,41 +22,74 @@ _MOST_IN_FLOAT32 = 1e15
 """So that one absurd cell gives an unusual row, not an overflow."""
 
 
-def prediction_table(
-    model: AnyModel, rows: NewRows, jobs: int | None = None, first_row: int = 1
-) -> pd.DataFrame:
-    """One row for each of `rows`, in order. Messages count them from `first_row`."""
-    model = as_predictor(model)
-    outputs, reasons = _answers(model, rows, worker_count(jobs))
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """What a model says of m rows."""
+
+    outputs: np.ndarray
+    """(m, K) class probabilities, or (m, 1) values."""
+    decisions: np.ndarray
+    """(m,) class positions, or values."""
+    reasons: np.ndarray
+    """(m,) why each row is unusual; empty text for a usual one."""
+    is_training: np.ndarray
+    """(m,) whether the model was fitted on the row, which then says nothing of new rows."""
+
+
+def predict_rows(
+    model: FittedModel, rows: NewRows, jobs: int | None = None, first_row: int = 1
+) -> Predictions:
+    """Predict for rows in order. Messages count them from `first_row`."""
+    ensemble, known, parts = model.ensemble, model.training_rows, []
+    # A second level keeps every member's coordinates until it reads them all.
+    size = len(ensemble.members) * (
+        model.kind.outputs + ensemble.dimension * ensemble.rule.keeps_members
+    )
+    with one_blas_thread(), np.errstate(all="ignore"):
+        for part in portions_of(model, rows, size, _CHUNK_CELLS):
+            X = _preprocessed(model, part.X)
+            is_training = (training_positions(model, X) >= 0) & bool(
+                known and known.are_distinctive
+            )
+            outputs = ensemble.predict(X, worker_count(jobs))
+            parts.append((outputs, reasons_for(model, part, X), is_training))
+    outputs, reasons, is_training = map(np.concatenate, zip(*parts, strict=True))
     lost = np.flatnonzero(~np.isfinite(outputs).all(axis=1))
     require(
         not lost.size,
         f"The prediction overflowed for row {listed(lost + first_row, str)}. Check for enormous "
         "values.",
     )
-    if model.kind.has_probabilities:
-        columns = {
-            "prediction": np.array(model.classes, dtype=object)[model.ensemble.decide(outputs)]
-        }
-        columns |= {f"probability_{name}": outputs[:, k] for k, name in enumerate(model.classes)}
-    else:
-        values, margin = outputs[:, 0], model.margin
-        columns = {"prediction": values, "lower": values - margin, "upper": values + margin}
-    table = pd.DataFrame({**columns, "unusual": reasons != "", "reason": reasons})
-    return named(table, rows.sample_names)
+    return Predictions(outputs, ensemble.decide(outputs), reasons, is_training)
 
 
-def _answers(model: FittedModel, rows: NewRows, jobs: int) -> tuple[np.ndarray, np.ndarray]:
-    """(m, K) outputs, and (m,) why each row is unusual, if it is."""
-    ensemble, outputs, reasons = model.ensemble, [], []
-    # A second level keeps every member's coordinates until it reads them all.
-    each = model.kind.outputs + ensemble.dimension * isinstance(ensemble.rule, Stack)
-    with one_blas_thread(), np.errstate(all="ignore"):
-        for part in portions(model, rows, len(ensemble.members) * each, _CHUNK_CELLS):
-            X = _preprocessed(model, part.X)
-            outputs.append(ensemble.predict(X, jobs))
-            reasons.append(reasons_for(model, part, X))
-    return np.vstack(outputs), np.concatenate(reasons)
+def prediction_table(model: FittedModel, rows: NewRows, predicted: Predictions) -> pd.DataFrame:
+    """Lay the predictions out as `rpcore predict` writes them."""
+    values, margin = predicted.decisions, model.require_predictor().margin
+    columns = {"prediction": model.kind.labels(values, model.classes)}
+    for k, name in enumerate(model.classes):
+        columns[f"probability_{name}"] = predicted.outputs[:, k]
+    if margin is not None:
+        columns |= {"lower": values - margin, "upper": values + margin}
+    columns |= {"unusual": predicted.reasons != "", "reason": predicted.reasons}
+    return named(pd.DataFrame(columns), rows.sample_names)
+
+
+def decision_notes(model: FittedModel) -> tuple[str, ...]:
+    """State the cut, where the predicted class need not be the likeliest one."""
+    calibration = model.require_predictor().calibration
+    if calibration is None or not np.ptp(weights := calibration.weights):
+        return ()
+    start, rare = "The classes differ in size and count alike, so", int(weights.argmax())
+    if len(weights) == 2:
+        cut = f"{weights.min() / weights.sum():.3g}"
+        return (
+            f"{start} a row is called {quoted(model.classes[rare])} from a probability of {cut}.",
+        )
+    return (
+        f"{start} a row gets the class whose probability is highest relative to its share of the "
+        "training rows. That need not be the likeliest one.",
+    )
 
 
 def _preprocessed(model: FittedModel, X: Matrix) -> Matrix:
@@ -89,19 +121,22 @@ def _unseen(rows: NewRows) -> Found:
 
 
 def _wild(model: FittedModel, rows: NewRows) -> Found:
-    wild = wild_cells(model, rows.X)
+    wild = wild_cells(model.preprocessor, model.used, rows.X)
     for row in np.flatnonzero(wild.any(axis=1)):
-        yield row, f"implausible value, read as blank, in {_names(model, model.used[wild[row]])}"
+        yield (
+            row,
+            f"implausible value, not taken as it is, in {_names(model, model.used[wild[row]])}",
+        )
 
 
 def _blank(model: FittedModel, rows: NewRows) -> Found:
     """An unseen category is blank too, but has its own reason."""
-    blank, envelope = blank_cells(model, rows.X), model.envelope
+    blank, predictor = blank_cells(model, rows.X), model.require_predictor()
     if not blank.any():
         return
     for name, labels in rows.unseen.items():
         blank[np.ix_(labels != "", model.used == model.schema.features.index(name))] = False
-    shares = model.importance.shares[model.used]
+    shares, envelope = predictor.importance.shares[model.used], predictor.envelope
     lost, empty = blank @ shares, blank.mean(axis=1)
     for row in np.flatnonzero((lost >= envelope.most_lost) | (empty > envelope.most_blank)):
         gaps = np.flatnonzero(blank[row])
@@ -110,7 +145,7 @@ def _blank(model: FittedModel, rows: NewRows) -> Found:
 
 
 def _far(model: FittedModel, X: Matrix) -> Found:
-    envelope = model.envelope
+    envelope = model.require_predictor().envelope
     seen = np.arange(X.shape[1]) if envelope.columns is None else envelope.columns
     X = X if envelope.columns is None else X[:, seen]
     off_axes, one_cell, along_axes = envelope.exceeded(envelope.cloud.offsets(X)).T
@@ -137,23 +172,28 @@ class ExternalScore:
     """For classes: the column `actual`, then how often each class was predicted."""
 
 
-def external_score(model: FittedModel, rows: NewRows, table: pd.DataFrame) -> ExternalScore | None:
-    """From the `prediction_table` of `rows`; None unless some of them hold the target."""
-    if rows.truth is None:
-        return None
-    return score_against(model, rows.truth, table["prediction"].to_numpy())
-
-
-def score_against(
-    model: FittedModel, truth: np.ndarray, predicted: np.ndarray
+def external_score(
+    model: FittedModel, truth: np.ndarray | None, decisions: np.ndarray, is_training: np.ndarray
 ) -> ExternalScore | None:
-    """Rows whose `truth` is blank are left out."""
+    """Score the rows that hold the target and are new to the model; None if none holds it."""
+    if truth is None:
+        return None
     known = truth != "" if model.kind.has_probabilities else ~np.isnan(truth)
     if not known.any():
         return None
-    start = f"External score, on {counted(known.sum(), 'row')} with a known {model.target}:"
-    score = _of_classes if model.kind.has_probabilities else _of_numbers
-    return score(model, truth[known], predicted[known], start)
+    new, met = known & ~is_training, int(np.sum(known & is_training))
+    if not new.any():
+        text = (
+            "No external score: the model was fitted on all of these rows, which would flatter it."
+        )
+        return ExternalScore(f"{text} {model.held_out}", {"rows": 0, "training_rows": met})
+    start = f"External score, on {counted(new.sum(), 'row')} with a known {model.target}:"
+    score_of = _of_classes if model.kind.has_probabilities else _of_numbers
+    score = score_of(model, truth[new], model.kind.labels(decisions[new], model.classes), start)
+    if not met:
+        return score
+    text = f"{score.text} Left out: {counted(met, 'training row')}, which the model was fitted on."
+    return replace(score, text=text, figures=score.figures | {"training_rows": met})
 
 
 def _of_classes(
@@ -184,7 +224,7 @@ def _of_numbers(
     figures = {
         "rmsep": float(np.sqrt(np.mean(errors**2))),
         "bias": float(errors.mean()),
-        "coverage": float(np.mean(np.abs(errors) <= model.margin)),
+        "coverage": float(np.mean(np.abs(errors) <= model.require_predictor().margin)),
     }
     rmsep, bias = number(figures["rmsep"]), number(figures["bias"])
     text = f"{start} RMSEP {rmsep}, bias {bias} (predicted minus actual)"

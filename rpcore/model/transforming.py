@@ -1,57 +1,110 @@
 """The reduced table: all the numbers that a model reads of each row."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from rpcore.data.steps import Preprocessor
-from rpcore.engine.sparse import Matrix, dense
-from rpcore.errors import require
-from rpcore.evaluation.methods import METHODS
+from rpcore.data.steps import Preprocessor, Scale
+from rpcore.engine.sparse import dense
 from rpcore.messages import counted, listed
-from rpcore.model.inputs import named, portions, wild_cells
-from rpcore.model.model import AnyModel
+from rpcore.model.inputs import named, portions_of, training_positions, wild_cells
+from rpcore.model.model import FittedModel
 from rpcore.reading.meaning.matching import NewRows
 
 _CHUNK_CELLS = 2**23
 
 
-def reduced_table(model: AnyModel, rows: NewRows, dtype: type = np.float64) -> pd.DataFrame:
-    """One row for each of `rows`, in order."""
-    reduced: np.ndarray = reduced_rows(model, rows).astype(dtype, copy=False)
-    table = pd.DataFrame(reduced, columns=reduced_names(model), copy=False)
-    return named(table, rows.sample_names)
-
-
-def reduced_rows(model: AnyModel, rows: NewRows) -> np.ndarray:
+@dataclass(frozen=True, eq=False)
+class ReducedRows:
+    values: np.ndarray
     """(m, `numbers_read`) float64."""
-    steps, size = steps_before(model), numbers_read(model)
-    reduced, start = np.empty((rows.X.shape[0], size)), 0
-    for part in portions(model, rows, size, _CHUNK_CELLS):
-        X, own = steps.transform(part.X), reduced[start : start + part.X.shape[0]]
-        own[:] = model.reduction.apply(X) if model.kept is None else dense(X[:, model.kept])
-        start += len(own)
-    return reduced
+    met: int
+    """How many of the rows are training rows."""
+    warnings: tuple[str, ...]
+    """What the values cannot show by themselves."""
 
 
-def numbers_read(model: AnyModel) -> int:
+def reduce_rows(model: FittedModel, rows: NewRows, fitted: bool = False) -> ReducedRows:
+    """Reduce rows in order. A training row gets its cross-fitted coordinates, unless `fitted`."""
+    steps, size, known = steps_before(model), numbers_read(model), model.training_rows
+    reduced, start, met, wild = np.empty((rows.X.shape[0], size)), 0, 0, []
+    for part in portions_of(model, rows, size, _CHUNK_CELLS):
+        X, block = steps.transform(part.X), reduced[start : start + part.X.shape[0]]
+        block[:] = model.reduction.apply(X) if model.kept is None else dense(X[:, model.kept])
+        if known and model.reads_target:
+            found = training_positions(
+                model, model.preprocessor.transform(part.X) if keeps_units(model) else X
+            )
+            met += int(np.sum(found >= 0))
+            if known.coordinates is not None and not fitted:
+                block[found >= 0] = known.coordinates[found[found >= 0]]
+        wild.append(wild_cells(steps, model.used, part.X).sum(axis=0))
+        start += len(block)
+    return ReducedRows(reduced, met, _on_limits(model, np.sum(wild, axis=0)))
+
+
+def reduced_table(
+    model: FittedModel, rows: NewRows, reduced: ReducedRows, dtype: type = np.float64
+) -> pd.DataFrame:
+    """Put the reduced rows under their names."""
+    values: np.ndarray = reduced.values.astype(dtype, copy=False)
+    return named(pd.DataFrame(values, columns=reduced_names(model), copy=False), rows.sample_names)
+
+
+def handover_notes(model: FittedModel, met: int, fitted: bool = False) -> tuple[str, ...]:
+    """Say what became of the `met` training rows among those reduced, if that is safe."""
+    if met and not fitted and is_cross_fitted(model):
+        return (
+            f"Met {counted(met, 'training row')}. Each got cross-fitted coordinates, which did not "
+            "see its target, so the table is safe to train and cross-validate on.",
+        )
+    return ()
+
+
+def handover_warnings(model: FittedModel, met: int, fitted: bool = False) -> tuple[str, ...]:
+    """Say which score to trust, if training rows were reduced by their own targets."""
+    if not model.reads_target:
+        return ()
+    if model.training_rows is None:
+        return (
+            "This model file cannot tell its training rows from new ones, and its projection saw "
+            "their targets. To train on those rows, fit the model again.",
+        )
+    if not met or (is_cross_fitted(model) and not fitted):
+        return ()
+    saw = "These columns were chosen" if model.kept is not None else "The projection was fitted"
+    return (
+        f"Met {counted(met, 'training row')}. {saw} by those rows' targets, so cross-validating on "
+        f"them gives too good a score. Trust this one: {model.held_out}",
+    )
+
+
+def is_cross_fitted(model: FittedModel) -> bool:
+    return model.training_rows is not None and model.training_rows.coordinates is not None
+
+
+def numbers_read(model: FittedModel) -> int:
     reduction = model.reduction
     mixed = len(reduction.projections) * reduction.dimension
     return mixed if model.kept is None else len(model.kept)
 
 
-def reduced_names(model: AnyModel) -> list[str]:
-    """Original columns keep their names, and a category is such as "site=north"."""
+def reduced_names(model: FittedModel) -> list[str]:
+    """Name the reduced numbers.
+
+    An original column keeps its name while it keeps its units, and is otherwise such as "gene_log".
+    A category is such as "site=north".
+    """
     if model.kept is None:
         return model.reduction.names(model.method)
+    suffix = "".join(f"_{step.suffix}" for step in steps_before(model).steps if step.suffix)
     columns = preprocessed_columns(model)
     kept = (columns[column] for column in model.kept)
-    return [name if category is None else f"{name}={category}" for name, category in kept]
+    return [name + suffix if category is None else f"{name}={category}" for name, category in kept]
 
 
-def preprocessed_columns(model: AnyModel) -> list[tuple[str, str | None]]:
+def preprocessed_columns(model: FittedModel) -> list[tuple[str, str | None]]:
     """The feature behind each, and the category that a 0/1 column stands for."""
     steps, features, levels = model.preprocessor, model.schema.features, model.schema.levels
     coded = zip(steps.text, steps.levels, strict=True)
@@ -61,43 +114,23 @@ def preprocessed_columns(model: AnyModel) -> list[tuple[str, str | None]]:
     ]
 
 
-def keeps_units(model: AnyModel) -> bool:
-    """Columns that keep their names do, unless distances between rows are what was scored."""
+def keeps_units(model: FittedModel) -> bool:
+    """Tell whether kept columns go unscaled. They do, unless distances are what was scored."""
     return model.kept is not None and model.target is not None
 
 
-def steps_before(model: AnyModel) -> Preprocessor:
-    """The preprocessing of rows that are handed over. Unlike a prediction's it replaces no wild
-    cell, since a user's table must not change unseen."""
-    steps = replace(model.preprocessor, limits=None)
-    if not keeps_units(model):
-        return steps
-    return replace(steps, centre=np.zeros_like(steps.centre), factor=np.ones_like(steps.factor))
+def steps_before(model: FittedModel) -> Preprocessor:
+    """Return the preprocessing of the rows that are handed over."""
+    steps = model.preprocessor.only(lambda step: step.is_handed_over)
+    return steps.only(lambda step: not isinstance(step, Scale)) if keeps_units(model) else steps
 
 
-def transform_notes(model: AnyModel, rows: NewRows) -> tuple[str, ...]:
-    """What the reduced rows cannot show by themselves."""
-    wild = np.vstack([wild_cells(model, part.X) for part in portions(model, rows, 1, _CHUNK_CELLS)])
+def _on_limits(model: FittedModel, wild: np.ndarray) -> tuple[str, ...]:
+    """`wild` counts the limited cells of each used feature."""
     if not wild.any():
         return ()
-    columns = [model.schema.features[feature] for feature in model.used[wild.any(axis=0)]]
+    columns = [model.schema.features[feature] for feature in model.used[wild > 0]]
     return (
-        f"Far beyond the training values, and reduced all the same: {counted(wild.sum(), 'cell')}"
-        f", in {listed(columns, most=5)}.",
+        f"Limited to the range of the training rows: {counted(wild.sum(), 'cell')}, in "
+        f"{listed(columns, most=5)}.",
     )
-
-
-def coordinate_table(
-    model: AnyModel, X: Matrix, sample_names: Sequence[str] | None
-) -> pd.DataFrame:
-    """The centred coordinates of X (m, p); for an ensemble, those of its first member."""
-    require(
-        model.dimension is not None,
-        f"The method {METHODS[model.method].title!r} keeps every feature, so it has no reduced "
-        "coordinates. Choose a method with a dimension, such as PCA.",
-    )
-    first = replace(model.reduction, projections=model.reduction.projections[:1])
-    steps = replace(model.preprocessor, limits=None)
-    parts = portions(model, NewRows(X, None, ()), first.dimension, _CHUNK_CELLS)
-    Z = np.vstack([first.apply(steps.transform(part.X)) for part in parts])
-    return named(pd.DataFrame(Z, columns=first.names("coordinate")), sample_names)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rpcore.engine.learners.base import portions
+from rpcore.engine.sampling import portions
 from rpcore.engine.sparse import Matrix, dense
 from rpcore.engine.training import Training
 from rpcore.errors import require_intact, require_sound

@@ -1,6 +1,5 @@
 """Arrays, sparse matrices and data frames from Python as datasets and as new rows."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import wraps
@@ -9,15 +8,12 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 import pandas as pd
 
-from rpcore.data.dataset import Dataset, Schema
+from rpcore.data.dataset import Dataset, Schema, are_of_type
+from rpcore.declarations import DECLARED
 from rpcore.errors import require
 from rpcore.messages import (
-    Mention,
     Message,
-    concatenated,
     mention,
-    mentions_in,
-    message_parts,
     worded,
 )
 from rpcore.reading.account import Account, refusals_reworded
@@ -44,29 +40,21 @@ P = ParamSpec("P")
 Read = TypeVar("Read", Dataset, NewRows)
 _NONE = ReadOptions()
 _INDEX = "index of X"
-_IN_PYTHON: dict[str, Callable[[Any], str]] = {
-    "task": lambda value: mention("task", value),
-    "exclude": lambda value: mention("exclude", value),
-    "target": lambda value: mention("y"),
-    "group": lambda value: mention("groups"),
-    "drop": lambda value: "`DataFrame.drop`",
-    "missing": lambda value: f"NaN in place of {value or 'them'}",
-}
-"""What a caller has in place of each setting. Advice about any other setting is left out."""
+_IN_PYTHON = {"target": "y", "group": "groups"}
+_KEYWORDS = ("task", "exclude", "keep", "independent", "batch", "ordered")
+_OTHERWISE = {"drop": "`DataFrame.drop`", "missing": "NaN in its place"}
 
 
 def _for_callers(text: str) -> str:
-    sentences: list[list[str | Mention]] = [[]]
-    for part in message_parts(text):
-        first, *later = re.split(r"(?<=\.) (?=[A-Z])", part) if isinstance(part, str) else [part]
-        sentences[-1].append(first)
-        sentences += [[piece] for piece in later]
-    kept = (
-        sentence
-        for sentence in map(Message.from_parts, sentences)
-        if all(named.setting in _IN_PYTHON for named in mentions_in(sentence))
-    )
-    return worded(concatenated(kept, " "), lambda name, value: _IN_PYTHON[name](value))
+    """Word each mention as what a caller has in its place, or else as the flag that it is."""
+
+    def word(name: str, value: Any) -> str:
+        if name in _IN_PYTHON or name in _KEYWORDS:
+            return mention(_IN_PYTHON[name]) if name in _IN_PYTHON else mention(name, value)
+        flag = DECLARED[name].flag if name in DECLARED else name
+        return _OTHERWISE.get(name, f"{flag} (on the command line)")
+
+    return worded(text, word)
 
 
 def _worded_for_callers(read: Callable[P, Read]) -> Callable[P, Read]:
@@ -98,20 +86,20 @@ def dataset_from_arrays(
     height = len(table.body)
     samples = Selection(table, np.arange(height), options.missing)
     if options.exclude:
-        samples = samples.narrowed(
-            not_excluded(samples, _roles(samples, options), options, account)
-        )
+        samples = not_excluded(samples, _roles(samples, options), options, account)
     target = Target.absent(len(samples.rows))
     if y is not None:
         name, column = _column("y", y, height)
         literal = (
             isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) and task != "regression"
         )
-        target = read_target(name, column[samples.rows], task, literal, samples.place, account)
+        cells = column[samples.rows]
+        target = read_target(name, cells, task, literal, samples.place, account, options.keep)
+        target = replace(target, label_type=_label_type(y, target.classes))
     samples = samples.narrowed(target.rows)
 
     roles = _roles(samples, options)
-    dataset = dataset_of(samples, roles, target, account)
+    dataset = dataset_of(samples, roles, target, options, account)
     ignored = {name: why for name, why in dataset.ignored.items() if name != _INDEX}
     schema = dataset.schema
     schema = replace(schema, name_column=None) if schema.name_column == _INDEX else schema
@@ -146,6 +134,7 @@ def rows_from_frame(data: Any, schema: Schema, needs: Needs = ALL_FEATURES) -> N
 def _table(X: Any, with_index: bool = False) -> Table:
     if hasattr(X, "toarray"):
         return table_from_sparse("X", X)
+    X = _as_pandas(X)
     is_frame = isinstance(X, pd.DataFrame)
     frame = as_frame("X", X)
     dtypes = set(frame.dtypes)
@@ -166,6 +155,23 @@ def _table(X: Any, with_index: bool = False) -> Table:
     return replace(table, roles={_INDEX: NAMES})
 
 
+def _as_pandas(data: Any) -> Any:
+    """Turn a polars or Arrow frame or series into pandas, which keeps its columns' names."""
+    if isinstance(data, np.ndarray | list | tuple | pd.DataFrame | pd.Series):
+        return data
+    import narwhals  # only such callers pay for it
+
+    wrapped = narwhals.from_native(data, eager_only=True, allow_series=True, pass_through=True)
+    return data if wrapped is data else wrapped.to_pandas()
+
+
+def _label_type(y: Any, classes: tuple[str, ...]) -> str:
+    """Name the type of a caller's class labels."""
+    values = pd.DataFrame(_as_pandas(y)).iloc[:, 0].dropna().astype(object)
+    found = pd.api.types.infer_dtype(values).replace("floating", "real")
+    return found if classes and are_of_type(classes, found) else "text"
+
+
 def _roles(samples: Selection, options: ReadOptions) -> Roles:
     """A caller's numeric columns are features, even if they look like ids or never vary."""
     roles, names = assign_roles(samples, options, {}), samples.columns
@@ -178,11 +184,13 @@ def _roles(samples: Selection, options: ReadOptions) -> Roles:
 
 def _column(name: str, values: Any, rows: int) -> tuple[str, Cells]:
     """A series' own name, or else `name`, and its cells."""
-    shape = np.shape(values)
+    shape = np.shape(values := _as_pandas(values))
     require(
         shape in ((rows,), (rows, 1)),
         f"{name} must have one value for each of the {rows} rows of X, not the shape {shape}.",
     )
     frame = pd.DataFrame(values)
-    own = frame.columns[0]
-    return own if isinstance(own, str) else name, table_from_frame(name, frame).body[:, 0]
+    heading = frame.columns[0]
+    return heading if heading and isinstance(heading, str) else name, table_from_frame(
+        name, frame
+    ).body[:, 0]

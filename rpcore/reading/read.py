@@ -4,6 +4,7 @@
 target and columns to its result. Every failure is an `InputError` that names cause and cure.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
@@ -43,6 +44,8 @@ __all__ = [
     "ReadOptions",
     "Table",
     "build_dataset",
+    "files_of",
+    "holds_features",
     "parts_of",
     "read_dataset",
     "read_labels",
@@ -54,6 +57,7 @@ __all__ = [
 ]
 
 _GUESS = ReadOptions()
+_PART = re.compile(r"\.mtx|\.parq|\.pq$|^part-|barcodes|features|genes", re.IGNORECASE)
 
 
 def read_table(source: InputFile, options: ReadOptions = _GUESS, seed: int | None = 0) -> Table:
@@ -84,6 +88,26 @@ def parts_of(path: str | Path) -> list[Path]:
     """The Parquet files of a folder, in order. Anything else is its own only part."""
     parts = parquet.parts(InputFile.from_path(path)) if Path(path).is_dir() else []
     return [part.content for part in parts if isinstance(part.content, Path)] or [Path(path)]
+
+
+def files_of(path: Path) -> list[Path]:
+    """Return the files that reading this path may depend on: itself, or a table's parts."""
+    if path.is_dir():
+        files = [file for file in path.rglob("*") if file.is_file()]
+        return [file for file in files if file.suffix == ".parquet" or _PART.search(file.name)]
+    if ".mtx" in path.suffixes and path.parent.is_dir():
+        return [path, *(file for file in path.parent.iterdir() if _PART.search(file.name))]
+    return [path]
+
+
+def holds_features(path: Path, schema: Schema) -> bool:
+    """Tell whether a file is a table with all of these features."""
+    try:
+        return path.is_file() and bool(
+            next(iter(row_blocks(InputFile.from_path(path), schema, needs=Needs(every_row=False))))
+        )
+    except InputError:
+        return False
 
 
 def row_blocks(

@@ -3,82 +3,77 @@
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterable, Iterator
+import subprocess
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 from rpcore.declarations import DECLARED, Setting, settings_of
+from rpcore.messages import FOLDERS, Private, concatenated, message_parts, private
 from rpcore.reading.options import FURTHER_FILES, ReadOptions
 
 if TYPE_CHECKING:
-    from rpcore.evaluation.results import SweepResult
     from rpcore.evaluation.settings import Settings
-    from rpcore.evaluation.verdict.verdict import Candidate, RunResult
+    from rpcore.evaluation.verdict.verdict import RunResult
 
-_BARE = re.compile(r"[\w+=:./-][\w+=:,./-]*(?<!,)")
-_ACTS_IN_DOUBLE_QUOTES = re.compile(r'["`“”„]|\$[^ )]|![^ ]|\\(?:\\|\$|\Z)')
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\udc80-\udcff]")
-"""The last range stands for the bytes of a file name that are not UTF-8."""
-
-
-def command_line(words: Iterable[str], windows: bool = os.name == "nt") -> str:
-    """Double quotes are all that the shells share. A word that they cannot protect, such as one
-    with a `$`, is quoted for the system that writes the line."""
-    return " ".join(_quoted(word, windows) for word in words)
-
-
-def _quoted(word: str, windows: bool) -> str:
-    if _BARE.fullmatch(word):
-        return word
-    if not (_ACTS_IN_DOUBLE_QUOTES.search(word) or _UNPRINTABLE.search(word)):
-        return f'"{word}"'
-    return _for_cmd(word) if windows else _for_sh(word)
-
-
-def _for_cmd(word: str) -> str:
-    """Backslashes are doubled where a quote follows, and only there."""
-    return '"' + re.sub(r'(\\+)(?="|\Z)', r"\1\1", word).replace('"', '""') + '"'
-
-
-def _for_sh(word: str) -> str:
-    if not _UNPRINTABLE.search(word) or word.endswith("\n"):  # `$()` would drop that line end
-        return shlex.quote(word)
-
-    def octal(found: re.Match[str]) -> str:
-        return "".join(f"\\0{byte:03o}" for byte in os.fsencode(found[0]))
-
-    escaped = _UNPRINTABLE.sub(octal, word.replace("\\", "\\\\"))
-    return f'"$(printf %b {shlex.quote(escaped)})"'
-
-
-MODEL_FILE = "model.rpcore"
-SEARCH_ONLY = ("methods", "dims", "auto", "prefer")
-"""The settings that say what to choose among, of no use once method and dimension are named."""
+_NOT_IN_A_FILE_NAME = re.compile(r"[^\w.-]+")
 VALIDATION_GROUPS = (FURTHER_FILES["test"], FURTHER_FILES["test_labels"])
 _ALWAYS = ("methods", "learner", "rpe_members", "rtdr_members", "scale", "seed")
 """Written out even at their defaults, which a later version may change."""
 
 
+def command_line(words: Iterable[str]) -> str:
+    """Quote the words for this system's shell. Private ones stay private."""
+
+    def quote(word: str) -> str:
+        if isinstance(part := message_parts(word)[0], Private):
+            return private(command_line([part.text]), command_line([part.stand_in]), part.kind)
+        return subprocess.list2cmdline([word]) if os.name == "nt" else shlex.quote(word)
+
+    return concatenated(map(quote, words), " ")
+
+
 def with_commands(
-    run: "RunResult", file: str, options: ReadOptions, settings: "Settings", **files: str | None
-) -> "RunResult":
-    """`settings` are those asked for. After a search, the result has those that it chose."""
-    result, own = run.result, run.verdict.recommendation
-    command = command_for(file, options, settings, result.task, **files)
-    fit = _fit_command(file, options, result, own, files.get("labels")) if own else ""
-    return run._replace(result=replace(result, command=command, fit_command=fit))
-
-
-def command_for(
+    run: "RunResult",
     file: str,
     options: ReadOptions,
     settings: "Settings",
-    task: str | None,
+    excluded: Sequence[str] = (),
     **files: str | None,
-) -> str:
-    """`files` are `labels`, `test` and `test_labels`."""
-    words = [*_reading(file, options, files), *_choosing(settings, task)]
-    return command_line(["rpcore", "compare", *words, "--out", "results"])
+) -> "RunResult":
+    """Add the commands that repeat a run and fit its recommendation.
+
+    `settings` are those asked for: after a search, the result has those that it chose. `excluded`
+    are the places of the excluded samples, and `files` are `labels`, `test` and `test_labels`.
+    """
+    from rpcore.evaluation.settings import SEARCH_ONLY  # `inspect` and `transform` do without it
+
+    result, choice = run.result, run.verdict.recommendation
+    excluding = _excluding(options.exclude, excluded)
+    words = [
+        *_reading(file, options, files),
+        *_choosing(settings, result.task, settings.left_to_search),
+    ]
+    command = command_line(["rpcore", "compare", *words]) + excluding + " --out results"
+    if choice is None:
+        return replace(run, command=command)
+    words = [
+        *_reading(file, options, {"labels": files.get("labels")}, VALIDATION_GROUPS),
+        *("--method", choice.method),
+        *(("--dim", str(choice.dimension)) if choice.dimension else ()),
+        *_choosing(result.settings, result.task, SEARCH_ONLY),
+    ]
+    out = model_file(file, result.about.target, choice.method, choice.dimension)
+    fit = command_line(["rpcore", "fit", *words]) + excluding + f" {command_line(['--out', out])}"
+    return replace(run, command=command, fit_command=fit)
+
+
+def model_file(table: str, target: str | None, method: str, dimension: int | None) -> str:
+    """Name a model's file after its table and its choice, so that no other model replaces it."""
+    stem = re.sub(r"(\.(gz|bz2|xz|zip|zst))?$", "", PurePath(table).name, flags=re.IGNORECASE)
+    parts = (PurePath(stem).stem[:60], (target or "")[:30], method, str(dimension or ""))
+    return _NOT_IN_A_FILE_NAME.sub("-", "-".join(filter(None, parts))).strip("-.") + ".rpcore"
 
 
 def as_flag(name: str, value: object) -> str:
@@ -95,16 +90,12 @@ def spelled(declared: Setting, value: Any) -> str:
     return next(words, str(value))
 
 
-def _fit_command(
-    file: str, options: ReadOptions, result: "SweepResult", own: "Candidate", labels: str | None
-) -> str:
-    words = [
-        *_reading(file, options, {"labels": labels}, VALIDATION_GROUPS),
-        *("--method", own.method),
-        *(("--dim", str(own.dimension)) if own.dimension else ()),
-        *_choosing(result.settings, result.task, SEARCH_ONLY),
-    ]
-    return command_line(["rpcore", "fit", *words, "--out", MODEL_FILE])
+def _excluding(names: Sequence[str], places: Sequence[str]) -> str:
+    """Return the flags that exclude samples: by name for the user, and by place for others."""
+    if not names:
+        return ""
+    by_name, by_place = (f" {as_flag('exclude', tuple(texts))}" for texts in (names, places))
+    return private(by_name, by_place)
 
 
 def _reading(
@@ -115,7 +106,8 @@ def _reading(
         if path:
             yield from (as_flag(name, None), _path(path))
     for name, declared in settings_of(ReadOptions).items():
-        if getattr(options, name) != declared.default and declared.group not in omitted:
+        is_set = getattr(options, name) != declared.default
+        if is_set and declared.group not in omitted and name != "exclude":
             yield from _words(declared, getattr(options, name))
 
 
@@ -131,8 +123,12 @@ def _choosing(settings: "Settings", task: str | None, omitted: Collection[str] =
 
 
 def _path(path: str) -> str:
-    """Every shell takes forward slashes."""
-    return ("./" if path.startswith("-") else "") + path.replace(os.sep, "/")
+    """Spell a path with the forward slashes that every shell takes. Its folder is private."""
+    path, name = (
+        ("./" if text.startswith("-") else "") + text.replace(os.sep, "/")
+        for text in (path, PurePath(path).name)
+    )
+    return path if path == name else private(path, name, FOLDERS)
 
 
 def _words(declared: Setting, value: Any) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import BASELINE, METHODS, Role, in_role
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.diagnostics import curve
@@ -20,8 +20,7 @@ from rpcore.report import style
 from rpcore.report.cards import ByDimension, Chart, by_dimension, where_measured
 from rpcore.report.style import GREY, Trace, colour_of, dash_of
 
-BASELINE = "pca"
-PAPERS = (BASELINE, "rpe", "rtdr")
+PAPERS = (BASELINE, *in_role(Role.PAPER))
 """The methods of the papers' question."""
 _VISIBLE = 0.1
 """Of the height that the two curves and guessing span."""
@@ -160,7 +159,9 @@ def _lines(result: SweepResult, gap: Gap, metric: str) -> Iterable[list[str]]:
 
 def _pca_by_budget(result: SweepResult, metric: str) -> tuple[np.ndarray, np.ndarray]:
     """Every count of numbers that PCA was tried with, ascending, and its score there."""
-    both = [o for n, o in result.by_method.items() if n == BASELINE or METHODS[n].at_budget]
+    both = [
+        o for n, o in result.by_method.items() if METHODS[n].role in (Role.BASELINE, Role.YARDSTICK)
+    ]
     reads, first = np.unique(np.concatenate([own.reads for own in both]), return_index=True)
     return reads, np.concatenate([pooled(result, own, metric) for own in both])[first]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from rpcore.engine.projections.gaussian import share_below
 from rpcore.engine.sampling import sample_rows
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import BASELINE, METHODS, Role
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import MethodResult, SweepResult
 from rpcore.evaluation.verdict.diagnostics import EPS, confusion, pp_curve, roc, share_inside
@@ -204,7 +204,9 @@ def recall_chart(result: SweepResult, method: str, needed: Collection[int]) -> C
 def mapped_methods(result: SweepResult) -> list[str]:
     """PCA at equal budget has PCA's own first two dimensions."""
     drawn = [name for name, own in result.by_method.items() if own.scatter is not None]
-    return [name for name in drawn if not (METHODS[name].at_budget and "pca" in drawn)]
+    return [
+        name for name in drawn if METHODS[name].role is not Role.YARDSTICK or BASELINE not in drawn
+    ]
 
 
 def held_out_map(result: SweepResult, method: str) -> tuple[np.ndarray, np.ndarray]:

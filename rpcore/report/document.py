@@ -1,19 +1,23 @@
 """Writes the report: one HTML file that opens offline, with a methods paragraph."""
 
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from rpcore.declarations import settings_of
 from rpcore.engine.learners.registry import learner_for
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import BASELINE, METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import SweepResult
-from rpcore.evaluation.settings import format_dims
+from rpcore.evaluation.settings import Settings, format_dims
 from rpcore.evaluation.verdict.diagnostics import EPS
 from rpcore.evaluation.verdict.tables import run_notes
-from rpcore.evaluation.verdict.verdict import Verdict
+from rpcore.evaluation.verdict.verdict import Caution, RunResult, Verdict
 from rpcore.evaluation.verdict.words import in_a_sentence, number
-from rpcore.messages import counted
+from rpcore.messages import NAMES, anonymous, concatenated, counted
 from rpcore.report import readouts
 from rpcore.report.cards import Chart
 from rpcore.report.command import as_flag
-from rpcore.report.curves import BASELINE, recommended_dimension
+from rpcore.report.curves import recommended_dimension
 from rpcore.report.details import mapped_methods
 from rpcore.report.evidence import column_charts, verdict_charts
 from rpcore.report.explorer import explorer
@@ -88,13 +92,18 @@ def _finding(result: SweepResult, verdict: Verdict) -> str:
 
 
 def report_bytes(
-    result: SweepResult,
-    verdict: Verdict,
+    run: RunResult,
     dimension: int | None = None,
     eps: float = EPS,
     other: SweepResult | None = None,
+    names: bool = False,
 ) -> bytes:
-    """The slider starts at `dimension`, by default the recommended one."""
+    """Render the report. Its slider starts at `dimension`, by default the recommended one.
+
+    It is made to be passed on, so it holds no folder, and no sample's name unless `names`.
+    """
+    run = _to_pass_on(run, [NAMES] if names else [])
+    result, verdict = run.result, run.verdict
     recommended, about = recommended_dimension(verdict), result.about
     four = explorer(result, verdict, dimension or recommended, eps, other)
     tables = {
@@ -108,7 +117,9 @@ def report_bytes(
     page = render(
         "report.html",
         as_flag,
+        run=run,
         result=result,
+        sentences=concatenated(verdict.sentences, " "),
         about=about,
         verdict=verdict,
         subject=presented(result).subject,
@@ -123,12 +134,25 @@ def report_bytes(
             "tried": readouts.TRIED_TABLE_READING,
             "pairs": readouts.PAIR_TABLE_READING,
         },
-        notes=run_notes(result),
+        notes=run_notes(run),
         bounds=readouts.bound_sentences(result, eps),
         settings=_settings(result),
         paragraph=methods_paragraph(result, verdict),
     )
     return page.encode(errors="replace")
+
+
+def _to_pass_on(run: RunResult, keep: Collection[str]) -> RunResult:
+    def each(texts: Iterable[str]) -> tuple[str, ...]:
+        return tuple(anonymous(text, keep) for text in texts)
+
+    about = run.result.about
+    ignored = dict(zip(about.ignored, each(about.ignored.values()), strict=True))
+    about = replace(about, notes=each(about.notes), warnings=each(about.warnings), ignored=ignored)
+    cautions = (Caution(anonymous(caution.text, keep)) for caution in run.verdict.cautions)
+    verdict = replace(run.verdict, sentences=each(run.verdict.sentences), cautions=tuple(cautions))
+    command, fit_command = each([run.command, run.fit_command])
+    return RunResult(replace(run.result, about=about), verdict, run.regrouped, command, fit_command)
 
 
 def _close_ups(result: SweepResult, verdict: Verdict, needed: set[int]) -> list[Chart]:
@@ -138,7 +162,7 @@ def _close_ups(result: SweepResult, verdict: Verdict, needed: set[int]) -> list[
     return [
         *shown.method_charts(method, needed),
         *map(shown.map_chart, maps),
-        *column_charts(result),
+        *column_charts(result, verdict),
     ]
 
 
@@ -150,10 +174,7 @@ def _settings(result: SweepResult) -> dict[str, object]:
         "Judged by": METRICS[result.metric].title,
         "Seed": settings.seed,
     }
-    if "rtdr" in result.by_method:
-        shown["RTDR transform width"] = settings.rtdr_width or "the number of features"
-    if "rtdr" in result.by_method and result.by_method["rtdr"].members > 1:
-        shown["RTDR second level"] = settings.second_level
-    if "rpe-selected" in result.by_method:
-        shown["Candidates per selected member"] = settings.candidates
+    for name in (name for method in result.by_method for name in METHODS[method].settings):
+        declared, value = settings_of(Settings)[name], getattr(settings, name)
+        shown[declared.label] = "Not set" if value is None else value
     return shown | {"Versions": ", ".join(map(" ".join, result.versions.items()))}

@@ -19,9 +19,9 @@ def verdict_charts(result: SweepResult, verdict: Verdict) -> list[Chart]:
     return list(filter(None, [budget_chart(result, verdict), permutation_chart(verdict)]))
 
 
-def column_charts(result: SweepResult) -> list[Chart]:
+def column_charts(result: SweepResult, verdict: Verdict) -> list[Chart]:
     """None of them for a run that holds no features."""
-    return list(filter(None, [ranking_chart(result), selection_chart(result)]))
+    return list(filter(None, [ranking_chart(result), selection_chart(verdict)]))
 
 
 def budget_chart(result: SweepResult, verdict: Verdict) -> Chart:
@@ -91,16 +91,16 @@ def ranking_chart(result: SweepResult) -> Chart | None:
     )
 
 
-def selection_chart(result: SweepResult) -> Chart | None:
-    if not result.selections:
+def selection_chart(verdict: Verdict) -> Chart | None:
+    if (chosen := verdict.selections) is None:
         return None
-    names = sorted(result.selections, key=lambda name: -result.selections[name])[:_BARS]
-    shares = [result.selections[name] for name in names]
+    names = sorted(chosen.shares, key=lambda name: -chosen.shares[name])[:_BARS]
+    shares = [chosen.shares[name] for name in names]
     figure = style.bars(names, shares, colour_of("panel"), "Share of folds")
     figure["layout"]["xaxis"] |= style.PERCENT | {"range": [0, 1.04]}
     return Chart(
-        f"Columns chosen for a panel of {result.selections_at}",
-        f"The folds chose {len(result.selections):,} different columns. One that all of them "
+        f"Columns chosen for a panel of {chosen.dimension}",
+        f"The folds chose {len(chosen.shares):,} different columns. One that all of them "
         "chose is a safe pick; the others have stand-ins.",
         figure,
     )

@@ -12,32 +12,22 @@ from rpcore.data.dataset import Dataset
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@].", re.DOTALL)
 _NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_PIECE = 2**22
 
 
 class CsvWriter:
-    """One table, block by block, in UTF-8.
+    """Writes one table, block by block, in UTF-8.
 
     Excel reads accents only after a byte order mark, which some other programs take for a part
-    of the first name. So the file gets one only if it holds more than ASCII.
+    of the first name. So the file gets one only if its first block holds more than ASCII.
     """
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._is_begun, self._is_marked = file, False, False
+        self._file, self._is_begun = file, False
 
     def write(self, table: pd.DataFrame) -> None:
         data = _encoded(table, header=not self._is_begun)
-        if not (self._is_marked or data.isascii()):
-            self._mark()
-        self._file.write(data)
+        self._file.write(data if self._is_begun or data.isascii() else codecs.BOM_UTF8 + data)
         self._is_begun = True
-
-    def _mark(self) -> None:
-        self._is_marked = True
-        if not self._is_begun:
-            self._file.write(codecs.BOM_UTF8)
-        elif self._file.readable():  # what has gone into a pipe stays as it is
-            _prepend(codecs.BOM_UTF8, self._file)
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
@@ -54,18 +44,6 @@ def _encoded(table: pd.DataFrame, header: bool) -> bytes:
     names = header and [inert(name) for name in table.columns]
     # With "\r\n" as the line end, a cell that holds either character is quoted.
     return safe.to_csv(index=False, header=names, lineterminator="\r\n").encode(errors="replace")
-
-
-def _prepend(start: bytes, file: IO[bytes]) -> None:
-    """In place, a piece at a time: the file may be larger than the memory."""
-    file.seek(0)
-    carried = start
-    while piece := file.read(_PIECE):
-        file.seek(-len(piece), io.SEEK_CUR)
-        moved = carried + piece
-        file.write(moved[: len(piece)])
-        carried = moved[len(piece) :]
-    file.write(carried)
 
 
 def json_bytes(content: object) -> bytes:

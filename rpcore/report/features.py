@@ -19,38 +19,40 @@ def importance_chart(model: FittedModel) -> Chart:
 
 
 def _bars(model: FittedModel) -> Chart:
-    own = model.importance
-    top = np.argsort(-own.shares, kind="stable")[:_BARS]
+    importance = model.require_predictor().importance
+    top = np.argsort(-importance.shares, kind="stable")[:_BARS]
     names = [model.schema.features[column] for column in top]
     colour, spans = style.colour_of(model.method), _whiskers(model, top)
     return Chart(
         "Which features matter",
         "The longer the bar, the more the predictions move with that column; whiskers span the "
         "folds.",
-        style.bars(names, own.shares[top], colour, "Share of importance", error_x=spans),
+        style.bars(names, importance.shares[top], colour, "Share of importance", error_x=spans),
     )
 
 
 def _spectrum(model: FittedModel, bands: np.ndarray) -> Chart:
     """Columns that are not wavelengths stand beside it as bars, on the same scale."""
-    own, colour = model.importance, style.colour_of(model.method)
+    importance, colour = model.require_predictor().importance, style.colour_of(model.method)
     order = np.argsort(bands)[: np.count_nonzero(~np.isnan(bands))]
     traces = [
-        style.band(bands[order], own.low[order], own.high[order], colour, 0.2),
-        style.line(bands[order], own.shares[order], "Importance", colour),
+        style.band(bands[order], importance.low[order], importance.high[order], colour, 0.2),
+        style.line(bands[order], importance.shares[order], "Importance", colour),
     ]
     y = style.axis("Share of importance", tickformat=".2~%", rangemode="tozero")
     figure = style.figure(traces, style.axis("Wavelength"), y, showlegend=False)
     reading = (
         "Peaks are the wavelengths that the predictions move with most; the band spans the folds."
     )
-    others = [column for column in np.argsort(-own.shares) if np.isnan(bands[column])]
+    others = [column for column in np.argsort(-importance.shares) if np.isnan(bands[column])]
     if not others:
         return Chart("Which wavelengths matter", reading, figure)
-    others = others[: max(_BARS_BESIDE, int(np.sum(own.shares[others] > own.shares[order].max())))]
+    others = others[
+        : max(_BARS_BESIDE, int(np.sum(importance.shares[others] > importance.shares[order].max())))
+    ]
     others = others[:_BARS]
     names = [style.plain(style.short(model.schema.features[column])) for column in others]
-    bars = {"type": "bar", "y": style.listed(own.shares[others]), "xaxis": "x2", "name": ""}
+    bars = {"type": "bar", "y": style.listed(importance.shares[others]), "xaxis": "x2", "name": ""}
     traces.append(bars | {"marker": {"color": colour}, "error_y": _whiskers(model, others)})
     split = 1 - min(0.06 + 0.07 * len(others), 0.5)
     figure["layout"]["xaxis"]["domain"] = [0, split - 0.04]
@@ -66,10 +68,10 @@ def _spectrum(model: FittedModel, bands: np.ndarray) -> Chart:
 
 
 def _whiskers(model: FittedModel, columns: Any) -> dict[str, Any]:
-    own = model.importance
+    importance = model.require_predictor().importance
     return {
-        "array": style.listed((own.high - own.shares)[columns]),
-        "arrayminus": style.listed((own.shares - own.low)[columns]),
+        "array": style.listed((importance.high - importance.shares)[columns]),
+        "arrayminus": style.listed((importance.shares - importance.low)[columns]),
         "color": GREY,
         "thickness": 1,
     }

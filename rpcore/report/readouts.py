@@ -59,8 +59,8 @@ def method_table(result: SweepResult, verdict: Verdict) -> pd.DataFrame:
         {
             "Method": METHODS[s.method].title,
             _DIMENSION: str(s.dimension or NONE),
-            _READS: f"{s.reads:,}",
-            f"{METRICS[result.metric].title}, pooled": _score(s.at_dimension),
+            _READS: f"{s.numbers_read:,}",
+            f"{METRICS[result.metric].title}, pooled": _score(s.pooled),
             "To expect on new rows": _with_error(s.score, s.error),
             "Seconds of work": f"{result.by_method[s.method].seconds.sum():.1f}",
         }

@@ -161,7 +161,7 @@ def colour_of(method: str) -> str:
 
 def dash_of(method: str) -> str:
     """Yardsticks, which do not read d numbers per member, are dashed."""
-    return "solid" if METHODS[method].reduces and not METHODS[method].at_budget else "dash"
+    return "solid" if METHODS[method].fits_as_asked else "dash"
 
 
 def faint(colour: str, opacity: float) -> str:

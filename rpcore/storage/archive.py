@@ -10,7 +10,9 @@ import re
 import struct
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -96,6 +98,14 @@ def unpack(kind: str, data: bytes) -> Archive:
         raise
     except _DAMAGE:
         raise InputError("The file is damaged or cut short. Save or copy it again.") from None
+
+
+def kind_of_file(path: Path) -> str | None:
+    """Return `RUN` or `MODEL` for a file that is one, from the start of its manifest."""
+    with suppress(KeyError, *_DAMAGE), zipfile.ZipFile(path) as file, file.open(MANIFEST) as text:
+        start = text.read(100).decode()
+        return next((kind for kind in KINDS if f'"{kind}"' in start), None)
+    return None
 
 
 def _foreign(kind: str) -> str:

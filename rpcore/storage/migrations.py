@@ -90,12 +90,52 @@ def _settings_from_1(settings: Content) -> None:
 
 
 def _model_from_2(model: Content, arrays: Arrays) -> Content:
+    """Version 2 had two kinds of model, and one record for all of the preprocessing."""
     _split_marks(model, "notes", "warnings")
-    if model["kind"] == "predictor":
-        count = len(model["classes"])
-        target = {"kind": "classes", "count": count} if count else {"kind": "numbers"}
-        _name_target(model["ensemble"], target)
+    _steps_from_2(model["preprocessor"])
+    model["schema"].update(sentinels={}, censored={})
+    model.update(label_type="text", training_rows=None, held_out="")
+    if model.pop("kind") == "reducer":
+        mean, projections = model.pop("mean"), [model.pop("projection")]
+        reduction = {"mean": mean, "projections": projections, "dimension": model["dimension"]}
+        return model | {"target": None, "classes": [], "reduction": reduction, "predictor": None}
+    count, ensemble = len(model["classes"]), model.pop("ensemble")
+    _name_target(ensemble, {"kind": "classes", "count": count} if count else {"kind": "numbers"})
+    model["reduction"] = {
+        "mean": ensemble["mean"],
+        "projections": [member["projection"] for member in ensemble["members"]],
+        "dimension": ensemble["dimension"],
+    }
+    model["predictor"] = {
+        "learners": [member["fitted"] for member in ensemble["members"]],
+        **{name: ensemble[name] for name in ("rule", "units", "calibration")},
+        **{
+            name: model.pop(name) for name in ("margin", "envelope", "importance", "beats_guessing")
+        },
+    }
     return model
+
+
+def _steps_from_2(record: Content) -> None:
+    names = (
+        "limits medians library_size log bands snv derivative window degree stencil centre factor"
+    )
+    old, steps = {name: record.pop(name) for name in names.split()}, list[Content]()
+    if old["limits"] is not None:
+        steps.append({"kind": "blank-outside", "limits": old["limits"]})
+    steps.append({"kind": "fill", "fills": old["medians"]})
+    if old["log"] or old["library_size"] is not None:
+        steps.append({"kind": "non-negative"})
+    if old["library_size"] is not None:
+        steps.append({"kind": "library-size", "total": old["library_size"]})
+    if old["log"]:
+        steps.append({"kind": "log"})
+    if old["snv"]:
+        steps.append({"kind": "snv", "bands": old["bands"]})
+    if old["derivative"]:
+        fields = {name: old[name] for name in ("bands", "window", "degree", "stencil")}
+        steps.append({"kind": "derivative", "order": old["derivative"], **fields})
+    record["steps"] = [*steps, {"kind": "scale", "centre": old["centre"], "factor": old["factor"]}]
 
 
 def _name_target(ensemble: Content, target: Content) -> None:
@@ -120,11 +160,31 @@ def _run_from_2(run: Content, arrays: Arrays) -> Content:
         result.update(y="no target")
     _split_marks(result, "notes", "failures")
     _split_marks(result["about"], "notes", "warnings", "ignored")
+    result["about"].update(label_type="text")
+    result.update(samples=None)
+    run.update(regrouped=result.pop("regrouped"))
+    run.update({name: _mark_folders(result.pop(name)) for name in ("command", "fit_command")})
+    shares, dimension = result.pop("selections"), result.pop("selections_at")
     if verdict:
+        verdict.update(selections={"dimension": dimension, "shares": shares} if shares else None)
         _split_marks(verdict, "headline", "sentences")
         for caution in verdict["cautions"]:
             _split_marks(caution, "text")
     return run
+
+
+_FILE_IN_COMMAND = re.compile(
+    r"""((?:^rpcore \w+|--labels|--test|--test-labels) ["']?)((?<=["'])[^"']*/|[^ "']*/)"""
+)
+
+
+def _mark_folders(command: str) -> list[Any]:
+    """Make the folders of a command's files private, so that a report leaves them out."""
+    first, *rest = _FILE_IN_COMMAND.split(command)
+    parts: list[Any] = [first]
+    for flag, folder, after in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
+        parts += [flag, {"private": "folders", "text": folder, "stand_in": ""}, after]
+    return parts
 
 
 _MARK = re.compile("\ufdd0(\\w+)=([ -~]*)\ufdd1")

@@ -7,12 +7,25 @@ from typing import Any
 
 from rpcore.data.dataset import Schema
 from rpcore.data.preprocessing import Preprocessing
-from rpcore.data.steps import Preprocessor
+from rpcore.data.steps import (
+    SNV,
+    BlankOutside,
+    Clip,
+    Derivative,
+    Fill,
+    Interpolate,
+    LibrarySize,
+    Log,
+    NonNegative,
+    Preprocessor,
+    Scale,
+    Sentinels,
+)
 from rpcore.declarations import Setting, settings_of
 from rpcore.engine.ensembles.blend import Blended
 from rpcore.engine.ensembles.calibration import Calibration
 from rpcore.engine.ensembles.combining import MajorityVote, Mean
-from rpcore.engine.ensembles.ensemble import Ensemble, Member
+from rpcore.engine.ensembles.ensemble import Ensemble, Member, Reduction
 from rpcore.engine.ensembles.stacking import SecondLevel, Stack
 from rpcore.engine.learners.kernel_ridge import Expansion, KernelFits
 from rpcore.engine.learners.knn import Neighbours
@@ -34,7 +47,7 @@ from rpcore.evaluation.results import (
     FeatureRanking,
     HeldOut,
     MethodResult,
-    Regrouped,
+    Samples,
     SweepResult,
     TableSummary,
 )
@@ -43,12 +56,15 @@ from rpcore.evaluation.verdict.verdict import (
     Candidate,
     Caution,
     Pair,
+    Regrouped,
     RunResult,
+    Selections,
     Standing,
     Trial,
     Verdict,
 )
-from rpcore.model.model import FittedModel, FittedReducer, Importance
+from rpcore.model.crossfitting import TrainingRows
+from rpcore.model.model import FittedModel, Importance, Predictor
 from rpcore.model.unusual import Cloud, Envelope
 from rpcore.storage.shapes import (
     ARRAY,
@@ -179,44 +195,48 @@ RULE = OneOf(
 _CALIBRATION = Record(Calibration, slopes=ARRAY, floors=ARRAY, offsets=ARRAY, weights=ARRAY)
 
 
-def _ensemble_of(fitted: OneOf) -> Record:
-    return Record(
-        Ensemble,
-        target=_TARGET,
-        dimension=WHOLE,
-        mean=ARRAY,
-        units=Several(NUMBER, 2),
-        members=Several(Record(Member, projection=PROJECTION, fitted=fitted)),
-        rule=RULE,
-        calibration=Maybe(_CALIBRATION),
-    )
-
-
-_AVERAGE = Record(Blended, shares=ARRAY, ensembles=Several(_ensemble_of(_LEARNER)))
+_ENSEMBLE = Record(
+    Ensemble,
+    target=_TARGET,
+    dimension=WHOLE,
+    mean=ARRAY,
+    units=Several(NUMBER, 2),
+    members=Several(Record(Member, projection=PROJECTION, fitted=_LEARNER)),
+    rule=RULE,
+    calibration=Maybe(_CALIBRATION),
+)
+_AVERAGE = Record(Blended, shares=ARRAY, ensembles=Several(_ENSEMBLE))
 FITTED = OneOf({**_LEARNER.records, "average": _AVERAGE})
 """An average holds no further averages, so a file cannot nest them without end."""
 
 _SCHEMA = Record(
-    Schema, features=TEXTS, levels=ByName(TEXTS), missing=TEXTS, name_column=Maybe(TEXT)
+    Schema,
+    features=TEXTS,
+    levels=ByName(TEXTS),
+    missing=TEXTS,
+    name_column=Maybe(TEXT),
+    sentinels=ByName(Several(NUMBER)),
+    censored=ByName(WHOLE),
+)
+STEP = OneOf(
+    {
+        "sentinels": Record(Sentinels, codes=ARRAY),
+        "clip": Record(Clip, limits=ARRAY),
+        "blank-outside": Record(BlankOutside, limits=ARRAY),
+        "interpolate": Record(Interpolate, bands=ARRAY, usual=ARRAY),
+        "fill": Record(Fill, fills=ARRAY),
+        "non-negative": Record(NonNegative),
+        "library-size": Record(LibrarySize, total=NUMBER),
+        "log": Record(Log),
+        "snv": Record(SNV, bands=ARRAY),
+        "derivative": Record(
+            Derivative, bands=ARRAY, order=WHOLE, window=WHOLE, degree=WHOLE, stencil=Maybe(ARRAY)
+        ),
+        "scale": Record(Scale, centre=ARRAY, factor=ARRAY),
+    }
 )
 _PREPROCESSOR = Record(
-    Preprocessor,
-    n_features=WHOLE,
-    numeric=ARRAY,
-    medians=ARRAY,
-    library_size=Maybe(NUMBER),
-    log=TRUTH,
-    bands=ARRAY,
-    snv=TRUTH,
-    derivative=WHOLE,
-    window=WHOLE,
-    degree=WHOLE,
-    centre=ARRAY,
-    factor=ARRAY,
-    text=ARRAY,
-    levels=ARRAY,
-    limits=Maybe(ARRAY),
-    stencil=Maybe(ARRAY),
+    Preprocessor, n_features=WHOLE, numeric=ARRAY, steps=Several(STEP), text=ARRAY, levels=ARRAY
 )
 _ENVELOPE = Record(
     Envelope,
@@ -229,36 +249,44 @@ _ENVELOPE = Record(
 _IMPORTANCE = Record(
     Importance, shares=ARRAY, low=ARRAY, high=ARRAY, stability=ARRAY, top=WHOLE, folds=WHOLE
 )
-_OF_ANY_MODEL: dict[str, Shape | Field] = {
-    "name": TEXT,
-    "rows": WHOLE,
-    "schema": _SCHEMA,
-    "settings": SETTINGS,
-    "method": TEXT,
-    "preprocessor": _PREPROCESSOR,
-    "notes": MESSAGES,
-    "warnings": Field(MESSAGES, "table_warnings"),
-}
-MODEL = OneOf(
-    {
-        "predictor": Record(
-            FittedModel,
-            **_OF_ANY_MODEL,
-            dimension=Maybe(WHOLE),
-            target=TEXT,
-            classes=TEXTS,
-            ensemble=_ensemble_of(FITTED),
-            margin=Maybe(NUMBER),
-            envelope=_ENVELOPE,
-            importance=_IMPORTANCE,
-            beats_guessing=TRUTH,
-        ),
-        "reducer": Record(
-            FittedReducer, **_OF_ANY_MODEL, dimension=WHOLE, mean=ARRAY, projection=PROJECTION
-        ),
-    }
+_PREDICTOR = Record(
+    Predictor,
+    learners=Several(FITTED),
+    rule=RULE,
+    units=Several(NUMBER, 2),
+    calibration=Maybe(_CALIBRATION),
+    margin=Maybe(NUMBER),
+    envelope=_ENVELOPE,
+    importance=_IMPORTANCE,
+    beats_guessing=TRUTH,
 )
-
+_TRAINING_ROWS = Record(
+    TrainingRows,
+    weights=ARRAY,
+    fingerprints=ARRAY,
+    tolerance=NUMBER,
+    distinctive=Field(TRUTH, "are_distinctive"),
+    coordinates=Maybe(ARRAY),
+)
+MODEL = Record(
+    FittedModel,
+    name=TEXT,
+    rows=WHOLE,
+    schema=_SCHEMA,
+    target=Maybe(TEXT),
+    classes=TEXTS,
+    label_type=TEXT,
+    settings=SETTINGS,
+    method=TEXT,
+    dimension=Maybe(WHOLE),
+    preprocessor=_PREPROCESSOR,
+    reduction=Record(Reduction, mean=ARRAY, projections=Several(PROJECTION), dimension=WHOLE),
+    predictor=Maybe(_PREDICTOR),
+    training_rows=Maybe(_TRAINING_ROWS),
+    held_out=MESSAGE,
+    notes=MESSAGES,
+    warnings=Field(MESSAGES, "table_warnings"),
+)
 
 _ABOUT = Record(
     TableSummary,
@@ -272,6 +300,7 @@ _ABOUT = Record(
     warnings=MESSAGES,
     sampled_from=Maybe(WHOLE),
     stored_entries=Maybe(WHOLE),
+    label_type=TEXT,
 )
 _SPLIT = Record(
     HeldOut,
@@ -327,16 +356,12 @@ _RESULT = Record(
     scatter_rows=ARRAY,
     seconds=NUMBER,
     versions=ByName(TEXT),
-    command=TEXT,
-    fit_command=TEXT,
-    regrouped=Maybe(_REGROUPED),
+    samples=Maybe(Record(Samples, positions=ARRAY, names=Maybe(TEXTS))),
     groups=Maybe(ARRAY),
     ordered=TRUTH,
     sampled=Maybe(ARRAY),
     refitted=Maybe(_PERMUTATIONS),
     ranking=Maybe(Record(FeatureRanking, names=TEXTS, shares=ARRAY)),
-    selections=ByName(NUMBER),
-    selections_at=Maybe(WHOLE),
     notes=MESSAGES,
     from_version_1=Field(TRUTH, "is_older"),
 )
@@ -357,8 +382,8 @@ _STANDING = Record(
     Standing,
     method=TEXT,
     dimension=Maybe(WHOLE),
-    numbers_read=Field(WHOLE, "reads"),
-    pooled=Field(STATISTIC, "at_dimension"),
+    numbers_read=WHOLE,
+    pooled=STATISTIC,
     score=STATISTIC,
     error=STATISTIC,
 )
@@ -387,16 +412,24 @@ _VERDICT = Record(
     chance=STATISTIC,
     permutations=Maybe(_PERMUTATIONS),
     tried=Several(_TRIAL),
+    selections=Maybe(Record(Selections, dimension=WHOLE, shares=ByName(NUMBER))),
 )
-RUN = Record(RunResult, result=_RESULT, verdict=Maybe(_VERDICT))
+RUN = Record(
+    RunResult,
+    result=_RESULT,
+    verdict=Maybe(_VERDICT),
+    regrouped=Maybe(_REGROUPED),
+    command=MESSAGE,
+    fit_command=MESSAGE,
+)
 
 
 def check_verdict(result: SweepResult, verdict: Verdict) -> None:
     """Raise `InputError` unless a verdict read from a file speaks of this result."""
     named: list[Candidate | Standing] = [verdict.focus, verdict.best, *verdict.standings]
-    for own in named:
-        require_intact(own.method in result.by_method)
-        require_intact((own.dimension or NO_DIMENSION) in result.by_method[own.method].dims)
+    for point in named:
+        require_intact(point.method in result.by_method)
+        require_intact((point.dimension or NO_DIMENSION) in result.by_method[point.method].dims)
     ranked = {standing.method for standing in verdict.standings}
     paired = {name for pair in verdict.pairs for name in (pair.better, pair.worse)}
     require_intact(ranked and paired <= ranked and verdict.winner in (None, *ranked))

@@ -12,7 +12,15 @@ from typing import Any
 import numpy as np
 
 from rpcore.errors import InputError, require, require_intact
-from rpcore.messages import Mention, Message, mentions_in, message_parts, quoted
+from rpcore.messages import (
+    Mention,
+    Message,
+    Part,
+    Private,
+    is_plain,
+    message_parts,
+    quoted,
+)
 
 Arrays = dict[str, np.ndarray]
 IF_NEWER = "If a newer rpcore wrote it, upgrade; otherwise it is damaged, so save it again."
@@ -180,15 +188,30 @@ def _text(stored: Any) -> str:
 
 
 def _message_to_json(text: str) -> Any:
-    if not mentions_in(text):
-        return text
-    return [part if isinstance(part, str) else part._asdict() for part in message_parts(text)]
+    return text if is_plain(text) else list(map(_part_to_json, message_parts(text)))
 
 
-def _message(stored: Any) -> str:
+def _part_to_json(part: Part) -> Any:
+    if isinstance(part, Private):
+        text, stand_in = map(_message_to_json, (part.text, part.stand_in))
+        return {"private": part.kind, "text": text, "stand_in": stand_in}
+    return part if isinstance(part, str) else part._asdict()
+
+
+def _message(stored: Any, depth: int = 0) -> str:
     if not isinstance(stored, list):
         return _text(stored)
-    return Message.from_parts(_mention(p) if isinstance(p, dict) else _text(p) for p in stored)
+    return Message.from_parts(_part(part, depth) for part in stored)
+
+
+def _part(stored: Any, depth: int) -> Part:
+    if not isinstance(stored, dict):
+        return _text(stored)
+    if "private" not in stored:
+        return _mention(stored)
+    require_intact(stored.keys() == {"private", "text", "stand_in"} and depth < 3)
+    text, stand_in = (_message(stored[name], depth + 1) for name in ("text", "stand_in"))
+    return Private(_text(stored["private"]), text, stand_in)
 
 
 def _mention(stored: dict) -> Mention:
@@ -225,6 +248,6 @@ WHOLE_OR_WORD = Scalar(
     lambda value: value, lambda stored: _text(stored) if type(stored) is str else _whole(stored)
 )
 MESSAGE = Scalar(_message_to_json, _message)
-"""Text or, if it mentions settings, a list of its pieces of text and its mentions."""
+"""Text or, if it has mentions or private parts, a list of its parts."""
 ARRAY = Array()
 TEXTS, MESSAGES, WHOLES = Several(TEXT), Several(MESSAGE), Several(WHOLE)

@@ -10,7 +10,26 @@ from pathlib import Path
 from typing import IO
 
 from rpcore.errors import InputError, require
+from rpcore.storage.archive import KINDS, kind_of_file
 
+TABLE = "table"
+_TABLE_SUFFIXES = {
+    *(
+        ".csv",
+        ".tsv",
+        ".tab",
+        ".dat",
+        ".data",
+        ".xlsx",
+        ".xlsm",
+        ".xls",
+        ".ods",
+        ".parquet",
+        ".npy",
+    ),
+    *(".npz", ".h5ad", ".h5", ".mtx", ".arff", ".gct", ".cls", ".mat", ".rds", ".rdata", ".biom"),
+    *(".txt", ".gz", ".zip"),
+}
 Drafts = dict[Path, Path]
 """For each file, the hidden one beside it that will take its place."""
 
@@ -44,6 +63,19 @@ def require_writable(path: Path) -> None:
         require(folder.is_dir(), f"{path.parent} cannot be a folder: {folder.name} is a file.")
         with tempfile.TemporaryFile(buffering=0, dir=folder) as trial:
             trial.write(b"room")
+
+
+def require_replaceable(path: Path, kind: str | None) -> None:
+    """Refuse to put a model, a run, a `TABLE` or something else (None) in the place of another."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
+    found = kind_of_file(path) or (TABLE if suffixes & _TABLE_SUFFIXES else None)
+    require(
+        found in (kind, None),
+        f"{path} is a {KINDS.get(found or '', found)}, and writing would destroy it. Choose "
+        "another name, or delete it first.",
+    )
 
 
 @contextmanager

@@ -49,11 +49,11 @@ def test_predictions_give_the_scores_and_all_methods_share_the_folds(comparison,
     rows = comparison.predictions("rtdr", 2)
     np.testing.assert_array_equal(rows.actual, classes[1][rows.row])
     scores = comparison.scores.query("method == 'rtdr' and dimension == 2 and metric == 'accuracy'")
-    folds = rows.groupby(["repeat", "fold"])
+    folds, same = rows.groupby(["repeat", "fold"]), ["row", "repeat", "fold", "actual"]
     np.testing.assert_allclose(
         scores.value, [accuracy_score(f.actual, f.prediction) for _, f in folds]
     )
-    assert rows.iloc[:, :4].equals(comparison.predictions("none").iloc[:, :4])
+    assert rows[same].equals(comparison.predictions("none")[same])
 
 
 def test_data_frames_score_as_arrays_whatever_their_index(comparison, classes):

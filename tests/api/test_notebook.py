@@ -33,7 +33,8 @@ def test_fit_gives_the_recommendation_or_what_is_named(result, rows):
     assert np.mean(model.predict(rows[0]) == rows[1]) > 0.85 and not model.warnings
     named = result.fit(advised["method"], advised["dimension"])
     np.testing.assert_array_equal(named.predict_proba(rows[0]), model.predict_proba(rows[0]))
-    assert named.card == model.card
+    assert named.card | {"Held out": ""} == model.card | {"Held out": ""}
+    assert f"chosen among others, expect {advised['score']:.3f}" in model.card["Held out"]
     assert result.fit("panel", 3).features_used == ("col1", "col2", "col3")
 
 

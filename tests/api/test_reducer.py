@@ -43,7 +43,7 @@ def test_names_and_frames_follow_scikit_learn(method, check):
 def test_pca_and_pls_are_scikit_learns():
     found = Reducer("pca", 3).fit_transform(X)
     np.testing.assert_allclose(np.abs(found), np.abs(PCA(3).fit_transform(X)), atol=1e-9)
-    Z = Reducer("pls", 3).fit_transform(X, Y)
+    Z = Reducer("pls", 3).fit(X, Y).transform(X)
     expected = PLSRegression(3, scale=False).fit(X, Y).predict(X)
     np.testing.assert_allclose(LinearRegression().fit(Z, Y).predict(Z), expected, atol=1e-8)
 
@@ -75,7 +75,7 @@ def test_whole_numbers_are_classes_or_a_quantity_as_told():
     grades = np.searchsorted(np.quantile(Y, [0.25, 0.5, 0.75]), Y)
 
     def reduced(y, task=None):
-        return Reducer("pls", task=task).fit_transform(X, y)
+        return Reducer("pls", task=task, random_state=0).fit_transform(X, y)
 
     np.testing.assert_array_equal(reduced(grades), reduced(np.array(list("abcd"))[grades]))
     assert not np.allclose(reduced(grades), reduced(grades, "regression"))

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from rpcore.data.dataset import Dataset
 from rpcore.data.samples import load_sample
 from rpcore.evaluation.comparison import run_comparison
-from rpcore.evaluation.settings import settings_from
+from rpcore.evaluation.settings import settings_for
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import ReadOptions
 from rpcore.reading.read import read_dataset
@@ -17,7 +17,7 @@ from rpcore.report.notebook import result_html
 @pytest.fixture(scope="module")
 def finished(awkward_table):
     dataset = read_dataset(InputFile.from_path(awkward_table), ReadOptions(target="<i>kind</i>"))
-    return run_comparison(dataset, settings_from(rpe_members=6, rtdr_members=3))
+    return run_comparison(dataset, settings_for("regression", rpe_members=6, rtdr_members=3))
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def opened(page, tmp_path):
 
 
 def test_the_report_has_the_slider_and_its_details_follow(opened, finished):
-    page = opened(report_bytes(*finished))
+    page = opened(report_bytes(finished))
     page.get_by_role("slider", name="Dimension").press("Home")
     expect(page.locator("figure").nth(3)).to_contain_text("theory 46%")  # P(9 < χ²(12) < 15)
     for title in ("Confusion matrix", "ROC curve", "Pooled scores"):
@@ -54,17 +54,19 @@ def test_a_step_leaves_the_charts_as_a_fresh_drawing_has_them(opened):
         .filter(([outline, , text]) => outline?.length > 5 || text).sort().join()"""
     spectra = load_sample("tecator")
     few = Dataset("few", spectra.X[:60], spectra.y[:60], spectra.schema, "fat")
-    wide = run_comparison(few, settings_from(methods="pca,rpe,rtdr", dims="1,2,100", rpe_members=6))
-    fresh = {d: opened(report_bytes(*wide, d)).evaluate(drawn) for d in (1, 100)}
+    wide = run_comparison(
+        few, settings_for("regression", methods="pca,rpe,rtdr", dims="1,2,100", rpe_members=6)
+    )
+    fresh = {d: opened(report_bytes(wide, d)).evaluate(drawn) for d in (1, 100)}
     assert "PCA 0." in fresh[1] and "PCA 0." not in fresh[100]
-    page = opened(report_bytes(*wide, 100))
+    page = opened(report_bytes(wide, 100))
     for key, dimension in (("End", 1), ("Home", 100)):
         page.get_by_role("slider").press(key)
         page.wait_for_function(f"fresh => ({drawn})() === fresh", arg=fresh[dimension])
 
 
 def test_a_saved_chart_takes_a_legend_along(opened, finished):
-    page = opened(report_bytes(*finished))
+    page = opened(report_bytes(finished))
     for kind, start in (("PNG", b"\x89PNG"), ("SVG", b"<svg")):
         with page.expect_download() as download:
             page.get_by_role("button", name=kind, exact=True).nth(2).click()
@@ -73,7 +75,9 @@ def test_a_saved_chart_takes_a_legend_along(opened, finished):
 
 
 def test_results_in_one_notebook_have_sliders_of_their_own(opened, finished):
-    page = opened(f"<meta charset=utf-8>{result_html(*finished) * 2}".encode())
+    page = opened(
+        f"<meta charset=utf-8>{result_html(finished.result, finished.verdict) * 2}".encode()
+    )
     first, second = (page.locator("iframe").nth(place).content_frame for place in (0, 1))
     expect(second.locator(".js-plotly-plot")).to_have_count(4)
     first.get_by_role("slider").press("Home")

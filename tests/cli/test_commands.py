@@ -56,7 +56,7 @@ def test_compare_writes_its_files_and_agrees_with_python(spectra, capsys):
 )
 def test_the_reported_command_gives_the_same_numbers(line):
     assert run(f"compare {line} --out first --dims 1,3 {QUICK}") == 0
-    command = read_run(InputFile.from_path("first/run.rpcore")).result.command
+    command = read_run(InputFile.from_path("first/run.rpcore")).command
     assert run(command.removeprefix("rpcore ")) == 0
     assert Path("results/scores.csv").read_bytes() == Path("first/scores.csv").read_bytes()
 
@@ -73,14 +73,13 @@ def test_report_redraws_a_saved_run_under_another(capsys):
 
 
 def test_fit_then_predict_matches_columns_by_name(spectra):
-    extras = "--importance features.csv --coordinates reduced.csv"
+    extras = "--importance features.csv"
     assert run(f"fit meat.csv --target fat --method pls --dim 12 --out m {extras}") == 0
     assert run("predict m new.csv --out p.csv") == 0
     table, fat = pd.read_csv("p.csv"), spectra["fat"][170:].to_numpy()
     assert np.corrcoef(table["prediction"], fat)[0, 1] > 0.95
     np.testing.assert_allclose(table["prediction"], load_model("m").predict(spectra[170:]))
     assert len(pd.read_csv("features.csv")) == 100
-    assert pd.read_csv("reduced.csv").shape == (170, 12)
 
 
 def test_exported_labels_are_inert(awkward_table):
@@ -97,17 +96,14 @@ def test_inspect_prints_json(capsys):
     assert list(found["ignored"]) == ["850.0 nm"]
 
 
-def test_reproduce_writes_scores_and_exhibits(monkeypatch, capsys):
-    from rpcore.papers import registry
-    from rpcore.papers.exhibits import Exhibit, Reproduction
-
-    table = pd.DataFrame({"Published": [0.5]})
-    exhibit = Exhibit("errors", "Errors", "", table)
-    done = Reproduction("How it ran.", ("A finding.",), (exhibit,), table, {})
-    monkeypatch.setattr(registry, "reproduce", lambda name, **choices: done)
-    assert run("reproduce rpe-mixture --out paper") == 0
-    assert {path.name for path in Path("paper").iterdir()} == {"scores.csv", "errors.csv"}
-    assert "Published" in capsys.readouterr().out
+def test_reproduce_writes_scores_and_exhibits(capsys):
+    rng, y = np.random.default_rng(0), np.arange(400) % 10
+    X = (rng.integers(200, size=(10, 784))[y] + rng.integers(55, size=(400, 784))).astype("uint8")
+    np.savez("digits.npz", X_train=X[:300], y_train=y[:300], X_test=X[300:], y_test=y[300:])
+    assert run("reproduce rtdr-mnist --data digits.npz --out paper") == 0
+    scores = pd.read_csv("paper/scores.csv")
+    assert {"pca", "rtdr"} <= set(scores["method"]) and len(list(Path("paper").iterdir())) > 1
+    assert "Wrote scores.csv and" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

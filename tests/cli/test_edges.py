@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -44,7 +45,7 @@ def test_a_closed_pipe_costs_no_file():
     os.close(reading)
     assert rpcore("compare", "t.csv", *QUICK, stdout=writing, stderr=writing).returncode == 0
     os.close(writing)
-    assert len(list(Path("out").iterdir())) == 5
+    assert len(list(Path("out").iterdir())) == 6
 
 
 def test_a_name_that_is_not_utf_8_goes_through_to_a_command_that_runs(monkeypatch):
@@ -53,7 +54,7 @@ def test_a_name_that_is_not_utf_8_goes_through_to_a_command_that_runs(monkeypatc
     assert rpcore("compare", name, *QUICK, stdout=subprocess.DEVNULL).returncode == 0
     line = json.loads(Path("out/summary.json").read_text())["recommendation"]["command"]
     subprocess.run(f"{sys.executable} -m {line}", shell=True, check=True, capture_output=True)
-    assert main(["predict", "model.rpcore", name, "--out", f"{name}.out"]) == 0
+    assert main(["predict", shlex.split(line)[-1], name, "--out", f"{name}.out"]) == 0
     assert len(pd.read_csv(f"{name}.out")) == 120
 
 

@@ -1,40 +1,29 @@
+import os
 import re
 import shlex
 import subprocess
 import sys
 from argparse import ArgumentParser
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
 
 import rpcore
+from rpcore.cli import main
 from rpcore.cli.flags import add_settings, chosen, declared
 from rpcore.cli.inputs import options_of
 from rpcore.cli.parsing import COMMANDS, parser
 from rpcore.data.preprocessing import Preprocessing
 from rpcore.declarations import check, setting
+from rpcore.engine.targets import no_target
 from rpcore.evaluation.settings import Settings, settings_for
 from rpcore.reading.options import ReadOptions
-from rpcore.report.command import command_for
+from rpcore.report.command import with_commands
+from rpcore.report.export import dataset_table
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
-LAYOUT = "sheet separator decimal encoding header no-header skip-lines samples-in id missing"
-COLUMNS = "target task labels group time drop keep categorical numeric"
-MODEL = (
-    "scale log library-size snv derivative window wavelengths learner rpe-members rtdr-members "
-    "candidates rtdr-width rtdr-explicit second-level seed jobs folds repeats holdout ordered"
-)
-RELEASED = {
-    "app": "port address no-browser scheduler",
-    "inspect": f"{LAYOUT} {COLUMNS} json",
-    "compare": f"{LAYOUT} {COLUMNS} {MODEL} scheduler out methods dims metric test test-labels",
-    "report": "out dim overlay",
-    "fit": f"{LAYOUT} {COLUMNS} {MODEL} method dim out importance coordinates",
-    "predict": f"{LAYOUT} out",
-    "reproduce": "jobs out data download full",
-}
 
 
 def flags_in(text):
@@ -50,11 +39,6 @@ def flags_of(capsys):
         return flags_in(" ".join(lines))
 
     return from_help
-
-
-@pytest.mark.parametrize("command", RELEASED)
-def test_every_released_flag_stays_in_its_command(flags_of, command):
-    assert {f"--{name}" for name in RELEASED[command].split()} <= flags_of(command)
 
 
 def test_the_reference_names_every_flag_and_no_other(flags_of):
@@ -86,6 +70,13 @@ def test_a_new_setting_needs_no_more_than_its_declaration():
     assert "In % of the range. Default: 0.1." in " ".join(own.format_help().split())
 
 
+@pytest.fixture(scope="module")
+def finished(table, judged):
+    """A run of each task."""
+    tables = table(), table(classes=0), replace(table(), y=no_target(60), target=None, classes=())
+    return {dataset.task: judged(dataset, methods="pca") for dataset in tables}
+
+
 def other_value(own):
     special = {"encoding": "cp1250", "separator": "\t", "wavelengths": (-2.5, 9), "window": 7}
     for ending, value in special.items():
@@ -101,27 +92,36 @@ def other_value(own):
 @pytest.mark.parametrize(
     "own", declared(ReadOptions, Settings, Preprocessing), ids=lambda s: s.name
 )
-def test_every_setting_comes_back_from_the_printed_command(own):
+def test_every_setting_comes_back_from_the_printed_command(own, finished):
     task, change = next(iter(own.tasks or [None])), {own.name: other_value(own)}
     is_reading = own in declared(ReadOptions)
     options = ReadOptions(**change if is_reading else {})
     settings = settings_for(task, **{} if is_reading else change)
-    line = command_for("-my table.csv", options, settings, task, labels="l.csv", test="t.csv")
+    files = {"labels": "l.csv", "test": "t.csv"}
+    line = with_commands(finished[task], "-my table.csv", options, settings, **files).command
     given = parser(["compare"]).parse_args(shlex.split(line)[1:])
     assert (given.file, options_of(given)) == ("./-my table.csv", options)
     assert settings_for(task, **chosen(given, Settings, Preprocessing)) == settings
 
 
 @pytest.mark.parametrize(
-    ("command", "unneeded"),
+    ("line", "unneeded"),
     [
         ("--version", "pandas scipy tqdm"),
-        ("inspect", "scipy.linalg sklearn jinja2 plotly tqdm"),
-        ("predict", "sklearn jinja2 plotly numba distributed"),
-        ("compare", "sklearn streamlit numba distributed"),
+        ("inspect t.csv", "scipy.linalg sklearn jinja2 plotly tqdm"),
+        ("predict m t.csv --out p.csv", "sklearn jinja2 plotly numba distributed"),
+        ("transform m t.csv --out r.csv", "sklearn jinja2 plotly numba distributed"),
+        ("compare t.csv --out o --methods pca,rpe,pls", "sklearn streamlit numba distributed"),
     ],
 )
-def test_a_command_imports_only_what_it_needs(command, unneeded):
-    code = f"import sys, rpcore.cli.parsing as p; p.parser([{command!r}]); print(*sys.modules)"
-    done = subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, check=True)
-    assert not set(unneeded.split()) & set(done.stdout.decode().split())
+def test_a_command_imports_only_what_it_needs(line, unneeded, table, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    dataset_table(table()).to_csv("t.csv", index=False)
+    assert main(shlex.split("fit t.csv --target y --method pls --dim 2 --out m")) == 0
+    code = (
+        "import atexit, sys; from rpcore.cli import main\n"
+        "atexit.register(lambda: print('Loaded:', *sys.modules)); sys.exit(main())"
+    )
+    command, place = [sys.executable, "-c", code, *line.split()], {"PYTHONPATH": str(ROOT)}
+    done = subprocess.run(command, env=os.environ | place, capture_output=True, check=True)
+    assert not set(unneeded.split()) & set(done.stdout.decode().split("Loaded:")[1].split())

@@ -39,6 +39,7 @@ def recommended(line):
     assert run(f"compare {line} --out out") == 0
     own = json.loads(Path("out/summary.json").read_text())["recommendation"]
     assert run(own["command"]) == 0
+    Path(shlex.split(own["command"])[-1]).rename("model.rpcore")
     model = read_model(InputFile.from_path("model.rpcore"))
     assert (model.method, model.dimension) == (own["method"], own["dimension"])
     return own, model
@@ -90,7 +91,7 @@ def test_a_folder_of_parts_and_the_matrix_give_the_same_numbers(table):
     Path("parts").mkdir()
     for part in range(3):
         table[20 * part : 20 * part + 20].to_parquet(f"parts/part-{part}.parquet", index=False)
-    assert run("transform model parts --out reduced.npy") == 0
+    assert run("transform model parts --fitted --out reduced.npy") == 0
     assert run("transform model parts --out parts/part-1.parquet") == 2
     assert run("transform model --projection matrix.csv") == 0
     matrix = pd.read_csv("matrix.csv", index_col="feature")

@@ -51,12 +51,12 @@ def test_the_model_of_an_earlier_table_is_offered_and_marked(fitted, plain):
 
 def test_new_rows_get_names_reasons_and_an_external_score(fitted, plain):
     fitted.give("New rows", "new.csv", plain)
-    assert "all like the training rows" in fitted.text and "External score" in fitted.text
+    assert "all like the training rows" in fitted.text and "No external score" in fitted.text
     header, first, *rest = plain.splitlines()
     lines = ["batch," + header, "B7," + first.replace(",A,", ",Z,"), *(f"B7,{own}" for own in rest)]
     table = answers(fitted.give("New rows", "odd.csv", "\n".join(lines)))
     assert table["sample"][0] == "s0" and "site" in table["reason"][0]
-    assert "1 is unusual" in fitted.text
+    assert "1 is unusual" in fitted.text and "Left out: 39 training rows" in fitted.text
     assert answers(fitted.set("Sample names", "batch"))["sample"][0] == "B7"
     fitted.give("New rows", "empty.csv", b"")
     assert fitted.app.error and "still those read from odd.csv" in fitted.text

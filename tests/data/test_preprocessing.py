@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 from sklearn.impute import SimpleImputer
@@ -10,6 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.preprocessing import Preprocessing
 from rpcore.data.spectra import wavelengths_of
+from rpcore.data.steps import Metadata, Step
 from rpcore.engine.sparse import dense
 from rpcore.errors import InputError
 
@@ -104,14 +106,27 @@ def test_numbered_columns_are_no_spectrum():
     assert wavelengths_of([f"X{column}" for column in range(1, 50)]) is None
 
 
-def test_a_guard_reads_wild_cells_as_blank_in_training_and_new_rows(X):
-    wild, blank = X.copy(), X.copy()
-    wild[[3, 25], [2, 7]], blank[[3, 25], [2, 7]] = 5000, np.nan
-    guarded = Preprocessing().fit(wild[:20], BANDS, guard=True)
+def test_only_a_guarded_column_is_limited_and_a_high_value_stays_high(X):
+    wild = X.copy()
+    wild[[3, 25, 26], [2, 2, 7]] = 5000
+    guarded = Preprocessing(scale="none").fit(wild[:20], BANDS, guarded=[2])
     guarded.check(20)
-    np.testing.assert_array_equal(guarded.transform(wild), guarded.transform(blank))
-    np.testing.assert_allclose(guarded.transform(wild[:20]).std(axis=0), 1)
-    assert Preprocessing().fit(wild[:20], BANDS).transform(wild)[25, 7] > 1000
+    expected = wild.copy()
+    others = np.delete(X[:20, 2], 3)
+    expected[:, 2] = wild[:, 2].clip(others.min(), others.max())
+    np.testing.assert_array_equal(guarded.transform(wild), expected)
+    assert expected[25, 2] == others.max() and expected[26, 7] == 5000
+
+
+def test_a_step_sees_the_rows_metadata(X):
+    class WithinGroup(Step):
+        def apply(self, values, metadata):
+            values -= pd.DataFrame(values).groupby(metadata.groups).transform("mean").to_numpy()
+            return values
+
+    steps = replace(Preprocessing().fit(X, BANDS), steps=(WithinGroup(),))
+    centred = steps.transform(X, Metadata(np.arange(len(X)) // 2))
+    np.testing.assert_allclose(centred[::2], -centred[1::2])
 
 
 @pytest.fixture
@@ -130,10 +145,10 @@ def test_sparse_rows_stay_sparse_and_differ_only_by_their_centre(counts, scale, 
     rows = held.transform(csr_array(counts))
     assert rows.nnz <= np.count_nonzero(counts)
     np.testing.assert_allclose(rows.toarray(), held.transform(counts))
-    centred = rows.toarray() - plain.centre * plain.factor
+    centred = rows.toarray() - plain.steps[-1].centre * plain.steps[-1].factor
     np.testing.assert_allclose(centred, plain.transform(counts), atol=1e-12)
     np.testing.assert_allclose(dense(plain.transform(csr_array(counts))), plain.transform(counts))
-    np.testing.assert_array_equal(held.medians, plain.medians)
+    np.testing.assert_array_equal(held.steps[0].fills, plain.steps[0].fills)
 
 
 @pytest.mark.parametrize(

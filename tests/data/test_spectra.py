@@ -7,6 +7,7 @@ from scipy.signal import savgol_filter
 from rpcore.data.dataset import Schema
 from rpcore.data.preprocessing import Preprocessing
 from rpcore.data.spectra import wavelengths_of
+from rpcore.data.steps import Scale
 
 RNG = np.random.default_rng(0)
 
@@ -14,7 +15,9 @@ RNG = np.random.default_rng(0)
 def derived(wavelengths, spectra, order=1, window=7):
     schema = Schema(tuple(f"{value:g}" for value in wavelengths))
     steps = Preprocessing(scale="none", derivative=order, window=window)
-    return steps.fit(spectra, schema).corrected(spectra)
+    return (
+        steps.fit(spectra, schema).only(lambda step: not isinstance(step, Scale)).transform(spectra)
+    )
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ QUICK = {"methods": "pca,pls,none"}
 def test_one_wild_cell_is_named_and_hides_nothing(subjects, judged):
     dataset = replace(subjects(40), sample_names=tuple(f"s{row}" for row in range(40)))
     dataset.X[16, 3] = 500
-    result, verdict = judged(dataset, **QUICK)
+    done = judged(dataset, **QUICK)
+    result, verdict = done.result, done.verdict
     (caution,) = verdict.cautions
     assert verdict.recommendation.pooled > 0.85
     assert len(result.held_rows) == 40
@@ -30,7 +31,9 @@ def test_nor_does_one_in_the_only_column_that_matters(as_dataset, judged):
     X = np.random.default_rng(0).standard_normal((80, 6))
     dataset = as_dataset(X, X[:, 0].copy())
     X[np.abs(X[:, 0]).argmin(), 0] = 500
-    assert judged(dataset, **QUICK).verdict.recommendation.pooled > 0.95
+    verdict = judged(dataset, **QUICK).verdict
+    assert verdict.recommendation.pooled > 0.8, "the row is taken for the column's highest"
+    assert "Without that row, PLS scores R² 0.8" in verdict.text
 
 
 def test_one_wild_target_is_named_with_the_score_without_it(subjects, judged):
@@ -66,7 +69,8 @@ def test_groups_on_both_sides_of_a_validation_table_are_no_grouped_run(public_da
     folder, options = public_data / "faults", ReadOptions(group="subject")
     dataset = read_dataset(InputFile.from_path(folder / "reps.csv"), options)
     test = read_test(InputFile.from_path(folder / "reps_val.csv"), dataset, options)
-    result, verdict = judged(dataset, test, **QUICK)
+    done = judged(dataset, test, **QUICK)
+    result, verdict = done.result, done.verdict
     assert "stand in both the training and the validation table" in verdict.text
     assert "grouped" not in result.validation
 

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from rpcore import RPEClassifier, RPERegressor, RTDRClassifier, RTDRRegressor
 from rpcore.evaluation.comparison import sweep_as_published
 from rpcore.evaluation.results import PIT_STEPS
-from rpcore.evaluation.settings import settings_from
+from rpcore.evaluation.settings import settings_for
 
 SEED = 7
 
@@ -141,7 +141,7 @@ def test_identical_rows_are_counted_and_left_out_of_the_distortion(table, as_dat
 
 def test_the_class_transform_is_uniform_only_for_calibrated_probabilities(table):
     def distance(learner):
-        settings = settings_from(methods="none", learner=learner, folds=2)
+        settings = settings_for("regression", methods="none", learner=learner, folds=2)
         scored = sweep_as_published(table(3000, 3, 3), settings).by_method["none"]
         return stats.kstest(scored.pit[0] / PIT_STEPS, "uniform").statistic
 

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, RegressorMixin
 
 from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.sweep import Sweep
 from rpcore.evaluation.verdict.judging import judge
 from rpcore.evaluation.verdict.tables import run_notes
 from rpcore.reading.formats.input_file import InputFile
@@ -15,6 +17,7 @@ from rpcore.reading.read import read_dataset
 
 SUBJECTS = np.repeat(np.arange(20), 5)
 QUICK = [name for name in METHODS if name not in ("forest", "truncate")]
+WIDE = "pca,rpe,rtdr,pls,distilled,panel,rpe-targeted,none"
 
 
 @pytest.fixture
@@ -30,36 +33,80 @@ def replicated(as_dataset):
 
 
 @pytest.mark.parametrize(
-    ("classes", "choices"),
+    ("classes", "features", "choices"),
     [
-        (2, {"methods": QUICK}),
-        (0, {"methods": QUICK, "scale": "pareto", "log": True, "library_size": True}),
-        (3, {"methods": "rtdr,none", "learner": "knn", "snv": True, "derivative": 1}),
+        (2, 12, {"methods": QUICK}),
+        (0, 12, {"methods": QUICK, "scale": "pareto", "log": True, "library_size": True}),
+        (3, 12, {"methods": "rtdr,none", "learner": "knn", "snv": True, "derivative": 1}),
+        (2, 1500, {"methods": WIDE}),
+        (0, 1500, {"methods": WIDE}),
+        (2, "sparse", {"methods": WIDE, "log": True, "library_size": True}),
+        (0, "sparse", {"methods": WIDE}),
     ],
 )
-def test_changing_held_out_rows_changes_nothing_fitted(table, run, classes, choices):
-    dataset = table(classes=classes)
-    gaps = np.random.default_rng(0).random(dataset.X.shape) < 0.05
-    dataset = replace(dataset, X=np.where(gaps, np.nan, np.exp(dataset.X / 3)))
+def test_changing_held_out_rows_changes_nothing_fitted(
+    table, run, monkeypatch, classes, features, choices
+):
+    monkeypatch.setattr("rpcore.engine.sparse.DENSE_CELLS", 0)
+    form = csr_array if features == "sparse" else np.array
+    dataset = table(classes=classes, features=200 if features == "sparse" else features)
+    chance = np.random.default_rng(0).random(dataset.X.shape)
+    gaps, gap = (chance < 0.7, 0) if features == "sparse" else (chance < 0.05, np.nan)
+    dataset = replace(dataset, X=np.where(gaps, gap, np.exp(dataset.X / 8)))
     choices = {"dims": "1-5", "holdout": 0.3, "candidates": 2, **choices}
-    before = run(dataset, **choices)
+    before = run(replace(dataset, X=form(dataset.X)), **choices)
 
     changed = before.held_rows[5:]
     X, y = dataset.X.copy(), dataset.y.copy()
-    X[changed] = 3 * X[changed, ::-1]
+    X[changed] = 1.5 * X[changed, ::-1]
     if not classes:  # classes decide the folds
         y[changed] *= -3
-    after = run(replace(dataset, X=X, y=y), **choices)
+    after = run(replace(dataset, X=form(X), y=y), **choices)
 
     error = "brier" if classes else "mse"
     assert not before.failures
     for name, scored in before.by_method.items():
         again = after.by_method[name]
+        np.testing.assert_allclose(again.scores[f"train_{error}"], scored.scores[f"train_{error}"])
+        assert not np.allclose(again.scores[error], scored.scores[error])
+        if (name, features) == ("rpe", 1500):
+            continue  # what lies outside the training rows' span is drawn for all held rows at once
         np.testing.assert_allclose(again.predicted[:, :5], scored.predicted[:, :5], 1e-10)
         if classes:
             np.testing.assert_allclose(again.probabilities[..., :5], scored.probabilities[..., :5])
-        np.testing.assert_allclose(again.scores[f"train_{error}"], scored.scores[f"train_{error}"])
-        assert not np.allclose(again.scores[error], scored.scores[error])
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_no_sweep_of_a_search_learns_from_held_out_rows(table, monkeypatch, judged, classes):
+    """The search chooses by held-out scores, so each of its sweeps is followed instead."""
+    sweeps, plain_run = [], Sweep.run
+
+    def recorded(sweep, *arguments):
+        sweeps[-1].append(plain_run(sweep, *arguments))
+        return sweeps[-1][-1]
+
+    monkeypatch.setattr(Sweep, "run", recorded)
+    dataset = table(classes=classes, features=40)
+    X, y = np.exp(dataset.X / 2), dataset.y.copy()
+    for _ in range(2):
+        sweeps.append([])
+        done = judged(replace(dataset, X=X.copy(), y=y.copy()), auto=True, holdout=0.3, dims="1,3")
+        changed = done.result.held_rows[5:]
+        X[changed] = X[changed, ::-1]
+        y[changed] = y[changed] if classes else -y[changed]
+
+    def by_choice(results):
+        return {
+            (result.settings.preprocessing, result.settings.learner, name): scored.predicted[:, :5]
+            for result in results
+            for name, scored in result.by_method.items()
+            if len(result.y) == len(y)
+        }
+
+    before, after = map(by_choice, sweeps)
+    assert len({key[0] for key in before.keys() & after.keys()}) == 3
+    for key in before.keys() & after.keys():
+        np.testing.assert_allclose(after[key], before[key], 1e-10)
 
 
 def test_a_validation_tables_labels_change_no_prediction(table, run):
@@ -84,21 +131,23 @@ def test_methods_that_look_at_the_target_score_at_chance_on_noise(as_dataset, ru
     np.testing.assert_allclose(np.mean(scores, axis=0), 0.5, atol=0.12)
 
 
-def test_replicates_with_random_labels_score_at_chance_when_grouped(replicated, run):
+def test_replicates_with_random_labels_score_at_chance_when_grouped(replicated, judged):
     choices = {"methods": "pca,rpe,rtdr,pls,none", "dims": "25", "rpe_members": 2, "folds": 4}
-    results = [run(replicated(seed, groups=SUBJECTS), **choices) for seed in range(5)]
+    runs = [judged(replicated(seed, groups=SUBJECTS), **choices) for seed in range(5)]
+    results = [done.result for done in runs]
     scores = [
         [scored.scores["accuracy"].mean() for scored in r.by_method.values()] for r in results
     ]
     np.testing.assert_allclose(np.mean(scores, axis=0), 0.5, atol=0.15)
     assert sum(judge(result).beats_chance for result in results) <= 1
-    assert np.mean([result.regrouped.ungrouped for result in results]) > 0.9
+    assert np.mean([done.regrouped.ungrouped for done in runs]) > 0.9
 
 
 def test_ungrouped_replicates_stand_beside_the_verdict_with_the_drop(replicated, judged):
     dataset = replicated(0, replicates=SUBJECTS, replicate_name="id")
-    result, verdict = judged(dataset, methods="none", learner="tree")
-    assert result.regrouped.grouped < 0.8 < 0.95 < result.regrouped.ungrouped
+    done = judged(dataset, methods="none", learner="tree")
+    verdict = done.verdict
+    assert done.regrouped.grouped < 0.8 < 0.95 < done.regrouped.ungrouped
     assert "Rows look like replicates: grouped by id" in verdict.text
     assert [(own.setting, own.values) for own in verdict.cautions] == [("group", ("id",))]
 
@@ -138,15 +187,15 @@ def test_groups_keep_the_penalty_from_trusting_replicates(replicated, run):
     assert max(free) < 0.01 < 0.1 < np.mean(grouped)
 
 
-def test_the_mouse_table_scores_far_lower_by_mouse(public_data, run):
+def test_the_mouse_table_scores_far_lower_by_mouse(public_data, judged):
     options = ReadOptions(target="class", drop=("Genotype", "Treatment", "Behavior"))
     source = InputFile.from_path(public_data / "wild" / "Data_Cortex_Nuclear.csv")
-    free = run(read_dataset(source, options), methods="none")
-    by_mouse = run(read_dataset(source, replace(options, group="MouseID")), methods="none")
+    free = judged(read_dataset(source, options), methods="none")
+    by_mouse = judged(read_dataset(source, replace(options, group="MouseID")), methods="none")
     assert free.regrouped == replace(by_mouse.regrouped, was_grouped=False)
     assert free.regrouped.ungrouped > free.regrouped.grouped + 0.15
     assert any("Grouping by MouseID" in note for note in run_notes(by_mouse))
-    assert judge(by_mouse).beats_chance
+    assert by_mouse.verdict.beats_chance
 
 
 @pytest.mark.filterwarnings("error")

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 
 from rpcore.data.preprocessing import Preprocessing
 from rpcore.evaluation import search
-from rpcore.evaluation.settings import settings_from
+from rpcore.evaluation.settings import settings_for
 
 RNG = np.random.default_rng(0)
 NORMAL = RNG.standard_normal((40, 60))
@@ -33,20 +33,23 @@ def test_preprocessing_suits_the_table(X, steps, as_dataset):
 
 @pytest.mark.parametrize("steps", [{"snv": True}, {"derivative": 1}, {"library_size": True}])
 def test_no_panel_is_tried_with_steps_that_read_other_columns(steps, table):
-    assert ("linear", "panel") in tried(search.further(table(), settings_from(log=True)))
-    sweeps = search.further(table(), settings_from(**steps))
+    assert ("linear", "panel") in tried(
+        search.further(table(), settings_for("regression", log=True))
+    )
+    sweeps = search.further(table(), settings_for("regression", **steps))
     assert "panel" not in {name for _, name in tried(sweeps)}
 
 
 def test_the_average_is_tried_only_for_accuracy(table):
     small, accurate = (
-        tried(search.further(table(), settings_from(prefer=own))) for own in ("small", "accurate")
+        tried(search.further(table(), settings_for("regression", prefer=own)))
+        for own in ("small", "accurate")
     )
     assert ("linear", "average") in accurate - small
 
 
 def test_what_the_user_named_bounds_the_search(table):
-    settings = settings_from(methods="pca,rpe", dims=[3], rpe_members=7, auto=True)
+    settings = settings_for("regression", methods="pca,rpe", dims=[3], rpe_members=7, auto=True)
     sweeps = search.screening(table(), settings) + search.further(table(), settings)
     assert {(own.methods, own.dims, own.rpe_members, own.auto) for own in sweeps} == {
         (("pca", "rpe"), (3,), 7, False)
@@ -54,13 +57,23 @@ def test_what_the_user_named_bounds_the_search(table):
 
 
 def test_a_narrow_table_is_asked_for_no_more_dimensions_than_it_has(table):
-    sweeps = search.further(table(rows=600, features=4), settings_from(prefer="accurate"))
+    sweeps = search.further(
+        table(rows=600, features=4), settings_for("regression", prefer="accurate")
+    )
     assert {max(own.dims) for own in sweeps} == {4}
 
 
 def test_tall_and_sparse_tables_are_spared_the_slow_sweeps(table, monkeypatch):
     def learners(dataset):
-        return {own.learner for own in search.further(dataset, settings_from())}
+        return {
+            own.learner
+            for own in search.further(
+                dataset,
+                settings_for(
+                    "regression",
+                ),
+            )
+        }
 
     assert "knn" in learners(table(rows=2000))
     assert "knn" not in learners(table(rows=20_000))

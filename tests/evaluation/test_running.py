@@ -8,10 +8,11 @@ from sklearn.linear_model import LinearRegression
 from rpcore.engine.execution.threads import Watch
 from rpcore.errors import InputError
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.settings import GRID, format_dims, parse_dims, settings_from
+from rpcore.evaluation.settings import GRID, format_dims, parse_dims, settings_for
 from rpcore.evaluation.sweep import Sweep
 from rpcore.evaluation.verdict.judging import judge
 from rpcore.evaluation.verdict.tables import run_notes
+from rpcore.evaluation.verdict.verdict import RunResult
 
 REDUCING = [name for name, method in METHODS.items() if method.reduces and name != "truncate"]
 
@@ -27,19 +28,27 @@ def test_the_number_of_workers_changes_nothing(table, run, assert_same, classes,
 
 
 def leave_free(monkeypatch, mebibytes):
-    monkeypatch.setattr("rpcore.evaluation.memory.free_bytes", lambda: mebibytes * 2**20)
+    monkeypatch.setattr("rpcore.evaluation.refusals.free_bytes", lambda: mebibytes * 2**20)
 
 
 def test_a_run_that_cannot_fit_is_refused_before_any_fold(table, run, monkeypatch):
     leave_free(monkeypatch, 256)
     run(table(), folds=2)
-    monkeypatch.setattr("rpcore.evaluation.sweep.prepare", None)
+    monkeypatch.setattr("rpcore.evaluation.fold.Scorer.prepare", None)
     with pytest.raises(InputError, match=r"needs about .* GiB .* Lower `dims`"):
         run(table(2000, 100, classes=100), rtdr_members=1000)
 
 
 def test_fewer_folds_run_at_once_when_memory_is_short(table, monkeypatch):
-    sweep, at_once = Sweep(table(2000, 100, classes=10), settings_from()), []
+    sweep, at_once = (
+        Sweep(
+            table(2000, 100, classes=10),
+            settings_for(
+                "regression",
+            ),
+        ),
+        [],
+    )
     for mebibytes in 10_000, 100:
         leave_free(monkeypatch, mebibytes)
         at_once.append(sweep.folds_at_once(2))
@@ -70,7 +79,7 @@ def test_pca_and_rtdr_end_at_the_training_rank_and_rpe_goes_on(table, run):
     assert dims["pca"] == dims["rtdr"] == [1, 10, 14]
     assert dims["rpe"] == [1, 10, 14, 15, 150]
     assert result.by_method["pca-budget"].reads.tolist() == [3, 14, 14, 14, 14]
-    assert "PCA, RTDR end at the training rank, 14." in run_notes(result)
+    assert "PCA, RTDR end at the training rank, 14." in run_notes(RunResult(result, judge(result)))
 
 
 def test_pca_at_equal_budget_is_pca_with_all_that_rtdr_reads(table, run):
@@ -132,7 +141,7 @@ def test_if_all_methods_fail_the_error_says_why(table, run):
 
 def test_dimensions_that_no_method_can_give_are_refused_before_the_run(table, run, monkeypatch):
     assert "pca" in run(table(20, 30), methods="pca,rpe", dims="25").failures
-    monkeypatch.setattr("rpcore.evaluation.sweep.prepare", None)
+    monkeypatch.setattr("rpcore.evaluation.fold.Scorer.prepare", None)
     with pytest.raises(InputError, match="at most 12 dimensions"):
         run(table(), dims="13")
     with pytest.raises(InputError, match="at most 15 dimensions"):
@@ -166,5 +175,5 @@ def test_bad_settings_are_refused(table, run, choices, message):
 
 
 def test_dimensions_are_read_in_either_direction_and_written_back():
-    assert parse_dims("100,50, 3 - 1") == settings_from(dims=[100, 50, 3, 2, 1]).dims
+    assert parse_dims("100,50, 3 - 1") == settings_for("regression", dims=[100, 50, 3, 2, 1]).dims
     assert format_dims(parse_dims("100,50, 3 - 1")) == "1-3,50,100"

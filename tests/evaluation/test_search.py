@@ -16,7 +16,7 @@ def searched(judged):
 
 
 def test_it_finds_the_preprocessing_and_learner_that_spectra_need(searched):
-    (result, verdict), _, _ = searched
+    result, verdict = searched[0].result, searched[0].verdict
     own, steps = verdict.recommendation, result.settings.preprocessing
     assert own.pooled > 0.99
     assert steps.snv or steps.derivative
@@ -27,7 +27,8 @@ def test_it_finds_the_preprocessing_and_learner_that_spectra_need(searched):
 
 
 def test_it_shows_its_progress_and_what_it_tried(searched):
-    (_, verdict), stages, shares = searched
+    done, stages, shares = searched
+    verdict = done.verdict
     assert len(stages) > 5
     assert (shares, shares[-1]) == (sorted(shares), 1)
     assert sum(trial.chosen for trial in verdict.tried) == 1

@@ -5,7 +5,12 @@ import pytest
 from rpcore.api.model import Model
 from rpcore.evaluation.settings import settings_for
 from rpcore.model.fitting import fit_model
+from rpcore.model.predicting import predict_rows, prediction_table
 from rpcore.reading.arrays import dataset_from_arrays
+
+
+def table_of(model, rows):
+    return prediction_table(model, rows, predict_rows(model, rows))
 
 
 @pytest.fixture(scope="session")

@@ -7,16 +7,16 @@ import pytest
 from rpcore.engine.execution.threads import Cancelled, Watch
 from rpcore.errors import InputError
 from rpcore.evaluation.comparison import run_comparison
-from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.settings import SEARCHED, Settings
 from rpcore.evaluation.splits import make_splits
 from rpcore.evaluation.verdict.diagnostics import curve
 from rpcore.evaluation.verdict.words import number
 from rpcore.model.fitting import fit_auto, fit_model
 from rpcore.model.intervals import margin_of, measured_coverage
-from rpcore.model.predicting import prediction_table
-from rpcore.model.transforming import transform_notes
+from rpcore.model.transforming import reduce_rows
 from rpcore.reading.meaning.matching import NewRows
 from rpcore.storage.files import model_bytes
+from tests.models.conftest import table_of
 
 SMALL = Settings(rpe_members=6, rtdr_members=3, candidates=3, folds=3, seed=7)
 
@@ -33,7 +33,7 @@ def test_the_model_is_what_the_sweep_scored(planted, method):
     result = run_comparison(dataset, settings).result
     scored = result.by_method[method]
     score = curve(result, scored, "r2")[0][scored.place(3)]
-    assert f"R² is {number(score)}" in " ".join(fit.notes)
+    assert f"R² is {number(score)}" in fit.held_out
 
 
 def test_the_number_of_workers_changes_nothing(planted):
@@ -92,12 +92,14 @@ def test_the_margin_matches_scikit_learn(planted):
     folds = [(split.train, split.test) for split in make_splits(dataset, settings)]
     reference = make_pipeline(StandardScaler(), KNeighborsRegressor())
     errors = np.abs(cross_val_predict(reference, dataset.X, dataset.y, cv=folds) - dataset.y)
-    assert fit_model(dataset, settings, "none", None).margin == pytest.approx(np.sort(errors)[89])
+    assert fit_model(dataset, settings, "none", None).predictor.margin == pytest.approx(
+        np.sort(errors)[89]
+    )
 
 
 def coverage(fit, new):
     predicted = fit.ensemble.predict(fit.preprocessor.transform(new.X))[:, 0]
-    return np.mean(np.abs(predicted - new.y) <= fit.margin)
+    return np.mean(np.abs(predicted - new.y) <= fit.predictor.margin)
 
 
 def test_intervals_cover_new_rows(planted):
@@ -129,7 +131,7 @@ def test_fit_and_compare_agree_on_guessing(planted, seed):
     dataset = replace(dataset, y=dataset.y[::-1]) if seed % 2 else dataset
     verdict = run_comparison(dataset, replace(SMALL, methods=("pls",), dims=(2,))).verdict
     fit = fit_model(dataset, SMALL, "pls", 2)
-    assert fit.beats_guessing == verdict.beats_chance
+    assert fit.predictor.beats_guessing == verdict.beats_chance
     assert any("guessing" in warning for warning in fit.warnings) != verdict.beats_chance
 
 
@@ -138,7 +140,7 @@ def test_decisions_and_probabilities_are_the_comparisons(as_dataset):
     X = rng.standard_normal((400, 40)) + 0.6 * y[:, None]
     dataset, test = as_dataset(X[:200], y[:200]), as_dataset(X[200:], y[200:])
     result = run_comparison(dataset, replace(SMALL, methods=("rpe",), dims=(5,)), test).result
-    table = prediction_table(fit_model(dataset, SMALL, "rpe", 5), NewRows(test.X, None, ()))
+    table = table_of(fit_model(dataset, SMALL, "rpe", 5), NewRows(test.X, None, ()))
     scored = result.by_method["rpe"]
     np.testing.assert_array_equal(table["prediction"] == "class1", scored.predicted[0])
     np.testing.assert_allclose(table["probability_class1"], scored.probabilities[0, 1], atol=2e-3)
@@ -148,24 +150,28 @@ def test_decisions_and_probabilities_are_the_comparisons(as_dataset):
 def test_leaving_one_out_is_exact_on_few_rows_and_cut_short_on_many(planted):
     settings = replace(SMALL, folds="loo")
     few, many = (fit_model(planted(rows=rows), settings, "pls", 2) for rows in (20, 120))
-    assert "leave-one-out" in few.notes[0] and few.importance.folds == 5
+    assert "leave-one-out" in few.held_out and few.predictor.importance.folds == 5
     assert "10 folds were used" in many.notes[0]
 
 
 def test_auto_fits_what_the_search_recommends(planted):
-    dataset, settings = planted(rows=40), replace(SMALL, methods=("pca", "pls"), dims=(1, 2))
-    result, verdict = run_comparison(dataset, replace(settings, auto=True))
+    dataset, settings = (
+        planted(rows=40),
+        replace(SMALL, methods=("pca", "pls"), dims=(1, 2), given={"methods", *SEARCHED}),
+    )
+    done = run_comparison(dataset, replace(settings, auto=True))
+    result, verdict = done.result, done.verdict
     fit = fit_auto(dataset, settings)
     assert (fit.method, fit.dimension) == (verdict.focus.method, verdict.focus.dimension)
     assert fit.settings == result.settings and fit.notes[0] == verdict.headline
     assert fit_auto(dataset, settings, "pca", 3).dimension == 3
 
 
-def test_a_wild_cell_is_read_as_blank_and_flagged(planted):
+def test_a_wild_cell_is_limited_and_flagged(planted):
     dataset = planted()
     dataset.X[4, 0] = 5000
     fit = fit_model(dataset, SMALL, "pls", 3)
-    table = prediction_table(fit, NewRows(dataset.X, None, ()))
-    assert "read as blank, in 'x0'" in table["reason"][4] and abs(table["prediction"][4]) < 10
-    assert fit.beats_guessing and any("'x0'" in warning for warning in fit.warnings)
-    assert "1 cell, in 'x0'" in transform_notes(fit, NewRows(dataset.X, None, ()))[0]
+    table = table_of(fit, NewRows(dataset.X, None, ()))
+    assert "not taken as it is, in 'x0'" in table["reason"][4] and abs(table["prediction"][4]) < 10
+    assert fit.predictor.beats_guessing and any("'x0'" in warning for warning in fit.warnings)
+    assert "1 cell, in 'x0'" in reduce_rows(fit, NewRows(dataset.X, None, ())).warnings[0]

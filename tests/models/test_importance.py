@@ -11,7 +11,7 @@ from rpcore.engine.targets import kind_of
 from rpcore.engine.training import Projected, Rows
 from rpcore.evaluation.settings import Settings
 from rpcore.model.fitting import fit_model
-from rpcore.model.importance import ensemble_slopes, importance_table, stability_sentence
+from rpcore.model.importance import importance_table, stability_sentence
 from rpcore.reading.arrays import dataset_from_arrays
 
 SMALL = Settings(rpe_members=15, rtdr_members=6, candidates=3, folds=2)
@@ -123,5 +123,5 @@ def test_the_chain_equals_differences_of_the_whole_ensemble(planted, method, fac
     X, weights = dataset.X[:20], np.random.default_rng(0).standard_normal((20, 3))
     changes = [ensemble.predict(X + h) - ensemble.predict(X - h) for h in 1e-6 * np.eye(12)]
     expected = (np.array(changes) * weights).sum(axis=2).T / 2e-6
-    found = ensemble_slopes(ensemble, Rows(X, ensemble.mean), weights)
+    found = ensemble.slopes(Rows(X, ensemble.mean), weights)
     np.testing.assert_allclose(found / factor, expected, atol=1e-5)

@@ -46,7 +46,7 @@ def test_the_matrix_repeats_the_transform(case, spectra):
     if steps.get("snv"):
         bands = X[:, matrix["in_spectrum"] == 1]
         X[:, matrix["in_spectrum"] == 1] = ((bands.T - bands.mean(1)) / bands.std(1, ddof=1)).T
-    expected = model.transform(new)
+    expected = model.transform(new, fitted=True)
     found = (X - matrix["centre"].to_numpy()) @ matrix[list(expected)]
     np.testing.assert_allclose(found, expected, atol=1e-9)
     assert set(matrix["feature"]) == set(model.features_used)
@@ -62,4 +62,6 @@ def test_the_statements_lines_of_r_give_the_same_numbers(case, tmp_path):
     new.to_csv(tmp_path / "rows.csv", index=False)
     subprocess.run(["Rscript", "reduce.R"], cwd=tmp_path, check=True)
     found = pd.read_csv(tmp_path / "reduced.csv")
-    pd.testing.assert_frame_equal(found, model.transform(new), check_dtype=False, atol=1e-9)
+    pd.testing.assert_frame_equal(
+        found, model.transform(new, fitted=True), check_dtype=False, atol=1e-9
+    )

@@ -6,23 +6,21 @@ import pytest
 
 import rpcore
 from rpcore.engine.learners.registry import LEARNERS
-from rpcore.errors import InputError
 from rpcore.evaluation.settings import Settings
 from rpcore.model.fitting import fit_model
-from rpcore.model.predicting import prediction_table
-from rpcore.model.transforming import coordinate_table
 from rpcore.reading.arrays import dataset_from_arrays
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.meaning.matching import NewRows
 from rpcore.reading.read import read_rows
 from rpcore.storage.files import model_bytes
 from rpcore.storage.writing import write_atomically
+from tests.models.conftest import table_of
 
 SMALL = Settings(rpe_members=5, rtdr_members=3, folds=3)
 
 
 def table_for(fit, X):
-    return prediction_table(fit, NewRows(X, None, ()))
+    return table_of(fit, NewRows(X, None, ()))
 
 
 @pytest.fixture(scope="module")
@@ -44,7 +42,7 @@ def model(classifier, tmp_path):
     return rpcore.load_model(str(tmp_path / "model"))
 
 
-@pytest.mark.filterwarnings("ignore:Possible leak")
+@pytest.mark.filterwarnings("ignore:.*Possible leak")
 def test_a_loaded_model_predicts_by_column_name(model, frame):
     assert (model.features, model.classes) == (tuple(frame), ("=high", "low"))
     assert np.mean(model.predict(frame) == np.where(frame["a"] > 0, "=high", "low")) > 0.9
@@ -68,7 +66,7 @@ def test_the_public_names_are_few(model):
 
 def test_blanks_and_unseen_categories_get_a_prediction(classifier):
     text = b"id,site,=d,<c>,b,a\ns1,north,0,0,0,2\ns2,east,0,0,0,2\ns3,south,0,,0,-2\ns4,,,,,\n"
-    table = prediction_table(classifier, read_rows(InputFile("new", text), classifier.schema))
+    table = table_of(classifier, read_rows(InputFile("new", text), classifier.schema))
     assert list(table) == [
         "sample",
         "prediction",
@@ -89,7 +87,7 @@ def test_numbers_come_with_an_interval(planted, tmp_path):
     model = rpcore.load_model(tmp_path / "model")
     table = model.predict_table(dataset.X)
     assert list(table) == ["prediction", "lower", "upper", "unusual", "reason"]
-    np.testing.assert_allclose(table["upper"] - table["lower"], 2 * fit.margin)
+    np.testing.assert_allclose(table["upper"] - table["lower"], 2 * fit.predictor.margin)
     np.testing.assert_allclose(model.predict(dataset.X), dataset.y, atol=1.2)
     with pytest.raises(ValueError, match="predicts numbers"):
         model.predict_proba(dataset.X)
@@ -151,18 +149,3 @@ def test_an_absurd_cell_is_flagged_not_fatal(planted, monkeypatch, learner):
     dataset.X[0, 0] = 1e99
     table = table_for(fit, dataset.X[:2])
     assert table.notna().all(axis=None) and table["unusual"][0]
-
-
-def test_coordinates_are_principal_components(planted):
-    from sklearn.decomposition import PCA
-    from sklearn.preprocessing import scale
-
-    dataset = planted()
-    names = [f"s{row}" for row in range(len(dataset.X))]
-    table = coordinate_table(fit_model(dataset, SMALL, "pca", 2), dataset.X, names)
-    assert list(table) == ["sample", "coordinate_1", "coordinate_2"]
-    expected = PCA(2).fit_transform(scale(dataset.X))
-    np.testing.assert_allclose(table.iloc[:, 1:].abs(), np.abs(expected), atol=1e-8)
-    assert coordinate_table(fit_model(dataset, SMALL, "rpe", 3), dataset.X, None).shape == (120, 3)
-    with pytest.raises(InputError, match="no reduced coordinates"):
-        coordinate_table(fit_model(dataset, SMALL, "none", None), dataset.X, None)

@@ -12,7 +12,7 @@ from rpcore.evaluation.methods import METHODS
 WIDTHS = {"rpe": 6, "rpe-targeted": 6, "rpe-selected": 6, "rtdr": 4, "pca-budget": 4}
 EMBEDDINGS = np.random.default_rng(0).standard_normal((150, 12)) / np.arange(1, 13) + 0.3
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*no better than guessing")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(no better than guessing|Trust this one)")
 
 
 @pytest.mark.parametrize(
@@ -21,9 +21,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*no better than guessing")
 def test_every_method_gives_the_numbers_that_it_reads(fitted, spectra, method):
     frame, y = spectra
     model = fitted(frame, y, method)
-    reduced = model.transform(frame)
+    reduced = model.transform(frame, fitted=True)
     assert reduced.shape == (120, WIDTHS.get(method, 2) if METHODS[method].reduces else 14)
-    np.testing.assert_allclose(model.transform(frame[7:8]), reduced[7:8], atol=1e-12)
+    np.testing.assert_allclose(model.transform(frame[7:8], fitted=True), reduced[7:8], atol=1e-12)
     if method not in ("forest", "rotation", "average"):  # the others are linear in those numbers
         predicted = model.predict(frame)
         assert LinearRegression().fit(reduced, predicted).score(reduced, predicted) > 1 - 1e-9

@@ -8,9 +8,9 @@ from sklearn import metrics
 from rpcore import load_model
 from rpcore.evaluation.settings import Settings
 from rpcore.model.fitting import fit_model
-from rpcore.model.predicting import prediction_table
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.read import read_dataset, read_rows
+from tests.models.conftest import table_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -40,7 +40,7 @@ def test_the_known_faults_are_flagged(public_data, method, dimension):
         InputFile.from_path(public_data / f"faults/cls_{n}.csv") for n in ("train", "new")
     )
     model = fit_model(read_dataset(train), Settings(), method, dimension)
-    table = prediction_table(model, read_rows(new, model.schema, needs=model.needs))
+    table = table_of(model, read_rows(new, model.schema, needs=model.needs))
     flagged = table.set_index("sample")["unusual"]
     assert flagged[["unseen_site", "both_unseen", "planted_blank", "one_cell_50"]].all()
     assert flagged.filter(regex=r"^ok\d").mean() <= 0.05

@@ -176,7 +176,7 @@ def test_callers_are_pointed_only_at_keywords_that_exist(frame):
         concatenated(dataset.warnings + dataset.notes, " "),
         lambda name, _: mentioned.add(name) or "",
     )
-    assert mentioned == {"groups"}
-    assert "use NaN in place of -999" in text
+    assert mentioned == {"groups", "keep"}
+    assert "--categorical (on the command line)" in text
     with pytest.raises(InputError, match="choose another `y`"):
         dataset_from_arrays(X, ["a"] * 25)

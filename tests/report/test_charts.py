@@ -26,9 +26,9 @@ from rpcore.report.kinds import presented
 def every_chart(run):
     result, shown = run.result, presented(run.result)
     charts = [
-        *explorer(*run, other=result).cards,
-        *evidence.verdict_charts(*run),
-        *evidence.column_charts(result),
+        *explorer(run.result, run.verdict, other=result).cards,
+        *evidence.verdict_charts(run.result, run.verdict),
+        *evidence.column_charts(result, run.verdict),
         details.growth_chart(result),
         details.training_chart(result),
         details.members_chart(result),
@@ -89,7 +89,7 @@ def test_a_leading_column_that_is_no_wavelength_stands_beside_the_spectrum():
     chart = importance_chart(model)
     _, spectrum, bars = chart.figure["data"]
     assert chart.figure["layout"]["xaxis2"]["ticktext"] == ["temperature"]
-    assert bars["y"][0] == model.importance.shares[-1] > max(spectrum["y"])
+    assert bars["y"][0] == model.predictor.importance.shares[-1] > max(spectrum["y"])
     assert_drawable(chart)
 
 
@@ -146,13 +146,13 @@ def test_a_map_of_pure_noise_does_not_part_the_classes(compared, as_dataset):
 
 
 def test_the_evidence_is_the_verdicts_own(classes):
-    result, verdict = classes
+    result, verdict = classes.result, classes.verdict
     budget, shuffles = evidence.verdict_charts(result, verdict)
     (rpe,) = [trace for trace in budget.figure["data"] if trace["name"] == "RPE"]
     assert rpe["x"] == [6 * d for d in range(1, 13)]
     assert shuffles.figure["layout"]["shapes"][0]["x0"] == verdict.permutations.observed
-    _, chosen = evidence.column_charts(result)
-    assert chosen.figure["data"][0]["x"] == sorted(result.selections.values(), reverse=True)
+    _, chosen = evidence.column_charts(result, verdict)
+    assert chosen.figure["data"][0]["x"] == sorted(verdict.selections.shares.values(), reverse=True)
 
 
 def test_diagnostics_equal_scipys(numbers):

@@ -24,7 +24,7 @@ def recommending(run, method, dimension):
 
 
 def test_curves_and_legend_show_the_pooled_score(numbers):
-    result, view = numbers.result, explorer(*numbers)
+    result, view = numbers.result, explorer(numbers.result, numbers.verdict)
     pooled = [
         r2_score(result.y[result.held_rows], own) for own in result.by_method["rpe"].predicted
     ]
@@ -62,7 +62,8 @@ def test_no_gap_is_labelled_in_noise(numbers):
 def test_the_chart_marks_the_training_rank(compared):
     all_rows = load_sample("tecator")
     few = type(all_rows)("few", all_rows.X[:30], all_rows.y[:30], all_rows.schema, "fat")
-    chart = explorer(*compared(few, methods="pca,rpe")).cards[0]
+    done = compared(few, methods="pca,rpe")
+    chart = explorer(done.result, done.verdict).cards[0]
     texts = {own["text"] for own in chart.figure["layout"]["annotations"]}
     assert texts & {f"rank {d}" for d in range(20, 24)}
 
@@ -70,21 +71,26 @@ def test_the_chart_marks_the_training_rank(compared):
 def test_an_overlay_in_other_units_leaves_the_error_axis_alone(numbers, compared):
     data = load_sample("tecator")
     larger = compared(replace(data, y=1000 * data.y), methods="pca", dims="1,10").result
-    alone, overlaid = explorer(*numbers), explorer(*numbers, other=larger)
+    alone, overlaid = (
+        explorer(numbers.result, numbers.verdict),
+        explorer(numbers.result, numbers.verdict, other=larger),
+    )
     assert overlaid.cards[1].figure["layout"]["yaxis"] == alone.cards[1].figure["layout"]["yaxis"]
     assert named(overlaid.cards[0], "PCA, other run") and "left out" in overlaid.cards[1].reading
-    assert named(explorer(*numbers, other=numbers.result).cards[1], "PCA, other run")
+    assert named(
+        explorer(numbers.result, numbers.verdict, other=numbers.result).cards[1], "PCA, other run"
+    )
 
 
 def test_runs_of_different_kinds_and_missing_dimensions_are_refused(numbers, classes):
     with pytest.raises(InputError, match="share no axis"):
-        explorer(*numbers, other=classes.result)
+        explorer(numbers.result, numbers.verdict, other=classes.result)
     with pytest.raises(InputError, match="no dimension 7"):
-        explorer(*numbers, 7)
+        explorer(numbers.result, numbers.verdict, 7)
 
 
 def test_without_a_target_rpe_follows_the_chi_squared_law_and_pca_does_not(neighbours):
-    view = explorer(*neighbours)
+    view = explorer(neighbours.result, neighbours.verdict)
     assert view.dims[-1] == 150 and "ecall" in view.cards[0].title
     chart = view.cards[2].at(20)
     (rpe,), (pca,) = named(chart, "RPE"), named(chart, "PCA")

@@ -31,19 +31,9 @@ def received(shell, words):
     return json.loads(subprocess.run([*shell, line], capture_output=True, check=True).stdout)
 
 
-@pytest.mark.parametrize("shell", ["sh", "bash", "pwsh"])
+@pytest.mark.parametrize("shell", ["sh", "bash"])
 def test_a_real_shell_gives_the_words_back(shell):
     if os.name != "posix" or not shutil.which(shell):
         pytest.skip(f"needs {shell} on a POSIX system")
-    words = SHARED if shell == "pwsh" else SHARED + AWKWARD
+    words = SHARED + AWKWARD
     assert received([shell, "-c"], words) == words
-
-
-def test_ordinary_words_are_written_alike_for_windows():
-    assert command_line(SHARED, windows=True) == command_line(SHARED, windows=False)
-    assert command_line(["fit", "my table.csv", "a&b"]) == 'fit "my table.csv" "a&b"'
-
-
-def test_windows_gets_its_own_escapes_where_none_is_shared():
-    line = command_line(['5" disk', "a b\\", "$x"], windows=True)
-    assert line == r'"5"" disk" "a b\\" "$x"'

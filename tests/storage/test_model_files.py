@@ -20,11 +20,11 @@ from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.messages import as_keyword
 from rpcore.model.fitting import fit_model
 from rpcore.model.importance import importance_table
-from rpcore.model.predicting import prediction_table
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.meaning.matching import NewRows
 from rpcore.storage.files import model_bytes, read_model, read_run, run_bytes
 from rpcore.storage.writing import write_atomically
+from tests.models.conftest import table_of
 
 SUPERVISED = tuple(name for name, method in METHODS.items() if "regression" in method.tasks)
 SMALL = Settings(rpe_members=2, rtdr_members=2, candidates=2, folds=2, dims=(1, 2, 4))
@@ -40,7 +40,7 @@ def assert_survives(dataset, settings, method):
     data = model_bytes(fit)
     again, rows = read_model(InputFile("model", data)), NewRows(dataset.X + 0.1, None, ())
     pd.testing.assert_frame_equal(
-        prediction_table(again, rows), prediction_table(fit, rows), rtol=1e-12, atol=1e-12
+        table_of(again, rows), table_of(fit, rows), rtol=1e-12, atol=1e-12
     )
     assert importance_table(again).equals(importance_table(fit))
     assert (again.settings, again.schema, again.notes) == (settings, dataset.schema, fit.notes)
@@ -92,7 +92,8 @@ def assert_comes_back(run):
 
 
 def test_a_run_keeps_the_verdict_that_it_was_given(planted):
-    result, verdict = run_comparison(planted(), SMALL)
+    done = run_comparison(planted(), SMALL)
+    result, verdict = done.result, done.verdict
     given = replace(verdict, headline="As it was judged then.", recommendation=None, chance=np.nan)
     kept = read_run(InputFile("run", run_bytes(RunResult(result, given)))).verdict
     assert (kept.headline, kept.recommendation) == (given.headline, None) and np.isnan(kept.chance)
@@ -140,5 +141,5 @@ def test_a_new_process_predicts_the_same_without_heavy_imports(planted, tmp_path
         "assert not {'sklearn', 'numba'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
-    expected = prediction_table(fit, NewRows(dataset.X, None, ())).filter(like="probability_")
+    expected = table_of(fit, NewRows(dataset.X, None, ())).filter(like="probability_")
     assert np.array_equal(np.load(tmp_path / "out.npy"), expected)

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from rpcore import load_model, load_run
+from rpcore.data.steps import Derivative
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.report.document import report_bytes
 from rpcore.storage import records
@@ -61,14 +62,14 @@ def test_an_old_run_keeps_its_scores_and_verdict(path):
 def test_an_old_run_can_be_drawn_even_if_saved_again(path):
     run = read_run(InputFile.from_path(path))
     assert run.result.ordered == ("ordered" in path.stem)
-    assert report_bytes(*read_run(InputFile("again", run_bytes(run))), 3) == report_bytes(*run, 3)
+    assert report_bytes(read_run(InputFile("again", run_bytes(run))), 3) == report_bytes(run, 3)
 
 
 def test_version_1_gets_the_constants_that_its_code_had():
     model = read_model(InputFile.from_path(FOLDER.parent / "v1" / "pca-linear.model"))
-    steps = model.preprocessor
-    assert (steps.derivative, steps.degree, steps.limits) == (1, 2, None)
-    assert model.ensemble.calibration is None and model.envelope.most_lost == 0.25
+    (derivative,) = (step for step in model.preprocessor.steps if isinstance(step, Derivative))
+    assert (derivative.order, derivative.degree) == (1, 2)
+    assert model.ensemble.calibration is None and model.predictor.envelope.most_lost == 0.25
 
 
 def test_every_version_has_fixtures():
@@ -82,5 +83,6 @@ def test_every_stored_kind_has_a_fixture():
     for path in FOLDER.glob("*.model"):
         with zipfile.ZipFile(path) as file:
             kinds |= set(re.findall(r'"kind": "(.*?)"', file.read(MANIFEST).decode()))
-    families = (getattr(records, name) for name in ("MODEL", "PROJECTION", "FITTED", "RULE"))
-    assert kinds == {name for family in families for name in family.records}
+    families = (getattr(records, name) for name in ("STEP", "PROJECTION", "FITTED", "RULE"))
+    stored = {name for family in families for name in family.records} | {"classes", "numbers"}
+    assert kinds == stored - {"blank-outside"}, "which only a migration from version 2 gives"

@@ -23,7 +23,7 @@ from tests.storage.write_fixtures import new_rows
 
 FIXTURES = Path(__file__).parents[1] / "models" / "fixtures"
 MODELS, RUNS = sorted(FIXTURES.glob("*/*.model")), sorted(FIXTURES.glob("*/*.rpcore"))
-UNSTORED = {"chosen_columns"}
+UNSTORED = {"chosen_columns", "given"}
 FIXED = {"NEGLIGIBLE"}
 """Where the softmax stops telling small probabilities apart: part of the format, never tuned."""
 
@@ -50,14 +50,14 @@ def test_no_field_of_a_stored_class_is_left_out():
 def test_renaming_a_class_and_its_fields_changes_no_byte(monkeypatch):
     path = FIXTURES / "v1" / "rtdr-linear.model"
     model = read_model(InputFile.from_path(path))
-    before, record = model_bytes(model), records.MODEL.records["predictor"]
+    before, record = model_bytes(model), records.MODEL.fields["predictor"].shape.shape
     old = record.fields["importance"].shape
     renamed = make_dataclass("Ranking", [f"new_{name}" for name in old.fields])
     renamed.check = lambda *_: None
     new = {name: Field(own.shape, f"new_{name}") for name, own in old.fields.items()}
     monkeypatch.setitem(record.fields, "importance", Field(Record(renamed, **new), "importance"))
     again = read_model(InputFile.from_path(path))
-    assert np.array_equal(again.importance.new_shares, model.importance.shares)
+    assert np.array_equal(again.predictor.importance.new_shares, model.predictor.importance.shares)
     assert model_bytes(again) == before
 
 

@@ -17,13 +17,13 @@ from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.verdict.tables import score_table, summary
 from rpcore.model.fitting import fit_model
 from rpcore.model.importance import importance_table, stability_sentence
-from rpcore.model.predicting import prediction_table
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.meaning.matching import NewRows
 from rpcore.report.command import as_flag
 from rpcore.report.document import report_bytes
 from rpcore.storage.archive import VERSION
 from rpcore.storage.files import model_bytes, read_model, read_run, run_bytes
+from tests.models.conftest import table_of
 
 SMALL = Settings(rpe_members=2, rtdr_members=2, candidates=2, folds=2, dims=(1, 2))
 WRONG = (None, True, -1, 0, 1, 3, 10**9, 10**30, 1e308, float("nan"), "", "nan", [], [1], {}, "pls")
@@ -66,7 +66,7 @@ def test_newer_files_ask_for_an_upgrade(model, opened):
         lambda file: file.content.update(hologram=1),
         lambda file: file.content.update(method="umap"),
         lambda file: file.content["settings"].update(learner="svm"),
-        lambda file: file.content["ensemble"]["rule"].update(kind="median"),
+        lambda file: file.content["predictor"]["rule"].update(kind="median"),
     ]
     for change in changes:
         change(file := opened(model))
@@ -126,17 +126,18 @@ def test_deep_json_is_refused():
 
 def test_a_seed_cannot_stand_for_a_huge_matrix(planted, opened):
     file = opened(model_bytes(fit_model(planted(0, 10, 11_000), SMALL, "rpe", 2)))
-    file.content["ensemble"]["dimension"] = 11_000
-    for member in file.content["ensemble"]["members"]:
-        member["projection"]["dimension"] = 11_000
-        member["fitted"].update(dims=[11_000], slopes=file.put("s.npy", np.ones((1, 1, 11_000))))
+    file.content["reduction"]["dimension"] = 11_000
+    for projection in file.content["reduction"]["projections"]:
+        projection["dimension"] = 11_000
+    for learner in file.content["predictor"]["learners"]:
+        learner.update(dims=[11_000], slopes=file.put("s.npy", np.ones((1, 1, 11_000))))
     assert "above the limit" in refusal(file.packed())
 
 
 @pytest.mark.parametrize(("field", "value"), [("link", 0), ("link", 10**6), ("feature", 2)])
 def test_tree_indices_are_checked(model, opened, field, value):
     file = opened(model)
-    name = file.content["ensemble"]["members"][1]["fitted"]["nodes"][0][field]
+    name = file.content["predictor"]["learners"][1]["nodes"][0][field]
     array = file.array(name)
     array[0] = value
     file.put(name, array)
@@ -201,7 +202,7 @@ def test_no_spoiled_model_crashes(planted, opened, classes, method, learner):
 
     def use(source):
         fit = read_model(source)
-        assert len(prediction_table(fit, NewRows(dataset.X, None, ()))) == 30
+        assert len(table_of(fit, NewRows(dataset.X, None, ()))) == 30
         assert len(importance_table(fit)) == 6 and stability_sentence(fit)
 
     assert refused_of(data, opened, use, 80) > 0.5
@@ -228,4 +229,4 @@ def test_no_spoiled_file_of_version_1_crashes(opened, name):
 def use_run(source):
     run = read_run(source)
     assert summary(run, as_flag)["methods"] and len(score_table(run.result))
-    assert report_bytes(*run)
+    assert report_bytes(run)

@@ -47,6 +47,8 @@ MODELS = {
     "panel-uneven": ("panel", "rare", {}),
     "average": ("average", "passed", {}),
     "wild-pls": ("pls", "amount", {}),
+    "coded-pls": ("pls", "grade", {}),
+    "smooth-pca": ("pca", "amount", {}),
     "sparse-rtdr": ("rtdr", "grade", {"log": True, "library_size": True}),
     "auto": ("distilled", "passed", {"auto": True, "dims": (DIMENSION,)}),
     "no-target-rtdr": ("rtdr", None, {"distance": "cosine"}),
@@ -83,19 +85,33 @@ def counts(X):
     return sparse.csr_array((X.drop(columns="site").fillna(0) - 5).clip(lower=0).to_numpy())
 
 
+def smooth(X):
+    """Each row becomes a level and a slope, with its blanks where they were."""
+    bands = X.drop(columns="site")
+    curves = bands.mean(axis=1).to_numpy()[:, None] * np.linspace(1, 1.2, BANDS) + bands / 100
+    return curves.assign(site=X["site"])
+
+
+def coded(X):
+    return X.assign(**{"920": X["920"].mask(X.index % 5 == 1, -999)})
+
+
+AS_ASKED = {"sparse": counts, "smooth": smooth, "coded": coded}
+
+
 def new_rows(path):
     """Those on which the model at `path` is tried."""
     rows = pd.read_csv(path.parent / "rows.csv")
-    return counts(rows) if path.stem.startswith("sparse") else rows
+    return AS_ASKED.get(path.stem.split("-")[0], pd.DataFrame)(rows)
 
 
 def write_model(path, method, target, choices):
     X, targets = table(ROWS, 0)
     if path.stem.startswith("wild"):
         X.loc[3, "920"] = 5000
-    dataset = dataset_from_arrays(
-        counts(X) if path.stem.startswith("sparse") else X, targets[target]
-    )
+    with mock.patch("rpcore.engine.sparse.DENSE_CELLS", 0):
+        X = AS_ASKED.get(path.stem.split("-")[0], pd.DataFrame)(X)
+        dataset = dataset_from_arrays(X, targets[target])
     settings = settings_for(dataset.task, **SMALL | choices)
     with mock.patch("rpcore.evaluation.methods.Forest", lambda: Forest(3)):
         fitted = (fit_auto if settings.auto else fit_model)(dataset, settings, method, DIMENSION)

@@ -3,20 +3,21 @@ from pathlib import Path
 
 from rpcore.cli.choices import add_choices, choices_of, settings_of_task
 from rpcore.cli.flags import add_jobs
-from rpcore.cli.inputs import add_table, introduce, options_of, read
-from rpcore.cli.output import check_outputs, progress_bar, say, warn
-from rpcore.data.dataset import Dataset
+from rpcore.cli.inputs import add_table, check_outputs, introduce, options_of, read
+from rpcore.cli.output import progress_bar, say, warn
 from rpcore.errors import require
 from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.settings import SEARCH_ONLY
+from rpcore.messages import anonymous
 from rpcore.model.card import describe
 from rpcore.model.fitting import fit_auto, fit_model
 from rpcore.model.importance import importance_table, stability_sentence
-from rpcore.model.model import AnyModel, FittedModel, as_predictor
-from rpcore.model.transforming import coordinate_table
-from rpcore.report.command import SEARCH_ONLY, VALIDATION_GROUPS, as_flag
+from rpcore.model.model import FittedModel
+from rpcore.report.command import VALIDATION_GROUPS, as_flag
 from rpcore.report.export import csv_bytes
+from rpcore.storage.archive import MODEL
 from rpcore.storage.files import model_bytes
-from rpcore.storage.writing import write_together
+from rpcore.storage.writing import TABLE, write_together
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -25,7 +26,6 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--dim", type=int, metavar="D", help="For the methods that reduce. --auto can choose.")
     add("--out", required=True, type=Path, metavar="MODEL")
     add("--importance", type=Path, metavar="CSV", help="Also write the ranking of the features.")
-    add("--coordinates", type=Path, metavar="CSV", help="Also write the reduced coordinates.")
     add_table(parser, VALIDATION_GROUPS)
     add_choices(parser)
     add_jobs(parser)
@@ -34,7 +34,7 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(given: Namespace) -> None:
     _check_request(given)
     options, choices = options_of(given), choices_of(given)
-    check_outputs([given.out, given.importance, given.coordinates], [given.file, given.labels])
+    check_outputs([(given.out, MODEL), (given.importance, TABLE)], [given.file, given.labels])
     dataset = read(given, options, given.seed or 0)[0]
     require(
         dataset.target is not None or not given.importance,
@@ -45,11 +45,12 @@ def run(given: Namespace) -> None:
     settings = settings_of_task(dataset.task, choices)
     with progress_bar() as watch:
         model = fit(dataset, settings, given.method, given.dim, jobs=given.jobs, watch=watch)
-    contents = _contents(given, model, dataset)
+    contents = _contents(given, model)
     write_together(contents)
-    say(f"{describe(model)}.", *model.notes)
-    warn(warning for warning in model.warnings if warning not in dataset.warnings)
-    if isinstance(model, FittedModel):
+    say(f"{describe(model)}.", *model.remarks)
+    said = set(map(anonymous, dataset.warnings))
+    warn([*model.fit_warnings, *(text for text in model.table_warnings if text not in said)])
+    if model.predictor:
         leading = ", ".join(importance_table(model).query("importance > 0")["feature"][:5])
         say(f"Features that matter most: {leading}.", stability_sentence(model))
     say(f"Wrote {', '.join(map(str, contents))}.")
@@ -58,9 +59,6 @@ def run(given: Namespace) -> None:
 def _check_request(given: Namespace) -> None:
     require(given.method or given.auto, "Give --method and --dim, or --auto to have them chosen.")
     reduces = not given.method or METHODS[given.method].reduces
-    require(
-        reduces or not given.coordinates, f"{given.method} does not reduce. Omit --coordinates."
-    )
     if given.auto:
         return
     require(given.dim is not None or not reduces, f"{given.method} needs --dim, such as --dim 10.")
@@ -69,11 +67,8 @@ def _check_request(given: Namespace) -> None:
         require(getattr(given, name) is None, f"{flag} steers a search. Omit it, or add --auto.")
 
 
-def _contents(given: Namespace, model: AnyModel, dataset: Dataset) -> dict[Path, bytes]:
+def _contents(given: Namespace, model: FittedModel) -> dict[Path, bytes]:
     contents = {given.out: model_bytes(model)}
     if given.importance:
-        contents[given.importance] = csv_bytes(importance_table(as_predictor(model)))
-    if given.coordinates:
-        coordinates = coordinate_table(model, dataset.X, dataset.sample_names)
-        contents[given.coordinates] = csv_bytes(coordinates)
+        contents[given.importance] = csv_bytes(importance_table(model))
     return contents

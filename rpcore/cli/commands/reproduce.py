@@ -2,11 +2,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from rpcore.cli.flags import add_jobs
-from rpcore.cli.inputs import file_at
-from rpcore.cli.output import check_outputs, progress_bar, say, say_table
+from rpcore.cli.inputs import check_outputs, file_at
+from rpcore.cli.output import progress_bar, say, say_table
 from rpcore.papers import registry
 from rpcore.report.export import csv_bytes
-from rpcore.storage.writing import write_together
+from rpcore.storage.writing import TABLE, write_together
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -21,7 +21,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def run(given: Namespace) -> None:
     paper = registry.PAPERS[given.name]
-    check_outputs([given.out / "scores.csv"], [given.data])
+    check_outputs([(given.out / "scores.csv", TABLE)], [given.data])
     if given.full and not paper.has_full:
         say(f"{given.name} always runs the paper's whole protocol, so --full changes nothing.")
     with progress_bar() as watch:

@@ -7,7 +7,7 @@ from rpcore.cli.inputs import options_of
 from rpcore.cli.output import progress_bar, say, warn
 from rpcore.errors import require
 from rpcore.messages import counted
-from rpcore.model.model import AnyModel
+from rpcore.model.model import FittedModel
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -17,6 +17,12 @@ def add_flags(parser: ArgumentParser) -> None:
     add("file", metavar="FILE", help=FILE_HELP).required = False
     add("--out", type=Path, metavar="REDUCED", help="Ending in .csv, .parquet or .npy.")
     add("--float32", action="store_true", help="Write single precision, in half the bytes.")
+    add(
+        "--fitted",
+        action="store_true",
+        help="Give training rows the matrix's own values, which saw their targets, in place of "
+        "cross-fitted ones.",
+    )
     add(
         "--projection",
         type=Path,
@@ -41,8 +47,9 @@ def run(given: Namespace) -> None:
         say(f"Wrote the matrix to {given.projection}, and how to apply it to {statement}.")
 
 
-def _reduce(given: Namespace, model: AnyModel) -> None:
-    how = {"float32": given.float32, "jobs": given.jobs, "scheduler": given.scheduler}
+def _reduce(given: Namespace, model: FittedModel) -> None:
+    how = {"float32": given.float32, "fitted": given.fitted}
+    how |= {"jobs": given.jobs, "scheduler": given.scheduler}
     source, options = source_of(given), options_of(given)
     with progress_bar() as watch:
         written = transform_file(model, source, given.out, options, watch=watch, **how)

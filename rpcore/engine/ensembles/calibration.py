@@ -14,10 +14,8 @@ import numpy as np
 
 from rpcore.engine.ensembles.combining import Deferred, Pool, added
 from rpcore.engine.ensembles.recipe import Part, Recipe, fit_members, joined, level_one_outputs
-from rpcore.engine.ensembles.stacking import Stacking
 from rpcore.engine.execution.threads import lazy
 from rpcore.engine.projections.base import Projecting
-from rpcore.engine.projections.principal import AllAxes
 from rpcore.engine.sampling import deal, derive
 from rpcore.engine.targets import are_uneven, most_likely, softmax
 from rpcore.engine.training import Moments, Projected, Rows, Training
@@ -44,7 +42,7 @@ class InnerSplit:
     def in_span(self) -> Training:
         """The kept rows in as few columns as hold them."""
         whole = self.whole
-        if not self._is_wide:
+        if not whole.is_wide(1):
             return self.on_columns
         groups = None if whole.groups is None else whole.groups[self.kept]
         X = whole.along(whole.axes.basis)[self.kept]
@@ -55,17 +53,14 @@ class InnerSplit:
         whole = self.whole
         # Of a sparse table only the leading axes are known, and most sources look past them.
         source = recipe.source
-        if self._is_wide and (source.within_axes if whole.is_sparse else not source.reads_columns):
+        needs_only_axes = source.within_axes if whole.is_sparse else not source.reads_columns
+        if whole.is_wide(1) and needs_only_axes:
             return self.in_span, Rows(whole.along(whole.axes.basis)[self.held], self.in_span.mean)
         return self.on_columns, self._held_on_columns
 
     @lazy
     def _held_on_columns(self) -> Rows:
         return self.whole.rows_beside(self.on_columns, self.held)
-
-    @property
-    def _is_wide(self) -> bool:
-        return self.whole.is_sparse or self.whole.n_features > len(self.whole.y)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +122,7 @@ def inner_outputs(
 
 
 def _members_needed(recipe: Recipe, training: Training) -> int:
-    is_stack = isinstance(recipe.combiner, Stacking)
+    is_stack = recipe.combiner.rule.keeps_members
     # A second level that learned from cross-fitted outputs already knows how far to trust them.
     if not training.kind.has_probabilities or (is_stack and recipe.learner.memorises):
         return 0
@@ -139,8 +134,7 @@ def _members_needed(recipe: Recipe, training: Training) -> int:
 def _is_redrawn(recipe: Recipe, training: Training) -> bool:
     """All axes of a sparse table include the target's own slopes. Those of a wide one outnumber
     the kept rows, and a fit on them would rest on rounding error."""
-    is_wide = training.is_sparse or 2 * training.n_features > len(training.y)
-    return recipe.reads_target or (is_wide and isinstance(recipe.source, AllAxes))
+    return recipe.reads_target or (recipe.source.is_all_axes and training.is_wide(0.5))
 
 
 def _inner_splits(training: Training) -> list[InnerSplit]:
@@ -169,7 +163,7 @@ def _is_usable(split: InnerSplit, training: Training) -> bool:
 def _inner_dims(recipe: Recipe, split: InnerSplit, dims: Sequence[int]) -> np.ndarray:
     """(D,) the dimension that stands for each of `dims`."""
     own = np.array(dims)
-    if isinstance(recipe.combiner, Stacking):
+    if recipe.combiner.rule.keeps_members:
         own = np.take(_STACKED_AT, np.searchsorted(_STACKED_AT, own, side="right") - 1)
     if _is_redrawn(recipe, split.whole):
         own = np.minimum(own, recipe.source.limit(split.rows_for(recipe)[0]))

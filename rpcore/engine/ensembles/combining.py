@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -118,7 +118,10 @@ def added(pools: Iterable[Pool]) -> Pool:
 
 
 class Rule:
-    """Stored ones are frozen dataclasses of arrays and numbers."""
+    """Combines the members' outputs. Stored ones are frozen dataclasses of arrays and numbers."""
+
+    keeps_members: ClassVar[bool] = False
+    """Whether a second level reads each member's outputs, which then cannot be summed early."""
 
     @staticmethod
     def pool(outputs: Outputs, dims: Sequence[int]) -> Pool:
@@ -136,6 +139,15 @@ class Rule:
 
     def check(self, dimension: int, members: int, outputs: int) -> None:
         """Raise `InputError` unless fields read from a file suit such an ensemble."""
+
+    def member_weights(
+        self, outputs: Iterable[np.ndarray], members: int, weights: np.ndarray
+    ) -> list[np.ndarray]:
+        """Carry (m, K) weights back to the members, whose (m, K) `outputs` are read if needed.
+
+        A hard vote is taken as the soft one.
+        """
+        return [weights] * members
 
 
 class Combiner:

@@ -1,7 +1,7 @@
 """A recipe fitted at one dimension, ready to predict."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -9,7 +9,14 @@ import numpy as np
 
 from rpcore.engine.ensembles.calibration import Calibration, InnerPools, calibrate, inner_pools
 from rpcore.engine.ensembles.combining import Deferred, Pool, Rule, added
-from rpcore.engine.ensembles.recipe import Recipe, blocks, fit_members, level_one_outputs
+from rpcore.engine.ensembles.recipe import (
+    Recipe,
+    blocks,
+    chosen_projections,
+    fit_members,
+    level_one_outputs,
+)
+from rpcore.engine.execution.local import Threads, poll
 from rpcore.engine.execution.threads import checkpoint, one_blas_thread
 from rpcore.engine.learners.base import Fitted
 from rpcore.engine.projections.base import Projection
@@ -65,14 +72,33 @@ class Ensemble:
         decide = self.calibration.decisions if self.calibration else self.kind.predictions
         return decide(outputs.T[None])[0]
 
+    def slopes(self, rows: Rows, weights: np.ndarray) -> np.ndarray:
+        """Return the (m, q) slopes of each row's outputs, summed with `weights` (m, K).
+
+        They hold up to a common factor, and are taken before calibration, which treats all
+        features alike.
+        """
+        outputs = (member.fitted.outputs(member.coordinates(rows)) for member in self.members)
+        shares = self.rule.member_weights(outputs, len(self.members), weights)
+        total = np.zeros_like(rows.X)
+        for member, share in zip(self.members, shares, strict=True):
+            checkpoint()
+            projection = member.projection.drawn(rows.X.dtype)
+            along = member.fitted.gradient(projection.apply(rows), share)
+            total += projection.pull_back(along.astype(total.dtype))
+        return total
+
+    @property
+    def reduction(self) -> "Reduction":
+        return Reduction(
+            self.mean, tuple(member.projection for member in self.members), self.dimension
+        )
+
     def check(self, n_features: int, outputs: int) -> None:
         """Raise `InputError` unless fields read from a file are safe to predict with."""
-        require_sound(self.mean, (n_features,))
-        require_intact(self.kind.outputs == outputs)
-        require_intact(self.mean.dtype in (np.float32, np.float64))
-        require_intact(self.members and self.dimension >= 1 and np.isfinite(self.units).all())
+        self.reduction.check(n_features)
+        require_intact(self.kind.outputs == outputs and np.isfinite(self.units).all())
         for member in self.members:
-            member.projection.check(n_features, self.dimension)
             member.fitted.check(self.dimension, outputs)
         self.rule.check(self.dimension, len(self.members), outputs)
         if self.calibration:
@@ -116,15 +142,11 @@ def fit_ensemble(
 def _in_parallel(work: Callable[..., T], items: Sequence[object], jobs: int) -> list[T]:
     if jobs == 1:
         return [work(item) for item in items]
-    executor = ThreadPoolExecutor(jobs)
-    try:
-        done = []
-        for value in executor.map(work, items):
+    with closing(Threads(jobs)) as threads:
+        futures = [threads.submit(work, item) for item in items]
+        for _ in poll(futures):
             checkpoint()
-            done.append(value)
-        return done
-    finally:
-        executor.shutdown(wait=False, cancel_futures=True)
+    return [future.result() for future in futures]
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,10 +164,12 @@ class Reduction:
         return self.projections[0].kept() if len(self.projections) == 1 else None
 
     def names(self, stem: str) -> list[str]:
-        """Of the reduced numbers, counted from 1."""
-        own = [f"{stem.replace('-', '_')}_{column + 1}" for column in range(self.dimension)]
+        """Name the reduced numbers, counting from 1."""
+        names = [f"{stem.replace('-', '_')}_{column + 1}" for column in range(self.dimension)]
         members = range(1, len(self.projections) + 1)
-        return own if len(members) == 1 else [f"member_{m}_{name}" for m in members for name in own]
+        if len(members) == 1:
+            return names
+        return [f"member_{m}_{name}" for m in members for name in names]
 
     def matrices(self) -> Iterator[np.ndarray]:
         """Each member's (p, d) part of W. All of them at once may not fit in memory."""
@@ -155,11 +179,29 @@ class Reduction:
             yield projection.pull_back(np.eye(self.dimension)).T * projection.scale(self.dimension)
 
     def apply(self, X: Matrix) -> np.ndarray:
-        """(m, p), dense or sparse -> (m, members × d)"""
+        """Turn (m, p) rows, dense or sparse, into (m, members × d)."""
+        return self.by_member(X).reshape(X.shape[0], -1)
+
+    def by_member(self, X: Matrix) -> np.ndarray:
+        """Turn (m, p) rows into (m, members, d)."""
         mean = self.mean.astype(np.float64)
         reduced = np.empty((X.shape[0], len(self.projections), self.dimension))
         centred = X - mean if isinstance(X, np.ndarray) else None
         with one_blas_thread():
             for member, W in enumerate(self.matrices()):
                 reduced[:, member] = X @ W - mean @ W if centred is None else centred @ W
-        return reduced.reshape(X.shape[0], -1)
+        return reduced
+
+    def check(self, n_features: int) -> None:
+        """Raise `InputError` unless fields read from a file map this many features."""
+        require_sound(self.mean, (n_features,))
+        require_intact(self.mean.dtype in (np.float32, np.float64))
+        require_intact(self.projections and self.dimension >= 1)
+        for projection in self.projections:
+            projection.check(n_features, self.dimension)
+
+
+def draw_reduction(recipe: Recipe, training: Training, dimension: int) -> Reduction:
+    """Draw the projections that `fit_ensemble` would use, without fitting its learners."""
+    members = (chosen_projections(recipe, training, [dimension], i) for i in range(recipe.members))
+    return Reduction(training.mean, tuple(only[1] for (only,) in members), dimension)

@@ -45,6 +45,11 @@ class Recipe:
         """Whether the target has a say in the members' projections."""
         return self.source.supervised or self.candidates > 1
 
+    @property
+    def is_within_axes(self) -> bool:
+        """Whether it would do otherwise if it knew more than a sparse table's leading axes."""
+        return self.source.within_axes or (self.source.is_all_axes and not self.learner.is_linear)
+
     def for_calibration(self) -> "Recipe":
         """A lone member can be softened. Among several, that would change what they combine to."""
         is_alone = self.members == 1 and not self.combiner.learns

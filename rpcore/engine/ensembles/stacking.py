@@ -1,7 +1,7 @@
 """Stacking: a second-level learner reads the members' outputs, as a rule standardised."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby
 
@@ -47,6 +47,8 @@ class Stack(Rule):
     subensembles: int
     levels: tuple[SecondLevel, ...]
 
+    keeps_members = True
+
     @staticmethod
     def pool(outputs: Outputs, dims: Sequence[int]) -> MemberOutputs:
         return (outputs,)
@@ -57,6 +59,17 @@ class Stack(Rule):
         return np.stack(
             [levels[d].predict(x.T) for chunk in chunks for d, x in zip(*chunk, strict=True)]
         )
+
+    def member_weights(
+        self, outputs: Iterable[np.ndarray], members: int, weights: np.ndarray
+    ) -> list[np.ndarray]:
+        (level,), rows = self.levels, len(weights)
+        inputs = np.zeros((rows, self.subensembles, weights.shape[1]), level.centre.dtype)
+        for index, values in enumerate(outputs):
+            inputs[:, index % self.subensembles] += values
+        standardised = (inputs.reshape(rows, -1) - level.centre) * level.factor
+        along = (level.fitted.gradient(standardised, weights) * level.factor).reshape(inputs.shape)
+        return [along[:, index % self.subensembles] for index in range(members)]
 
     def check(self, dimension: int, members: int, outputs: int) -> None:
         require_intact([level.dimension for level in self.levels] == [dimension])

@@ -9,7 +9,7 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from queue import PriorityQueue
@@ -107,15 +107,15 @@ def run_task(function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
 
 
-def poll(futures: Iterable[Future], cancel: threading.Event) -> Iterator[set[Future]]:
+def poll(futures: Iterable[Future], cancel: threading.Event | None = None) -> Iterator[set[Future]]:
     """Those newly done, ten times a second. The first failure or a cancel ends the wait."""
     waiting = set(futures)
     while waiting:
-        done, waiting = wait(waiting, timeout=0.1)
+        done, waiting = wait(waiting, timeout=0.1, return_when=FIRST_EXCEPTION)
         for future in done:
             future.result()
         yield done
-        if cancel.is_set():
+        if cancel and cancel.is_set():
             raise Cancelled
 
 

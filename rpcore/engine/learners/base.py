@@ -20,8 +20,6 @@ from rpcore.engine.targets import Classes, Numbers, TargetKind
 from rpcore.engine.training import Projected
 from rpcore.errors import require_intact
 
-_PORTION_CELLS = 2**22
-
 
 class Fitted:
     """A fitted learner. Built-in ones are frozen dataclasses of arrays, numbers and tuples.
@@ -76,6 +74,8 @@ class Learner:
     """Whether it reproduces its training labels, so that stacking needs cross-fitting."""
     penalised: ClassVar[bool] = False
     """Whether it takes its ridge term from the rows' `penalty`."""
+    is_linear: ClassVar[bool] = False
+    """Whether its fit on all features lies in the span of the axes and ridge's slopes."""
 
     def describe(self, kind: TargetKind) -> str:
         return self.description
@@ -107,12 +107,6 @@ def deviations(Z: np.ndarray) -> np.ndarray:
     """(d,) each column's standard deviation, or 1 for a constant one."""
     spreads = Z.std(axis=0)
     return np.where(spreads > 0, spreads, 1)
-
-
-def portions(rows: int, cells_each: int) -> list[slice]:
-    """Runs of rows whose working arrays stay small."""
-    size = max(1, _PORTION_CELLS // cells_each)
-    return [slice(start, start + size) for start in range(0, rows, size)]
 
 
 IMPOSSIBLE = -1e30

@@ -18,11 +18,10 @@ from rpcore.engine.learners.base import (
     Fitted,
     Learner,
     leading_columns,
-    portions,
     require_one_per_dimension,
 )
 from rpcore.engine.penalty import held_out_residuals
-from rpcore.engine.sampling import sample_rows
+from rpcore.engine.sampling import portions, sample_rows
 from rpcore.engine.targets import TargetKind
 from rpcore.engine.training import Projected
 from rpcore.errors import require, require_intact, require_sound

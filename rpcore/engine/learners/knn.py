@@ -11,7 +11,8 @@ from typing import ClassVar
 import numpy as np
 
 from rpcore.engine.execution.threads import checkpoint
-from rpcore.engine.learners.base import Fitted, Learner, for_kernel, leading_columns, portions
+from rpcore.engine.learners.base import Fitted, Learner, for_kernel, leading_columns
+from rpcore.engine.sampling import portions
 from rpcore.engine.targets import TargetKind
 from rpcore.engine.training import Projected
 from rpcore.errors import require, require_intact, require_sound

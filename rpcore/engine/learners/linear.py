@@ -88,6 +88,7 @@ class Linear(Learner):
     title = "Linear"
     nested = True
     penalised = True
+    is_linear = True
 
     def describe(self, kind: TargetKind) -> str:
         rule = "linear discriminant analysis" if kind.has_probabilities else "least squares"

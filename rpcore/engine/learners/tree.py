@@ -17,9 +17,9 @@ from rpcore.engine.learners.base import (
     deviations,
     for_kernel,
     leading_columns,
-    portions,
     require_one_per_dimension,
 )
+from rpcore.engine.sampling import portions
 from rpcore.engine.targets import TargetKind
 from rpcore.engine.training import Projected
 from rpcore.errors import require, require_intact, require_sound

@@ -63,10 +63,18 @@ class Source:
     """Whether it can draw from rows that stay sparse."""
     within_axes: ClassVar[bool] = False
     """Whether it would give other directions if it knew more than the leading axes."""
+    is_all_axes: ClassVar[bool] = False
+    """Whether it keeps every principal axis, and so stands for all features."""
+    forms_matrix: ClassVar[bool] = True
+    """Whether its projections stand for a p × d matrix, which must then fit in memory."""
 
     def limit(self, training: Training) -> int:
         """The largest dimension that these rows can give."""
         return training.axes.rank
+
+    def limited_by(self, limit: int) -> str | None:
+        """Name what sets this limit, unless that is the rank."""
+        return "the number of features" if self.spans_features else None
 
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
         raise NotImplementedError

@@ -94,8 +94,8 @@ class Gaussian(Source):
         return GaussianProjection(seed, training.n_features, dimension)
 
     def for_comparison(self, training: Training) -> Source:
-        is_wide = training.n_features >= max(_WIDE_FEATURES, _WIDE_RATIO * len(training.X))
-        return _GaussianInSpan() if is_wide and not training.is_sparse else self
+        pays = training.n_features >= _WIDE_FEATURES and training.is_wide(_WIDE_RATIO)
+        return _GaussianInSpan() if pays and not training.is_sparse else self
 
     def penalty(self, training: Training) -> float:
         """Unscaled, d Gaussian columns hold d times the features' sum of squares.

@@ -33,7 +33,7 @@ class OnAxes(Source):
         return InSpan(basis, mixture) if self.factored else Dense(basis @ mixture)
 
     def for_comparison(self, training: Training) -> Source:
-        return replace(self, factored=training.is_wide)
+        return replace(self, factored=training.is_wide())
 
 
 class Principal(OnAxes):
@@ -48,6 +48,8 @@ class AllAxes(Principal):
     Where only the leading axes are known, ridge regression's slopes on all features join them.
     Those hold the linear learner's solution, so it still equals using all features.
     """
+
+    is_all_axes = True
 
     def limit(self, training: Training) -> int:
         if not training.axes.truncated:
@@ -87,6 +89,7 @@ class Identity(Projection):
 
 
 class AllFeatures(Source):
+    forms_matrix = False
     spans_features = True
     runs_sparse = False
 

@@ -53,6 +53,9 @@ class RandomTransform(Source):
     def limit(self, training: Training) -> int:
         return min(training.axes.rank, self.width_for(training))
 
+    def limited_by(self, limit: int) -> str | None:
+        return "its transform's width" if limit == self.width else None
+
     def width_for(self, training: Training) -> int:
         return self.width or training.n_features
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtr, stdtr, stdtrit
 
 from rpcore.engine.sampling import derive
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import BASELINE, METHODS, Role
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.pooling import (
@@ -68,6 +68,11 @@ class Candidates:
             [method in (None, p.method) and sweep in (None, p.sweep) for p in self.points]
         )
 
+    def in_role(self, role: Role, sweep: int | None = None) -> np.ndarray:
+        """Return the positions of the candidates whose method plays this part."""
+        among = self.where(sweep=sweep)
+        return among[[METHODS[self.points[at].method].role is role for at in among]]
+
     def best(self, among: np.ndarray) -> int:
         """Of equals, the leanest; or the one with the best probabilities, if size is no concern."""
         equals = among[self.merits[among] >= self.merits[among].max() - self.rounding]
@@ -94,7 +99,7 @@ class Candidates:
 
         def simplicity(at: int) -> tuple:
             point = self.points[at]
-            rank = (point.method != "pca") + METHODS[point.method].at_budget
+            rank = {Role.BASELINE: 0, Role.YARDSTICK: 2}.get(METHODS[point.method].role, 1)
             return point.reads, rank, -round(self.merits[at] / self.rounding), at
 
         return int(min(among, key=simplicity))
@@ -186,7 +191,7 @@ def winner_of(pairs: Sequence[Pair]) -> str | None:
 def against_pca(candidates: Candidates, method: str, sweep: int) -> AgainstPCA | None:
     """None if the two have no dimension in common."""
     points, merits, reads = candidates.points, candidates.merits, candidates.reads
-    own, pca = candidates.where(method, sweep), candidates.where("pca", sweep)
+    own, pca = candidates.where(method, sweep), candidates.in_role(Role.BASELINE, sweep)
     at_dimension = {points[at].dimension: at for at in pca}
     shared = np.array([at for at in own if points[at].dimension in at_dimension], dtype=int)
     if not shared.size:
@@ -195,8 +200,8 @@ def against_pca(candidates: Candidates, method: str, sweep: int) -> AgainstPCA |
         candidates, shared, np.array([at_dimension[points[a].dimension] for a in shared])
     )
 
-    wide = np.concatenate([pca, candidates.where("pca-budget", sweep)])
-    limit, fair = candidates.results[sweep].by_method["pca"].limit, {}
+    wide = np.concatenate([pca, candidates.in_role(Role.YARDSTICK, sweep)])
+    limit, fair = candidates.results[sweep].by_method[BASELINE].limit, {}
     for at in own:
         affordable = wide[reads[wide] <= reads[at]]
         if affordable.size and reads[affordable].max() >= _NEARLY_THE_BUDGET * min(

@@ -1,22 +1,22 @@
 """From a result to its verdict: test against guessing, pick a candidate, and say so."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from rpcore.engine.execution.threads import one_blas_thread
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import BASELINE, METHODS, Role, in_role
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict import words
 from rpcore.evaluation.verdict.choice import Candidates, against_pca, pairwise, winner_of
 from rpcore.evaluation.verdict.guessing import GuessingTest
 from rpcore.evaluation.verdict.pooling import ALPHA, OVERLAP, interval
 from rpcore.evaluation.verdict.recall import judge_recall
-from rpcore.evaluation.verdict.verdict import Candidate, Pair, Standing, Verdict
+from rpcore.evaluation.verdict.verdict import Candidate, Pair, Selections, Standing, Verdict
 
 _OVERLAP_ON_NOISE = 2**0.5
 """Without a signal, every pair of rows counts twice: each is predicted from the other."""
-_PAPERS_METHODS = ("rpe", "rtdr")
 
 
 def judge(result: SweepResult, others: Sequence[SweepResult] = ()) -> Verdict:
@@ -35,7 +35,7 @@ def preferred(candidates: Candidates, level: np.ndarray) -> int:
     """
     if candidates.results[0].settings.prefer != "accurate":
         return candidates.leanest(level)
-    averages = np.intersect1d(level, candidates.where("average"))
+    averages = np.intersect1d(level, candidates.in_role(Role.STEADY))
     return candidates.best(averages if averages.size else level)
 
 
@@ -83,6 +83,7 @@ class _Judge:
             pairs=tuple(pairs),
             chance=float(chance),
             permutations=self.test.permutations,
+            selections=_selections(self.result, standings),
         )
 
     def _recommendation(self) -> Candidate:
@@ -123,31 +124,32 @@ class _Judge:
             standings.append(
                 Standing(name, point.dimension, point.reads, *scores, float(own.errors[at]))
             )
-            if not METHODS[name].at_budget:
+            if METHODS[name].role is not Role.YARDSTICK:
                 peaks[name] = best, own.expected(best, among, 0, self.overlap)
         return standings, pairwise(own, peaks)
 
     def _order(self, name: str, best: int) -> tuple:
         own = self.all
-        return METHODS[name].at_budget, -round(own.merits[best] / own.rounding), own.reads[best]
+        is_yardstick = METHODS[name].role is Role.YARDSTICK
+        return is_yardstick, -round(own.merits[best] / own.rounding), own.reads[best]
 
     def _against_pca(self) -> list[str]:
         """From the first sweep that has both: a search may not try them with every learner."""
         for sweep, result in enumerate(self.all.results):
-            names = [name for name in _PAPERS_METHODS if name in result.by_method]
-            names = names or [name for name in result.by_method if name.startswith("rpe-")]
+            ran = [name for name in METHODS if name in result.by_method]
+            names = in_role(Role.PAPER, ran) or in_role(Role.VARIANT, ran)
             if contests := [
                 found for name in names if (found := against_pca(self.all, name, sweep))
             ]:
                 text = words.the_papers_question(self.all, contests)
                 if sweep:
-                    text = f"{text[:-1]}, with the {words.learner_of(result, 'pca')} learner."
+                    text = f"{text[:-1]}, with the {words.learner_of(result, BASELINE)} learner."
                 return [text]
         return []
 
     def _advice(self, recommendation: Candidate, best: Candidate) -> tuple[str, list[str]]:
         own, result = self.all, self.result
-        whole = [own.metric.sign * float(own.merits[at]) for at in own.where("none", 0)]
+        whole = [own.metric.sign * float(own.merits[at]) for at in own.in_role(Role.UNREDUCED, 0)]
         sentences = self._against_pca()
         if len(own.points) > 1:
             sentences.append(words.the_price(result, recommendation, best))
@@ -168,3 +170,13 @@ def _as_recommended(standing: Standing, own: Candidate | None) -> Standing:
     return Standing(
         own.method, own.dimension, own.numbers_read, own.pooled, own.score, standing.error
     )
+
+
+def _selections(result: SweepResult, standings: Sequence[Standing]) -> Selections | None:
+    for standing in standings:
+        if (folds := result.chosen_columns.get(standing.method)) and standing.dimension:
+            chosen = (dict.fromkeys(columns[: standing.dimension]) for columns in folds)
+            counts = Counter(name for columns in chosen for name in columns)
+            shares = {name: count / len(folds) for name, count in counts.most_common()}
+            return Selections(standing.dimension, shares)
+    return None

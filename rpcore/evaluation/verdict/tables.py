@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from rpcore.data.dataset import typed_labels
 from rpcore.errors import require
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import METHODS, Role, in_role
 from rpcore.evaluation.metrics import metrics_for
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.pooling import pooled
@@ -67,34 +68,47 @@ def timing_table(result: SweepResult) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["method", "repeat", "fold", "seconds"])
 
 
-def prediction_table(result: SweepResult, method: str, dimension: int | None) -> pd.DataFrame:
-    """The held-out predictions. `row` counts from 0, on through a validation table's rows."""
+def held_out_table(result: SweepResult, method: str, dimension: int | None) -> pd.DataFrame:
+    """Return one method's held-out predictions.
+
+    `row` counts the samples of the table as it was given, from 0 and on through a validation
+    table's, so it does not shift when some are left out.
+    """
     require(method in result.by_method, f"This comparison has {', '.join(result.by_method)}.")
-    at = result.by_method[method].place(dimension or 0)
+    scored, rows, about = result.by_method[method], result.held_rows, result.about
+    at = scored.place(dimension or 0)
     require(at is not None, f"{method} has no score at dimension {dimension}.")
-    rows, sizes = result.held_rows, [len(split.rows) for split in result.splits]
-    actual, predicted = result.y[rows], result.by_method[method].predicted[at]
-    actual, predicted = (result.kind.labels(y, result.about.classes) for y in (actual, predicted))
+    sizes, classes = (
+        [len(split.rows) for split in result.splits],
+        typed_labels(about.classes, about.label_type),
+    )
+    table = {"row": rows}
+    if samples := result.samples:
+        table["row"] = samples.positions[rows]
+        if samples.names:
+            table["sample"] = np.array(samples.names, dtype=object)[rows]
     return pd.DataFrame(
         {
-            "row": rows,
+            **table,
+            "method": method,
+            "dimension": pd.array([scored.dims[at] or None] * len(rows), "Int64"),
             "repeat": np.repeat([split.repeat for split in result.splits], sizes),
             "fold": np.repeat([split.fold for split in result.splits], sizes),
-            "actual": actual if result.task else np.nan,
-            "prediction": predicted,
+            "actual": result.kind.labels(result.y[rows], classes) if result.task else np.nan,
+            "prediction": result.kind.labels(scored.predicted[at], classes),
         }
     )
 
 
 def summary(run: RunResult, wording: Wording) -> dict[str, Any]:
-    result, verdict = run
+    result, verdict = run.result, run.verdict
     methods = {
         standing.method: {
             "dimension": standing.dimension,
             "score": standing.score,
             "standard_error": standing.error,
-            "score_at_dimension": standing.at_dimension,
-            "numbers_read": standing.reads,
+            "score_at_dimension": standing.pooled,
+            "numbers_read": standing.numbers_read,
         }
         for standing in verdict.standings
     }
@@ -104,10 +118,10 @@ def summary(run: RunResult, wording: Wording) -> dict[str, Any]:
     ]
     recommendation = verdict.recommendation and {
         **_candidate(verdict.recommendation),
-        "command": result.fit_command or None,
+        "command": run.fit_command or None,
     }
     cautions = [caution.text for caution in verdict.cautions]
-    notes = [*cautions, *result.about.warnings, *run_notes(result), *result.about.notes]
+    notes = [*cautions, *result.about.warnings, *run_notes(run), *result.about.notes]
     return {
         "task": result.task,
         "metric": result.metric,
@@ -123,7 +137,7 @@ def summary(run: RunResult, wording: Wording) -> dict[str, Any]:
         "tests": tests,
         "failures": {name: worded(why, wording) for name, why in result.failures.items()},
         "tried": [asdict(trial) for trial in verdict.tried],
-        "selections": result.selections,
+        "selections": verdict.selections.shares if verdict.selections else {},
     }
 
 
@@ -140,25 +154,27 @@ def _candidate(own: Candidate) -> dict[str, Any]:
     }
 
 
-def run_notes(result: SweepResult) -> list[str]:
+def run_notes(run: RunResult) -> list[str]:
     """What a reader must know about this run: curves that end early, grouping and the like."""
+    result = run.result
     notes = list(result.notes)
     notes += [f"{capitalised(text)}." for text in curve_ends(result).values()]
-    if (budget := result.by_method.get("pca-budget")) and budget.reads[-1] == budget.limit:
-        capped = budget.dims[np.argmax(budget.reads == budget.limit)]
-        notes.append(
-            f"PCA at equal budget is capped at the rank, {budget.limit}, from dimension {capped}."
-        )
+    for name in in_role(Role.YARDSTICK, result.by_method):
+        title, scored = METHODS[name].title, result.by_method[name]
+        if (capped := scored.dims[scored.reads == scored.limit]).size:
+            notes.append(
+                f"{title} is capped at the rank, {scored.limit}, from dimension {capped[0]}."
+            )
     if result.metric == "balanced_accuracy" and result.settings.metric is None:
         notes.append("The classes differ in size, so methods are judged by balanced accuracy.")
-    if result.settings.preprocessing.mixes_columns:
+    if result.settings.preprocessing.mixing:
         notes += [
             f"{METHODS[name].title} keeps a few columns, but the preprocessing reads the others, "
             "so all columns are still needed."
             for name in result.by_method
             if METHODS[name].keeps_columns
         ]
-    if again := result.regrouped:
+    if again := run.regrouped:
         notes.append(
             f"Grouping by {again.group} takes the score ({METHODS[again.method].title}) "
             f"from {number(again.ungrouped)} to {number(again.grouped)}."
@@ -175,11 +191,9 @@ def curve_ends(result: SweepResult) -> dict[int, str]:
     )
     for name, scored in result.by_method.items():
         method = METHODS[name]
-        if method.reduces and not method.at_budget and scored.limit < asked:
+        if method.fits_as_asked and scored.limit < asked:
             source = method.recipe(result.settings, result.kind).source
-            reason = "the number of features" if source.spans_features else axes
-            if name == "rtdr" and scored.limit == result.settings.rtdr_width:
-                reason = "its transform's width"
+            reason = source.limited_by(scored.limit) or axes
             ending.setdefault((scored.limit, reason), []).append(method.title)
     ends: dict[int, list[str]] = {}
     for (limit, reason), titles in ending.items():

@@ -1,7 +1,6 @@
 """What a comparison concluded: plain data that a run file can hold."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from rpcore.evaluation.permutations import PermutationTest
 from rpcore.evaluation.results import SweepResult
@@ -34,8 +33,8 @@ class Standing:
 
     method: str
     dimension: int | None
-    reads: int
-    at_dimension: float
+    numbers_read: int
+    pooled: float
     """The pooled score there."""
     score: float
     """To expect on new rows."""
@@ -73,6 +72,15 @@ class Trial:
     chosen: bool
 
 
+@dataclass(frozen=True)
+class Selections:
+    """What a method that chooses columns chose in the folds, at its dimension in the verdict."""
+
+    dimension: int
+    shares: dict[str, float]
+    """For each column, the share of folds that chose it. The most chosen comes first."""
+
+
 @dataclass(frozen=True, eq=False)
 class Verdict:
     headline: str
@@ -90,6 +98,7 @@ class Verdict:
     """The pooled score of the best constant answer."""
     permutations: PermutationTest | None
     tried: tuple[Trial, ...] = ()
+    selections: Selections | None = None
 
     @property
     def focus(self) -> Candidate:
@@ -102,6 +111,27 @@ class Verdict:
         )
 
 
-class RunResult(NamedTuple):
+@dataclass(frozen=True)
+class Regrouped:
+    """The leading method at one dimension, with and without keeping related rows together."""
+
+    group: str
+    method: str
+    dimension: int
+    grouped: float
+    ungrouped: float
+    was_grouped: bool
+    """Whether the comparison itself was."""
+
+
+@dataclass(frozen=True, eq=False)
+class RunResult:
+    """A whole comparison: what the sweep found, what was concluded, and how to repeat it."""
+
     result: SweepResult
     verdict: Verdict
+    regrouped: Regrouped | None = None
+    command: str = ""
+    """A command line that gives the same numbers, where there is one."""
+    fit_command: str = ""
+    """One that fits the recommendation."""

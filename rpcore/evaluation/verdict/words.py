@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import BASELINE, METHODS, Role
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.permutations import PermutationTest
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.choice import AgainstPCA, Candidates
 from rpcore.evaluation.verdict.pooling import ALPHA
-from rpcore.evaluation.verdict.verdict import Candidate, Caution
+from rpcore.evaluation.verdict.verdict import Candidate, Caution, Regrouped
 from rpcore.messages import Message, counted
 
 
@@ -55,7 +55,7 @@ def in_a_sentence(metric: str) -> str:
 
 
 def title_of(method: str) -> str:
-    return "using all features" if method == "none" else METHODS[method].title
+    return "using all features" if METHODS[method].role is Role.UNREDUCED else METHODS[method].title
 
 
 def learner_of(result: SweepResult, method: str) -> str | None:
@@ -90,7 +90,7 @@ def the_action(result: SweepResult, own: Candidate, whole: float | None) -> str:
         against = "" if whole is None else f", against {unreduced} with all of them"
         return f"Keep {what} of {columns:,}: {_named(own)}, {scores}{against}; {expect}"
     keep = f"Keep all {counted(columns, 'column')}:"
-    if own.method == "none":
+    if METHODS[own.method].role is Role.UNREDUCED:
         return f"{keep} {scores}; {expect}"
     if own.numbers_read > columns:
         method = f"{_named(own)} reads {counted(own.numbers_read, 'number')} and so reduces nothing"
@@ -166,7 +166,7 @@ def the_papers_question(candidates: Candidates, contests: Sequence[AgainstPCA]) 
         )
     if shown.same_budget is None:
         return f"{text}, but that reads more numbers, and equal budget was not tried."
-    most = candidates.results[point.sweep].by_method["pca"].limit
+    most = candidates.results[point.sweep].by_method[BASELINE].limit
     is_ahead = merits[shown.at_dimension.own] > merits[shown.same_budget]
     return (
         f"{text}, but not {'clearly ' * bool(is_ahead)}at equal budget (given up to "
@@ -193,14 +193,18 @@ def on_the_run(result: SweepResult) -> list[Caution]:
             "This run was saved by an older rpcore without a verdict, probabilities or features, "
             "so it is judged now from the scores and predictions that it holds."
         )
-    cautions = list(map(Caution, texts))
-    if (again := result.regrouped) and not again.was_grouped:
-        text = (
-            f"Rows look like replicates: grouped by {again.group}, {title_of(again.method)} "
-            f"scores {number(again.grouped)} instead of {number(again.ungrouped)}."
-        )
-        cautions.append(Caution(text, "group", (again.group,)))
-    return cautions
+    return list(map(Caution, texts))
+
+
+def on_replicates(again: Regrouped | None) -> list[Caution]:
+    """Say what the score would be if rows that look like replicates were kept together."""
+    if again is None or again.was_grouped:
+        return []
+    text = (
+        f"Rows look like replicates: grouped by {again.group}, {title_of(again.method)} "
+        f"scores {number(again.grouped)} instead of {number(again.ungrouped)}."
+    )
+    return [Caution(text, "group", (again.group,))]
 
 
 def _loss(result: SweepResult, own: Candidate) -> str:
@@ -210,8 +214,8 @@ def _loss(result: SweepResult, own: Candidate) -> str:
 
 def _named(own: Candidate) -> str:
     method = METHODS[own.method]
-    if method.at_budget:
-        return METHODS["pca"].title
+    if method.role is Role.YARDSTICK:
+        return METHODS[BASELINE].title
     is_ensemble = own.dimension is not None and own.numbers_read != own.dimension
     return f"{method.title} at dimension {own.dimension}" if is_ensemble else method.title
 

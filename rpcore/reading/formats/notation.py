@@ -88,6 +88,20 @@ def is_censored(text: str) -> bool:
     return bool(_CENSORED.fullmatch(text))
 
 
+def censored_value(text: str) -> tuple[int, float]:
+    """Return the side of the range, −1 or +1, and the value that a censored cell stands for.
+
+    By the usual convention that is half of a lower limit, or an upper limit itself. It is NaN if
+    the cell states no limit.
+    """
+    side = 1 if re.match(r"[>≥]|above|undetermined", text, re.IGNORECASE) else -1
+    digits = text.lstrip("<>≤≥= ")
+    limit = number(
+        digits, "," if "," in digits and not re.search(r"[1-9]\d*,\d{3}\b", digits) else "."
+    )
+    return side, limit if side > 0 else limit / 2
+
+
 def is_word(text: str) -> bool:
     """Whether the text would be out of place in a column of numbers."""
     return not (is_gap(text) or is_number(text) or is_censored(text))

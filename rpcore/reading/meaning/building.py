@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from rpcore.data.dataset import Dataset, Register, Schema
+from rpcore.engine.sparse import is_sparse, settled
 from rpcore.errors import require
 from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.account import Account
@@ -25,6 +26,7 @@ from rpcore.reading.meaning.roles import (
 )
 from rpcore.reading.meaning.screening import screen
 from rpcore.reading.meaning.selection import Selection, select
+from rpcore.reading.meaning.sentinels import find_sentinels, without_sentinels
 from rpcore.reading.meaning.target import Target, read_target
 from rpcore.reading.meaning.times import read_times
 from rpcore.reading.options import SEPARATOR_NAMES, ReadOptions
@@ -42,12 +44,12 @@ def dataset_from_table(table: Table, options: ReadOptions, labels: Table | None 
         # A counter is still a counter when rows are taken out of it.
         roles = assign_roles(samples, options, {})
         settled = {c: roles.aside[c] for c in roles.columns(ID, ROW_NUMBER, DATE_OR_TIME)}
-        samples = samples.narrowed(not_excluded(samples, roles, options, account))
+        samples = not_excluded(samples, roles, options, account)
     target = _read_target(samples, options, account)
     samples = samples.narrowed(target.rows)
     roles = assign_roles(samples, replace(options, target=target.name), settled)
 
-    dataset = dataset_of(samples, roles, target, account)
+    dataset = dataset_of(samples, roles, target, options, account)
     if options.time:
         name, column = samples.column(options.time, "time")
         dataset = replace(dataset, order=read_times(name, column, samples.place))
@@ -58,8 +60,8 @@ def dataset_from_table(table: Table, options: ReadOptions, labels: Table | None 
 
 def not_excluded(
     samples: Selection, roles: Roles, options: ReadOptions, account: Account
-) -> np.ndarray:
-    """The rows that `options.exclude` leaves."""
+) -> Selection:
+    """Return the samples that `options.exclude` leaves."""
     named = name_column(samples, roles)
     names = None if named is None else samples.cells(named).text()
     aliases = [samples.cells(column).text() for column in roles.columns(ID) if column != named]
@@ -70,10 +72,13 @@ def not_excluded(
     register = Register(samples.table.name, samples.noun, samples.numbers, names, aliases)
     rows, note = register.without(options.exclude)
     account.notes.append(note)
-    return rows
+    gone = np.setdiff1d(np.arange(len(samples.rows)), rows)
+    return replace(samples.narrowed(rows), excluded=tuple(map(samples.place, gone)))
 
 
-def dataset_of(samples: Selection, roles: Roles, target: Target, account: Account) -> Dataset:
+def dataset_of(
+    samples: Selection, roles: Roles, target: Target, options: ReadOptions, account: Account
+) -> Dataset:
     """The features, the target and the names, as yet without groups or an account."""
     account.include(roles.account)
     named = name_column(samples, roles)
@@ -82,9 +87,14 @@ def dataset_of(samples: Selection, roles: Roles, target: Target, account: Accoun
     if (remembered := next(subjects, None) if named is None else named) is not None:
         schema = replace(schema, name_column=samples.columns[remembered])
     features = read_features(samples, positions, schema, account, allow_single=target.name is None)
+    X = settled(features.X)
+    sentinels = find_sentinels(X, schema, options.keep, target.sentinels, account)
+    if target.name and target.sentinels:
+        sentinels[target.name] = target.sentinels
+    schema = replace(schema, sentinels=sentinels, censored=features.censored)
     return Dataset(
         samples.table.name,
-        features.X,
+        without_sentinels(X, schema),
         target.y,
         schema,
         target.name,
@@ -94,6 +104,11 @@ def dataset_of(samples: Selection, roles: Roles, target: Target, account: Accoun
         row_numbers=samples.numbers,
         row_noun=samples.noun,
         sampled_from=samples.table.sampled_from,
+        positions=np.searchsorted(samples.given_rows, samples.rows),
+        given_rows=len(samples.given_rows),
+        stored_entries=features.X.nnz if is_sparse(features.X) else None,
+        excluded=samples.excluded,
+        label_type=target.label_type,
     )
 
 
@@ -138,7 +153,7 @@ def _read_target(samples: Selection, options: ReadOptions, account: Account) -> 
     table = (samples.labels or samples).table
     task = options.task or (table.task if table.roles.get(name) == TARGET else None)
     literal = match_names([name], options.categorical)[0] >= 0
-    return read_target(name, column, task, literal, samples.place, account)
+    return read_target(name, column, task, literal, samples.place, account, options.keep)
 
 
 def _features(samples: Selection, roles: Roles, account: Account) -> tuple[np.ndarray, Schema]:

@@ -8,10 +8,11 @@ from rpcore.data.dataset import Matrix, Schema
 from rpcore.errors import require
 from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import GAP
-from rpcore.reading.formats.notation import is_gap, number
+from rpcore.reading.formats.cells import CENSORED, WORD
+from rpcore.reading.formats.notation import censored_value, is_gap, number
 from rpcore.reading.meaning.columns import check_finite, level_codes, levels_of
 from rpcore.reading.meaning.selection import Selection
+from rpcore.reading.meaning.sentinels import without_sentinels
 
 _LARGEST_SINGLE = 1e15
 """Sums of squares of larger numbers overflow in float32."""
@@ -22,6 +23,8 @@ class Features:
     X: Matrix
     unseen: dict[str, np.ndarray] = field(default_factory=dict)
     """For each feature that has any, (n,) the category that the schema lacks, or ""."""
+    censored: dict[str, int] = field(default_factory=dict)
+    """As `Schema.censored`."""
 
 
 def read_features(
@@ -35,6 +38,7 @@ def read_features(
     own = len(samples.table.columns)
     from_grid = np.flatnonzero((positions >= 0) & (positions < own))
     values, unseen = _encoded(samples, positions, from_grid, schema, account)
+    censored = _read_limits(values, samples, positions, from_grid, schema, account)
     if len(from_grid) == len(positions):
         X = values
     elif isinstance(samples.matrix, np.ndarray):
@@ -48,8 +52,9 @@ def read_features(
             and max(np.fmax.reduce(X, None), -np.fmin.reduce(X, None)) > _LARGEST_SINGLE
         ):
             X = X.astype(np.float64)
+        X = without_sentinels(X, schema)
         _account_for_gaps(X, samples, positions, schema, account)
-    return Features(X, unseen)
+    return Features(X, unseen, censored)
 
 
 def _encoded(
@@ -77,6 +82,34 @@ def _encoded(
             f"Categories that the training rows lack count as missing: {listed(shown, str)}."
         )
     return values, unseen
+
+
+def _read_limits(
+    values: np.ndarray,
+    samples: Selection,
+    positions: np.ndarray,
+    features: np.ndarray,
+    schema: Schema,
+    account: Account,
+) -> dict[str, int]:
+    """Put numbers into `values` for cells such as `<4.3`. Return the side of those like `<LOD`."""
+    body = samples.body
+    if not (words := np.flatnonzero(body.word_kinds == CENSORED)).size:
+        return {}
+    sides, limits = np.zeros(len(body.words), int), np.full(len(body.words), np.nan)
+    sides[words], limits[words] = np.transpose([censored_value(body.words[word]) for word in words])
+    names = [schema.features[feature] for feature in features]
+    codes = body.codes[:, positions[features]] * [name not in schema.levels for name in names]
+    if (has_limit := np.isfinite(limits)[codes]).any():
+        values[has_limit] = limits[codes[has_limit]]
+        example = codes[has_limit][0]
+        account.notes.append(
+            f"A value below a stated limit counts as half of it, and one above as the limit: "
+            f"{counted(has_limit.sum(), 'cell')}, such as {quoted(body.words[example])} as "
+            f"{limits[example]:g}."
+        )
+    leaning = np.sign(np.where(has_limit, 0, sides[codes]).sum(axis=0))
+    return {names[at]: int(leaning[at]) for at in np.flatnonzero(leaning)}
 
 
 def _dense(
@@ -141,7 +174,7 @@ def _account_for_gaps(
     names = [schema.features[feature] for feature in features]
     account.notes.append(
         f"Missing: {counted(gaps.sum(), 'cell')}, in {listed(names, most=5)}. A missing number is "
-        "filled in with the median of the training rows."
+        "filled in from the training rows."
     )
     in_cells = positions[features] < len(samples.table.columns)
     rows, columns = np.nonzero(gaps & in_cells & [name not in schema.levels for name in names])
@@ -151,7 +184,7 @@ def _account_for_gaps(
         word, name = cells.words[cells.codes[cell]], names[columns[cell]]
         return f"{quoted(word)} in {quoted(name)} ({samples.place(rows[cell])})"
 
-    if (odd := np.flatnonzero(cells.kinds() > GAP)).size:
+    if (odd := np.flatnonzero(np.isin(cells.kinds(), (CENSORED, WORD)))).size:
         account.warnings.append(
             Message(
                 "Text in numeric columns counts as missing, in {}: {}. Put numbers there if you "

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rpcore.errors import require
-from rpcore.messages import Message, counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, private, quoted, samples_listed
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.table import match_names
@@ -87,7 +87,9 @@ def read_groups(
 
     note = f"Rows form {counted(len(groups), 'group')} by {quoted(name)}"
     row = int(np.argmax(stems != ids))
-    example = f"{quoted(ids[row])} belongs to {quoted(stems[row])}"
+    example = private(
+        f"{quoted(ids[row])} belongs to {quoted(stems[row])}", "an id belongs to its stem"
+    )
     if by_stem:
         note += Message(
             " ({}). To take the ids as they are, set {}", example, mention("group_stems", False)
@@ -121,7 +123,7 @@ def _without_case(ids: np.ndarray) -> np.ndarray:
 def _warn_of_case(name: str, ids: np.ndarray, groups: Groups, account: Account) -> None:
     usual = np.array(groups.labels, dtype=object)[groups.codes]
     if pairs := list(dict.fromkeys(zip(usual[usual != ids], ids[usual != ids], strict=True))):
-        shown = listed(pairs, lambda pair: f"{quoted(pair[0])} and {quoted(pair[1])}", 3)
+        shown = samples_listed(pairs, lambda pair: f"{quoted(pair[0])} and {quoted(pair[1])}", 3)
         account.warnings.append(
             Message(
                 "Ids in {} that differ only in case were put in one group: {}. To keep them "

@@ -7,13 +7,22 @@ import numpy as np
 import pandas as pd
 
 from rpcore.errors import InputError, require
-from rpcore.messages import Message, concatenated, counted, listed, mention, quoted
+from rpcore.messages import (
+    Message,
+    concatenated,
+    counted,
+    listed,
+    mention,
+    private,
+    quoted,
+    samples_listed,
+)
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.notation import loose
 from rpcore.reading.formats.table import Table, match_names
 from rpcore.reading.meaning.links import Link, find_link
-from rpcore.reading.meaning.stray import sample_rows
+from rpcore.reading.meaning.stray import rows_of_samples
 from rpcore.reading.options import ReadOptions
 
 
@@ -78,13 +87,22 @@ def join_by_name(link: Link, rows: np.ndarray, account: Account) -> tuple[np.nda
     _describe(link, names[found >= 0], paired[found >= 0], account)
     if unlabelled := list(names[found < 0]):
         account.warnings.append(
-            f"Left out {counted(len(unlabelled), 'sample')} that {labels.name} does not "
-            f"name: {listed(unlabelled, most=30)}. Add them there, or mend their spelling."
+            Message(
+                "Left out {} that {} does not name: {}. Add them there, or mend their spelling.",
+                counted(len(unlabelled), "sample"),
+                labels.name,
+                samples_listed(unlabelled, most=30),
+            )
         )
     if unused := sorted(set(known) - set(paired)):
         account.warnings.append(
-            f"{labels.name} names {counted(len(unused), 'sample')} that {table.name} "
-            f"lacks: {listed(unused, most=30)}."
+            Message(
+                "{} names {} that {} lacks: {}.",
+                labels.name,
+                counted(len(unused), "sample"),
+                table.name,
+                samples_listed(unused, most=30),
+            )
         )
     return rows[found >= 0], found[found >= 0]
 
@@ -110,7 +128,7 @@ def join_by_position(table: Table, labels: Table, samples: int, account: Account
 
 def _label_rows(labels: Table, account: Account) -> np.ndarray:
     about = Account()
-    rows = sample_rows(labels, about)
+    rows = rows_of_samples(labels, about)
     account.include(about.about("labels"), labels.name)
     return rows
 
@@ -119,7 +137,7 @@ def _describe(link: Link, names: np.ndarray, paired: np.ndarray, account: Accoun
     file, column = link.other.table.name, quoted(link.other.heading)
     changed = (pair for pair in zip(names, paired, strict=True) if pair[0] != pair[1])
     example = next((pair for pair in changed if loose(pair[0]) != loose(pair[1])), None)
-    taking = f", taking {quoted(example[0])} for {quoted(example[1])}" if example else ""
+    taking = private(", taking {} for {}".format(*map(quoted, example)), "") if example else ""
     if link.is_position and (link.own.is_headed_as_counter or link.other.is_headed_as_counter):
         account.warnings.append(
             f"Labels from {file} were joined by its column {column}, which only counts the rows. "
@@ -127,8 +145,12 @@ def _describe(link: Link, names: np.ndarray, paired: np.ndarray, account: Accoun
         )
     elif example and link.pairing.affixes and (link.own.is_numeric or link.other.is_numeric):
         account.warnings.append(
-            f"Labels from {file} were joined by the numbers in the names alone{taking}. Check "
-            "that these are the same samples."
+            Message(
+                "Labels from {} were joined by the numbers in the names alone{}. Check that these "
+                "are the same samples.",
+                file,
+                taking,
+            )
         )
     else:
         account.notes.append(

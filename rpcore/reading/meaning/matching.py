@@ -8,10 +8,10 @@ import numpy as np
 from rpcore.data.dataset import Dataset, Matrix, Schema
 from rpcore.engine.sparse import dense
 from rpcore.errors import require
-from rpcore.messages import Message, counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted, samples_listed
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import WORD, Cells
-from rpcore.reading.formats.notation import DATE, ID_NAME, is_gap
+from rpcore.reading.formats.notation import DATE, ID_NAME, is_gap, spelled
 from rpcore.reading.formats.table import NAMES, Table, match_names
 from rpcore.reading.meaning.alignment import feature_positions
 from rpcore.reading.meaning.columns import Place, check_finite, level_codes, levels_of
@@ -32,6 +32,8 @@ class Needs:
     """Positions of the features that it reads; None for all."""
     target: str | None = None
     classes: tuple[str, ...] = ()
+    every_row: bool = True
+    """Whether each line must get an answer. If not, stray lines are left out as in training."""
 
     def features(self, schema: Schema) -> Sequence[str]:
         return schema.features if self.used is None else [schema.features[n] for n in self.used]
@@ -47,7 +49,6 @@ class NewRows:
     used may be blank, or zero if it is sparse."""
     sample_names: tuple[str, ...] | None
     notes: tuple[str, ...]
-    """Starting with the warnings."""
     warnings: tuple[str, ...] = ()
     unseen: dict[str, np.ndarray] = field(default_factory=dict)
     """For each feature that has any, (m,) the category that training lacked; "" in other rows."""
@@ -59,15 +60,17 @@ def rows_from_table(
     table: Table, schema: Schema, options: ReadOptions, needs: Needs = ALL_FEATURES
 ) -> NewRows:
     require(
-        not table.malformed,
+        not (table.malformed and needs.every_row),
         f"In {table.name}, {listed(table.malformed, str)}. Mend or remove that, so that every row "
         "gets its own prediction.",
     )
     account = Account()
     options = replace(options, missing=schema.missing + options.missing)
-    samples = select_rows(table, options, account, every_row=True)
+    # In a table of nothing but features, only its position tells which sample a row is.
+    is_bare = len(table.columns) <= len(needs.features(schema))
+    samples = select_rows(table, options, account, needs.every_row or is_bare)
     rows = _new_rows(samples, schema, needs, account)
-    return replace(rows, notes=(*account.warnings, *account.notes), warnings=(*account.warnings,))
+    return replace(rows, notes=tuple(account.notes), warnings=tuple(account.warnings))
 
 
 def dataset_like(
@@ -124,11 +127,12 @@ def validation_of(samples: Selection, like: Dataset, target: Target, account: Ac
         row_noun=samples.noun,
         sampled_from=samples.table.sampled_from,
         shares_groups=shares_groups,
+        positions=np.searchsorted(samples.given_rows, samples.rows),
     )
 
 
 def target_like(like: Dataset, column: Cells, place: Place, account: Account) -> Target:
-    name = like.target or ""
+    name, column = like.target or "", _blanked(column, like.schema, like.target)
     if not like.classes:
         check_finite(column.numbers[:, None], [name], place)
         known = rows_with_target(name, column, ~np.isnan(column.numbers), place, account)
@@ -143,6 +147,10 @@ def target_like(like: Dataset, column: Cells, place: Place, account: Account) ->
     )
     known = rows_with_target(name, column, codes >= 0, place, account)
     return Target(name, known, codes[known], like.classes)
+
+
+def _blanked(column: Cells, schema: Schema, name: str | None) -> Cells:
+    return column.without([spelled(code) for code in schema.sentinels.get(name or "", ())])
 
 
 def _if_in(table: Table | None, name: str | None) -> str | None:
@@ -176,7 +184,9 @@ def _new_rows(
         None if named is None else tuple(samples.cells(named).text()),
         (),
         unseen=features.unseen,
-        truth=_truth(samples.cells(target), needs.classes) if has_truth else None,
+        truth=_truth(_blanked(samples.cells(target), schema, needs.target), needs.classes)
+        if has_truth
+        else None,
     )
 
 
@@ -245,8 +255,13 @@ def _warn_of_shared_groups(samples: Selection, like: Dataset, account: Account) 
         return False
     if shared := shared_groups(labels, samples.column(name, "group")[1]):
         account.warnings.append(
-            f"The training and the validation rows share {counted(len(shared), 'group')} of "
-            f"{quoted(name)}: {listed(shared, most=5)}. With a group on both sides the scores are "
-            "too good, and say nothing about new subjects. Keep each group in one of the two."
+            Message(
+                "The training and the validation rows share {} of {}: {}. With a group on both "
+                "sides the scores are too good, and say nothing about new subjects. Keep each "
+                "group in one of the two.",
+                counted(len(shared), "group"),
+                quoted(name),
+                samples_listed(shared, most=5),
+            )
         )
     return bool(shared)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rpcore.data.dataset import Dataset
-from rpcore.messages import Message, counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, private, quoted, sample_at
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import WORD, Cells
 from rpcore.reading.formats.notation import ID_NAME
@@ -94,7 +94,7 @@ def repeated_names(dataset: Dataset) -> list[str]:
 
     def show(code: int) -> str:
         rows = np.flatnonzero(same.codes == code)
-        return f"{quoted(same.labels[code])} ({listed(rows, dataset.place, 3)})"
+        return sample_at(same.labels[code], listed(rows, dataset.place, 3))
 
     return [
         Message(
@@ -239,7 +239,7 @@ def _warning(name: str, ids: np.ndarray, groups: Groups, needs_stems: bool) -> s
         len(ids),
         len(groups),
         sizes.max(),
-        quoted(groups.labels[sizes.argmax()]),
+        private(quoted(groups.labels[sizes.argmax()]), "one"),
         cases,
         mention("group", name),
         stems,

@@ -1,8 +1,6 @@
 """Signs that scores will come out too good or plain wrong, as warnings for the user."""
 
 import math
-import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -13,10 +11,8 @@ import pandas as pd
 from rpcore.data.dataset import Dataset, Matrix
 from rpcore.data.spectra import wavelengths_of
 from rpcore.messages import Message, listed, mention, quoted
-from rpcore.reading.formats.notation import spelled
 
 _SCREENED_CELLS = 2**20
-_SENTINEL = re.compile(r"-9{2,}(\.9+)?|9{3,}(\.9+)?|-[1-9]0{2,}|-8{3,}|-7{3,}|-1|-9|-32768")
 _NEAR_PERFECT = 0.995
 _MOST_OUTCOMES = 12
 _MOST_LEAKS = 5
@@ -28,7 +24,7 @@ def screen(dataset: Dataset, beside_target: Sequence[str] = ()) -> list[str]:
     about_target = (
         [] if dataset.target is None else [*leaks(dataset), *other_outcomes(dataset, beside_target)]
     )
-    return [*about_target, *sentinels(dataset), *duplicate_rows(dataset)]
+    return [*about_target, *duplicate_rows(dataset)]
 
 
 def duplicate_rows(dataset: Dataset) -> list[str]:
@@ -192,40 +188,3 @@ def _follows(values: np.ndarray, y: np.ndarray) -> bool:
         return False
     linear, ranked = (form.corr().to_numpy()[0, 1] for form in (pair, pair.rank()))
     return bool(abs(ranked) > _NEAR_PERFECT or (abs(linear) > _NEAR_PERFECT and abs(ranked) > 0.9))
-
-
-def sentinels(dataset: Dataset) -> list[str]:
-    """A warning for each value, such as -999, that looks like a code for "missing"."""
-    found = defaultdict(list)
-    parts = [] if dataset.is_sparse else [(dataset.X, dataset.schema.features)]
-    if dataset.target is not None and not dataset.classes:
-        parts.append((dataset.y[:, None], (dataset.target,)))
-    for X, names in parts:
-        for extremes in (np.fmin.reduce(X), np.fmax.reduce(X)):
-            # Spelling every extreme would be slow: a sentinel is whole, or starts with nines.
-            whole = np.floor(np.abs(extremes.astype(float)))
-            likely = extremes[((extremes < 0) & (extremes == -whole)) | (whole % 100 == 99)]
-            odd = [value for value in np.unique(likely) if _SENTINEL.fullmatch(spelled(value))]
-            for column in np.flatnonzero(np.isin(extremes, odd)):
-                if _stands_apart(extremes[column], X[:, column]):
-                    found[spelled(extremes[column])].append(names[column])
-    return [
-        Message(
-            "{} lies far from the other values of {}, and may be a sentinel for a missing value. "
-            "If so, use {}.",
-            value,
-            listed(names, most=5),
-            mention("missing", value),
-        )
-        for value, names in found.items()
-    ]
-
-
-def _stands_apart(value: float, column: np.ndarray) -> bool:
-    rest = column[(column != value) & ~np.isnan(column)]
-    if len(np.unique(rest[:1000])) < 3:
-        return False
-    gap, repeats = np.abs(rest - value).min(), np.sum(column == value) > 1
-    if value <= -99 and repeats and rest.min() >= 0:
-        return True
-    return bool(gap > np.ptp(rest) * (1 if repeats else 5))

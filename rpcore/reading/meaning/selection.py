@@ -7,14 +7,14 @@ import numpy as np
 
 from rpcore.data.dataset import Matrix
 from rpcore.errors import require
-from rpcore.messages import Message, counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted, sample_at, samples_listed
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.table import Table, match_names
 from rpcore.reading.meaning.annotation import annotation_rows
 from rpcore.reading.meaning.labels import join_by_name, join_by_position
 from rpcore.reading.meaning.links import Link, find_link
-from rpcore.reading.meaning.stray import sample_rows
+from rpcore.reading.meaning.stray import rows_of_samples
 from rpcore.reading.options import ReadOptions
 
 
@@ -29,6 +29,14 @@ class Selection:
     id_column: int | None = None
     labels: "Selection | None" = None
     """The matching row of the labels file for each row."""
+    given: np.ndarray | None = None
+    """The rows of `table.body` that were samples before any was left out; None for `rows`."""
+    excluded: tuple[str, ...] = ()
+    """The places of those that the user excluded."""
+
+    @property
+    def given_rows(self) -> np.ndarray:
+        return self.rows if self.given is None else self.given
 
     @cached_property
     def body(self) -> Cells:
@@ -62,7 +70,7 @@ class Selection:
         if len(rows) == len(self.rows):
             return self
         labels = self.labels and self.labels.narrowed(rows)
-        return replace(self, rows=self.rows[rows], labels=labels)
+        return replace(self, rows=self.rows[rows], labels=labels, given=self.given_rows)
 
     def cells(self, position: int) -> Cells:
         own = len(self.table.columns)
@@ -111,7 +119,7 @@ def select(table: Table, labels: Table | None, options: ReadOptions, account: Ac
 def select_rows(
     table: Table, options: ReadOptions, account: Account, every_row: bool = False
 ) -> Selection:
-    rows = sample_rows(table, account, every_row, _annotations(table, options, account))
+    rows = rows_of_samples(table, account, every_row, _annotations(table, options, account))
     if options.sample_columns and _has_plain_sample_columns(table):
         wanted = options.sample_columns.lower()
         chosen = np.array([wanted in name.lower() for name in table.body[rows, 0].text()])
@@ -133,13 +141,13 @@ def select_rows(
 
 def _joined(link: Link, options: ReadOptions, account: Account) -> Selection:
     table, labelled = link.own.table, link.pairing.found >= 0
-    rows = sample_rows(table, account, skipped=_annotations(table, options, account, labelled))
+    rows = rows_of_samples(table, account, skipped=_annotations(table, options, account, labelled))
     if (unlike := link.pairing.unlike) is not None and _has_plain_sample_columns(table):
         _note_other_columns(table, rows[unlike[rows]], account)
         rows = rows[~unlike[rows]]
-    rows, label_rows = join_by_name(link, rows, account)
+    given, (rows, label_rows) = rows, join_by_name(link, rows, account)
     labels = Selection(link.other.table, label_rows, options.missing, link.other.position)
-    return Selection(table, rows, options.missing, link.own.position, labels)
+    return Selection(table, rows, options.missing, link.own.position, labels, given)
 
 
 def _has_plain_sample_columns(table: Table) -> bool:
@@ -156,7 +164,7 @@ def _annotations(
     if found.any():
         rows = np.flatnonzero(found)
         names = table.body[:, 0].text()
-        shown = listed(rows, lambda row: f"{quoted(names[row])} ({table.place(row)})")
+        shown = listed(rows, lambda row: sample_at(names[row], table.place(row)))
         account.notes.append(
             Message(
                 "Skipped for describing the features, not a sample: {}. If that is wrong, set {}.",
@@ -173,7 +181,7 @@ def _note_other_columns(table: Table, rows: np.ndarray, account: Account) -> Non
             Message(
                 "Skipped {} not headed like the samples: {}. Choose others with {}.",
                 counted(len(rows), "column"),
-                listed(table.body[rows, 0].text(), most=5),
+                samples_listed(table.body[rows, 0].text(), most=5),
                 mention("sample_columns"),
             )
         )

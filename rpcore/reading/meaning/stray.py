@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from rpcore.errors import require
-from rpcore.messages import Message, counted, listed, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, private, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import BLANK, NUMBER, WORD
 from rpcore.reading.formats.table import Table
@@ -17,7 +17,7 @@ _SPREAD = re.compile(r"sd|st\.?d\.?(ev)?|min|max|count|n", re.I)
 _COLUMNS_SEEN = 300
 
 
-def sample_rows(
+def rows_of_samples(
     table: Table, account: Account, every_row: bool = False, skipped: np.ndarray | None = None
 ) -> np.ndarray:
     """The rows of `table.body` that are samples. What was read, and left out, goes on account.
@@ -49,18 +49,22 @@ def sample_rows(
 
     def show(row: int) -> str:
         start = " ".join(filter(None, table.body[row, :4].text()))
-        return f"{table.place(row)} {quoted(start)}"
+        return private(f"{table.place(row)} {quoted(start)}", table.place(row))
 
     if empty.any():
         account.notes.append(f"Skipped {counted(empty.sum(), 'empty row')}.")
     if remarks.any():
         account.notes.append(
-            "Skipped for holding names, units or remarks in place of numbers: "
-            f"{listed(np.flatnonzero(remarks), show, 5)}."
+            Message(
+                "Skipped for holding names, units or remarks in place of numbers: {}.",
+                listed(np.flatnonzero(remarks), show, 5),
+            )
         )
     if totals.any():
         account.warnings.append(
-            f"Left out as a summary of the other rows: {listed(np.flatnonzero(totals), show)}."
+            Message(
+                "Left out as a summary of the other rows: {}.", listed(np.flatnonzero(totals), show)
+            )
         )
     rows = np.flatnonzero(~(skipped | empty | remarks | totals))
     require(rows.size, f"{table.name} has no rows of data. Export the table again.")

@@ -1,17 +1,19 @@
 """Whether the target holds classes, and its values as `Dataset.y`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from rpcore.data.dataset import Schema, are_of_type
 from rpcore.data.limits import MAX_CLASSES
 from rpcore.engine.targets import no_target
 from rpcore.errors import require
 from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import BLANK, NUMBER, Cells
-from rpcore.reading.formats.notation import CLASS_WORDS, is_gap, number
+from rpcore.reading.formats.notation import CLASS_WORDS, is_gap, number, spelled
 from rpcore.reading.meaning.columns import (
     Place,
     category_labels,
@@ -21,6 +23,7 @@ from rpcore.reading.meaning.columns import (
     levels_of,
     unify_spellings,
 )
+from rpcore.reading.meaning.sentinels import find_sentinels
 
 _MOST_GRADES = 10
 _SMALLEST_RANGE = 1e-60
@@ -34,6 +37,9 @@ class Target:
     """Those that have a value."""
     y: np.ndarray
     classes: tuple[str, ...] = ()
+    label_type: str = "text"
+    sentinels: tuple[float, ...] = ()
+    """The codes that were read as a missing target."""
 
     @classmethod
     def absent(cls, rows: int) -> "Target":
@@ -41,9 +47,17 @@ class Target:
 
 
 def read_target(
-    name: str, column: Cells, task: str | None, literal: bool, place: Place, account: Account
+    name: str,
+    column: Cells,
+    task: str | None,
+    literal: bool,
+    place: Place,
+    account: Account,
+    keep: Sequence[str] = (),
 ) -> Target:
-    numeric = holds_numbers(column)
+    numeric, codes = holds_numbers(column), tuple[float, ...]()
+    if numeric and not literal:
+        column, codes = _without_sentinels(name, column, keep, account)
     require(
         numeric or task != "regression",
         Message(
@@ -63,7 +77,7 @@ def read_target(
         known = rows_with_target(name, column, ~np.isnan(column.numbers), place, account)
         y = column.numbers[known]
         _check_range(name, y)
-        return Target(name, known, y)
+        return Target(name, known, y, sentinels=codes)
 
     labels = category_labels(column, literal)
     if numeric and not literal:
@@ -75,7 +89,17 @@ def read_target(
     if numeric and not literal:
         classes = tuple(sorted(classes, key=number))
     _check_classes(name, classes, len(known), account)
-    return Target(name, known, level_codes(labels[known], classes), classes)
+    types = (kind for kind in ("boolean", "integer") if not literal and are_of_type(classes, kind))
+    y = level_codes(labels[known], classes)
+    return Target(name, known, y, classes, next(types, "text"), codes)
+
+
+def _without_sentinels(
+    name: str, column: Cells, keep: Sequence[str], account: Account
+) -> tuple[Cells, tuple[float, ...]]:
+    found = find_sentinels(column.numbers[:, None], Schema((name,)), keep, (), account)
+    codes = found.get(name, ())
+    return column.without([spelled(code) for code in codes]), codes
 
 
 def guess_task(name: str, values: np.ndarray, account: Account) -> str:

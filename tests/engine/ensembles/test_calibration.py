@@ -11,7 +11,7 @@ from rpcore.engine.projections.base import Projecting
 from rpcore.engine.projections.gaussian import Gaussian
 from rpcore.engine.targets import Classes
 from rpcore.engine.training import Training
-from rpcore.evaluation.fold import train_on
+from rpcore.evaluation.fold import Preparation
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.verdict.pooling import pooled
 
@@ -64,7 +64,9 @@ def test_a_model_is_calibrated_as_the_curve_is(table, run, method):
     dataset = replace(whole, y=np.minimum(whole.y, 1), classes=("a", "b"))
     result = run(dataset, methods=method, dims="2,4,7", holdout=0.3, candidates=2)
     held, scored = result.held_rows, result.by_method[method]
-    preprocessor, training = train_on(dataset, np.setdiff1d(np.arange(120), held), result.settings)
+    preprocessor, training = Preparation(dataset.kind, result.settings).train_on(
+        dataset, np.setdiff1d(np.arange(120), held)
+    )
     recipe = METHODS[method].recipe(result.settings, dataset.kind)
     model = fit_ensemble(recipe, training, 4, calibrated=True, balanced=True)
     probabilities = model.predict(preprocessor.transform(dataset.X[held]))

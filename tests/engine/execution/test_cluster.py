@@ -175,7 +175,7 @@ def test_the_data_is_sent_once_even_when_scored_again_without_groups(dask, relay
     dask.staff(2)
     dataset = table(100, 3000, groups=np.arange(100) // 5)
     result = run(dataset, scheduler=relay.address, methods="pca,rpe", dims="1-3", folds=3)
-    assert result.regrouped
+    assert result.groups is not None
     assert dataset.X.nbytes < sum(relay.sent) < 1.3 * dataset.X.nbytes
 
 

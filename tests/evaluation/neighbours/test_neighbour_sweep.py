@@ -6,12 +6,10 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
 from rpcore.engine.execution.threads import Cancelled, Watch
-from rpcore.engine.training import Rows
 from rpcore.errors import InputError
-from rpcore.evaluation.neighbours import planning
-from rpcore.evaluation.neighbours.reductions import fit_reduction
-from rpcore.evaluation.neighbours.sweep import NeighbourSweep
 from rpcore.evaluation.settings import settings_for
+from rpcore.evaluation.sweep import Sweep
+from rpcore.model.fitting import fit_reduction
 
 
 def recall_of(before, after, metric, searched=240):
@@ -32,8 +30,8 @@ def test_recall_is_that_of_an_exact_search_after_the_reduction_that_a_model_gets
     assert list(result.by_method) == ["pca", "rpe", "rtdr", "truncate"]
     for name, scored in result.by_method.items():
         for d in (2, 9, 17):
-            steps, training, projection, _ = fit_reduction(table, result.settings, name, d)
-            Z = projection.drawn(training.X.dtype).apply(Rows(steps.transform(X), training.mean))
+            model = fit_reduction(table, result.settings, name, d)
+            Z = model.reduction.apply(model.preprocessor.transform(X))
             np.testing.assert_allclose(scored.predicted[scored.place(d)], recall_of(X, Z, metric))
 
 
@@ -93,7 +91,8 @@ def test_a_group_is_never_searched_for_among_its_own_rows(embeddings, unlabelled
     X = np.repeat(embeddings(30), 14, axis=0) + 1e-3 * embeddings(420, seed=1)
     groups, choices = np.arange(420) // 14, {"methods": ("rpe",), "dims": (3,)}
     mixed = compared(unlabelled(X), **choices).verdict
-    result, apart = compared(unlabelled(X, groups=groups, group_name="text"), **choices)
+    done = compared(unlabelled(X, groups=groups, group_name="text"), **choices)
+    result, apart = done.result, done.verdict
     assert sum(len(set(groups[split.rows])) for split in result.splits) == 30
     assert apart.best.pooled < 0.6 < 0.85 < mixed.best.pooled
 
@@ -112,7 +111,8 @@ def test_workers_change_nothing(embeddings, unlabelled, compared, assert_same):
 def test_progress_rises_and_a_cancel_keeps_the_finished_folds(embeddings, unlabelled, compared):
     table, shares = unlabelled(embeddings()), []
     watch = Watch(progress=shares.append, partial=lambda result: watch.cancel.set())
-    result, verdict = compared(table, watch=watch)
+    done = compared(table, watch=watch)
+    result, verdict = done.result, done.verdict
     assert shares == sorted(shares) and 0 < shares[-1] < 1
     assert len(result.splits) == 1 and "1 of 5 folds" in verdict.text
     with pytest.raises(Cancelled):
@@ -120,7 +120,7 @@ def test_progress_rises_and_a_cancel_keeps_the_finished_folds(embeddings, unlabe
 
 
 def test_dimensions_go_on_a_grid_up_to_the_width(unlabelled):
-    dims = NeighbourSweep(unlabelled(np.zeros((200, 390))), settings_for(None)).dims
+    dims = Sweep(unlabelled(np.zeros((200, 390))), settings_for(None)).scorer.dims("pca", 390)
     assert dims == (*range(1, 101), 112, 128, 159, 160, 192, 224, 256, 320, 384, 390)
 
 
@@ -128,16 +128,18 @@ def test_queries_are_sampled_only_on_a_large_table_and_the_result_says_so(
     embeddings, unlabelled, compared, monkeypatch
 ):
     large = unlabelled(np.broadcast_to(0.0, (20_000, 384)))
-    assert sum(len(own.test) for own in NeighbourSweep(large, settings_for(None)).splits) == 20_000
-    monkeypatch.setattr(planning, "_FULL_ROWS", 100)
-    monkeypatch.setattr(planning, "_SAMPLED_QUERIES", 50)
-    result, verdict = compared(unlabelled(embeddings()), dims=(5,))
+    assert sum(len(own.test) for own in Sweep(large, settings_for(None)).splits) == 20_000
+    monkeypatch.setattr("rpcore.evaluation.neighbour_scorer._FULL_ROWS", 100)
+    monkeypatch.setattr("rpcore.evaluation.neighbour_scorer._SAMPLED_QUERIES", 50)
+    done = compared(unlabelled(embeddings()), dims=(5,))
+    result, verdict = done.result, done.verdict
     assert len(result.held_rows) == 50 and result.splits[0].training_rows == 240
     assert "a sample of 50 of the 300 held-out rows" in verdict.text
 
 
 def test_a_method_that_cannot_reach_the_dimensions_fails_alone(embeddings, unlabelled, compared):
-    result, verdict = compared(unlabelled(embeddings(20)), dims=(20,))
+    done = compared(unlabelled(embeddings(20)), dims=(20,))
+    result, verdict = done.result, done.verdict
     assert set(result.failures) == {"pca", "rtdr"} and "PCA failed" in verdict.text
 
 
@@ -152,4 +154,4 @@ def test_a_method_that_cannot_reach_the_dimensions_fails_alone(embeddings, unlab
 )
 def test_refusals(embeddings, unlabelled, choices, message):
     with pytest.raises(InputError, match=message):
-        NeighbourSweep(unlabelled(embeddings(20)), settings_for(None, **choices))
+        Sweep(unlabelled(embeddings(20)), settings_for(None, **choices))

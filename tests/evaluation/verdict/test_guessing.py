@@ -33,7 +33,8 @@ def test_the_cachexia_table_has_a_signal(public_data, judged):
 def test_a_signal_that_no_linear_fit_sees_is_found(as_dataset, judged):
     X = np.random.default_rng(0).standard_normal((150, 2))
     dataset = as_dataset(X, (X[:, 0] * X[:, 1] > 0) * 1)
-    result, verdict = judged(dataset, methods="none", learner="knn")
+    done = judged(dataset, methods="none", learner="knn")
+    result, verdict = done.result, done.verdict
     assert result.refitted.p > 0.05
     assert verdict.beats_chance
 

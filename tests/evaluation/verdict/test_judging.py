@@ -49,7 +49,7 @@ def test_a_far_leaner_candidate_that_just_misses_is_named(scored):
 def test_the_recommended_method_stands_where_it_is_recommended(scored):
     verdict = judge(scored({"pca": [0.6, 0.6, 0.6, 0.91], "pls": [0.6, 0.88, 0.895]}))
     assert picked(verdict) == ("pls", 3)
-    assert (verdict.standings[1].dimension, verdict.standings[1].at_dimension) == (
+    assert (verdict.standings[1].dimension, verdict.standings[1].pooled) == (
         3,
         pytest.approx(0.895),
     )
@@ -85,7 +85,7 @@ def test_a_winner_is_clearly_ahead_of_every_other_method(scored):
 def test_the_best_method_has_the_highest_curve(scored):
     verdict = judge(scored({"pca": [0.8, 0.8], "pls": [0.6, 0.9], "pca-budget": [0.95, 0.95]}))
     assert [own.method for own in verdict.standings] == ["pls", "pca", "pca-budget"]
-    assert all(own.score <= own.at_dimension for own in verdict.standings)
+    assert all(own.score <= own.pooled for own in verdict.standings)
 
 
 def test_nothing_is_recommended_if_nothing_beats_guessing(scored):

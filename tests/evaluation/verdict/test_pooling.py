@@ -7,7 +7,7 @@ from sklearn.dummy import DummyClassifier
 
 from rpcore.evaluation.verdict.diagnostics import curve, roc
 from rpcore.evaluation.verdict.pooling import comparable_probabilities, guessing, pooled
-from rpcore.evaluation.verdict.tables import curve_table, prediction_table, score_table
+from rpcore.evaluation.verdict.tables import curve_table, held_out_table, score_table
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ def test_predictions_are_pooled_in_a_repeat_and_the_repeats_averaged(
     table, run, metric, reference, classes
 ):
     result = run(table(47, classes=classes), methods="pca", dims="3", repeats=2)
-    repeats = prediction_table(result, "pca", 3).groupby("repeat")
+    repeats = held_out_table(result, "pca", 3).groupby("repeat")
     expected = np.mean([reference(own["actual"], own["prediction"]) for _, own in repeats])
     assert curve_table(result).set_index("metric").loc[metric, "value"] == pytest.approx(expected)
 

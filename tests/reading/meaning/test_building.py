@@ -145,12 +145,13 @@ def test_too_many_classes(read):
 
 
 @pytest.mark.parametrize("sentinel", [-200, -999, 9999])
-def test_sentinel_is_suspected_and_can_be_named(read, frame, sentinel):
+def test_a_sentinel_is_read_as_missing_unless_its_column_is_kept(read, frame, sentinel):
     frame = with_cells(frame, "b", {2: sentinel, 7: sentinel})
-    assert mention("missing", str(sentinel)) in read(frame).warnings[0]
-    dataset = read(frame, missing=[str(sentinel)])
-    assert np.isnan(dataset.X).sum() == 2
-    assert not dataset.warnings
+    found, named = read(frame), read(frame, missing=[str(sentinel)])
+    np.testing.assert_array_equal(found.X, named.X)
+    assert np.isnan(found.X).sum() == 2 and not found.warnings
+    assert any(mention("keep", "b") in note for note in found.notes)
+    assert np.sum(sentinel == read(frame, keep=["b"]).X) == 2
 
 
 @pytest.mark.parametrize(

@@ -47,14 +47,14 @@ def test_columns_without_names_go_in_order(read, source, frame, values):
 def test_every_row_stays(source, trained):
     new = read_rows(source("größe,b,c,d\n1,2,3,4\n,,,\nx,x,x,x\n1,2,3,4\n,,7,\n"), trained.schema)
     assert np.isnan(new.X).sum(axis=1).tolist() == [0, 4, 4, 0, 3]
-    assert any("line 3, line 4" in note for note in new.notes)
+    assert any("line 3, line 4" in note for note in new.warnings)
 
 
 def test_unseen_categories_and_sentinels(read, source, frame):
     schema = read(frame.assign(site=["a", "b", "b"] * 8), target="status", missing=["-9"]).schema
     new = read_rows(source("site,größe,b,c,d\nb,-9,2,3,4\nz,1,2,3,4\n"), schema)
     np.testing.assert_array_equal(new.X[:, [0, 4]], [[np.nan, 1], [1, np.nan]])
-    assert "'z' in 'site'" in new.notes[0]
+    assert "'z' in 'site'" in new.warnings[0]
 
 
 @pytest.mark.parametrize(
