@@ -18,9 +18,8 @@ from rpcore.dashboard.workspace import Loaded, Upload
 from rpcore.errors import InputError
 from rpcore.messages import listed, mentions_in
 from rpcore.reading import inspection
-from rpcore.reading.formats.registry import FILE_TYPES
 from rpcore.reading.options import COLUMNS, FURTHER_FILES, LAYOUT, ReadOptions
-from rpcore.reading.read import Table
+from rpcore.reading.read import FILE_TYPES, Table
 
 _CORNER = 8, 20
 _MAIN = ("target", "task", "group", "drop", "no_target")

@@ -18,8 +18,12 @@ from rpcore.messages import (
 )
 from rpcore.reading.account import Account, refusals_reworded
 from rpcore.reading.formats.cells import Cells
-from rpcore.reading.formats.frames import as_frame, table_from_frame, table_from_sparse
-from rpcore.reading.formats.matrices import matrix_table
+from rpcore.reading.formats.frames import (
+    as_frame,
+    matrix_table,
+    table_from_frame,
+    table_from_sparse,
+)
 from rpcore.reading.formats.table import NAMES, Format, Table
 from rpcore.reading.meaning.building import dataset_of, not_excluded, screened
 from rpcore.reading.meaning.grouping import Groups

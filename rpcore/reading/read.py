@@ -5,10 +5,11 @@ target and columns to its result. Every failure is an `InputError` that names ca
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.limits import TooLargeError
@@ -16,11 +17,9 @@ from rpcore.errors import InputError, require
 from rpcore.messages import Message, mention
 from rpcore.reading.account import refusals_reworded
 from rpcore.reading.arrays import rows_from_frame
-from rpcore.reading.formats import parquet
-from rpcore.reading.formats.blocks import Blocks, cut, sampled, with_ends_marked
-from rpcore.reading.formats.input_file import InputFile
-from rpcore.reading.formats.registry import FILE_TYPES, read_blocks, read_whole
-from rpcore.reading.formats.table import Format, Table
+from rpcore.reading.formats import counts, hdf5, numpy_files, parquet, text, typed_text, workbook
+from rpcore.reading.formats.input_file import ZIP_MAGIC, InputFile
+from rpcore.reading.formats.table import Blocks, Format, Table, cut, sampled, with_ends_marked
 from rpcore.reading.meaning.building import dataset_from_table
 from rpcore.reading.meaning.labels import apart_from
 from rpcore.reading.meaning.matching import (
@@ -56,17 +55,39 @@ __all__ = [
     "rows_from_frame",
 ]
 
+FILE_TYPES = "CSV or other text, Excel, Parquet, npy, npz, h5ad, Matrix Market, ARFF or GCT"
 _GUESS = ReadOptions()
 _PART = re.compile(r"\.mtx|\.parq|\.pq$|^part-|barcodes|features|genes", re.IGNORECASE)
 
 
+class _Reader(NamedTuple):
+    recognises: Callable[[InputFile], bool]
+    read: Callable[[InputFile, ReadOptions], Table]
+    blocks: Callable[[InputFile, ReadOptions], Blocks[Table] | None] | None = None
+    """Gives None for a file that is small, or can only be read whole."""
+
+
+_READERS = (
+    _Reader(numpy_files.is_npy, numpy_files.read_npy, numpy_files.npy_blocks),
+    _Reader(numpy_files.is_npz, numpy_files.read_npz),
+    _Reader(hdf5.is_hdf5, hdf5.read_h5ad),
+    _Reader(workbook.is_workbook, workbook.read_workbook),
+    _Reader(counts.is_matrix_market, counts.read_matrix_market),
+    _Reader(parquet.is_parquet, parquet.read_parquet, parquet.parquet_blocks),
+    _Reader(typed_text.is_arff, typed_text.read_arff),
+    _Reader(typed_text.is_cls, typed_text.read_cls),
+    _Reader(text.is_text, text.read_text, text.text_blocks),
+)
+"""The first that recognises a file reads it."""
+
+
 def read_table(source: InputFile, options: ReadOptions = _GUESS, seed: int | None = 0) -> Table:
-    """The file's cells, with one sample in each row. Depends on `options.for_table()` alone.
+    """Return the file's cells, with a sample in each row. Only `options.for_table()` counts.
 
     Past the limits, a file that needs no target is sampled by `seed`, unless that is None.
     """
     try:
-        return oriented(read_whole(source, options), options)
+        return oriented(_read_whole(source, options), options)
     except TooLargeError as error:
         refusal = error.message  # the error itself would keep all that was read
     blocks = None if seed is None else _upright_blocks(source, options)
@@ -85,7 +106,7 @@ def read_table(source: InputFile, options: ReadOptions = _GUESS, seed: int | Non
 
 
 def parts_of(path: str | Path) -> list[Path]:
-    """The Parquet files of a folder, in order. Anything else is its own only part."""
+    """Return the Parquet files of a folder, in order. Anything else is its own only part."""
     parts = parquet.parts(InputFile.from_path(path)) if Path(path).is_dir() else []
     return [part.content for part in parts if isinstance(part.content, Path)] or [Path(path)]
 
@@ -113,7 +134,7 @@ def holds_features(path: Path, schema: Schema) -> bool:
 def row_blocks(
     source: InputFile, schema: Schema, options: ReadOptions = _GUESS, needs: Needs = ALL_FEATURES
 ) -> Blocks[NewRows]:
-    """What `read_rows` gives, a block at a time. Where the format allows, so is the file read."""
+    """Give what `read_rows` does in blocks, and read the file so where its format allows."""
     tables = _upright_blocks(source, options, needs.features(schema))
     if not tables:
         whole = _read_for(source, schema, options, needs)
@@ -126,8 +147,8 @@ def row_blocks(
 def _upright_blocks(
     source: InputFile, options: ReadOptions, features: Sequence[str] = ()
 ) -> Blocks[Table] | None:
-    """None unless the file can be read in blocks, and has its samples in rows."""
-    if options.samples_in_columns or not (blocks := read_blocks(source, options)):
+    """Return the file's blocks, or None if it has none or its samples are in columns."""
+    if options.samples_in_columns or not (blocks := _read_blocks(source, options)):
         return None
     first = next(iter(blocks))
     if _facing(oriented(first, options), features, options).format.samples_in_columns:
@@ -138,7 +159,7 @@ def _upright_blocks(
 def build_dataset(
     table: Table, options: ReadOptions = _GUESS, labels: InputFile | None = None
 ) -> Dataset:
-    """The rows to learn from. A target that names a row turns the table."""
+    """Return the rows to learn from. A target that names a row turns the table."""
     if options.target and not labels:
         table = _facing(table, [options.target], options)
     return dataset_from_table(
@@ -153,12 +174,12 @@ def read_dataset(
 
 
 def read_labels(labels: InputFile, table: Table, options: ReadOptions = _GUESS) -> Table:
-    """The labels file of `table`, in its own layout. Of the same workbook, another sheet."""
+    """Read the labels of `table` in their own layout, or from another sheet of its workbook."""
     layout = options.for_labels()
     layout = replace(layout, samples_in_columns=bool(layout.samples_in_columns))
 
     def read(sheet: str | None) -> Table:
-        with refusals_reworded(lambda text: of_file(text, "labels")):
+        with refusals_reworded(lambda message: of_file(message, "labels")):
             return read_table(labels, replace(layout, sheet=sheet), seed=None)
 
     return apart_from(table, read(layout.sheet), read, options)
@@ -167,9 +188,9 @@ def read_labels(labels: InputFile, table: Table, options: ReadOptions = _GUESS) 
 def read_test(
     source: InputFile, like: Dataset, options: ReadOptions = _GUESS, labels: InputFile | None = None
 ) -> Dataset:
-    """A validation file, in the features and classes of `like`. Columns match by name."""
+    """Read a validation file in the features and classes of `like`, matching by name."""
     options = replace(options.for_test(), target=like.target)
-    with refusals_reworded(lambda text: of_file(text, "test")):
+    with refusals_reworded(lambda message: of_file(message, "test")):
         table = _read_for(source, like.schema, options)
         joined = read_labels(labels, table, options) if labels else None
         return dataset_like(table, like, options, joined)
@@ -178,7 +199,7 @@ def read_test(
 def read_rows(
     source: InputFile, schema: Schema, options: ReadOptions = _GUESS, needs: Needs = ALL_FEATURES
 ) -> NewRows:
-    """Rows to predict for. Columns match by name, in any order."""
+    """Read the rows to predict for. Columns match by name, in any order."""
     return rows_from_table(_read_for(source, schema, options, needs), schema, options, needs)
 
 
@@ -189,10 +210,39 @@ def _facing(table: Table, columns: Sequence[str], options: ReadOptions) -> Table
 def _read_for(
     source: InputFile, schema: Schema, options: ReadOptions, needs: Needs = ALL_FEATURES
 ) -> Table:
-    """The known names settle what a short file leaves open: its header and its way round."""
+    """Read a table whose header and way round the known names may settle."""
     table, features = read_table(source, options, seed=None), needs.features(schema)
     if options.header is None and not (table.format.header or table.matrix):
         first_row = match_respelled(features, table.body[0].text())
         if (first_row >= 0).all():
             table = read_table(source, replace(options, header=True), seed=None)
     return _facing(table, features, options)
+
+
+def _read_whole(source: InputFile, options: ReadOptions) -> Table:
+    reader, source = _reader_of(source)
+    return reader.read(source, options)
+
+
+def _read_blocks(source: InputFile, options: ReadOptions) -> Blocks[Table] | None:
+    reader, source = _reader_of(source)
+    return reader.blocks(source, options) if reader.blocks else None
+
+
+def _reader_of(source: InputFile) -> tuple[_Reader, InputFile]:
+    """Return the format of the file, or else of what it holds as a zip archive."""
+    reader = _recognising(source)
+    if not reader and source.head.startswith(ZIP_MAGIC):
+        source = source.unzipped()
+        reader = _recognising(source)
+    if reader:
+        return reader, source
+    require(source.parts is not None, f"{source.name} holds another zip archive. Unpack it.")
+    raise InputError(
+        f"{source.name} is a folder or archive of {len(source.parts or ()):,} files, which are not "
+        "Parquet parts or a Matrix Market matrix with its names. Give the file of the table."
+    )
+
+
+def _recognising(source: InputFile) -> _Reader | None:
+    return next((reader for reader in _READERS if reader.recognises(source)), None)

@@ -10,8 +10,7 @@ from scipy import sparse
 from rpcore.errors import InputError
 from rpcore.messages import concatenated, worded
 from rpcore.reading.arrays import dataset_from_arrays, rows_from_frame, validation_from_arrays
-from rpcore.reading.formats.frames import table_from_frame
-from rpcore.reading.formats.matrices import matrix_table
+from rpcore.reading.formats.frames import matrix_table, table_from_frame
 from rpcore.reading.formats.table import Format
 from rpcore.reading.inspection import inspect, preview
 from rpcore.reading.meaning.matching import Needs, rows_from_table

@@ -1,7 +1,8 @@
-"""Separated text to a table."""
+"""Separated text as a table. Plain numbers are converted in bulk, and the rest one by one."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,24 +11,37 @@ from rpcore.errors import InputError, require
 from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats import layout
-from rpcore.reading.formats.cells import CellWriter
+from rpcore.reading.formats.cells import (
+    GAPS,
+    LONG_ID,
+    VERBATIM,
+    CellWriter,
+    is_number,
+    is_word,
+    number,
+    shown_decimal,
+)
 from rpcore.reading.formats.input_file import is_empty
-from rpcore.reading.formats.notation import is_number, number, shown_decimal
-from rpcore.reading.formats.parsing import write_rows
-from rpcore.reading.formats.records import (
-    Record,
+from rpcore.reading.formats.layout import (
+    TextRow,
     fields,
     guess_separator,
     is_comment,
-    split_records,
+    raw_fields,
+    text_rows,
     usual_width,
 )
 from rpcore.reading.formats.table import Format, Table
-from rpcore.reading.formats.tools import DIRECTIVES
 from rpcore.reading.options import SEPARATOR_NAMES, ReadOptions
 
 _SAMPLE_CELLS = 30_000
 _MOST_MALFORMED = 0.1
+_DIRECTIVES = ("#q2:",)
+"""How lines start that look like rows and are not: QIIME's column types."""
+
+_BLOCK_CELLS = 2**19
+_PLAIN_NUMBER = r"^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_MOST_LONG_IDS = 10
 
 
 class Before(NamedTuple):
@@ -66,7 +80,7 @@ def read_delimited(
     sample = [fields(row.text, separator) for row in _spread(rows, width)]
     decimal = options.decimal or before.decimal or _guess_decimal(sample, separator, account)
     writer = CellWriter(1 + len(rows), width, decimal, insist=bool(options.decimal))
-    write_rows(writer, rows, separator, sample)
+    _write_rows(writer, rows, separator, sample)
     _warn_of_doubt(writer, names, account)
     if names:
         writer.write_text(np.arange(1), np.arange(width), np.array([names], dtype=object))
@@ -88,7 +102,7 @@ def read_delimited(
 
 def _records(
     name: str, lines: list[str], options: ReadOptions, passed: int
-) -> tuple[list[Record], str]:
+) -> tuple[list[TextRow], str]:
     first, separator = options.skip_lines or 0, options.separator
     if hint := re.fullmatch(r'"?sep=([,;\t| ])"?[,;\t]*', lines[0], re.IGNORECASE):
         first, separator = max(first, 1), separator or hint[1]
@@ -99,7 +113,7 @@ def _records(
             if lines[first + 1].count(separator) == lines[-2].count(separator) > 0:
                 break
             first += 1
-    records = split_records(name, lines, first, separator, passed)
+    records = text_rows(name, lines, first, separator, passed)
     while records and not records[-1].text.strip(separator + ' "`'):
         records.pop()
     require(
@@ -117,13 +131,13 @@ def _records(
 
 def _head(
     name: str,
-    records: list[Record],
+    records: list[TextRow],
     separator: str,
     width: int,
     options: ReadOptions,
     account: Account,
-) -> tuple[list[str], list[Record]]:
-    """The names (none without a header), and the records from the table's first line on."""
+) -> tuple[list[str], list[TextRow]]:
+    """Return the names (none without a header), and the records from the table's first line on."""
     fitting = next(index for index, record in enumerate(records) if record.width == width)
     count = fitting + min(60, max(10, _SAMPLE_CELLS // width))
     rows = [fields(record.text, separator) for record in records[:count]]
@@ -159,14 +173,14 @@ def _head(
 
 
 def _are_names(short_row: list[str], below: list[list[str]]) -> bool:
-    """Whether a row that lacks one field is a header as R writes it, not a broken first row."""
+    """Tell whether a row that lacks one field is R's header, and not a broken first row."""
     firsts = [row[0] for row in below]
     return layout.has_header(short_row, [row[1:] for row in below]) or (
         len(set(firsts)) == len(firsts) and not any(map(is_number, firsts))
     )
 
 
-def _misfit(name: str, header: Record, width: int) -> InputError:
+def _misfit(name: str, header: TextRow, width: int) -> InputError:
     return InputError(
         Message(
             "Line {} of {} looks like a header of {}, but the rows below have {}. Give each "
@@ -183,12 +197,12 @@ def _misfit(name: str, header: Record, width: int) -> InputError:
 
 
 def _well_formed(
-    name: str, records: list[Record], separator: str, width: int, account: Account
-) -> tuple[list[Record], tuple[str, ...]]:
-    """The records that have `width` fields, and a description of each malformed one."""
+    name: str, records: list[TextRow], separator: str, width: int, account: Account
+) -> tuple[list[TextRow], tuple[str, ...]]:
+    """Return the records that have `width` fields, and a description of each malformed one."""
     rows, remarks, malformed = [], [], []
     for record in records:
-        if record.text.startswith(DIRECTIVES):
+        if record.text.startswith(_DIRECTIVES):
             remarks.append(record)
             continue
         if record.width == width:
@@ -224,12 +238,12 @@ def _is_prose(cells: list[str]) -> bool:
     return layout.is_wordy(cells) or bool(re.search(r": |[a-z] [a-z]+ [a-z]", cells[0]))
 
 
-def _spread(rows: list[Record], width: int) -> list[Record]:
+def _spread(rows: list[TextRow], width: int) -> list[TextRow]:
     return rows[:: max(1, len(rows) // min(100, max(3, _SAMPLE_CELLS // width)))]
 
 
 def _guess_decimal(sample: list[list[str]], separator: str, account: Account) -> str:
-    """The mark that the cells show, with a warning if it may yet stand between thousands."""
+    """Return the mark that the cells show, with a warning if it may yet stand between thousands."""
     columns = list(zip(*(row[:: 1 + len(sample[0]) // 50] for row in sample), strict=False))
     marked = [[cell for cell in column if "." in cell or "," in cell] for column in columns]
     shown = shown_decimal(cell for cells in marked for cell in cells)
@@ -266,3 +280,76 @@ def _warn_of_doubt(writer: CellWriter, names: list[str], account: Account) -> No
                 mention("decimal"),
             )
         )
+
+
+def _write_rows(
+    writer: CellWriter, rows: Sequence[TextRow], separator: str, sample: list[list[str]]
+) -> None:
+    """Fill the writer's rows from 1 on. `sample` has the fields of some of `rows`."""
+    width = writer.numbers.shape[1]
+    # A class row would turn every column of its block into text, so it is written on its own.
+    ends = {*range(min(20, len(rows))), len(rows) - 1}
+    wordy = [i for i in sorted(ends) if layout.is_wordy(rows[i].text[:500].split(separator)[1:])]
+    for i in wordy:
+        cells = np.array([fields(rows[i].text, separator)[:width]], dtype=object)
+        writer.write_text(np.array([i + 1]), np.arange(width), cells)
+
+    # Names and zero-padded codes are read as text, which keeps their spelling.
+    spelled = np.arange(width) == 0
+    for column in {*range(min(10, width)), width - 1}:
+        texts = [row[column] for row in sample]
+        spelled[column] |= any(map(VERBATIM.fullmatch, texts)) or is_word(texts[-1])
+    plain = np.setdiff1d(np.arange(len(rows)), wordy)
+    step = max(1, _BLOCK_CELLS // width)
+    for start in range(0, len(plain), step):
+        block = plain[start : start + step]
+        _write_block(writer, block + 1, [rows[i].text for i in block], separator, spelled)
+
+
+def _write_block(
+    writer: CellWriter, rows: np.ndarray, records: list[str], separator: str, spelled: np.ndarray
+) -> None:
+    width = len(spelled)
+    cells = _split(records, separator, width)
+    values, texts = _numbers(cells, np.tile(spelled, len(rows)), writer.decimal)
+    values, is_text = values.reshape(-1, width), texts.reshape(-1, width).any(axis=0)
+    writer.write_numbers(rows, np.arange(width), values)
+    # Without a number beside them, NA or None may be categories.
+    largest = np.fmax.reduce(np.abs(values))
+    is_text |= np.isnan(largest)
+    if np.count_nonzero(long := largest >= LONG_ID) <= _MOST_LONG_IDS:
+        is_text |= long
+    columns = np.flatnonzero(is_text)
+    chosen = cells.take((np.arange(len(rows))[:, None] * width + columns).ravel())
+    writer.write_text(rows, columns, chosen.to_numpy(zero_copy_only=False).reshape(len(rows), -1))
+
+
+def _split(records: list[str], separator: str, width: int) -> Any:
+    """Return an Arrow array of all the fields, row after row."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if any('"' in record for record in records):
+        records = ["\0".join(raw_fields(record, separator)[:width]) for record in records]
+        separator = "\0"
+    cells = pc.split_pattern(pa.array(records, pa.large_string()), separator).flatten()
+    return pc.ascii_trim(cells, " ")
+
+
+def _numbers(cells: Any, skipped: np.ndarray, decimal: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return each cell's value, and whether it was skipped or is neither a number nor a gap."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    values, texts = np.full(len(cells), np.nan), skipped.copy()
+    wanted = ~skipped & (np.asarray(pc.binary_length(cells)) > 0)
+    digits = cells
+    if decimal == ",":  # a point then stands between thousands, and is no part of a plain number
+        digits = pc.replace_substring(pc.replace_substring(cells, ".", "_"), ",", ".")
+    try:
+        values[wanted] = digits.filter(wanted).cast(pa.float64())
+    except pa.ArrowInvalid:
+        plain = wanted & np.asarray(pc.match_substring_regex(digits, _PLAIN_NUMBER))
+        values[plain] = digits.filter(plain).cast(pa.float64())
+        texts |= wanted & ~plain & ~np.asarray(pc.is_in(cells, pa.array(GAPS, cells.type)))
+    return values, texts

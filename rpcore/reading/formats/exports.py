@@ -1,6 +1,7 @@
-"""A known tool's file as a table: find its section, keep the block of measurements, and turn it."""
+"""A known tool's file as a table: its measurements, and what it says about each sample."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -9,12 +10,17 @@ import numpy as np
 
 from rpcore.errors import require
 from rpcore.messages import Message, listed, mention, quoted
-from rpcore.reading.formats.annotations import sample_annotations
-from rpcore.reading.formats.cells import BLANK, NUMBER, WORD, cells_of_text, stacked_cells
+from rpcore.reading.formats.cells import (
+    BLANK,
+    NUMBER,
+    TARGET_NAME,
+    WORD,
+    cells_of_text,
+    stacked_cells,
+)
 from rpcore.reading.formats.delimited import read_delimited
-from rpcore.reading.formats.notation import TARGET_NAME
-from rpcore.reading.formats.pairs import on_one_axis
-from rpcore.reading.formats.records import fields
+from rpcore.reading.formats.layout import fields
+from rpcore.reading.formats.spectra import on_one_axis
 from rpcore.reading.formats.table import ANNOTATION, NAMES, QUANTITY, Table
 from rpcore.reading.formats.tools import COUNTERS, COUNTS, NEVER, TOOLS, Tool
 from rpcore.reading.options import ReadOptions
@@ -23,6 +29,10 @@ _NEAR = 30
 """How many lines from the start, or the end, a mark is looked for."""
 _MARK_LENGTH, _END_LENGTH = 600, 100
 _SEPARATOR = re.compile(r" *[,;\t] *")
+
+_HOLDS_PAIRS = re.compile(r"characteristics.*|factors", re.IGNORECASE)
+_BETWEEN_PAIRS = re.compile(r"\s*[|\t]\s*|;\s*(?=[^;:=]+[:=])")
+_PAIR = re.compile(r"([^:=]+?)\s*[:=]\s*(.*)")
 
 
 @dataclass(frozen=True)
@@ -38,7 +48,7 @@ class Section:
 
 
 def read_export(name: str, lines: list[str], options: ReadOptions) -> Table | None:
-    """None if the lines bear no known marks, or the user lays them out another way."""
+    """Read a known tool's file. Return None for any other, or if the user lays it out."""
     section = _find(lines)
     if not section:
         return None
@@ -64,7 +74,7 @@ def recognised(tool: str) -> str:
 
 
 def without_counters(table: Table) -> Table:
-    """Counts that were saved with samples in rows have their counters as columns."""
+    """Set aside the counters of counts that were saved with samples in rows."""
     counter = re.compile(COUNTERS)
     aside = {name: _reason(COUNTS) for name in table.columns if counter.fullmatch(name)}
     return replace(table, aside=aside) if aside else table
@@ -114,7 +124,7 @@ def _turned(table: Table, section: Section, preamble: list[str], options: ReadOp
     _check_counts(table, section, len(features), len(samples))
     columns = np.r_[0, samples]
     rows = table.body[describes][:, columns].text().tolist()
-    about = sample_annotations(tool, preamble, above, rows, table.positions[samples], headings)
+    about = _sample_annotations(tool, preamble, above, rows, table.positions[samples], headings)
 
     top = [["sample", *headings], *([name, *cells] for name, cells in about.items())]
     measured = table.body[np.ix_(features, columns)]
@@ -172,7 +182,7 @@ def _sample_columns(
 
 
 def _family(table: Table, tool: Tool, usable: np.ndarray, wanted: str | None) -> np.ndarray:
-    """Which columns belong to the family that was asked for, or else to the tool's best."""
+    """Tell which columns are of the family that was asked for, or else of the tool's best."""
     # R turns the spaces and marks of a heading into dots.
     headings = [re.sub(r"\W", " ", name.casefold()) for name in table.header]
     found = {}
@@ -212,3 +222,50 @@ def _not_features(table: Table, tool: Tool, names: np.ndarray) -> np.ndarray:
 
 def _reason(tool: Tool) -> str:
     return f"marked by {tool.name} as not a feature"
+
+
+def _sample_annotations(
+    tool: Tool,
+    preamble: list[str],
+    above: list[list[str]],
+    rows: list[list[str]],
+    positions: np.ndarray,
+    samples: list[str],
+) -> dict[str, list[str]]:
+    """Return a cell for each sample, by name. `disease: case` gives a cell under `disease`.
+
+    `above` has the fields of the `preamble`'s lines, in which the samples stand at `positions`,
+    from 1. Each of the table's own `rows` is a name and then a cell for each sample.
+    """
+    factors: dict[str, list[str]] = {}
+    others: dict[str, list[str]] = {}
+
+    def note(sample: int, text: str, unnamed: str) -> None:
+        for part in filter(None, _BETWEEN_PAIRS.split(text)):
+            name, value = pair.groups() if (pair := _PAIR.fullmatch(part)) else (unnamed, part)
+            cells = factors.setdefault(name, [""] * len(samples))
+            cells[sample] = cells[sample] or value
+
+    for name, *cells in [*_lines_about(tool, above, positions), *rows]:
+        if _HOLDS_PAIRS.fullmatch(name):
+            for sample, cell in enumerate(cells):
+                note(sample, cell, name)
+        else:
+            others.setdefault(name, cells)
+    places = {name: sample for sample, name in enumerate(samples)}
+    for record in filter(None, (re.match(tool.records, line) for line in preamble)):
+        if (place := places.get(record["sample"].strip())) is not None:
+            note(place, record["pairs"].strip(), "factors")
+            if (subject := record["subject"].strip()) not in ("", "-"):
+                note(place, subject, "subject")
+    return factors | {name: cells for name, cells in others.items() if name not in factors}
+
+
+def _lines_about(tool: Tool, above: list[list[str]], positions: np.ndarray) -> Iterator[list[str]]:
+    for row in above:
+        label = re.fullmatch(tool.about, next(filter(None, row), ""))
+        if label and len(row) >= positions[-1]:
+            cells = [row[position - 1] for position in positions]
+            # An archive repeats its protocols and addresses for every sample.
+            if len(set(cells)) > 1 or not row[0] or _HOLDS_PAIRS.fullmatch(label["name"]):
+                yield [label["name"], *cells]

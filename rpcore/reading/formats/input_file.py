@@ -1,8 +1,10 @@
-"""A file, or several that belong together, and how to get at their bytes."""
+"""A file, or several that belong together, as bytes and as lines of text."""
 
 import bz2
+import codecs
 import gzip
 import io
+import logging
 import lzma
 import os
 import re
@@ -13,10 +15,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
+from rpcore.data import limits
 from rpcore.data.limits import check_bytes, check_unpacked
-from rpcore.errors import InputError
+from rpcore.errors import InputError, require
+from rpcore.messages import Message, listed, mention
 
 ZIP_MAGIC = b"PK\x03\x04"
 _PACKERS: dict[bytes, Callable[..., Any]] = {
@@ -31,6 +35,13 @@ _HIDDEN = re.compile(
     r"(^|/)(\.[^./]|(__MACOSX|_temporary|_delta_log)/|_(SUCCESS|(common_)?metadata)$)|/$"
 )
 """What systems, and the writers of Parquet folders, leave beside the data."""
+
+_UNASKED = ("utf-8", "cp1252")
+"""Tried in turn where there is no byte-order mark. Any other encoding must be named."""
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1e]")
+
+# The library would otherwise print a complaint about a binary file ahead of our own message.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
@@ -52,14 +63,14 @@ class InputFile:
 
     @classmethod
     def from_parts(cls, parts: Sequence["InputFile"]) -> "InputFile":
-        """Files that make one table, such as a matrix with its barcodes and features."""
+        """Join files that make one table, such as a matrix and its barcodes."""
         if len(parts) == 1:
             return parts[0]
         return cls(max(parts, key=lambda part: part.size).name, tuple(parts))
 
     @cached_property
     def parts(self) -> tuple["InputFile", ...] | None:
-        """The files of a folder or a set, with 2 before 10; None for a single file."""
+        """Return the files of a folder or a set, with 2 before 10; None for a single file."""
         content = self.content
         if isinstance(content, Path) and content.is_dir():
             content = _files(content, "**/*")
@@ -68,7 +79,7 @@ class InputFile:
         return tuple(sorted(content, key=lambda part: _natural(part.name)))
 
     def neighbours(self) -> tuple["InputFile", ...]:
-        """The files in the same folder, if this one is in a folder."""
+        """Return the files in the same folder, if this one is in a folder."""
         return _files(self.content.parent, "*") if isinstance(self.content, Path) else ()
 
     @property
@@ -80,14 +91,14 @@ class InputFile:
 
     @cached_property
     def data(self) -> bytes:
-        """The bytes as they are stored."""
+        """Return the bytes as they are stored."""
         with self._raw() as stream:
             check_bytes(self.name, self.size)
             return stream.read()
 
     @cached_property
     def head(self) -> bytes:
-        """The first bytes, unpacked."""
+        """Return the first bytes, unpacked."""
         if self.parts is not None:
             return b""
         with self.stream() as stream:
@@ -101,7 +112,7 @@ class InputFile:
 
     @contextmanager
     def stream(self) -> Iterator[IO[bytes]]:
-        """The unpacked bytes, to be read from first to last."""
+        """Open the unpacked bytes, to be read from first to last."""
         with self._raw() as raw:
             if not self._packer:
                 yield raw
@@ -110,11 +121,11 @@ class InputFile:
                 yield stream
 
     def open(self) -> IO[bytes]:
-        """The unpacked bytes, to be read in any order."""
+        """Open the unpacked bytes, to be read in any order."""
         return io.BytesIO(self.read()) if self._packer else self._raw()
 
     def read(self) -> bytes:
-        """All the unpacked bytes. A large stream is measured first: it may not state its size."""
+        """Return all the unpacked bytes. A large stream is measured before it is held."""
         check_bytes(self.name, self.size)
         with self.stream() as stream:
             if not self._packer:
@@ -129,7 +140,7 @@ class InputFile:
             return stream.read()
 
     def members(self) -> list[str]:
-        """The names in a zip archive; none for any other file."""
+        """Return the names in a zip archive; none for any other file."""
         if not self.head.startswith(ZIP_MAGIC):
             return []
         with self.archive() as archive:
@@ -142,7 +153,7 @@ class InputFile:
             yield archive
 
     def unzipped(self) -> "InputFile":
-        """The one file, or the set of files, in a zip archive."""
+        """Return the one file, or the set of files, in a zip archive."""
         with self.archive() as archive:
             parts = tuple(InputFile(name, archive.read(name)) for name in self.members())
         return InputFile(self.name, parts[0].content if len(parts) == 1 else parts)
@@ -171,7 +182,7 @@ def _unpacking(name: str) -> Iterator[None]:
 
 @contextmanager
 def refusing_damage(name: str, what: str) -> Iterator[None]:
-    """Around a library that parses the user's bytes, which may fail in any way on bad ones."""
+    """Refuse the file as damaged if the library that parses it fails in any way."""
     try:
         yield
     except (InputError, MemoryError):
@@ -211,9 +222,75 @@ def _files(folder: Path, pattern: str) -> tuple[InputFile, ...]:
 
 
 def _printable(name: str | Path) -> str:
-    """A file system may hold names that are not UTF-8."""
+    """Spell a name, which in a file system need not be UTF-8."""
     return os.fsencode(name).decode(errors="replace")
 
 
 def _natural(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+class Text(NamedTuple):
+    lines: list[str]
+    encoding: str
+    notes: list[str]
+
+
+def decode(name: str, data: bytes, encoding: str | None) -> Text:
+    """Return the lines of a text file, and refuse bytes that are not text in a known encoding."""
+    from bs4 import UnicodeDammit
+
+    require(data.strip(codecs.BOM_UTF8 + codecs.BOM_UTF16), is_empty(name))
+    encodings = [encoding.lower()] if encoding else list(_UNASKED)
+    dammit = UnicodeDammit(data, user_encodings=encodings)
+    text, used = dammit.unicode_markup or "", dammit.original_encoding or ""
+    # Past its list, the library takes whatever does not fail, and would garble names in silence.
+    marked = dammit.detector.sniffed_encoding
+    offered = used in ([marked] if marked and not encoding else [marked, *encodings])
+    offered = offered and not dammit.contains_replacement_characters
+    require(
+        offered or not encoding,
+        Message(
+            "{} is not in the encoding {}. Name another with {}.",
+            name,
+            encoding,
+            mention("encoding"),
+        ),
+    )
+    start = text[:4096]
+    require(
+        len(_CONTROL.findall(start)) <= max(3, len(start) / 50) and not start.startswith("%PDF"),
+        Message(
+            "{} is a binary file, not a table. Save it as CSV, xlsx or Parquet. If it is text, "
+            "name its encoding, as in {}.",
+            name,
+            mention("encoding", "utf-16-le"),
+        ),
+    )
+    examples = listed(
+        [mention("encoding", other) for other in ("cp1250", "cp850", "shift_jis")], str
+    )
+    require(
+        offered,
+        Message(
+            "{} is not in UTF-8, UTF-16 or cp1252, and other encodings cannot be told apart. Save"
+            " it as UTF-8, or name its encoding, as in {}.",
+            name,
+            examples,
+        ),
+    )
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    lines = text.replace("\x00", "").rstrip("\x1a").split("\n", limits.MAX_LINES)
+    limits.check_lines(name, len(lines) - 1 + lines[-1].count("\n"))
+    garbled = Message(
+        "The file is not UTF-8 and was read as cp1252. If names look garbled, set {}.",
+        mention("encoding"),
+    )
+    notes: list[str] = [garbled] if used == "cp1252" and not encoding else []
+    return Text(lines, used, notes)
+
+
+def starts_as_text(head: bytes) -> str:
+    """Return a file's start, near enough to recognise a format by its ASCII marks."""
+    return head.decode("ascii", "ignore").replace("\x00", "")

@@ -1,35 +1,157 @@
-"""Parquet: one file, or a folder of parts. A column of lists of numbers may be the matrix."""
+"""Parquet: one file, or a folder of parts, read in batches of bounded memory."""
 
 import re
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
-from rpcore.data.limits import check_cells, check_lines, check_unpacked
-from rpcore.errors import require
+from rpcore.data.limits import check_cells, check_columns, check_lines, check_unpacked
+from rpcore.errors import InputError, require
 from rpcore.messages import listed
-from rpcore.reading.formats.blocks import Blocks, block_rows, stacked
-from rpcore.reading.formats.frames import cells_of_frame
+from rpcore.reading.formats.cells import LONG_ID
+from rpcore.reading.formats.frames import (
+    Vectors,
+    cells_of_frame,
+    with_spelled_vectors,
+    with_vectors,
+)
 from rpcore.reading.formats.input_file import InputFile, is_empty, refusing_damage
-from rpcore.reading.formats.notation import LONG_ID
-from rpcore.reading.formats.parquet_batches import ParquetRows
-from rpcore.reading.formats.table import Table
-from rpcore.reading.formats.vectors import Vectors, with_spelled_vectors, with_vectors
+from rpcore.reading.formats.table import Blocks, Table, block_rows, stacked
 from rpcore.reading.options import ReadOptions
 
 _PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
 
+_BUFFER = 2**16
+_BATCH_BYTES = 2**26
+_PAGES = 2**21
+"""What the library holds for each long column that it has open: a dictionary and a page."""
+_MOST_OPEN = 96
 
-def recognises(source: InputFile) -> bool:
+
+class ParquetRows:
+    """The plain columns of a file, and those with lists of numbers."""
+
+    def __init__(self, name: str, stream: IO[bytes]) -> None:
+        from pyarrow.parquet import ParquetFile  # only these files need it
+
+        self._name, self._stream = name, stream
+        file = ParquetFile(stream)
+        self._about, schema = file.metadata, file.schema_arrow
+        self._names = list(dict.fromkeys(f.name for f in schema if _is_readable(f.type)))
+        self.unread = sorted(set(schema.names) - set(self._names))
+        self.index = (schema.pandas_metadata or {}).get("index_columns", [])
+        """How pandas stored its index: the names of columns, or the terms of a counter."""
+        self.rows = self._about.num_rows
+        nested = tuple(f"{name}." for name in self.unread)
+        groups = map(self._about.row_group, range(self._about.num_row_groups))
+        self._chunks = [
+            [
+                c
+                for c in map(g.column, range(g.num_columns))
+                if not c.path_in_schema.startswith(nested)
+            ]
+            for g in groups
+        ]
+        self.values = sum(chunk.num_values for group in self._chunks for chunk in group)
+        """Each number in a list counts."""
+
+    def batches(self) -> Iterator[tuple[Any, int]]:
+        """Yield each record batch, and the bytes that its values take once decoded."""
+        if not self.rows:
+            return
+        width = -(-self.values // self.rows)
+        check_columns(self._name, width)
+        step = max(1, min(block_rows(width), _BATCH_BYTES // self._longest_row()))
+        sizes = [[chunk.total_uncompressed_size for chunk in group] for group in self._chunks]
+        # Without a buffer, the library reads a whole row group ahead.
+        file = self._opened(buffer_size=_BUFFER if max(map(sum, sizes)) > _BATCH_BYTES else 0)
+        if max(sum(size > _PAGES / 2 for size in group) for group in sizes) > _MOST_OPEN:
+            groups = range(len(sizes))
+            found = (batch for group in groups for batch in self._through_disk(file, group, step))
+        else:
+            found = file.iter_batches(step, columns=self._names, use_threads=False)
+        for batch in filter(len, found):
+            size = sum(map(_decoded_size, batch.columns))
+            check_unpacked(self._name, size)
+            yield batch, size
+
+    def _opened(self, **how: Any) -> Any:
+        from pyarrow.parquet import ParquetFile
+
+        return ParquetFile(self._stream, metadata=self._about, pre_buffer=False, **how)
+
+    def _longest_row(self) -> int:
+        """Estimate the most bytes that a row takes in the encodings that repeat text."""
+        schema = self._about.schema
+        fixed = sum(max(0, schema.column(index).length) for index in range(len(schema)))
+        return 1 + fixed + max(map(self._longest_texts, range(len(self._chunks))))
+
+    def _longest_texts(self, group: int) -> int:
+        import pyarrow.compute as pc
+
+        texts = [chunk for chunk in self._chunks[group] if chunk.physical_type == "BYTE_ARRAY"]
+        # Only the chunk's size bounds these. A sixteenth of it keeps honest files' batches long.
+        prefixed = [c.total_uncompressed_size for c in texts if "DELTA_BYTE_ARRAY" in c.encodings]
+        longest = sum(prefixed) // 16
+        if names := [c.path_in_schema for c in texts if c.has_dictionary_page]:
+            # The first row comes with the whole of each dictionary.
+            file = self._opened(read_dictionary=names, buffer_size=_BUFFER)
+            first = next(file.iter_batches(1, [group], names, use_threads=False), None)
+            for column in first.columns if first else ():
+                if hasattr(column, "dictionary"):
+                    longest += pc.max(pc.binary_length(column.dictionary)).as_py() or 0
+        return longest
+
+    def _through_disk(self, file: Any, group: int, step: int) -> Iterator[Any]:
+        """Decode a row group of many long columns into temporary files, a few at a time."""
+        import pyarrow as pa
+
+        with ExitStack() as stack:
+            bands = []
+            for start in range(0, len(self._names), _MOST_OPEN):
+                names = self._names[start : start + _MOST_OPEN]
+                batches = file.iter_batches(step, [group], names, use_threads=False)
+                spool = stack.enter_context(tempfile.TemporaryFile())
+                bands.append(self._spooled(batches, spool))
+            for pieces in zip(*bands, strict=True):
+                yield pa.RecordBatch.from_arrays(
+                    [column for piece in pieces for column in piece.columns],
+                    [name for piece in pieces for name in piece.schema.names],
+                )
+
+    def _spooled(self, batches: Iterator[Any], spool: IO[bytes]) -> Iterator[Any]:
+        """Return the same batches, once they have all been written to `spool`."""
+        import pyarrow as pa
+
+        writer = None
+        for batch in batches:
+            try:
+                writer = writer or pa.ipc.new_stream(spool, batch.schema)
+                writer.write_batch(batch)
+                spool.flush()
+            except OSError:
+                raise InputError(
+                    f"{self._name} needs more room in the folder for temporary files. Make room, "
+                    "or save it with smaller row groups."
+                ) from None
+        if not writer:
+            return iter(())
+        writer.close()
+        spool.seek(0)
+        return iter(pa.ipc.open_stream(spool))
+
+
+def is_parquet(source: InputFile) -> bool:
     return bool(parts(source))
 
 
 def parts(source: InputFile) -> list[InputFile]:
-    """The Parquet files among those of a folder; a Parquet file is its own only part."""
+    """Return the Parquet files among those of a folder; a Parquet file is its own only part."""
     files = [source] if source.parts is None else source.parts
     # One that is named so counts even if it is cut short, or its rows would be lost in silence.
     return [
@@ -40,7 +162,7 @@ def parts(source: InputFile) -> list[InputFile]:
     ]
 
 
-def read(source: InputFile, options: ReadOptions) -> Table:
+def read_parquet(source: InputFile, options: ReadOptions) -> Table:
     rows, values = _size(source)
     require(rows and values, is_empty(source.name))
     check_lines(source.name, rows)
@@ -53,7 +175,7 @@ def read(source: InputFile, options: ReadOptions) -> Table:
     return stacked(tables)
 
 
-def blocks(source: InputFile, options: ReadOptions) -> Blocks[Table] | None:
+def parquet_blocks(source: InputFile, options: ReadOptions) -> Blocks[Table] | None:
     rows, values = _size(source)
     if not rows or rows <= block_rows(values // rows):
         return None
@@ -75,7 +197,7 @@ def _size(source: InputFile) -> tuple[int, int]:
 
 
 def _tables(source: InputFile, options: ReadOptions) -> Iterator[tuple[Table, int]]:
-    """Each block, and the bytes that its values take once they are decoded."""
+    """Yield each block, and the bytes that its values take once they are decoded."""
     before, wanted = 0, options.matrix
     for part in parts(source):
         with _opened(part) as file:
@@ -97,7 +219,7 @@ def _tables(source: InputFile, options: ReadOptions) -> Iterator[tuple[Table, in
 
 
 def _split(batch: Any, index: list[Any], start: int) -> tuple[pd.DataFrame, list[Vectors]]:
-    """The plain columns, led by any index that pandas stored, and the columns of lists."""
+    """Return the plain columns, led by any index that pandas stored, and the columns of lists."""
     import pyarrow as pa
 
     names, columns, lists = [], [], []
@@ -120,7 +242,7 @@ def _split(batch: Any, index: list[Any], start: int) -> tuple[pd.DataFrame, list
 
 
 def _needs_spelling(column: Any) -> bool:
-    """Python has no date past 9999, and pandas turns whole numbers with gaps into floats."""
+    """Tell whether pandas would lose the values: dates past 9999, or long ids with gaps."""
     import pyarrow as pa
 
     if pa.types.is_integer(column.type) and column.null_count:
@@ -131,3 +253,20 @@ def _needs_spelling(column: Any) -> bool:
 def _vectors(name: str, column: Any) -> Vectors:
     lengths = column.value_lengths().fill_null(0).to_numpy()
     return Vectors(name, lengths, lambda: column.flatten().to_numpy(zero_copy_only=False))
+
+
+def _is_readable(kind: Any) -> bool:
+    from pyarrow import types
+
+    kind = getattr(kind, "storage_type", kind)
+    item = getattr(kind, "value_type", kind)
+    return not types.is_nested(kind) or types.is_integer(item) or types.is_floating(item)
+
+
+def _decoded_size(column: Any) -> int:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if pa.types.is_dictionary(column.type) and not pa.types.is_primitive(column.type.value_type):
+        return pc.sum(pc.binary_length(column.dictionary).take(column.indices)).as_py() or 0
+    return int(column.nbytes)

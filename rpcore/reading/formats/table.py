@@ -1,25 +1,28 @@
-"""A file's cells under their column names, and how the file was understood."""
+"""A file's cells under their column names, held whole or as a run of blocks."""
 
 import difflib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from rpcore.data.dataset import Task
-from rpcore.errors import InputError
+from rpcore.data.limits import MAX_SAMPLE_CELLS, MAX_SAMPLE_ROWS
+from rpcore.errors import InputError, require
 from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import Cells
-from rpcore.reading.formats.notation import loose
+from rpcore.reading.formats.cells import Cells, loose, stacked_cells
 
 TARGET, NAMES, ANNOTATION = "target", "names", "annotation"
 CATEGORY, QUANTITY = "category", "quantity"
 """What a format may declare of a column. An annotation describes a sample, and is no feature."""
+
+BLOCK_CELLS = 2**21
+Block = TypeVar("Block")
 
 
 @dataclass(frozen=True)
@@ -90,12 +93,12 @@ class Table:
 
     @cached_property
     def header(self) -> list[str]:
-        """The names as the file has them: perhaps blank, perhaps repeated."""
+        """Return the names as the file has them: perhaps blank, perhaps repeated."""
         return list(self.grid[0].text())
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        """Distinct names: `colN` for a blank one, `name_2` for a repeat."""
+        """Return distinct names: `colN` for a blank one, `name_2` for a repeat."""
         turned = self.format.samples_in_columns
         positions = range(1, len(self.header) + 1) if turned else self.positions
         return distinct_names(
@@ -103,7 +106,7 @@ class Table:
         )
 
     def preview(self, rows: int = 10, columns: int = 20) -> pd.DataFrame:
-        """The top left corner, as strings."""
+        """Return the top left corner, as strings."""
         text, names = self.body[:rows, :columns].text(), self.columns[:columns]
         if self.matrix:
             shown = max(columns - len(names), columns // 2)
@@ -114,7 +117,7 @@ class Table:
         return pd.DataFrame(text, columns=names)
 
     def with_rows(self, rows: np.ndarray) -> "Table":
-        """Only these rows of `body`, which keep their places in the file."""
+        """Keep only these rows of `body`, with their places in the file."""
         kept = np.r_[0, rows + 1]
         matrix = self.matrix and replace(self.matrix, values=self.matrix.values[rows])
         table = replace(self, grid=self.grid[kept].compacted(), matrix=matrix)
@@ -127,13 +130,13 @@ class Table:
         return replace(self, grid=self.grid.T, format=format)
 
     def place(self, row: int) -> str:
-        """Where a row of `body` is, in the words of someone who looks at the file."""
+        """Say where a row of `body` is, in the words of someone who looks at the file."""
         if self.format.samples_in_columns and not self.matrix:
             return f"column {self.positions[row + 1]}"
         return f"{'line' if self.format.kind == 'text' else 'row'} {self.lines[row + 1]}"
 
     def find(self, name: str, setting: str) -> int:
-        """The position of the column that the user named for `setting`."""
+        """Return the position of the column that the user named for `setting`."""
         if (position := match_names([name], self.columns)[0]) >= 0:
             return int(position)
         close = difflib.get_close_matches(str(name), self.columns, n=3)
@@ -149,7 +152,7 @@ class Table:
 def match_names(
     wanted: Iterable[str], present: Sequence[str] | np.ndarray, shared: bool = False
 ) -> np.ndarray:
-    """The position of each wanted name, or -1. Case and spacing only count where they must.
+    """Return each wanted name's position, or -1. Case and spacing count only where they must.
 
     Unless positions may be `shared`, a name that matched exactly is not matched again loosely.
     """
@@ -166,7 +169,7 @@ def match_names(
 
 
 def distinct_names(names: list[str]) -> tuple[str, ...]:
-    """With `name_2` for a repeat."""
+    """Number the repeats among the names, as in `name_2`."""
     taken, copies = set(names), Counter[str]()
     if len(taken) == len(names):
         return tuple(names)
@@ -180,3 +183,110 @@ def distinct_names(names: list[str]) -> tuple[str, ...]:
             taken.add(name)
         distinct.append(name)
     return tuple(distinct)
+
+
+@dataclass(frozen=True)
+class Blocks(Generic[Block]):
+    """Consecutive rows, read as they are asked for, and once only."""
+
+    blocks: Iterator[Block]
+    total: int | None
+    """The number of rows in all, if the file states it."""
+
+    def __iter__(self) -> Iterator[Block]:
+        return self.blocks
+
+
+def block_rows(width: int) -> int:
+    return max(1, BLOCK_CELLS // max(1, width))
+
+
+def width_of(table: Table) -> int:
+    return len(table.columns) + (len(table.matrix.names) if table.matrix else 0)
+
+
+def cut(table: Table, width: int) -> Iterator[Table]:
+    """Cut the table into pieces that fit a block when their rows are made `width` wide."""
+    rows = len(table.body)
+    if table.matrix and not isinstance(table.matrix.values, np.ndarray):
+        width = table.matrix.values.nnz // max(1, rows)  # sparse rows stay sparse
+    if rows <= block_rows(width):
+        yield table
+    else:
+        pieces = -(-rows // block_rows(width))
+        yield from map(table.with_rows, np.array_split(np.arange(rows), pieces))
+
+
+def with_ends_marked(tables: Iterable[Table]) -> Iterator[Table]:
+    """Mark the first of the tables as opening the file, and the last as closing it."""
+    previous = None
+    for table in tables:
+        if previous:
+            yield replace(previous, closes=False)
+        previous = replace(table, opens=previous is None)
+    if previous:
+        yield previous
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """Put tables with the same columns, and samples in rows, one below the other."""
+    first = tables[0]
+    for table in tables:
+        odd = sorted(set(_names(first)) ^ set(_names(table)))
+        require(
+            _names(first) == _names(table),
+            f"The parts of {first.name} differ in their columns: "
+            f"{listed(odd) or 'the order is not the same'}. Give them all the same.",
+        )
+    matrix = first.matrix and replace(
+        first.matrix, values=np.concatenate([t.matrix.values for t in tables if t.matrix])
+    )
+    return replace(
+        first,
+        grid=stacked_cells([first.grid, *(table.body for table in tables[1:])]),
+        lines=np.concatenate([first.lines, *(table.lines[1:] for table in tables[1:])]),
+        malformed=tuple(problem for table in tables for problem in table.malformed),
+        matrix=matrix,
+    )
+
+
+def sampled(tables: Iterable[Table], seed: int) -> Table:
+    """Draw a uniform sample of the rows, in their order, in one pass.
+
+    Each row draws a key and those with the smallest stay, so the sample depends neither on the
+    format nor on the size of the blocks.
+    """
+    rng = np.random.default_rng(seed)
+    kept: list[Table] = []
+    keys, bound, total, size = np.empty(0), 1.0, 0, 0
+    for table in tables:
+        size = size or min(MAX_SAMPLE_ROWS, MAX_SAMPLE_CELLS // width_of(table))
+        drawn = rng.random(len(table.body))
+        total += len(drawn)
+        kept.append(table.with_rows(np.flatnonzero(drawn <= bound)))
+        keys = np.r_[keys, drawn[drawn <= bound]]
+        if len(keys) > 1.25 * size:
+            keys, bound = _thin(kept, keys, size)
+    _thin(kept, keys, min(size, total))
+    sample, account = stacked(kept), Account()
+    account.include(sample.account)
+    account.notes.append(
+        f"The file is too large to hold, so {len(sample.body):,} of its {total:,} rows were drawn "
+        "at random."
+    )
+    return replace(sample, account=account, sampled_from=total)
+
+
+def _thin(tables: list[Table], keys: np.ndarray, size: int) -> tuple[np.ndarray, float]:
+    """Keep, in place, the rows with the `size` smallest keys. Return those keys and the last."""
+    bound = float(np.partition(keys, size - 1)[size - 1])
+    start = 0
+    for position, table in enumerate(tables):
+        stop = start + len(table.body)
+        tables[position] = table.with_rows(np.flatnonzero(keys[start:stop] <= bound))
+        start = stop
+    return keys[keys <= bound], bound
+
+
+def _names(table: Table) -> tuple[str, ...]:
+    return table.columns + (table.matrix.names if table.matrix else ())

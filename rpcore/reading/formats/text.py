@@ -7,30 +7,28 @@ from dataclasses import replace
 from typing import IO
 
 from rpcore.errors import require
-from rpcore.reading.formats.blocks import Blocks
-from rpcore.reading.formats.decoding import decode
 from rpcore.reading.formats.delimited import Before, read_delimited
 from rpcore.reading.formats.exports import read_export, without_counters
-from rpcore.reading.formats.input_file import ZIP_MAGIC, InputFile
-from rpcore.reading.formats.orange import read_orange, without_prefixes
-from rpcore.reading.formats.table import Table
-from rpcore.reading.formats.vectors import with_spelled_vectors
+from rpcore.reading.formats.frames import with_spelled_vectors
+from rpcore.reading.formats.input_file import ZIP_MAGIC, InputFile, decode
+from rpcore.reading.formats.table import Blocks, Table
+from rpcore.reading.formats.typed_text import read_orange, without_prefixes
 from rpcore.reading.options import ReadOptions
 
 _PIECE = 2**24
 _MARKUP = re.compile(r'\s*(<[?!a-zA-Z][^,;\t]*>\s*[<\n]|[\[{]\s*[\[{]|\{\s*")')
 
 
-def recognises(source: InputFile) -> bool:
+def is_text(source: InputFile) -> bool:
     return source.parts is None and not source.head.startswith(ZIP_MAGIC)
 
 
-def read(source: InputFile, options: ReadOptions) -> Table:
+def read_text(source: InputFile, options: ReadOptions) -> Table:
     return _table(source.name, source.read(), options)
 
 
-def blocks(source: InputFile, options: ReadOptions) -> Blocks[Table] | None:
-    """Of a long, plain table. Each piece is read under the header and layout of the first."""
+def text_blocks(source: InputFile, options: ReadOptions) -> Blocks[Table] | None:
+    """Read a long, plain table in pieces, each under the header and layout of the first."""
     if source.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return None
     with source.stream() as stream:
@@ -83,7 +81,7 @@ def _tables(source: InputFile, first: Table, options: ReadOptions) -> Iterator[T
 
 
 def _piece(stream: IO[bytes]) -> bytes:
-    """Whole records: a piece does not end inside quotation marks, unless they are never closed."""
+    """Read whole rows: a piece ends inside quotation marks only if they are never closed."""
     lines = [stream.read(_PIECE) + stream.readline(_PIECE * 4)]
     quotes, extra = lines[0].count(b'"'), 0
     while quotes % 2 and extra < _PIECE and (line := stream.readline(_PIECE * 4)):

@@ -7,8 +7,6 @@ with a tab for every separator.
 from dataclasses import dataclass
 
 NEVER = "(?!)"
-DIRECTIVES = ("#q2:",)
-"""How lines start that look like rows and are not: QIIME's column types."""
 COUNTERS = (
     r"_{0,2}(no_feature|too_low_aQual|not_aligned|alignment_not_unique)|__ambiguous"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)"

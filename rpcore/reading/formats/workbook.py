@@ -1,42 +1,54 @@
-"""One sheet of a workbook to a table, by way of text, so that it reads as its CSV export would."""
+"""One sheet of a workbook as a table, by way of text, so that it reads as its CSV export would."""
 
 import csv
 import io
-import json
+import posixpath
 import re
-import subprocess
-import sys
+import zipfile
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
+from xml.etree import ElementTree
 
 from rpcore.data import limits
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
-from rpcore.reading.formats import layout, sheet_process
-from rpcore.reading.formats.extent import check_extent
+from rpcore.reading.formats import layout, native
+from rpcore.reading.formats.cells import TARGET_NAME
 from rpcore.reading.formats.input_file import InputFile, is_empty, refusing_damage
-from rpcore.reading.formats.notation import TARGET_NAME
-from rpcore.reading.formats.sheet_xml import ods_losses, unstored_formulas
 from rpcore.reading.formats.table import Table, match_names
 from rpcore.reading.formats.text import read_lines
 from rpcore.reading.options import ReadOptions
 
-_OUT_OF_ROOM = re.compile(rb"memory allocation|MemoryError|Cell limit")
 _MOST_UNSTORED = 0.1
 """The share of a column's cells that may be formulas without values, as a row of totals is."""
 
+_FORMULA = re.compile(
+    rb"<(?:\w+:)?c (?P<about>[^>]*)><(?:\w+:)?f\b(?:[^>]*/>|[^>]*>[^<]*</[^>]*>)"
+    rb"(?:<(?:\w+:)?v>(?P<value>[^<]*))?"
+)
+_PLACE = re.compile(rb'\br="([A-Z]{1,3})(\d{1,7})"')
+_ODS_LOSSES = {
+    "merged cells, of which only the first gets the value": rb'number-rows-spanned="(?!1")',
+    "formulas without stored values, which are read as blank": (
+        rb"<table:table-cell (?![^>]*value-type)[^>]*table:formula=[^>]*/>"
+    ),
+}
 
-def recognises(source: InputFile) -> bool:
+
+def is_workbook(source: InputFile) -> bool:
     is_xls = source.head.startswith(b"\xd0\xcf\x11\xe0")
     return is_xls or bool({"[Content_Types].xml", "content.xml"} & set(source.members()))
 
 
-def read(source: InputFile, options: ReadOptions) -> Table:
+def read_workbook(source: InputFile, options: ReadOptions) -> Table:
     name, account = source.name, Account()
-    check_extent(source)
     wanted = None if options.sheet is None else _sheet_named(source, options.sheet)
-    sheet = _ask(source, sheet=wanted, decimal=options.decimal or ".")
+    has_merges = "content.xml" not in source.members()  # the library finds none in an ods file
+    decimal = options.decimal or "."
+    sheet = _ask(source, native.sheet_cells, wanted, decimal, has_merges, limits.MAX_SHEET_CELLS)
     require("name" in sheet, is_empty(name))
     limits.check_sheet(name, *sheet["shape"])
     if len(sheet["sheets"]) > 1:
@@ -59,7 +71,7 @@ def read(source: InputFile, options: ReadOptions) -> Table:
             ),
         )
         _fill_merged(sheet, account)
-    for loss in ods_losses(source):
+    for loss in _ods_losses(source):
         account.warnings.append(f"The workbook has {loss}. Save it as xlsx in a spreadsheet.")
 
     text = io.StringIO()
@@ -77,25 +89,21 @@ def read(source: InputFile, options: ReadOptions) -> Table:
     return replace(table, format=format, account=account)
 
 
-def _ask(source: InputFile, **request: Any) -> dict[str, Any]:
-    request = {"lists": False, "most_cells": limits.MAX_SHEET_CELLS} | request
-    command = [sys.executable, "-P", sheet_process.__file__, json.dumps(request)]
-    done = subprocess.run(command, input=source.read(), capture_output=True, check=False)
-    require(
-        not _OUT_OF_ROOM.search(done.stderr),
+def _ask(source: InputFile, function: Callable[..., Any], *arguments: object) -> Any:
+    """Return what one of the library's functions finds in the workbook."""
+    return native.isolated(
+        partial(function, source.read(), *arguments),
+        source.name,
+        source.size,
+        f"{source.name} cannot be opened as a workbook: it is damaged, has a password, holds a "
+        "date past 9999 or is another kind of document. Save the table again as xlsx or CSV.",
         f"{source.name} has a sheet that is too large to lay out. Delete any stray cells far from "
         "the table, or save it as CSV.",
     )
-    require(
-        done.returncode == 0,
-        f"{source.name} cannot be opened as a workbook: it is damaged, has a password, holds a "
-        "date past 9999 or is another kind of document. Save the table again as xlsx or CSV.",
-    )
-    return json.loads(done.stdout)
 
 
 def _sheet_named(source: InputFile, wanted: str) -> str:
-    names = _ask(source, lists=True)["sheets"]
+    names = _ask(source, native.sheet_names)
     position = int(match_names([wanted], names)[0])
     if position < 0 and wanted.isdecimal():
         position = int(wanted[:9]) - 1
@@ -110,8 +118,8 @@ def _sheet_named(source: InputFile, wanted: str) -> str:
 
 
 def _blank_unstored(source: InputFile, sheet: dict[str, Any], account: Account) -> None:
-    """A program that writes formulas leaves it to a spreadsheet to work out their values."""
-    if not (cells := unstored_formulas(source, sheet["name"])):
+    """Blank the formulas that no spreadsheet has worked out, or refuse a column of them."""
+    if not (cells := _unstored_formulas(source, sheet["name"])):
         return
     rows, (top, left) = sheet["rows"], sheet["start"] or (0, 0)
     said = f"{counted(len(cells), 'formula')} without a stored value: {listed(list(cells), str, 5)}"
@@ -145,3 +153,41 @@ def _fill_merged(sheet: dict[str, Any], account: Account) -> None:
             row[start : stop + 1] = [value] * len(row[start : stop + 1])
     if ranges:
         account.notes.append(f"Each cell of {counted(ranges, 'merged range')} was given its value.")
+
+
+def _unstored_formulas(source: InputFile, sheet: str) -> dict[str, tuple[int, int]]:
+    """Map the address of each xlsx formula without a value to its row and column, from 0."""
+    if "xl/workbook.xml" not in source.members():
+        return {}
+    with source.archive() as archive:
+        book, xml = archive.read("xl/workbook.xml"), archive.read(_path_of(archive, sheet))
+    if not re.search(rb"[<:]f[ >]", xml):
+        return {}
+    formulas = list(_FORMULA.finditer(xml))
+    # XlsxWriter stores 0 for every result, and asks the spreadsheet to work them out.
+    zeros = b'fullCalcOnLoad="1"' in book and all(f["value"] == b"0" for f in formulas)
+    unstored = [f for f in formulas if zeros or not (f["value"] or b't="str"' in f["about"])]
+    places = filter(None, (_PLACE.search(formula["about"]) for formula in unstored))
+    return {(p[1] + p[2]).decode(): (int(p[2]) - 1, _column_number(p[1]) - 1) for p in places}
+
+
+def _ods_losses(source: InputFile) -> list[str]:
+    """List what an ods file has that the library drops without a word."""
+    if "content.xml" not in source.members():
+        return []
+    with source.archive() as archive:
+        xml = archive.read("content.xml")
+    return [loss for loss, mark in _ODS_LOSSES.items() if re.search(mark, xml)]
+
+
+def _path_of(archive: zipfile.ZipFile, sheet: str) -> str:
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    entry = next(node for node in book.iterfind(".//{*}sheet") if node.get("name") == sheet)
+    link = next(value for key, value in entry.items() if key.endswith("}id"))
+    target = next(node.attrib["Target"] for node in links if node.get("Id") == link)
+    return posixpath.normpath(posixpath.join("/xl", target)).lstrip("/")
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))

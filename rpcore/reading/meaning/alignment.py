@@ -10,7 +10,7 @@ from rpcore.data.dataset import Schema
 from rpcore.errors import require
 from rpcore.messages import counted, listed, quoted
 from rpcore.reading.account import Account
-from rpcore.reading.formats.notation import loose
+from rpcore.reading.formats.cells import loose
 from rpcore.reading.formats.table import Table
 from rpcore.reading.meaning.names import match_respelled
 from rpcore.reading.meaning.selection import Selection

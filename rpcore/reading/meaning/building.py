@@ -9,7 +9,7 @@ from rpcore.engine.sparse import is_sparse, settled
 from rpcore.errors import require
 from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.account import Account
-from rpcore.reading.formats.notation import ID_NAME
+from rpcore.reading.formats.cells import ID_NAME
 from rpcore.reading.formats.table import TARGET, Table, match_names
 from rpcore.reading.meaning.features import read_features
 from rpcore.reading.meaning.grouping import read_groups

@@ -12,8 +12,7 @@ from rpcore.data.limits import MAX_MAGNITUDE
 from rpcore.errors import InputError
 from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import CENSORED, GAP, NUMBER, WORD, Cells
-from rpcore.reading.formats.notation import loose
+from rpcore.reading.formats.cells import CENSORED, GAP, NUMBER, WORD, Cells, loose
 from rpcore.reading.formats.table import match_names
 
 Place = Callable[[int], str]

@@ -8,8 +8,7 @@ from rpcore.data.dataset import Matrix, Schema
 from rpcore.errors import require
 from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import CENSORED, WORD
-from rpcore.reading.formats.notation import censored_value, is_gap, number
+from rpcore.reading.formats.cells import CENSORED, WORD, censored_value, is_gap, number
 from rpcore.reading.meaning.columns import check_finite, level_codes, levels_of
 from rpcore.reading.meaning.selection import Selection
 from rpcore.reading.meaning.sentinels import without_sentinels

@@ -10,7 +10,7 @@ from rpcore.data.spectra import wavelengths_of
 from rpcore.errors import require
 from rpcore.messages import Message, mention, quoted
 from rpcore.reading.account import Account
-from rpcore.reading.formats.notation import TARGET_NAME
+from rpcore.reading.formats.cells import TARGET_NAME
 from rpcore.reading.formats.table import TARGET
 from rpcore.reading.meaning.roles import ABOUT_SAMPLES, CONSTANT, MANY_VALUES, Roles, assign_roles
 from rpcore.reading.meaning.selection import Selection

@@ -18,8 +18,7 @@ from rpcore.messages import (
     samples_listed,
 )
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import Cells
-from rpcore.reading.formats.notation import loose
+from rpcore.reading.formats.cells import Cells, loose
 from rpcore.reading.formats.table import Table, match_names
 from rpcore.reading.meaning.links import Link, find_link
 from rpcore.reading.meaning.stray import rows_of_samples

@@ -10,8 +10,7 @@ import numpy as np
 
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, concatenated, listed, mention, quoted
-from rpcore.reading.formats.cells import WORD
-from rpcore.reading.formats.notation import ID_NAME, loose
+from rpcore.reading.formats.cells import ID_NAME, WORD, loose
 from rpcore.reading.formats.table import NAMES, Table, match_names
 from rpcore.reading.meaning.names import Pairing, match_respelled, pair_with_affixes
 from rpcore.reading.meaning.orientation import ways_round

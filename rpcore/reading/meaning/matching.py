@@ -10,8 +10,7 @@ from rpcore.engine.sparse import dense
 from rpcore.errors import require
 from rpcore.messages import Message, counted, listed, mention, quoted, samples_listed
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import WORD, Cells
-from rpcore.reading.formats.notation import DATE, ID_NAME, is_gap, spelled
+from rpcore.reading.formats.cells import DATE, ID_NAME, WORD, Cells, is_gap, spelled
 from rpcore.reading.formats.table import NAMES, Table, match_names
 from rpcore.reading.meaning.alignment import feature_positions
 from rpcore.reading.meaning.columns import Place, check_finite, level_codes, levels_of

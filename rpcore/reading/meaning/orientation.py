@@ -8,8 +8,7 @@ import numpy as np
 
 from rpcore.messages import quoted
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import NUMBER, WORD
-from rpcore.reading.formats.notation import TARGET_NAME, is_word
+from rpcore.reading.formats.cells import NUMBER, TARGET_NAME, WORD, is_word
 from rpcore.reading.formats.table import Table
 from rpcore.reading.meaning.annotation import describes_features
 from rpcore.reading.meaning.names import match_respelled

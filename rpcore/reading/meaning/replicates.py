@@ -12,8 +12,7 @@ import numpy as np
 from rpcore.data.dataset import Dataset
 from rpcore.messages import Message, counted, listed, mention, private, quoted, sample_at
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import WORD, Cells
-from rpcore.reading.formats.notation import ID_NAME
+from rpcore.reading.formats.cells import ID_NAME, WORD, Cells
 from rpcore.reading.formats.table import TARGET
 from rpcore.reading.meaning.columns import category_labels
 from rpcore.reading.meaning.grouping import Groups, stems_of

@@ -9,8 +9,7 @@ from rpcore.data.limits import MAX_KEPT_LEVELS, MAX_LEVELS
 from rpcore.errors import require
 from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import GAP, NUMBER, Cells
-from rpcore.reading.formats.notation import DATE, ID_NAME
+from rpcore.reading.formats.cells import DATE, GAP, ID_NAME, NUMBER, Cells
 from rpcore.reading.formats.table import ANNOTATION, CATEGORY, NAMES, QUANTITY, TARGET, Table
 from rpcore.reading.meaning.annotation import about_samples
 from rpcore.reading.meaning.columns import (

@@ -9,7 +9,7 @@ from rpcore.data.dataset import Matrix, Schema
 from rpcore.data.steps import Sentinels
 from rpcore.messages import Message, listed, mention
 from rpcore.reading.account import Account
-from rpcore.reading.formats.notation import spelled
+from rpcore.reading.formats.cells import spelled
 from rpcore.reading.formats.table import match_names
 
 _SENTINEL = re.compile(r"-9{2,}(\.9+)?|9{3,}(\.9+)?|-[1-9]0{2,}|-8{3,}|-7{3,}|-1|-9|-32768")

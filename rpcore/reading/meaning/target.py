@@ -12,8 +12,7 @@ from rpcore.engine.targets import no_target
 from rpcore.errors import require
 from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import BLANK, NUMBER, Cells
-from rpcore.reading.formats.notation import CLASS_WORDS, is_gap, number, spelled
+from rpcore.reading.formats.cells import BLANK, CLASS_WORDS, NUMBER, Cells, is_gap, number, spelled
 from rpcore.reading.meaning.columns import (
     Place,
     category_labels,

@@ -8,8 +8,7 @@ import pandas as pd
 
 from rpcore.errors import require
 from rpcore.messages import Message, listed, mention, quoted
-from rpcore.reading.formats.cells import Cells
-from rpcore.reading.formats.notation import DATE
+from rpcore.reading.formats.cells import DATE, Cells
 from rpcore.reading.meaning.columns import Place, holds_numbers
 
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)\b(.*)")

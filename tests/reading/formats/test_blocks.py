@@ -9,7 +9,8 @@ from scipy import sparse
 
 from rpcore.data import limits
 from rpcore.errors import InputError
-from rpcore.reading.formats import blocks, parquet_batches, text
+from rpcore.reading.formats import parquet, text
+from rpcore.reading.formats import table as tables
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import ReadOptions
 from rpcore.reading.read import parts_of, read_dataset, read_rows, read_table, row_blocks
@@ -32,14 +33,14 @@ FILES = {
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_CELLS", 500)
+    monkeypatch.setattr(tables, "BLOCK_CELLS", 500)
     monkeypatch.setattr(text, "_PIECE", 3000)
 
 
 @pytest.fixture
 def small_limits(monkeypatch):
     monkeypatch.setattr(limits, "MAX_CELLS", 1000)
-    monkeypatch.setattr(blocks, "MAX_SAMPLE_ROWS", 40)
+    monkeypatch.setattr(tables, "MAX_SAMPLE_ROWS", 40)
 
 
 @pytest.mark.parametrize("name", FILES)
@@ -59,8 +60,8 @@ def test_blocks_hold_every_row_and_pass_the_limits(name, request):
 
 
 def test_many_long_parquet_columns_pass_through_temporary_files(monkeypatch):
-    monkeypatch.setattr(parquet_batches, "_PAGES", 2)
-    monkeypatch.setattr(parquet_batches, "_MOST_OPEN", 4)
+    monkeypatch.setattr(parquet, "_PAGES", 2)
+    monkeypatch.setattr(parquet, "_MOST_OPEN", 4)
     table = read_table(InputFile("t", FILES["Parquet"]))
     assert table.body[:, 0].text().tolist() == NAMES
     np.testing.assert_array_equal(table.body.numbers[:, 1:], X)

@@ -21,9 +21,9 @@ from hypothesis import strategies as st
 from rpcore.data import limits
 from rpcore.errors import InputError
 from rpcore.messages import mention
-from rpcore.reading.formats import parsing
+from rpcore.reading.formats import delimited
+from rpcore.reading.formats.cells import number
 from rpcore.reading.formats.input_file import InputFile
-from rpcore.reading.formats.notation import number
 from rpcore.reading.options import ReadOptions
 from rpcore.reading.read import read_table
 
@@ -119,7 +119,7 @@ def test_reads_as_the_clean_table(read, frame, values, save):
 
 
 def test_blocks_give_the_same_table(read, frame, values, monkeypatch):
-    monkeypatch.setattr(parsing, "_BLOCK_CELLS", 30)
+    monkeypatch.setattr(delimited, "_BLOCK_CELLS", 30)
     dataset = read(frame.assign(status=["NA"] * 12 + ["EU"] * 12))
     np.testing.assert_allclose(dataset.X, values)
     assert dataset.y.tolist() == [1] * 12 + [0] * 12
@@ -259,23 +259,29 @@ def test_other_workbooks_read_as_their_csv_export(read, name):
     np.testing.assert_array_equal(dataset.y, exported.y)
 
 
-def test_far_cell_is_refused_before_the_sheet_is_laid_out(read, monkeypatch):
-    monkeypatch.setattr("python_calamine.CalamineWorkbook", None)
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems do not limit the memory.")
+def test_a_far_cell_is_refused_without_the_memory_to_lay_it_out(read):
     book, buffer = openpyxl.Workbook(), io.BytesIO()
-    book.active["A1"] = book.active["ALL90000"] = 1
+    book.active["A1"] = book.active["ALL90000"] = 1  # 90 million cells would take 2.9 GB
     book.save(buffer)
     for content in buffer.getvalue(), (SHEETS / "stray-cell.ods").read_bytes():
-        with pytest.raises(InputError, match=r"90,000 rows and 1,000 columns.*stray cells"):
+        with pytest.raises(InputError, match=r"too large to lay out.*stray cells"):
             read(content)
 
 
-def test_xlsb_is_refused_by_name(read):
+def test_a_sheet_above_the_limit_is_refused_by_its_shape(read, frame, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_SHEET_CELLS", 100)
+    with pytest.raises(InputError, match="25 rows and 6 columns"):
+        read(workbook({"Data": frame}))
+
+
+def test_merged_cells_of_an_ods_file_are_warned_of(read):
     buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for member in "[Content_Types].xml", "xl/workbook.bin":
-            archive.writestr(member, "")
-    with pytest.raises(InputError, match=r"xlsb.*Save it as xlsx"):
-        read(buffer.getvalue())
+    with zipfile.ZipFile(SHEETS / "table.ods") as old, zipfile.ZipFile(buffer, "w") as new:
+        spanning = b'<table:table-cell table:number-rows-spanned="2" '
+        for member in old.namelist():
+            new.writestr(member, old.read(member).replace(b"<table:table-cell ", spanning, 1))
+    assert "merged cells" in read(buffer.getvalue()).warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from scipy.io import mmwrite
 
 from rpcore.data import limits
 from rpcore.errors import InputError
-from rpcore.reading.formats import parquet_batches
+from rpcore.reading.formats import parquet
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import ReadOptions
 from rpcore.reading.read import read_dataset, read_table
@@ -233,8 +233,8 @@ def test_parquet_is_measured_as_it_unfolds(source, monkeypatch, encoding):
 
 def test_long_repeated_text_comes_in_short_batches(monkeypatch):
     content = saved.parquet({"text": [None, "x", *["x" * 10_000] * 500]})
-    monkeypatch.setattr(parquet_batches, "_BATCH_BYTES", 100_000)
-    batches = parquet_batches.ParquetRows("t", io.BytesIO(content)).batches()
+    monkeypatch.setattr(parquet, "_BATCH_BYTES", 100_000)
+    batches = parquet.ParquetRows("t", io.BytesIO(content)).batches()
     assert max(size for _, size in batches) <= 100_000
 
 

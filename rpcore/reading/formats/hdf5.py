@@ -1,4 +1,4 @@
-"""AnnData's .h5ad, read with h5py by its documented layout: anndata itself holds pandas back."""
+"""AnnData's h5ad, read with h5py by its documented layout: anndata itself holds pandas back."""
 
 import math
 from dataclasses import replace
@@ -9,20 +9,19 @@ import pandas as pd
 
 from rpcore.data.limits import check_cells, check_entries, check_unpacked
 from rpcore.errors import require
-from rpcore.reading.formats.frames import as_strings, table_from_frame
+from rpcore.reading.formats.frames import as_strings, choose_matrix, matrix_table, table_from_frame
 from rpcore.reading.formats.input_file import InputFile, is_damaged, refusing_damage
-from rpcore.reading.formats.matrices import choose_matrix, matrix_table
 from rpcore.reading.formats.table import ANNOTATION, NAMES, Format, Table
 from rpcore.reading.options import ReadOptions
 
 _WHAT = "h5ad file"
 
 
-def recognises(source: InputFile) -> bool:
+def is_hdf5(source: InputFile) -> bool:
     return source.head.startswith(b"\x89HDF\r\n\x1a\n")
 
 
-def read(source: InputFile, options: ReadOptions) -> Table:
+def read_h5ad(source: InputFile, options: ReadOptions) -> Table:
     import h5py  # only these files need it
 
     name = source.name
@@ -49,7 +48,7 @@ def read(source: InputFile, options: ReadOptions) -> Table:
 
 
 def _require_self_contained(name: str, file: Any) -> None:
-    """HDF5 can point into other files, which the sender of this one has no business reading."""
+    """Refuse links into other files, which the sender of this one has no business reading."""
     import h5py
 
     def leads_out(path: str, link: Any) -> object:
@@ -65,7 +64,7 @@ def _require_self_contained(name: str, file: Any) -> None:
 
 
 def _matrices(file: Any) -> dict[str, str]:
-    """Where each matrix with a row for every cell is, by the name that users know it by."""
+    """Return where each matrix with a row for every cell is, by the name that users know it by."""
     places = {"X": "X", "raw": "raw/X"}
     for group in "layers", "obsm":
         if hasattr(file.get(group), "keys"):
@@ -111,7 +110,7 @@ def _index(name: str, frame: Any) -> Any:
 
 
 def _observations(name: str, obs: Any) -> pd.DataFrame:
-    """The names of the cells, and then every column about them."""
+    """Return the names of the cells, and then every column about them."""
     if hasattr(obs, "shape"):
         records = _array(name, obs)
         return pd.DataFrame({field: records[field] for field in records.dtype.names or ()})

@@ -1,4 +1,4 @@
-"""Spectra that each have a column of wavelengths and one of readings, put on one axis."""
+"""Spectra that each have their own axis, brought onto one."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from rpcore.reading.formats.table import Table
 
 
 def on_one_axis(table: Table, titles: list[str]) -> Table:
-    """The wavelengths that all samples share, then their readings under their `titles`."""
+    """Return the wavelengths that all samples share, then their readings under their `titles`."""
     axes = np.flatnonzero([name == table.header[0] for name in table.header[:-1]])
     titles = [*titles, *[""] * table.positions[-1]]
     names = np.array([titles[at - 1] or titles[at] for at in table.positions[axes]], dtype=object)
@@ -54,7 +54,7 @@ def on_one_axis(table: Table, titles: list[str]) -> Table:
 
 
 def _nominal(wavelengths: np.ndarray) -> np.ndarray | None:
-    """800 and 799 for 800.01 and 798.98, so that another file's features have the same names."""
+    """Give 800 and 799 for 800.01 and 798.98, so that another file's features match."""
     with np.errstate(all="ignore"):
         steps = np.abs(np.diff(wavelengths))
         step = float(f"{np.median(steps):.1g}") if steps.size else np.nan
@@ -64,7 +64,7 @@ def _nominal(wavelengths: np.ndarray) -> np.ndarray | None:
 
 
 def _rows_at(wanted: np.ndarray, wavelengths: np.ndarray) -> np.ndarray:
-    """The row of each wanted wavelength, or -1. An instrument misses it by part of a step."""
+    """Return the row of each wanted wavelength, or -1. Instruments miss by part of a step."""
     order = np.argsort(wavelengths)[: np.isfinite(wavelengths).sum()]
     rising = wavelengths[order]
     with np.errstate(invalid="ignore", over="ignore"):

@@ -1,23 +1,39 @@
-"""NumPy's .npy: one array. Its header is checked first, and nothing is ever unpickled."""
+"""NumPy's npy and npz, and SciPy's sparse npz. Nothing is ever unpickled."""
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import IO, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from rpcore.data.limits import check_cells, check_columns, check_lines, check_unpacked
+from rpcore.data.limits import (
+    check_cells,
+    check_columns,
+    check_entries,
+    check_lines,
+    check_unpacked,
+)
 from rpcore.errors import require
-from rpcore.reading.formats.blocks import Blocks, block_rows
-from rpcore.reading.formats.frames import as_frame, table_from_frame
+from rpcore.messages import listed
+from rpcore.reading.formats.cells import TARGET_NAME
+from rpcore.reading.formats.frames import (
+    as_frame,
+    as_strings,
+    choose_matrix,
+    matrix_table,
+    table_from_frame,
+)
 from rpcore.reading.formats.input_file import InputFile, is_damaged, refusing_damage
-from rpcore.reading.formats.matrices import matrix_table
-from rpcore.reading.formats.table import Format, Table
+from rpcore.reading.formats.table import ANNOTATION, TARGET, Blocks, Format, Table, block_rows
 from rpcore.reading.options import ReadOptions
 
 _WHAT = "NumPy array"
+
+_FEATURE_NAMES = re.compile(r"(feature|column|gene|var)(s|_?names)|wavelengths?", re.IGNORECASE)
+_TARGET = re.compile(rf"(y|{TARGET_NAME.pattern})s?(_\w+)?", re.IGNORECASE)
 
 
 class Header(NamedTuple):
@@ -30,16 +46,16 @@ class Header(NamedTuple):
         return len(self.shape) == 2 and self.shape[1] > 1 and self.dtype.kind in "biuf"
 
 
-def recognises(source: InputFile) -> bool:
+def is_npy(source: InputFile) -> bool:
     return source.head.startswith(np.lib.format.MAGIC_PREFIX)
 
 
-def read(source: InputFile, options: ReadOptions) -> Table:
+def read_npy(source: InputFile, options: ReadOptions) -> Table:
     with source.stream() as stream:
         return table_from_array(source.name, read_array(source.name, stream), options, "npy")
 
 
-def blocks(source: InputFile, options: ReadOptions) -> Blocks[Table] | None:
+def npy_blocks(source: InputFile, options: ReadOptions) -> Blocks[Table] | None:
     with source.stream() as stream:
         header = read_header(source.name, stream)
     if not header.is_matrix or options.samples_in_columns:
@@ -74,7 +90,7 @@ def read_array(name: str, stream: IO[bytes]) -> np.ndarray:
 
 
 def table_from_array(name: str, array: np.ndarray, options: ReadOptions, kind: str) -> Table:
-    """Numbers as a matrix; records, text or a single column, such as labels, as cells."""
+    """Read numbers as a matrix, and records, text or a single column as cells."""
     if array.ndim and array.size:
         check_lines(name, len(array))
     if array.dtype.names and array.ndim == 1:
@@ -92,7 +108,7 @@ def table_from_array(name: str, array: np.ndarray, options: ReadOptions, kind: s
 
 
 def checked_text(name: str, array: np.ndarray) -> np.ndarray:
-    """The array in this machine's byte order, unless it is text that is not Unicode, or records."""
+    """Return the array in this machine's byte order. Refuse invalid text, and records."""
     require(array.dtype.kind != "V", f"{name} holds records in rows and columns. Save numbers.")
     array = np.ascontiguousarray(array, array.dtype.newbyteorder("="))
     if array.dtype.kind == "U" and array.size:
@@ -124,3 +140,77 @@ def _values(name: str, stream: IO[bytes], count: int, dtype: np.dtype) -> np.nda
     data = np.empty(count * dtype.itemsize, np.uint8)
     require(stream.readinto(data) == len(data), is_damaged(name, _WHAT))  # type: ignore[attr-defined]
     return data.view(dtype)
+
+
+def is_npz(source: InputFile) -> bool:
+    members = source.members()
+    return bool(members) and all(member.endswith(".npy") for member in members)
+
+
+def read_npz(source: InputFile, options: ReadOptions) -> Table:
+    with source.archive() as archive:
+        headers = {
+            member.removesuffix(".npy"): read_header(source.name, archive.open(member))
+            for member in source.members()
+        }
+
+        def load(key: str) -> np.ndarray:
+            return read_array(source.name, archive.open(f"{key}.npy"))
+
+        if {"format", "shape", "data"} <= set(headers):
+            return _sparse(source, headers, load, options)
+        sizes = {key: math.prod(header.shape) for key, header in headers.items()}
+        matrices = [key for key in sorted(sizes, key=lambda k: -sizes[k]) if headers[key].is_matrix]
+        if len(headers) == 1 or not matrices:
+            largest = max(sizes, key=sizes.__getitem__)
+            return table_from_array(source.name, load(largest), options, "npz")
+        key, notes = choose_matrix(source.name, matrices, options.matrix)
+        table = _described(source.name, key, headers, load, bool(options.samples_in_columns))
+    table.account.notes[:0] = notes
+    return table
+
+
+def _described(
+    name: str, key: str, headers: dict[str, Header], load: Callable[[str], np.ndarray], turned: bool
+) -> Table:
+    """Read the matrix `key`, with the arrays that have a value for each row or column."""
+    values = load(key).T if turned else load(key)
+    lengths = {k: h.shape[0] for k, h in headers.items() if h.shape and h.shape[1:] in ((), (1,))}
+    pickled = [k for k in lengths if headers[k].dtype.hasobject]
+    plain = {k: checked_text(name, load(k)).ravel() for k in lengths if k not in pickled}
+    naming = [k for k in plain if _FEATURE_NAMES.fullmatch(k) and lengths[k] == values.shape[1]]
+    features = list(as_strings(plain[naming[0]])) if naming else None
+
+    about = {k: plain[k] for k in plain if lengths[k] == len(values) and k not in naming}
+    samples = table_from_frame(name, pd.DataFrame(about)) if about else None
+    format = Format("npz", samples_in_columns=turned, matrix=key)
+    table = matrix_table(name, format, values, features, samples)
+    if pickled:
+        table.account.warnings.append(
+            f"Left out {listed(pickled)}: pickled Python objects could run code if they were "
+            "loaded. Save text as from array.astype(str)."
+        )
+    targets = [column for column in table.columns if _TARGET.fullmatch(column)]
+    targets.sort(key=lambda column: column.partition("_")[2] != key.partition("_")[2])
+    roles = dict.fromkeys(targets, ANNOTATION) | dict.fromkeys(targets[:1], TARGET)
+    return replace(table, roles=roles)
+
+
+def _sparse(
+    source: InputFile,
+    headers: dict[str, Header],
+    load: Callable[[str], np.ndarray],
+    options: ReadOptions,
+) -> Table:
+    from scipy.sparse import load_npz
+
+    name, turned = source.name, bool(options.samples_in_columns)
+    with refusing_damage(name, "sparse matrix"), source.open() as stream:
+        shape = [int(size) for size in load("shape")]
+        require(len(shape) == 2, f"{name} must have two dimensions, not the shape {tuple(shape)}.")
+        check_entries(name, shape[turned], shape[not turned], math.prod(headers["data"].shape))
+        check_unpacked(name, sum(math.prod(h.shape) * h.dtype.itemsize for h in headers.values()))
+        matrix = load_npz(stream)  # which never unpickles
+    return matrix_table(
+        name, Format("npz", samples_in_columns=turned), matrix.T if turned else matrix
+    )

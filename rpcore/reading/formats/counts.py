@@ -8,10 +8,8 @@ from collections.abc import Sequence
 from rpcore.data.limits import check_entries
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, mention
-from rpcore.reading.formats.decoding import decode
-from rpcore.reading.formats.frames import table_of_names
-from rpcore.reading.formats.input_file import InputFile, is_damaged, refusing_damage
-from rpcore.reading.formats.matrices import choose_matrix, matrix_table
+from rpcore.reading.formats.frames import choose_matrix, matrix_table, table_of_names
+from rpcore.reading.formats.input_file import InputFile, decode, is_damaged, refusing_damage
 from rpcore.reading.formats.table import Format, Table
 from rpcore.reading.options import ReadOptions
 
@@ -22,11 +20,11 @@ _SIZE = re.compile(rb"(?:\s*%.*\n)++\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(\d{0,18}
 _IN_NUMBERS = b"0123456789+-.eE \t\r\n"
 
 
-def recognises(source: InputFile) -> bool:
+def is_matrix_market(source: InputFile) -> bool:
     return bool(_BANNER.match(source.head) or _matrices(source))
 
 
-def read(source: InputFile, options: ReadOptions) -> Table:
+def read_matrix_market(source: InputFile, options: ReadOptions) -> Table:
     name, file, notes = source.name, source, list[str]()
     if matrices := _matrices(source):
         chosen, notes = choose_matrix(name, list(matrices), options.matrix)
@@ -76,7 +74,7 @@ def _matrices(source: InputFile) -> dict[str, InputFile]:
 
 
 def _size(name: str, data: bytes) -> tuple[int, int, int]:
-    """Rows, columns and entries, held against what the file can hold."""
+    """Return rows, columns and entries, held against what the file can hold."""
     if not (size := _SIZE.match(data)):
         raise InputError(is_damaged(name, _WHAT))
     rows, columns = int(size[1]), int(size[2])
@@ -92,7 +90,7 @@ def _size(name: str, data: bytes) -> tuple[int, int, int]:
 def _names(
     matrix: InputFile, beside: Sequence[InputFile], kind: str, options: ReadOptions
 ) -> list[str] | None:
-    """The names in the file that differs from the matrix's name only by `kind`."""
+    """Return the names in the file that differs from the matrix's name only by `kind`."""
     stem = _MATRIX.fullmatch(matrix.name)
     prefix = re.escape(stem[1].rstrip("._-") if stem else "")
     for start in prefix, re.escape(matrix.name[: matrix.name.rfind("/") + 1]):
