@@ -2,10 +2,7 @@
 
 import streamlit as st
 
-from rpcore.dashboard.hosting import guard_hosts
-from rpcore.dashboard.launch import SHELL
-from rpcore.dashboard.plotly_script import MIDDLEWARE
-from rpcore.dashboard.startup import preparing
+from rpcore.dashboard.server import MIDDLEWARE, SHELL, guard_hosts, preparing
 
 guard_hosts()
 app = st.App(SHELL, lifespan=preparing, middleware=MIDDLEWARE)

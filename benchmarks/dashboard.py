@@ -77,9 +77,12 @@ def first_charts(browser: Browser, scratch: Path, rounds: int) -> None:
                     page.wait_for_timeout(100)
     plain, first, later = (median(times[1:]) for times in seconds.values())
     print(f"First charts: a bare page takes {plain:.1f} s")
-    for name, own in (("with the sample's run cached", later), ("on the very first start", first)):
-        met = held_to(own <= 1.2 * plain, "1.2×")
-        print(f"  rpcore, {name}: {own:.1f} s, {own / plain:.2f}×, {met}")
+    for name, waited in (
+        ("with the sample's run cached", later),
+        ("on the very first start", first),
+    ):
+        met = held_to(waited <= 1.2 * plain, "1.2×")
+        print(f"  rpcore, {name}: {waited:.1f} s, {waited / plain:.2f}×, {met}")
 
 
 def slider(browser: Browser, scratch: Path, steps: int) -> None:
@@ -110,14 +113,18 @@ def opened(
     """A new server's page with its four charts, and the seconds since the server was started."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    own = {"PYTHONPATH": str(source), "XDG_CACHE_HOME": str(scratch), "PYTHONDONTWRITEBYTECODE": ""}
+    variables = {
+        "PYTHONPATH": str(source),
+        "XDG_CACHE_HOME": str(scratch),
+        "PYTHONDONTWRITEBYTECODE": "",
+    }
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
         context.set_default_timeout(180_000)
         page, started = context.new_page(), time.perf_counter()
         with subprocess.Popen(
             [sys.executable, *command, str(port)],
             cwd=scratch,
-            env=os.environ | own,
+            env=os.environ | variables,
             stdout=subprocess.DEVNULL,
         ) as server:
             try:

@@ -3,13 +3,12 @@ from functools import partial
 import streamlit as st
 
 from rpcore.dashboard import run_list, session
-from rpcore.dashboard.actions import show_handover, show_remedy
-from rpcore.dashboard.comparing import checked_settings, start_comparison, wanted_run
-from rpcore.dashboard.literal import literal
-from rpcore.dashboard.navigation import go_to
-from rpcore.dashboard.results import show_run
+from rpcore.dashboard.results import show_handover, show_remedy, show_run
+from rpcore.dashboard.runs import checked_settings, start_comparison, wanted_run
+from rpcore.dashboard.session import go_to
 from rpcore.dashboard.settings_form import ask_settings, show_advice
 from rpcore.dashboard.widgets import choose, refusals
+from rpcore.dashboard.wording import literal
 from rpcore.reading.inspection import in_brief
 
 workspace = session.workspace()

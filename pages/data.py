@@ -1,10 +1,10 @@
 import streamlit as st
 
-from rpcore.dashboard import sources, upload_source
+from rpcore.dashboard import sources
 from rpcore.dashboard.widgets import kept
 
 SOURCES = {
-    "Upload a table": upload_source.from_upload,
+    "Upload a table": sources.from_upload,
     "Pick a sample": sources.from_sample,
     "Generate data": sources.from_generator,
     "Open a saved run": sources.from_saved_run,

@@ -1,12 +1,11 @@
 import streamlit as st
 
-from rpcore.dashboard.charts import show_chart
-from rpcore.dashboard.navigation import link
-from rpcore.dashboard.showcase import lesson
+from rpcore.dashboard.runs import lesson
+from rpcore.dashboard.session import link
 from rpcore.dashboard.status import await_job
-from rpcore.dashboard.widgets import choose, kept
+from rpcore.dashboard.widgets import choose, kept, show_chart
 from rpcore.evaluation.settings import GRID
-from rpcore.report import shadows
+from rpcore.report import illustrations
 from rpcore.report.details import distortion_chart, growth_chart
 
 page_body = st.container(horizontal_alignment="center").container(width=1000)
@@ -27,14 +26,15 @@ with page_body:
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         limits = {"min_value": 0, "max_value": 179, "format": "%d°"}
-        angle = kept(st.slider, "Direction of the line", "angle", shadows.pca_angle(), **limits)
-        st.button("PCA's line", on_click=choose, args=("angle", shadows.pca_angle()))
-        st.button("A random line", on_click=choose, args=("angle", shadows.random_angle()))
+        best = illustrations.pca_angle()
+        angle = kept(st.slider, "Direction of the line", "angle", best, **limits)
+        st.button("PCA's line", on_click=choose, args=("angle", best))
+        st.button("A random line", on_click=choose, args=("angle", illustrations.random_angle()))
     left, right = st.columns(2, gap="medium")
     with left:
-        show_chart(shadows.cloud_chart(angle), "cloud", 400)
+        show_chart(illustrations.cloud_chart(angle), "cloud", 400)
     with right:
-        show_chart(shadows.shadow_chart(angle), "shadow", 400)
+        show_chart(illustrations.shadow_chart(angle), "shadow", 400)
 
     st.subheader("2. Random shadows keep distances", anchor=False)
     left, right = st.columns(2, gap="medium")

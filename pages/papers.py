@@ -3,15 +3,19 @@ from functools import partial
 import streamlit as st
 
 from rpcore.dashboard import session
-from rpcore.dashboard.charts import show_charts
-from rpcore.dashboard.jobs import Job
-from rpcore.dashboard.labels import label_of
-from rpcore.dashboard.literal import literal
+from rpcore.dashboard.shelf import Job
 from rpcore.dashboard.status import show_mismatch, show_setback
-from rpcore.dashboard.uploads import ask_file
-from rpcore.dashboard.widgets import download_table, kept, show_notes, show_table
+from rpcore.dashboard.widgets import (
+    ask_file,
+    download_table,
+    kept,
+    show_charts,
+    show_notes,
+    show_table,
+)
+from rpcore.dashboard.wording import label_of, literal
 from rpcore.papers.registry import PAPERS, reproduce
-from rpcore.report.exhibits import exhibit_chart
+from rpcore.report.illustrations import exhibit_chart
 
 IMAGES = "Bundled Fashion-MNIST (works offline)", "MNIST from a file", "Download MNIST from OpenML"
 

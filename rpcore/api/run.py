@@ -109,7 +109,7 @@ class Run:
 
     def plot(self, dimension: int | None = None) -> "Figure":
         """The four charts as one Plotly figure, by default at the recommended dimension."""
-        from rpcore.report.notebook import result_figure
+        from rpcore.report.document import result_figure
 
         return result_figure(self._run.result, self._run.verdict, dimension)
 
@@ -137,7 +137,7 @@ class Run:
         return "<Run: " + worded(self._run.verdict.text, as_keyword) + ">"
 
     def _repr_html_(self) -> str:
-        from rpcore.report.notebook import result_html
+        from rpcore.report.document import result_html
 
         return result_html(self._run.result, self._run.verdict)
 

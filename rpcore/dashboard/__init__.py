@@ -1,1 +1,1 @@
-"""The Streamlit shell, its state, background jobs and shared widgets."""
+"""Serves the dashboard, and holds its state, its background jobs and its widgets."""

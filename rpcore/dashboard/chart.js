@@ -1,4 +1,4 @@
-// Mounts a view of views/cards.js, which stands before this. Streamlit calls the default export
+// Mounts a view of report/cards.js, which stands before this. Streamlit calls the default export
 // again, on the same element, when the data or the theme changes.
 
 const THEME = { text: "text-color", paper: "background-color", rule: "border-color-light", accent: "primary-color" };

@@ -1,4 +1,4 @@
-"""Controls that follow from the declarations of settings.
+"""Builds controls from the declarations of settings, and buttons from messages that mention them.
 
 A form's values can be read before its controls are drawn, or without drawing them.
 """
@@ -10,9 +10,10 @@ from typing import Any
 
 import streamlit as st
 
-from rpcore.dashboard.labels import title_of
-from rpcore.dashboard.widgets import choose, kept, value_of
+from rpcore.dashboard.widgets import choose, kept, show_error, show_notes, show_warnings, value_of
+from rpcore.dashboard.wording import literal, title_of
 from rpcore.declarations import Setting
+from rpcore.messages import Message, concatenated, mention, mentions_in
 
 _LARGEST = 2**53 - 1
 """Of the whole numbers that a browser can hold."""
@@ -34,27 +35,27 @@ class Form:
     _drawn: set[str] = field(default_factory=set)
 
     def values(self) -> dict[str, Any]:
-        """As the declared classes take them, unchecked."""
+        """Return the values as the declared classes take them, unchecked."""
         values = {name: self._control(name).value() for name in self.declared}
         return values | {name: values[name] or None for name in self.blank if name in values}
 
     def changed(self) -> dict[str, Any]:
-        """The values that are not the defaults."""
+        """Return the values that are not the defaults."""
         controls = {name: self._control(name) for name in self.declared}
         return {
             name: tuple(value) if isinstance(value, list) else value
-            for name, own in controls.items()
-            if (value := own.value()) not in (None, own.shown(own.declared.default))
+            for name, control in controls.items()
+            if (value := control.value()) not in (None, control.shown(control.declared.default))
         }
 
     def set(self, values: Mapping[str, Any]) -> None:
-        """From a callback. None is the default; a name that the form lacks is passed over."""
+        """Set controls from a callback. None is the default; unknown names are passed over."""
         for name in self.declared.keys() & values.keys():
             control = self._control(name)
             control.set(control.declared.checked(values[name]))
 
     def add(self, name: str, value: Any) -> None:
-        """As `set`, but a list keeps what it has."""
+        """Set a control as `set` does, but let a list keep what it has."""
         declared = self.declared[name]
         if isinstance(control := self._control(name), _Several):
             value = list(dict.fromkeys([*control.value(), *declared.checked(value)]))
@@ -67,17 +68,19 @@ class Form:
         return control.value() in (value, control.shown(value))
 
     def omit(self, names: Iterable[str]) -> None:
-        """They are neither drawn nor read, but their values wait for a form that has them."""
+        """Neither draw nor read these settings. Their values wait for a form that has them."""
         omitted = set(names)
-        self.declared = {name: own for name, own in self.declared.items() if name not in omitted}
+        self.declared = {
+            name: setting for name, setting in self.declared.items() if name not in omitted
+        }
 
     def names_in(self, *groups: str) -> list[str]:
-        """Those that have not been drawn yet."""
-        names = (name for name, own in self.declared.items() if own.group in groups)
+        """List the settings of these groups that have not been drawn yet."""
+        names = (name for name, setting in self.declared.items() if setting.group in groups)
         return [name for name in names if name not in self._drawn]
 
     def groups(self) -> list[str]:
-        groups = dict.fromkeys(own.group for own in self.declared.values())
+        groups = dict.fromkeys(setting.group for setting in self.declared.values())
         return [group for group in groups if self.names_in(group)]
 
     def ask(self, name: str, **arguments: Any) -> None:
@@ -87,7 +90,7 @@ class Form:
             self._control(name).draw(**arguments)
 
     def ask_all(self, names: Iterable[str], columns: int) -> None:
-        """In a grid that narrows with the screen, with the checkboxes last."""
+        """Draw controls in a grid that narrows with the screen, with the checkboxes last."""
         names = [name for name in names if name in self.declared and name not in self._drawn]
         if not names:
             return
@@ -132,7 +135,7 @@ class _Control:
         kept(widget, declared.label, self.key, self.shown(declared.default), **arguments)
 
     def _listed(self, placeholder: str) -> dict[str, Any]:
-        """The arguments of a widget with options. Without declared choices, any can be typed."""
+        """Return the arguments of a widget with options. Undeclared choices can be typed."""
         declared = self.declared
         if declared.choices is not None or declared.type is bool:
             titles = declared.choices or {True: "Yes", False: "No"}
@@ -166,7 +169,7 @@ class _Several(_Control):
 
 
 class _Text(_Control):
-    """For a value with a notation of its own."""
+    """It takes a value that has a notation of its own."""
 
     def value(self) -> Any:
         return super().value().strip() or None
@@ -236,3 +239,35 @@ def _kind_of(declared: Setting) -> type[_Control]:
     if declared.choices is None and declared.type in (int, float):
         return _Number
     return _Switch if isinstance(declared.default, bool) and not declared.choices else _One
+
+
+def ask_about_refusal(message: str, form: Form) -> None:
+    """Show the refusal. The controls that it mentions move here, until the file can be read."""
+    show_error(message)
+    offer_answers(message, form)
+    form.ask_all(dict.fromkeys(name for name, _ in mentions_in(message)), 4)
+
+
+def ask_about_warnings(warnings: Iterable[str], form: Form) -> None:
+    for warning in dict.fromkeys(warnings):
+        show_warnings([warning])
+        offer_answers(warning, form)
+
+
+def ask_about_notes(notes: Sequence[str], form: Form) -> None:
+    show_notes(dict.fromkeys(notes))
+    offer_answers(concatenated(notes, " "), form)
+
+
+def offer_answers(message: str, form: Form) -> None:
+    """Draw a button for each value that the message proposes."""
+    proposed = [
+        (name, value)
+        for name, value in mentions_in(message)
+        if name in form.declared and value is not None and not form.holds(name, value)
+    ]
+    if proposed:
+        with st.container(horizontal=True):
+            for name, value in proposed:
+                label = literal(Message("Set {}", mention(name, value)))
+                st.button(label, label + message, on_click=form.add, args=(name, value))

@@ -1,27 +1,100 @@
-"""From the uploads and the reading controls to the table in use."""
+"""Turns the uploads and the reading controls into the table in use.
 
-from collections.abc import Callable, Mapping
+The table is read before the controls are drawn, so that they can show the guesses.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from rpcore.dashboard import reading_form, session
+from rpcore.dashboard import session
 from rpcore.dashboard.forms import Form
-from rpcore.dashboard.runs import named_data
+from rpcore.dashboard.wording import READING
 from rpcore.dashboard.workspace import TABLE_FILES, Loaded, Upload, table_inputs
+from rpcore.data.dataset import Dataset
+from rpcore.data.samples import load_named
 from rpcore.errors import InputError
-from rpcore.reading.options import FURTHER_FILES, ReadOptions
+from rpcore.reading.formats.table import Format
+from rpcore.reading.options import FURTHER_FILES, LAYOUT, ReadOptions
 from rpcore.reading.read import Table, build_dataset, read_labels, read_table, read_test
+
+_OF_A_SAMPLE = ("no_target", "exclude")
+_OF_A_TARGET = ("target", "task")
+_SIGNS = {"sheet": "sheet", "matrix": "matrix", "separator": "encoding", "encoding": "encoding"}
+"""Settings that only some formats have, each with the field of `Format` that is None in others."""
+_ENCODINGS = ("utf-8", "cp1252", "utf-16", "cp1250", "cp1251", "cp850", "shift_jis", "gb18030")
+
+
+def table_form(file: str, further: Collection[str]) -> Form:
+    """Return an upload's form. Its values go by the file's name, so a mended file keeps them."""
+    absent = {group for name, group in FURTHER_FILES.items() if name not in further}
+    form = Form(
+        {name: declared for name, declared in READING.items() if declared.group not in absent}, file
+    )
+    return _with_encodings(form)
+
+
+def sample_form(name: str) -> Form:
+    return Form({setting: READING[setting] for setting in _OF_A_SAMPLE}, name)
+
+
+def new_rows_form(file: str) -> Form:
+    declared = {name: declared for name, declared in READING.items() if declared.group == LAYOUT}
+    return _with_encodings(Form(declared, f"new rows in {file}"))
+
+
+def applicable(form: Form) -> Form:
+    """Omit the controls that describe a target, if there is to be none."""
+    if form.values().get("no_target"):
+        form.omit(_OF_A_TARGET)
+    return form
+
+
+def columns_named(form: Form) -> list[str]:
+    """List the settings whose values are names of columns."""
+    return [name for name, declared in form.declared.items() if declared.metavar == "COL"]
+
+
+def suggest_columns(form: Form, columns: Sequence[str]) -> None:
+    form.suggestions = dict.fromkeys(columns_named(form), columns) | form.suggestions
+
+
+def suggest_dataset(form: Form, dataset: Dataset) -> None:
+    form.suggestions["exclude"] = list(dict.fromkeys(dataset.sample_names or ()))
+    found = {
+        "target": dataset.target,
+        "task": dataset.task,
+        "id_column": dataset.schema.name_column,
+    }
+    form.guesses |= {name: value for name, value in found.items() if value}
+
+
+def suggest_layout(form: Form, found: Format, prefix: str = "") -> None:
+    """Show a format's guesses in the controls. `prefix` is that of a further file's settings."""
+    form.suggestions[prefix + "sheet"] = found.sheets
+    idle = (prefix + name for name, sign in _SIGNS.items() if getattr(found, sign) is None)
+    form.omit(name for name in idle if name not in form.changed())
+    form.guesses |= {
+        prefix + name: value
+        for name, value in vars(found).items()
+        if prefix + name in form.declared and value is not None
+    }
+
+
+def _with_encodings(form: Form) -> Form:
+    form.suggestions |= {name: _ENCODINGS for name in form.declared if name.endswith("encoding")}
+    return form
 
 
 def form_of(data: Loaded) -> Form:
     if data.uploads:
-        return reading_form.table_form(data.file, data.uploads)
-    return reading_form.sample_form(data.file)
+        return table_form(data.file, data.uploads)
+    return sample_form(data.file)
 
 
 def upload_form() -> Form:
     uploads = table_uploads()
-    return reading_form.applicable(reading_form.table_form(uploads["data"].stamp.name, uploads))
+    return applicable(table_form(uploads["data"].stamp.name, uploads))
 
 
 def table_uploads() -> dict[str, Upload]:
@@ -41,7 +114,7 @@ def load() -> Loaded | None:
 
 
 def cells_of_table(options: ReadOptions) -> Table:
-    """Parsing is the slow step, so it is not repeated when only the columns' roles change."""
+    """Parse the table, which is slow, and so not repeated when only the columns' roles change."""
     workspace = session.workspace()
     file = workspace.uploads["data"]
     how = replace(options.for_table(), no_target=options.no_target)  # which lets it be sampled
@@ -57,7 +130,7 @@ def cells_of_labels(options: ReadOptions) -> Table:
 
 
 def take(name: str, new: Upload) -> None:
-    """A new file in one of the table's uploaders."""
+    """Take a new file from one of the table's uploaders."""
     workspace = session.workspace()
     old = workspace.uploads.get(name)
     if name != "data" and old and old.stamp.name != new.stamp.name:
@@ -67,7 +140,7 @@ def take(name: str, new: Upload) -> None:
 
 
 def remove(name: str) -> None:
-    """A table takes its further files with it, and a further file the choices about it."""
+    """Remove a table with its further files, or a further file with the choices about it."""
     workspace, uploads = session.workspace(), table_uploads()
     if name != "data":
         _clear_choices_about(name)
@@ -103,7 +176,7 @@ def use_set_aside() -> None:
 def start_afresh() -> None:
     """Keep the table, and drop its further files and all choices about it."""
     workspace = session.workspace()
-    form = reading_form.table_form(workspace.uploads["data"].stamp.name, FURTHER_FILES)
+    form = table_form(workspace.uploads["data"].stamp.name, FURTHER_FILES)
     form.set(dict.fromkeys(form.declared))
     for name in FURTHER_FILES:
         workspace.forget(name)
@@ -116,10 +189,10 @@ def _clear_choices_about(name: str) -> None:
         with suppress(InputError):
             options = ReadOptions(**form.values())
             gone = {*cells_of_labels(options).columns} - {*cells_of_table(options).columns}
-            for setting in reading_form.columns_named(form):
+            for setting in columns_named(form):
                 value = getattr(options, setting)
                 if isinstance(value, tuple):
-                    cleared[setting] = [own for own in value if own not in gone]
+                    cleared[setting] = [column for column in value if column not in gone]
                 elif value in gone:
                     cleared[setting] = None
     form.set(cleared)
@@ -127,7 +200,7 @@ def _clear_choices_about(name: str) -> None:
 
 def _load(name: str | None) -> Loaded | None:
     if name:
-        options = ReadOptions(**reading_form.sample_form(name).values())
+        options = ReadOptions(**sample_form(name).values())
         return _use(name, {}, options, lambda: named_data(name, options))
     if not (uploads := table_uploads()):
         return None
@@ -155,3 +228,10 @@ def _read(uploads: Mapping[str, Upload], options: ReadOptions) -> Loaded:
         return data
     test = read_test(sources["test"], dataset, options, sources.get("test_labels", labels))
     return replace(data, test=test)
+
+
+_AS_IT_IS = ReadOptions()
+
+
+def named_data(name: str, options: ReadOptions = _AS_IT_IS) -> Loaded:
+    return Loaded(load_named(name, options.exclude, options.no_target), name, options)

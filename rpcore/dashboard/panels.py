@@ -1,19 +1,25 @@
-"""The tabs of details under the four charts. Only the open one is computed, for all dimensions."""
+"""Draws the tabs under the four charts. Only the open one is computed, for all dimensions."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import streamlit as st
 
-from rpcore.dashboard.charts import once_for, show_view
-from rpcore.dashboard.literal import literal
-from rpcore.dashboard.widgets import download_table, kept, show_notes, show_table
+from rpcore.dashboard.widgets import (
+    download_table,
+    kept,
+    once_for,
+    show_notes,
+    show_table,
+    show_view,
+)
+from rpcore.dashboard.wording import literal
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.tables import held_out_table, run_notes
 from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.report import details, evidence, readouts
-from rpcore.report.cards import Chart, Table, as_json, by_dimension
+from rpcore.report.cards import Chart, TableCard, as_json, by_dimension
 from rpcore.report.curves import recommended_dimension
 from rpcore.report.details import mapped_methods
 from rpcore.report.kinds import presented
@@ -60,7 +66,7 @@ def show_panels(scene: Scene) -> None:
 
 
 def _methods(scene: Scene) -> None:
-    """It is open on the first screen, whose charts `st.dataframe` would hold up with its script."""
+    """Draw the first screen's tab, without `st.dataframe`, whose script would hold it up."""
     result, verdict = scene.run.result, scene.run.verdict
     methods, pairs = readouts.method_table(result, verdict), readouts.pair_table(verdict)
     title, reading = "Each method at its smallest good dimension", readouts.METHOD_TABLE_READING
@@ -109,7 +115,7 @@ def _errors(scene: Scene) -> None:
     result, verdict = scene.run.result, scene.run.verdict
     shown = presented(result)
 
-    def tables() -> list[Table | None]:
+    def tables() -> list[TableCard | None]:
         scores = readouts.sliding(readouts.dimension_table(result), "Pooled scores")
         if not (reading := shown.residual_reading):
             return [scores]
@@ -133,7 +139,7 @@ def _errors(scene: Scene) -> None:
 
 
 def _drawn(scene: Scene, method: str) -> int:
-    """The slider's dimension or, if the method lacks it, the one that its charts show instead."""
+    """Return the slider's dimension or, if the method lacks it, the one that its charts show."""
     dims = scene.run.result.by_method[method].dims.tolist()
     return by_dimension(dims, dims).at(scene.dimension)
 
@@ -163,12 +169,12 @@ def _maps(scene: Scene) -> None:
 def _show(
     scene: Scene,
     name: str,
-    make: Callable[[], Sequence[Chart | Table | None]],
+    make: Callable[[], Sequence[Chart | TableCard | None]],
     in_a_row: int,
     height: int = 360,
     variant: object = None,
 ) -> None:
-    """Cards that follow the slider. They are made again for another `variant`."""
+    """Draw cards that follow the slider. They are made again for another `variant`."""
 
     def content() -> str:
         return as_json({"cards": list(filter(None, make())), "dimension": scene.opening})

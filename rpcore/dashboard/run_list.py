@@ -1,16 +1,14 @@
-"""Above the results: which run is on screen, in what state, and the way to the others."""
+"""Says which run is on screen and in what state, and offers the others."""
 
 from functools import partial
 
 import streamlit as st
 
 from rpcore.dashboard import session
-from rpcore.dashboard.comparing import can_restore, restore, take_back
-from rpcore.dashboard.inputs import Inputs, table_of
-from rpcore.dashboard.literal import literal
-from rpcore.dashboard.runs import names_of
-from rpcore.dashboard.shelf import Made
+from rpcore.dashboard.runs import can_restore, names_of, restore, take_back
+from rpcore.dashboard.shelf import Inputs, Made, table_of
 from rpcore.dashboard.status import show_mismatch, show_notice, show_setback
+from rpcore.dashboard.wording import literal
 from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.messages import Message
 
@@ -18,7 +16,7 @@ _FRAGMENT = ":material/incomplete_circle:"
 
 
 def run_names(shown: Made[RunResult] | None) -> dict[int, str]:
-    """Of the kept runs and the one on screen, which may still be going."""
+    """Name the kept runs and the one on screen, which may still be going."""
     runs = session.workspace().runs.kept | ({shown.number: shown} if shown else {})
     return names_of(list(runs.values()))
 
@@ -48,7 +46,7 @@ def overlays_for(shown: Made[RunResult], names: dict[int, str]) -> dict[str, Run
 
 
 def show_state(shown: Made[RunResult] | None, wanted: Inputs | None, names: dict[int, str]) -> None:
-    """All that keeps the result on screen from being the finished answer to the controls."""
+    """Say what keeps the result on screen from being the finished answer to the controls."""
     workspace = session.workspace()
     runs, table = workspace.runs, workspace.table
     if workspace.refusal:

@@ -1,28 +1,37 @@
-"""A comparison as a job, and its name among the others."""
+"""Starts comparisons, names them, and sets the controls from them."""
 
+import hashlib
+import os
+import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
 
-from rpcore.dashboard.inputs import Inputs, distinctions, inputs_of
-from rpcore.dashboard.jobs import Job
-from rpcore.dashboard.shelf import Made
-from rpcore.dashboard.workspace import Loaded
-from rpcore.data.samples import load_named
+from platformdirs import user_cache_path
+
+from rpcore.dashboard import loading, session
+from rpcore.dashboard.server import SCHEDULER
+from rpcore.dashboard.settings_form import chosen_settings, set_settings
+from rpcore.dashboard.shelf import Inputs, Job, Made, distinctions, inputs_of
+from rpcore.dashboard.workspace import TABLE_FILES, Loaded
+from rpcore.data.samples import name_of
 from rpcore.engine.execution.threads import Watch
-from rpcore.evaluation.comparison import run_comparison
+from rpcore.errors import InputError
+from rpcore.evaluation.comparison import check_comparison, run_comparison
+from rpcore.evaluation.methods import Role, in_role
 from rpcore.evaluation.results import SweepResult
-from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.settings import GRID, Settings
 from rpcore.evaluation.verdict.judging import judge
 from rpcore.evaluation.verdict.verdict import RunResult
-from rpcore.reading.options import FURTHER_FILES, ReadOptions
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.options import FURTHER_FILES
 from rpcore.report.command import with_commands
 from rpcore.report.readouts import run_names
-
-_AS_IT_IS = ReadOptions()
-
-
-def named_data(name: str, options: ReadOptions = _AS_IT_IS) -> Loaded:
-    return Loaded(load_named(name, options.exclude, options.no_target), name, options)
+from rpcore.storage.files import read_run, run_bytes
+from rpcore.storage.writing import write_atomically
 
 
 def run_inputs(data: Loaded, settings: Settings) -> Inputs:
@@ -33,7 +42,7 @@ def run_inputs(data: Loaded, settings: Settings) -> Inputs:
 def comparison_job(
     data: Loaded, settings: Settings, scheduler: str | None = None, shared: bool = False
 ) -> Job:
-    """Its partial and final values are `RunResult`s."""
+    """Make the job of a comparison. Its partial and final values are `RunResult`s."""
     files = {name: data.uploads[name].stamp.name for name in FURTHER_FILES if name in data.uploads}
     # The command names a guessed target, since another version may guess otherwise.
     options = replace(data.options, target=data.dataset.target) if data.uploads else data.options
@@ -53,10 +62,153 @@ def _judged(so_far: SweepResult) -> RunResult:
 
 
 def names_of(runs: Sequence[Made[RunResult]]) -> dict[int, str]:
-    """By number: the table, and whatever differs among the runs."""
+    """Name each run, by number, after its table and whatever differs among the runs."""
     made_here = [run.inputs for run in runs if not run.file]
     names = {}
     for run, name in zip(runs, run_names([run.value.result for run in runs]), strict=True):
         more = [f"saved as {run.file}"] if run.file else distinctions(run.inputs, made_here)
         names[run.number] = " · ".join([f"Run {run.number}", name, *more])
     return names
+
+
+_FIRST_SCREEN = name_of("tecator"), Settings()
+"""The quickest sample that has 100 dimensions to give."""
+_LESSON = (
+    name_of("fashion"),
+    Settings(tuple(in_role(Role.PAPER)), "linear", GRID, 50, 10, holdout=0.25),
+)
+_lock = threading.Lock()
+
+
+def first_screen() -> tuple[Loaded, Job]:
+    with _lock:
+        return _started(*_FIRST_SCREEN)
+
+
+def lesson() -> Job:
+    """Return the comparison of "How it works", which all visitors share."""
+    with _lock:
+        return _started(*_LESSON)[1]
+
+
+@cache
+def _started(name: str, settings: Settings) -> tuple[Loaded, Job]:
+    data = loading.named_data(name)
+    job, path = comparison_job(data, settings, shared=True), _kept_at(name, settings)
+    if earlier := _read(path):
+        job = Job(job.title, lambda watch: earlier, job.inputs, shared=True)
+        job.run()
+    else:
+        threading.Thread(target=_compute, args=(job, path), name="showcase", daemon=True).start()
+    return data, job
+
+
+def _kept_at(name: str, settings: Settings) -> Path:
+    """Return where a shared comparison is cached. The file is good for this very code only."""
+    package = Path(__file__).parents[1]
+    files = sorted([*package.rglob("*.py"), *package.glob("data/bundled/*")])
+    code = [(path.name, path.stat().st_mtime_ns) for path in files]
+    return (
+        user_cache_path("rpcore") / _digest((package, name, settings)) / f"{_digest(code)}.rpcore"
+    )
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
+
+
+def _read(path: Path) -> RunResult | None:
+    with suppress(InputError):
+        return read_run(InputFile.from_path(path))
+    return None
+
+
+def _compute(job: Job, path: Path) -> None:
+    job.run()
+    if job.value is None:
+        return
+    with suppress(OSError, InputError):  # without a cache, the next start computes it again
+        for outdated in path.parent.glob("*.rpcore"):
+            outdated.unlink()
+        write_atomically(path, run_bytes(job.value))
+
+
+def begin_with(data: Loaded, job: Job) -> None:
+    """Give a new workspace the comparison that all visitors share."""
+    workspace = session.workspace()
+    workspace.sample = data.file
+    workspace.use(data)
+    workspace.runs.start(job)
+    set_settings(data, job.inputs)
+
+
+def wanted_run(data: Loaded | None) -> Inputs | None:
+    """Return what Run would be given, or None if the controls are refused."""
+    with suppress(InputError):
+        return run_inputs(data, chosen_settings(data)) if data else None
+    return None
+
+
+def checked_settings(data: Loaded) -> Settings:
+    """Read the controls, and raise `InputError` if they do not suit the table."""
+    workspace, settings = session.workspace(), chosen_settings(data)
+    inputs = run_inputs(data, settings)
+    if not (workspace.runs.made_from(inputs) or workspace.runs.job_for(inputs)):
+        check = partial(check_comparison, data.dataset, settings, data.test)
+        workspace.memo("check", tuple(inputs.values()), check)
+    return settings
+
+
+def start_comparison() -> None:
+    """Compare as the controls stand. A run that is already kept is only shown."""
+    workspace = session.workspace()
+    data, runs = workspace.data, workspace.runs
+    if earlier := runs.made_from(wanted_run(data)):
+        runs.pick(earlier.number)
+    elif data:
+        with suppress(InputError):  # the page shows it, under the controls
+            job = comparison_job(data, checked_settings(data), os.environ.get(SCHEDULER))
+            session.start(runs, job)
+
+
+def can_restore(run: Made[RunResult]) -> bool:
+    """Tell whether the files that the run was made from are the ones in use."""
+    data = session.workspace().data
+    return data is not None and all(
+        run.inputs.get(name) == data.inputs[name] for name in TABLE_FILES
+    )
+
+
+def take_back() -> None:
+
+    loading.go_back()
+
+
+def restore(inputs: Inputs) -> None:
+    """Set every control, from a callback, as it was for a run of the files in use."""
+
+    runs = session.workspace().runs
+    run, picked = runs.made_from(inputs), runs.picked
+    loading.go_back()
+    _set_reading(inputs)
+    if data := session.workspace().data:
+        set_settings(data, inputs)
+    runs.pick(run.number if run else picked)
+
+
+def run_again(inputs: Inputs, name: str, value: Any) -> None:
+    """Repeat a run of the files in use, from a callback, with one setting changed."""
+    workspace = session.workspace()
+    restore(inputs)
+    _set_reading({name: value})
+    if workspace.data and not workspace.refusal:
+        set_settings(workspace.data, {name: value})
+        start_comparison()
+
+
+def _set_reading(values: Inputs) -> None:
+
+    if data := session.workspace().data:
+        loading.form_of(data).set(values)
+        with suppress(InputError):  # the workspace keeps the refusal, and the page shows it
+            loading.load()

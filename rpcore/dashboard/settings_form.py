@@ -1,4 +1,4 @@
-"""The controls of `Settings`: every declared setting, where it suits the table."""
+"""Draws a control for every declared setting of a comparison, where it suits the table."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -10,8 +10,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 from rpcore.dashboard import session
 from rpcore.dashboard.forms import Form
-from rpcore.dashboard.labels import COMPARING, label_of, title_of
 from rpcore.dashboard.widgets import show_warnings
+from rpcore.dashboard.wording import COMPARING, label_of, title_of
 from rpcore.dashboard.workspace import Loaded
 from rpcore.data.spectra import wavelength_range
 from rpcore.declarations import Setting
@@ -54,12 +54,12 @@ _APPLIES: dict[str, Callable[[Loaded, Values], object]] = {
 
 
 def settings_form(data: Loaded) -> Form:
-    """With every setting of the table's task. Each table keeps its own values."""
+    """Return a form with every setting of the table's task. Each table keeps its values."""
     dataset = data.dataset
     declared = {
-        name: _suited(own, data)
-        for name, own in COMPARING.items()
-        if own.tasks is None or dataset.task in own.tasks
+        name: _suited(declared, data)
+        for name, declared in COMPARING.items()
+        if declared.tasks is None or dataset.task in declared.tasks
     }
     form = Form(declared, f"{dataset.name} for {dataset.task}")
     if form.values().get("auto"):
@@ -78,7 +78,7 @@ def chosen_settings(data: Loaded) -> Settings:
 
 
 def ask_settings(data: Loaded) -> DeltaGenerator:
-    """The main settings, and a button for the rest. Returns the row that they end in."""
+    """Draw the main settings and a button for the rest. Return the row that they end in."""
     form = _applicable(data)
     with st.container(horizontal=True, vertical_alignment="center"):
         hint = "Any methods that suit" if "methods" in form.blank else "Choose methods"
@@ -96,7 +96,7 @@ def ask_settings(data: Loaded) -> DeltaGenerator:
 
 
 def show_advice(methods: Sequence[str], settings: Settings) -> None:
-    """On choices that work, but defeat each other's purpose."""
+    """Warn of choices that work, but defeat each other's purpose."""
     panels = [METHODS[name].title for name in methods if METHODS[name].keeps_columns]
     if panels and settings.preprocessing.mixing:
         text = (

@@ -1,15 +1,178 @@
-"""Finished work of one kind, and the jobs that will add to it.
+"""Holds finished work, the inputs that it was made from, and the jobs that will add to it.
 
 Nothing leaves a shelf because a job starts, fails or is cancelled: only a whole new value can push
 out an old one. Every value knows its inputs, so a page can tell whether its controls still match.
 """
 
+import logging
 import threading
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from functools import cache
+from multiprocessing.pool import ThreadPool
+from typing import Any, Generic, TypeVar
 
-from rpcore.dashboard.inputs import Inputs, table_of
-from rpcore.dashboard.jobs import Job
+from rpcore.dashboard.wording import COMPARING, DECLARED, label_of, title_of
+from rpcore.engine.execution.threads import Cancelled, Watch
+from rpcore.errors import InputError
+
+Inputs = Mapping[str, Any]
+"""The values of controls, by their settings' names. The table is "data"; a file is a `Stamp`."""
+
+
+@dataclass(frozen=True)
+class Stamp:
+    """Stands for a file or a sample without holding its content."""
+
+    name: str
+    digest: str = ""
+    """It is blank for a sample."""
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def inputs_of(*choices: Any) -> dict[str, Any]:
+    """Collect the inputs from dataclasses of settings."""
+    return {
+        name: value
+        for chosen in choices
+        for name, value in vars(chosen).items()
+        if name in DECLARED
+    }
+
+
+def table_of(inputs: Inputs) -> str | None:
+    return inputs["data"].name if "data" in inputs else None
+
+
+def is_from(inputs: Inputs, part: Inputs) -> bool:
+    """Tell whether `inputs` include all of `part`, such as a table as it was read."""
+    return all(name in inputs and inputs[name] == value for name, value in part.items())
+
+
+def changes(made_from: Inputs, now: Inputs) -> list[str]:
+    """Return a phrase for each control that no longer stands as it did."""
+    phrases = []
+    for name in {**made_from, **now}:
+        old, new = made_from.get(name), now.get(name)
+        if old == new:
+            continue
+        if isinstance(old, Stamp) and str(old) == str(new):
+            phrases.append(f"{old} has changed")
+        else:
+            phrases.append(f"{label_of(name)} was {title_of(name, old)}, now {title_of(name, new)}")
+    return phrases
+
+
+def distinctions(inputs: Inputs, among: Sequence[Inputs]) -> list[str]:
+    """List the files and reading options that tell `inputs` from the others of its table."""
+    peers = [other for other in among if table_of(other) == table_of(inputs)]
+    phrases = []
+    for name, value in inputs.items():
+        versions = list(dict.fromkeys(peer[name] for peer in peers))
+        if name in COMPARING or len(versions) < 2 or value in (None, (), False):
+            continue
+        title = title_of(name, value)
+        alike = [stamp for stamp in versions if isinstance(stamp, Stamp) and stamp.name == title]
+        version = f" version {alike.index(value) + 1}" if len(alike) > 1 else ""
+        phrases.append(
+            f"file{version}" if name == "data" else f"{label_of(name)}: {title}{version}"
+        )
+    return phrases
+
+
+class Job:
+    def __init__(
+        self,
+        title: str,
+        work: Callable[[Watch], Any],
+        inputs: Inputs,
+        shared: bool = False,
+        preview: Callable[[Any], Any] | None = None,
+    ) -> None:
+        """`preview` turns what the work has done so far into the likeness of its value."""
+        self.title, self.inputs = title, inputs
+        self.shared = shared
+        """Whether every visitor waits for it, so that none may cancel it."""
+        self.share, self.stage = 0.0, ""
+        self.partial: Callable[[], Any] | None = None
+        """Gives the value so far, which is worked out only if someone looks."""
+        self.value: Any = None
+        self.was_cut_short = False
+        """Whether it was cancelled before it gave its value."""
+        self.error: str | None = None
+        self._has_started = False
+        self._work: Callable[[Watch], Any] | None = work
+        self._preview = preview
+        self._stop, self._ended = threading.Event(), threading.Event()
+
+    @property
+    def is_over(self) -> bool:
+        return self._ended.is_set()
+
+    @property
+    def is_stopping(self) -> bool:
+        return self._stop.is_set()
+
+    def cancel(self) -> None:
+        if self.shared:
+            return
+        self._stop.set()
+        if not self._has_started:
+            self._end()
+
+    def wait(self, seconds: float | None = None) -> None:
+        self._ended.wait(seconds)
+
+    def run(self) -> None:
+        self._has_started, work = True, self._work
+        offer = self._offer if self._preview else None
+        watch = Watch(self._sets("share"), offer, self._stop, self._sets("stage"))
+        try:
+            if work and not self.is_stopping:
+                self.value = work(watch)
+                self.was_cut_short = self.is_stopping
+        except Cancelled:
+            pass
+        except InputError as error:
+            self.error = error.message
+        except Exception as error:
+            logging.getLogger(__name__).exception("A job failed")
+            self.error = f"This is a fault in rpcore, not in your data. {error!r}"
+        finally:
+            self._end()
+
+    def _offer(self, so_far: Any) -> None:
+        if preview := self._preview:
+            self.partial = cache(lambda: preview(so_far))
+
+    def _sets(self, attribute: str) -> Callable[[Any], None]:
+        return lambda value: setattr(self, attribute, value)
+
+    def _end(self) -> None:
+        self._work = self.partial = None  # they hold the data
+        self._ended.set()
+
+
+class JobQueue:
+    def __init__(self) -> None:
+        # Not `ThreadPoolExecutor`, which would keep a stopped server alive until its jobs end.
+        self._pool = ThreadPool(1)
+        self._open: list[Job] = []
+
+    def submit(self, job: Job) -> Job:
+        self._open.append(job)
+        self._pool.apply_async(job.run, callback=lambda _: self._open.remove(job))
+        return job
+
+    def ahead_of(self, job: Job) -> int:
+        waiting = [other for other in self._open.copy() if not other.is_over]
+        return waiting.index(job) if job in waiting else 0
+
+    def close(self) -> None:
+        self._pool.close()
+
 
 T = TypeVar("T")
 
@@ -31,7 +194,7 @@ class Made(Generic[T]):
 @dataclass(eq=False)
 class Shelf(Generic[T]):
     most: int
-    """Whole values. Fragments do not count, and only the latest of each table is kept."""
+    """How many whole values it keeps. Fragments do not count; each table keeps its latest."""
     kept: dict[int, Made[T]] = field(default_factory=dict)
     jobs: dict[int, Job] = field(default_factory=dict)
     """By the number that the value will get. Both are replaced, not changed: tabs share them."""
@@ -42,7 +205,7 @@ class Shelf(Generic[T]):
     _lock: threading.RLock = field(default_factory=threading.RLock)
 
     def start(self, job: Job) -> Job:
-        """Returns the job that is at work on these inputs, which may be an earlier one."""
+        """Add a job. Return the one that is at work on its inputs, which may be an earlier one."""
         with self._lock:
             if earlier := self.job_for(job.inputs):
                 return earlier
@@ -67,7 +230,7 @@ class Shelf(Generic[T]):
                     self.setback = job
                 else:
                     self._keep(made)
-                self.jobs = {own: other for own, other in self.jobs.items() if own != number}
+                self.jobs = {key: other for key, other in self.jobs.items() if key != number}
                 if job.value is None or job.was_cut_short:
                     self.picked = None if self.picked == number else self.picked
                 elif made.is_of(table) and not job.shared:
@@ -78,7 +241,7 @@ class Shelf(Generic[T]):
 
     def remove(self, number: int) -> None:
         with self._lock:
-            self.kept = {own: made for own, made in self.kept.items() if own != number}
+            self.kept = {key: made for key, made in self.kept.items() if key != number}
 
     def made_from(self, inputs: Inputs | None) -> Made[T] | None:
         return next((made for made in self.whole() if made.inputs == inputs), None)
@@ -88,7 +251,7 @@ class Shelf(Generic[T]):
         return next((job for job in active if job.inputs == inputs), None)
 
     def whole(self) -> list[Made[T]]:
-        """The latest first."""
+        """List the whole values, the latest first."""
         return [made for made in reversed(self.kept.values()) if made.is_whole]
 
     def next_to_go(self) -> Made[T] | None:
@@ -96,7 +259,7 @@ class Shelf(Generic[T]):
         return whole[-1] if len(whole) + len(self.jobs) >= self.most and whole else None
 
     def on_screen(self, table: str | None, inputs: Inputs | None = None) -> Made[T] | None:
-        """What the user picked; else the best there is of `table`, even if it is not whole."""
+        """Return what the user picked, or else the best there is of `table`, whole or not."""
         number = self._number_on_screen(table, inputs)
         if (job := self.jobs.get(number)) and (so_far := job.partial):
             return Made(so_far(), job.inputs, number, is_whole=False)

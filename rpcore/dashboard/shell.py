@@ -1,12 +1,11 @@
-"""The frame around every page: navigation, the workspace, and the progress of its work."""
+"""Draws the frame around every page: the menu, and the progress of the workspace's jobs."""
 
 import streamlit as st
 
 from rpcore.dashboard import session
-from rpcore.dashboard.comparing import begin_with
-from rpcore.dashboard.launch import SHELL
-from rpcore.dashboard.navigation import PAGES, current_page, show_menu
-from rpcore.dashboard.showcase import first_screen
+from rpcore.dashboard.runs import begin_with, first_screen
+from rpcore.dashboard.server import SHELL
+from rpcore.dashboard.session import PAGES, current_page, show_menu
 from rpcore.dashboard.status import show_status
 
 # A file of our own: the browser would fetch a Material icon from Google.

@@ -1,20 +1,31 @@
-"""The Data page for bundled samples, generated tables and saved runs.
+"""Draws the Data page for an upload, a bundled sample, a generated table or a saved run.
 
-Only picking a table puts it in use. Looking at the list does not.
+Only choosing a table puts it in use. Looking at a list of them does not.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 
 import streamlit as st
 
-from rpcore.dashboard import loading, reading_form, session
-from rpcore.dashboard.inputs import inputs_of
-from rpcore.dashboard.navigation import go_to
-from rpcore.dashboard.summary import show_loaded
-from rpcore.dashboard.uploads import ask_file
-from rpcore.dashboard.widgets import download_table, kept, refusals
+from rpcore.dashboard import loading, session
+from rpcore.dashboard.forms import Form, ask_about_notes, ask_about_refusal, ask_about_warnings
+from rpcore.dashboard.session import go_to
+from rpcore.dashboard.shelf import inputs_of
+from rpcore.dashboard.status import show_notice
+from rpcore.dashboard.widgets import ask_file, download_table, kept, refusals, show_table
+from rpcore.dashboard.wording import label_of, literal, title_of
+from rpcore.dashboard.workspace import Loaded, Upload
 from rpcore.data.samples import GENERATORS, SAMPLES, Generator, Parameter, Sample, key_of, name_of
+from rpcore.errors import InputError
+from rpcore.messages import listed, mentions_in
+from rpcore.reading import inspection
+from rpcore.reading.read import FILE_TYPES
+from rpcore.reading.options import COLUMNS, FURTHER_FILES, LAYOUT, ReadOptions
+from rpcore.reading.read import Table
 from rpcore.report.export import dataset_table
+from rpcore.report.readouts import class_table, ignored_table
 from rpcore.storage.files import RUN_HOLDS, read_run
 
 
@@ -27,8 +38,8 @@ def from_sample() -> None:
 def from_generator() -> None:
     if key := _pick("Kind of table", GENERATORS):
         with st.container(horizontal=True):
-            values = {own.name: _ask(key, own) for own in GENERATORS[key].parameters}
-        _use(name_of(key, **{name: own for name, own in values.items() if own is not None}))
+            values = {knob.name: _ask(key, knob) for knob in GENERATORS[key].parameters}
+        _use(name_of(key, **{name: value for name, value in values.items() if value is not None}))
 
 
 def from_saved_run() -> None:
@@ -48,7 +59,7 @@ def from_saved_run() -> None:
 
 
 def _pick(label: str, offered: Mapping[str, Sample] | Mapping[str, Generator]) -> str | None:
-    """Nothing is selected unless the table in use is one of these."""
+    """Ask for a sample. Nothing is selected unless the table in use is one of these."""
     workspace, keys = session.workspace(), list(offered)
     current = key_of(workspace.sample or "")
     st.session_state[label] = current if current in keys else None
@@ -58,14 +69,14 @@ def _pick(label: str, offered: Mapping[str, Sample] | Mapping[str, Generator]) -
         index=None,
         key=label,
         format_func=lambda key: offered[key].title,
-        captions=[own.description for own in offered.values()],
+        captions=[source.description for source in offered.values()],
         on_change=lambda: setattr(workspace, "sample", name_of(st.session_state[label])),
     )
 
 
 def _use(name: str) -> None:
     session.workspace().sample = name
-    form = reading_form.sample_form(name)
+    form = loading.sample_form(name)
     form.ask_all(form.declared, 4)
     with refusals():
         if data := loading.load():
@@ -82,3 +93,144 @@ def _ask(generator: str, parameter: Parameter) -> object:
     limits = {"min_value": parameter.min, "max_value": parameter.max, "step": step}
     placeholder = parameter.placeholder or None
     return kept(st.number_input, label, key, default, width=190, placeholder=placeholder, **limits)
+
+
+_CORNER = 8, 20
+_MAIN = ("target", "task", "group", "drop", "no_target")
+_HEADINGS = {
+    COLUMNS: "Columns and samples: keep, read differently, time, exclude",
+    LAYOUT: "File layout: header, separator, sheet, sample names, missing values",
+}
+_HELP = {
+    "data": "It may be compressed. Choose the files of a Matrix Market set together.",
+    "labels": "Joined to the table by sample name. It may be another sheet of the same workbook.",
+    "test": "Scored in place of folds. Its columns match by name.",
+    "test_labels": "If they are in neither of the other files.",
+}
+
+
+def from_upload() -> None:
+    workspace = session.workspace()
+    file = _ask_file("data", f"{label_of('data')}: {FILE_TYPES}")
+    if file is None or workspace.sample:
+        _show_idle(file.stamp.name if file else None)
+        return
+    form, data, refusal = loading.upload_form(), None, ""
+    with st.spinner("Reading the table"):
+        try:
+            data = loading.load()
+        except InputError as error:
+            refusal = error.message
+        table = _suggest(form, data)
+    _show_inherited(form)
+    form.ask_all(_MAIN, len(_MAIN))
+    if data:
+        show_loaded(data, form)
+    else:
+        ask_about_refusal(refusal, form)
+        _show_fallback()
+    has_no_labels = data and data.dataset.target is None and not data.options.no_target
+    needs_labels = has_no_labels or "labels" in dict(mentions_in(refusal))
+    asks_labels = needs_labels and "labels" not in workspace.uploads
+    if asks_labels:
+        _ask_file("labels", f"{label_of('labels')}, if there is something to predict")
+    with st.expander("Further files: labels, validation table", len(loading.table_uploads()) > 1):
+        _ask_further(form, [name for name in FURTHER_FILES if name != "labels" or not asks_labels])
+    for group in sorted(form.groups(), key=lambda group: group != COLUMNS):
+        with st.expander(_HEADINGS.get(group, group), group == LAYOUT and data is None):
+            if table and group == LAYOUT:
+                reading = f"The top left corner, read as: {inspection.in_words(table.format)}."
+                show_table(table.preview(*_CORNER), reading=reading)
+            form.ask_all(form.names_in(group), 4)
+
+
+def _ask_file(name: str, label: str) -> Upload | None:
+    actions = {"take": partial(loading.take, name), "remove": partial(loading.remove, name)}
+    return ask_file(label, name, _HELP.get(name), in_parts=name in ("data", "test"), **actions)
+
+
+def _show_idle(held: str | None) -> None:
+    """Say which table is in use. It stays so until another is chosen."""
+    workspace = session.workspace()
+    if held and workspace.data:
+        text = f"The table in use is {workspace.data.dataset.name}."
+        use = {f"Use {held} again": partial(setattr, workspace, "sample", None)}
+        show_notice(text, ":material/table:", use)
+        return
+    st.caption("Samples may be in rows or in columns. The file stays in this server's memory.")
+    if workspace.data:
+        st.caption(literal(f"Until then, the table is {workspace.data.dataset.name}."))
+
+
+def _show_inherited(form: Form) -> None:
+    """List the choices that a file took over from an earlier one of its name."""
+    workspace = session.workspace()
+    kept = [f"{label_of(name)}: {title_of(name, value)}" for name, value in form.changed().items()]
+    if kept and workspace.uploads["data"].is_mended:
+        text = f"This is a new version of the file. It is read with {listed(kept, str)}."
+        show_notice(text, ":material/history:", {"Start afresh": loading.start_afresh})
+    if files := listed([held.stamp.name for held in workspace.set_aside.values()], str):
+        text = f"Not in use, since given for the earlier file of this name: {files}."
+        show_notice(text, ":material/history:", {"Use with this file": loading.use_set_aside})
+
+
+def _show_fallback() -> None:
+    if data := session.workspace().data:
+        text = (
+            f"Until this can be read, the table in use stays {inspection.in_brief(data.dataset)}."
+        )
+        show_notice(text, ":material/table:", {"Go back to it": loading.go_back})
+
+
+def _suggest(form: Form, data: Loaded | None) -> Table | None:
+    """Give the controls their guesses and the columns' names, as far as the files can be read."""
+    table, columns = None, []
+    with suppress(InputError):
+        options = ReadOptions(**form.values())
+        table = inspection.as_read(loading.cells_of_table(options), data.dataset if data else None)
+        loading.suggest_layout(form, table.format)
+        columns += [*table.columns, *(table.matrix.names if table.matrix else ())]
+        if "labels" in session.workspace().uploads:
+            labels = loading.cells_of_labels(options)
+            loading.suggest_layout(form, labels.format, "labels_")
+            form.suggestions["labels_id_column"] = labels.columns
+            columns[:0] = labels.columns  # first, since the target is among them
+    loading.suggest_columns(form, columns)
+    if data:
+        loading.suggest_dataset(form, data.dataset)
+    return table
+
+
+def _ask_further(form: Form, names: list[str]) -> None:
+    if "test" not in session.workspace().uploads:
+        names.remove("test_labels")
+    for column, name in zip(st.columns(len(FURTHER_FILES), gap="medium"), names, strict=False):
+        with column:
+            _ask_file(name, label_of(name))
+            form.ask_all(form.names_in(FURTHER_FILES[name]), 2)
+
+
+_PREVIEW = 2000, 8
+"""Samples and features."""
+
+
+def show_loaded(data: Loaded, form: Form) -> None:
+    dataset = data.dataset
+    both = [dataset, *([data.test] if data.test else [])]
+    with st.container(border=True, horizontal=True, vertical_alignment="center"):
+        st.markdown(f"**{literal(inspection.in_brief(dataset))}**")
+        if st.button("Go to Compare", icon=":material/arrow_forward:", type="primary"):
+            go_to("compare")
+    ask_about_warnings((warning for table in both for warning in table.warnings), form)
+    ask_about_notes([note for table in both for note in table.notes], form)
+    has_counts = dataset.classes or dataset.ignored
+    samples, *counts = st.columns([3, 2] if has_counts else 1)
+    with samples:
+        labelled = ", each with its label" if dataset.target else ""
+        reading = f"The samples as they are used{labelled}, and their first features."
+        show_table(inspection.preview(dataset, *_PREVIEW), reading=reading, most=6)
+    for column in counts:
+        with column:
+            if dataset.classes:
+                show_table(class_table(dataset.y, dataset.classes), most=4)
+            show_table(ignored_table(dataset.ignored), most=4)

@@ -1,4 +1,4 @@
-"""What the screen says of work: its progress, its failure, and whether it matches the controls."""
+"""Shows the progress of work, its failure, and whether it matches the controls."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -7,11 +7,9 @@ from typing import Any
 import streamlit as st
 
 from rpcore.dashboard import session
-from rpcore.dashboard.inputs import Inputs, changes, table_of
-from rpcore.dashboard.jobs import Job
-from rpcore.dashboard.literal import literal
-from rpcore.dashboard.shelf import Made, Shelf
+from rpcore.dashboard.shelf import Inputs, Job, Made, Shelf, changes, table_of
 from rpcore.dashboard.widgets import show_error
+from rpcore.dashboard.wording import literal
 from rpcore.dashboard.workspace import Workspace
 from rpcore.messages import counted, listed
 
@@ -21,7 +19,7 @@ _REDRAW_SECONDS = 3
 
 
 def show_status(workspace: Workspace, follow_folds: bool) -> None:
-    """Above every page, which is drawn again when a job ends or, with `follow_folds`, a fold."""
+    """Show progress, and redraw the page when a job ends or, with `follow_folds`, a fold."""
     active = [(job, job.partial) for job in workspace.jobs]
     drawn = time.monotonic()
 
@@ -49,7 +47,7 @@ def show_status(workspace: Workspace, follow_folds: bool) -> None:
 
 
 def await_job(job: Job) -> Any:
-    """Its value; until there is one, a placeholder. The shell follows only a workspace's jobs."""
+    """Return the value of a job that no workspace follows, or show its progress until then."""
 
     @st.fragment(run_every=1)
     def wait() -> None:
@@ -65,7 +63,7 @@ def await_job(job: Job) -> Any:
 
 
 def show_setback(shelf: Shelf[Any], table: str | None = None) -> None:
-    """Why the latest job gave nothing, if it was about this table."""
+    """Say why the latest job gave nothing, if it was about this table."""
     job = shelf.setback
     if job is None or table_of(job.inputs) != table:
         return
@@ -91,17 +89,11 @@ def show_notice(
     buttons: Mapping[str, Callable[[], None]] | None = None,
     box: Callable[..., Any] = st.info,
 ) -> None:
-    """One line on the state of the page, with what can be done about it."""
+    """Show one line on the state of the page, with what can be done about it."""
     with st.container(horizontal=True, vertical_alignment="center"):
         box(literal(text), icon=icon)
         for label, act in (buttons or {}).items():
             st.button(literal(label), on_click=act)
-
-
-def _duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{max(1, round(seconds))} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.0f} h"
 
 
 def _cancel(identity: int) -> None:
@@ -116,6 +108,4 @@ def _state(job: Job) -> str:
         return "stopping"
     if ahead := session.queue().ahead_of(job):
         return f"queued behind {counted(ahead, 'other run')}"
-    left = job.seconds_left()
-    state = f"{job.share:.0%}" + ("" if left is None else f", about {_duration(left)} left")
-    return f"{state} · {job.stage}" if job.stage else state
+    return f"{job.share:.0%} · {job.stage}" if job.stage else f"{job.share:.0%}"

@@ -1,18 +1,30 @@
-"""Widgets that several pages use.
+"""Draws the widgets that several pages use: kept controls, tables, uploaders and charts.
 
 Streamlit keeps a widget's callback until the session ends, so none may hold a table or a model.
+Charts are drawn by the report's script, since `st.plotly_chart` goes to the server for each change.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from importlib.resources import files
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import pandas as pd
 import streamlit as st
+from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileManager
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from rpcore.dashboard import session
-from rpcore.dashboard.literal import literal
+from rpcore.dashboard.server import LIBRARY
+from rpcore.dashboard.shelf import Stamp
+from rpcore.dashboard.wording import literal
+from rpcore.dashboard.workspace import Upload
 from rpcore.errors import InputError
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.report.cards import Chart, as_json, asset
 from rpcore.report.export import csv_bytes
 
 _ROW_HEIGHT = 30
@@ -23,7 +35,7 @@ _BY_DEFAULT = st.multiselect, st.segmented_control, st.pills
 def kept(
     widget: Callable[..., Any], label: str, key: str, default: Any, /, **arguments: Any
 ) -> Any:
-    """A widget whose value survives a page switch and a reload. None means blank.
+    """Draw a widget whose value survives a page switch and a reload. None means blank.
 
     The value goes out on every run: one that is sent once is lost if the next run comes before a
     slow browser has drawn the widget.
@@ -46,7 +58,7 @@ def kept(
 
 
 def value_of(key: str, default: Any = None) -> Any:
-    """Of a `kept` widget, which need not have been drawn yet."""
+    """Return the value of a `kept` widget, which need not have been drawn yet."""
     return st.session_state.get(key, session.workspace().choices.get(key, default))
 
 
@@ -60,7 +72,7 @@ def choose(key: str, value: Any) -> None:
 def show_table(
     table: pd.DataFrame, name: str = "", reading: str = "", most: int = 12, **more: Any
 ) -> None:
-    """With a `name`, it can be downloaded. Past `most` rows it scrolls."""
+    """Draw a table, which scrolls past `most` rows. With a `name`, it can be downloaded."""
     if table.empty:
         return
     height: Any = "content" if len(table) <= most else int((most + 1.5) * _ROW_HEIGHT)
@@ -75,7 +87,7 @@ def show_table(
 
 
 def download(label: str, file: str, make: Callable[[], bytes], **arguments: Any) -> None:
-    """The bytes are made on the click, and nothing reruns."""
+    """Draw a download button. The bytes are made on the click, and nothing reruns."""
     arguments = {"icon": ":material/download:", "key": f"download {label} {file}"} | arguments
     st.download_button(label, make, file, on_click="ignore", **arguments)
 
@@ -105,3 +117,99 @@ def refusals() -> Iterator[None]:
         yield
     except InputError as error:
         show_error(error.message)
+
+
+def ask_file(
+    label: str,
+    name: str,
+    help: str | None = None,
+    *,
+    in_parts: bool = False,
+    take: Callable[[Upload], None] | None = None,
+    remove: Callable[[], None] | None = None,
+) -> Upload | None:
+    """Draw an uploader, and return the workspace's upload of that name.
+
+    The workspace takes each file over, since Streamlit loses it on a page switch. With `in_parts`,
+    several files may make up one table.
+    """
+    workspace = session.workspace()
+    turn = st.session_state.setdefault(f"uploads of {name}", 0)
+    key = f"upload {name} {turn}"  # a new key empties the widget
+
+    def arrived() -> None:
+        files = st.session_state[key] if in_parts else [st.session_state[key]]
+        # A slow browser announces a file again after it was taken over, and it is then deleted.
+        if not (files and all(isinstance(file, UploadedFile) for file in files)):
+            return
+        st.session_state[f"uploads of {name}"] = turn + 1
+        try:
+            new = _taken_over(files)
+        except InputError as error:
+            st.session_state[f"refused {name}"] = error.message
+        else:
+            take(new) if take else workspace.hold(name, new)
+
+    st.file_uploader(label, key=key, help=help, accept_multiple_files=in_parts, on_change=arrived)
+    if refusal := st.session_state.pop(f"refused {name}", None):
+        show_error(refusal)
+    if held := workspace.uploads.get(name):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f":material/description: {literal(held.stamp.name)}", width="content")
+            st.button(
+                "Remove",
+                f"remove {name}",
+                on_click=remove or (lambda: workspace.forget(name)),
+                type="tertiary",
+                icon=":material/close:",
+            )
+    return held
+
+
+def _taken_over(files: Sequence[UploadedFile]) -> Upload:
+    parts = [InputFile(file.name, file.getvalue()) for file in sorted(files, key=lambda f: f.name)]
+    context = get_script_run_ctx()
+    # Streamlit keeps its own copy until the session ends, and has no public call that frees it.
+    if context and isinstance(manager := context.uploaded_file_mgr, MemoryUploadedFileManager):
+        for file in files:
+            manager.remove_file(context.session_id, file.file_id)
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part.data)
+    source = parts[0] if len(parts) == 1 else InputFile.from_parts(parts)
+    return Upload(Stamp(source.name, digest.hexdigest()), source)
+
+
+_MOUNT = (files("rpcore.dashboard") / "chart.js").read_text(encoding="utf-8")
+_view = st.components.v2.component(
+    "rpcore_cards", js=asset("cards.js") + _MOUNT, css=asset("cards.css"), isolate_styles=False
+)
+_made = WeakKeyDictionary[object, dict[str, tuple[object, str]]]()
+
+
+def show_chart(chart: Chart | None, key: str, height: int = 340) -> None:
+    if chart is not None:
+        show_view(as_json({"cards": [chart]}), key, 1, height)
+
+
+def show_charts(charts: Sequence[Chart], in_a_row: int, height: int) -> None:
+    if charts:
+        show_view(as_json({"cards": charts}), str(charts[0].title), in_a_row, height)
+
+
+def once_for(source: object, name: str, variant: object, make: Callable[[], str]) -> str:
+    """Return a view's JSON, of which the last `variant` is kept as long as its `source` is."""
+    made = _made.setdefault(source, {})
+    last = made.get(name)
+    if last is None or last[0] != variant:
+        last = made[name] = variant, make()
+    return last[1]
+
+
+def show_view(json: str, name: str, in_a_row: int, height: int, slider: str = "") -> int | None:
+    """Draw cards, and return the dimension of their `slider` unless it is the opening one."""
+    data = {"library": LIBRARY, "json": json, "key": slider, "columns": in_a_row}
+    state: Any = _view(
+        key=f"chart {name}", data=data | {"height": height}, on_dimension_change=lambda: None
+    )
+    return state.get("dimension")

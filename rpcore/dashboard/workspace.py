@@ -1,4 +1,4 @@
-"""All that one browser has loaded and computed. It outlives a reload, within a memory bound."""
+"""Holds all that one browser has loaded and computed, within a bound on memory."""
 
 import secrets
 import threading
@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from rpcore.dashboard.inputs import Inputs, Stamp, inputs_of
-from rpcore.dashboard.jobs import Job
-from rpcore.dashboard.shelf import Shelf
+from rpcore.dashboard.shelf import Inputs, Job, Shelf, Stamp, inputs_of
 from rpcore.data.dataset import Dataset
 from rpcore.errors import InputError
 from rpcore.reading.options import FURTHER_FILES, ReadOptions
@@ -121,7 +119,7 @@ class Workspace:
             shelf.collect(self.table)
 
     def hold(self, name: str, new: Upload) -> None:
-        """Other content under the same name may be the file mended, or another table altogether.
+        """Keep an upload. Other content under its name may be the file mended, or another table.
 
         So what belonged to the old one is set aside, for the user to ask for again.
         """
@@ -129,7 +127,7 @@ class Workspace:
         if old and old.stamp == new.stamp:
             return
         waiting = self.set_aside | {
-            own: self.uploads[own] for own in FURTHER_FILES if own in self.uploads
+            further: self.uploads[further] for further in FURTHER_FILES if further in self.uploads
         }
         self.forget(name)
         if name == "data" and old and old.stamp.name == new.stamp.name:
@@ -138,15 +136,15 @@ class Workspace:
         self.uploads[name] = replace(new, is_mended=first != new.stamp)
 
     def forget(self, name: str) -> None:
-        """With the files that describe it, and all that was worked out from them."""
-        for own in (name, *_DEPENDENTS.get(name, ())):
-            self.set_aside.pop(own, None)
-            if old := self.uploads.pop(own, None):
+        """Drop an upload, the files that describe it, and all that was worked out from them."""
+        for further in (name, *_DEPENDENTS.get(name, ())):
+            self.set_aside.pop(further, None)
+            if old := self.uploads.pop(further, None):
                 memos = self._memos.items()
                 self._memos = {key: memo for key, memo in memos if old.stamp not in memo[0]}
 
     def memo(self, name: str, key: tuple[Any, ...], compute: Callable[[], T]) -> T:
-        """The last value or refusal under each name is kept, until an upload in `key` goes."""
+        """Compute once. The last value or refusal is kept, until an upload in `key` goes."""
         memo = self._memos.get(name)
         if memo is None or memo[0] != key:
             memo = None
@@ -201,13 +199,13 @@ class Workspaces:
 
 
 def _has_work(workspace: Workspace) -> bool:
-    """Beyond the one run that every visitor is given."""
+    """Tell whether it holds more than the one run that every visitor is given."""
     pieces = sum(len(shelf.kept) + len(shelf.jobs) for shelf in workspace.shelves)
     return bool(workspace.uploads) or pieces > 1
 
 
 def _bytes_in(value: Any, seen: set[int]) -> int:
-    """Of the arrays and files that `value` holds, each counted once."""
+    """Count the bytes of the arrays and files that `value` holds, each once."""
     if isinstance(value, str | int | float) or callable(value) or id(value) in seen:
         return 0
     seen.add(id(value))

@@ -7,7 +7,7 @@ import pandas as pd
 
 
 @dataclass(frozen=True)
-class Chart:
+class ChartPlan:
     """Names columns of a tidy table. The names serve as axis titles."""
 
     kind: Literal["lines", "points", "bars", "pp"]
@@ -26,7 +26,7 @@ class Exhibit:
     title: str
     caption: str
     table: pd.DataFrame
-    chart: Chart | None = None
+    chart: ChartPlan | None = None
 
 
 @dataclass(frozen=True, eq=False)

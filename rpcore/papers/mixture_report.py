@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import ttest_ind_from_stats
 
 from rpcore.evaluation.verdict.pooling import ALPHA, p_value
-from rpcore.papers.exhibits import Chart, Exhibit
+from rpcore.papers.exhibits import ChartPlan, Exhibit
 from rpcore.papers.rivals import RIVALS
 
 PAPER_TREES = 200
@@ -135,7 +135,7 @@ def exhibits(measured: Measured) -> tuple[Exhibit, ...]:
             "The share of held-out rows that each method gets wrong. The next table gives each "
             "ensemble's number of trees.",
             pd.DataFrame(bars, columns=["Method", "Source", "Mean error"]).round(4),
-            Chart("bars", "Method", "Mean error", "Source"),
+            ChartPlan("bars", "Method", "Mean error", "Source"),
         ),
         Exhibit(
             "error-table",
@@ -159,7 +159,7 @@ def exhibits(measured: Measured) -> tuple[Exhibit, ...]:
             "RPE's error as trees join",
             "Not in the paper. One tree on one projection is weak; the sum of many is not.",
             growth.round(4).assign(Method="rpe"),
-            Chart("lines", "Trees", "Mean error", "Method", log_x=True),
+            ChartPlan("lines", "Trees", "Mean error", "Method", log_x=True),
         ),
     )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from rpcore.evaluation.results import SweepResult
-from rpcore.papers.exhibits import Chart, Exhibit
+from rpcore.papers.exhibits import ChartPlan, Exhibit
 
 PUBLISHED = {"pca": 0.3, "rtdr": 0.7}
 """Test accuracy at one dimension. The paper gives one digit."""
@@ -144,7 +144,7 @@ def _curves(measured: Measured, metric: str, title: str, caption: str) -> Exhibi
         title,
         caption,
         pd.DataFrame(rows, columns=["Method", "Dimension", title]),
-        Chart("lines", "Dimension", title, "Method", log_x=True),
+        ChartPlan("lines", "Dimension", title, "Method", log_x=True),
     )
 
 

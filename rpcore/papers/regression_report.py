@@ -9,7 +9,7 @@ import pandas as pd
 from rpcore.evaluation.results import MethodResult, SweepResult
 from rpcore.evaluation.verdict.diagnostics import Shape, pp_curve, residuals, shape_of
 from rpcore.evaluation.verdict.pooling import ALPHA, p_value
-from rpcore.papers.exhibits import Chart, Exhibit
+from rpcore.papers.exhibits import ChartPlan, Exhibit
 from rpcore.papers.rivals import RIVALS
 
 PUBLISHED_UNREDUCED = 29.73
@@ -165,7 +165,7 @@ def _curves(measured: Measured) -> Exhibit:
         "Published: RTDR lies below PCA, and both far below least squares on all features. The "
         "noise in the target puts the least possible MSE near 1.",
         pd.DataFrame(rows, columns=["Method", "Dimension", "Test MSE"]),
-        Chart("lines", "Dimension", "Test MSE", "Method"),
+        ChartPlan("lines", "Dimension", "Test MSE", "Method"),
     )
 
 
@@ -191,7 +191,7 @@ def _pp_plot(measured: Measured) -> Exhibit:
         f"P-P plot at dimension {measured.examined}, {measured.target} target",
         "Normal test residuals follow the diagonal. Published: RTDR's line is the straighter.",
         pd.concat(curves, ignore_index=True).round(4),
-        Chart("pp", x, y, "Method"),
+        ChartPlan("pp", x, y, "Method"),
     )
 
 

@@ -11,7 +11,7 @@ from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import make_splits
 from rpcore.evaluation.verdict.tables import score_table
-from rpcore.papers.exhibits import Chart, Exhibit, Reproduction
+from rpcore.papers.exhibits import ChartPlan, Exhibit, Reproduction
 from rpcore.papers.stages import Stages
 
 _ROWS = 400
@@ -53,7 +53,7 @@ def run(share: float, members: int, seed: int, stages: Stages) -> Reproduction:
                 "The classes lie side by side. PCA keeps the direction along them, on which they "
                 "overlap.",
                 _picture(dataset, make_splits(dataset, settings)[0].train),
-                Chart("points", _COLUMNS[0], _COLUMNS[1], "Points"),
+                ChartPlan("points", _COLUMNS[0], _COLUMNS[1], "Points"),
             ),
             Exhibit(
                 "two-features-accuracy",

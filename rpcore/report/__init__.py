@@ -1,1 +1,1 @@
-"""Tables in, Plotly figures and the HTML report out."""
+"""Turns results into tables, Plotly figures and the HTML report."""

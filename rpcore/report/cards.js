@@ -139,7 +139,7 @@ class ChartCard extends Card {
       // The axes hold still, so only the traces that changed are drawn, in a third of the time.
       const drawn = data.filter(isShown);
       const traces = [...drawn.keys()].filter(index => slides(drawn[index]));
-      const moving = trace => Object.fromEntries(Object.entries(trace).filter(([, own]) => own?.since));
+      const moving = trace => Object.fromEntries(Object.entries(trace).filter(([, value]) => value?.since));
       const frame = { traces, data: traces.map(index => fix(moving(drawn[index]))) };
       return Plotly.animate(this.body, frame, AT_ONCE).catch(() => {}); // a later step cut it short
     }
@@ -151,9 +151,9 @@ class ChartCard extends Card {
   // A picture that leaves the page takes its own legend along.
   save(format) {
     const { data, layout } = this.body;
-    const own = data.some(trace => trace.of) && { showlegend: true, margin: { t: 16, r: 16 } };
+    const legend = data.some(trace => trace.of) && { showlegend: true, margin: { t: 16, r: 16 } };
     const image = { format, filename: this.title.textContent, width: 640, height: 480, scale: 2 };
-    Plotly.downloadImage({ data, layout: { ...layout, ...own } }, image);
+    Plotly.downloadImage({ data, layout: { ...layout, ...legend } }, image);
   }
 
   resize() {
@@ -306,7 +306,7 @@ class View {
   }
 
   isDrawn(method) {
-    const entry = this.content.legend?.find(own => own.method === method);
+    const entry = this.content.legend?.find(entry => entry.method === method);
     return !entry || (this.choices.toggled.get(method) ?? entry.shown);
   }
 

@@ -1,4 +1,4 @@
-"""Charts and tables as plain data, with every value that the slider can ask for.
+"""Holds charts and tables as plain data, with every value that the slider can ask for.
 
 `cards.js` draws them. It only picks among the values, so no statistic is written twice.
 """
@@ -40,12 +40,12 @@ class Chart:
     """Short texts under the chart, which may be `of` methods too."""
 
     def at(self, dimension: int, shown: Collection[str] | None = None) -> "Chart":
-        """As it stands at one dimension, with only the `shown` methods."""
+        """Return the chart as it stands at one dimension, with only the `shown` methods."""
         return Chart(**_fixed(vars(self), dimension, shown))
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class TableCard:
     title: str | ByDimension
     reading: str
     columns: list[str]
@@ -59,15 +59,15 @@ def by_dimension(dims: Iterable[int], values: Iterable[Any]) -> ByDimension:
 def where_measured(
     dims: np.ndarray, values: Iterable[Any], among: Sequence[int], blank: Any = None
 ) -> ByDimension:
-    """A method's values at its `dims`, and `blank` at the others that the slider stops at."""
-    own = dict(zip(dims.tolist(), values, strict=True))
+    """Give a method's values at its `dims`, and `blank` at the slider's other stops."""
+    measured = dict(zip(dims.tolist(), values, strict=True))
     if not dims.all():  # it does not reduce, and is the same everywhere
-        return by_dimension(own, own.values())
-    return by_dimension(among, (own.get(d, blank) for d in among))
+        return by_dimension(measured, measured.values())
+    return by_dimension(among, (measured.get(d, blank) for d in among))
 
 
 def affordable(dims: np.ndarray, size: int, needed: Collection[int]) -> np.ndarray:
-    """Positions in `dims` for a chart of `size` numbers a dimension: all, or a spread of them."""
+    """Choose positions in `dims` for a chart of `size` numbers each: all, or a spread."""
     count = max(_MOST_NUMBERS // size, _FEWEST_DIMENSIONS)
     if count >= len(dims):
         return np.arange(len(dims))
@@ -76,7 +76,7 @@ def affordable(dims: np.ndarray, size: int, needed: Collection[int]) -> np.ndarr
 
 
 def as_json(content: Any) -> str:
-    """Safe inside a script element."""
+    """Return JSON that is safe inside a script element."""
     return json.dumps(content, default=vars, separators=(",", ":")).replace("<", "\\u003c")
 
 
@@ -89,9 +89,9 @@ def _fixed(content: Any, dimension: int, shown: Collection[str] | None) -> Any:
     if isinstance(content, ByDimension):
         return _fixed(content.at(dimension), dimension, shown)
     if isinstance(content, dict):
-        return {key: _fixed(own, dimension, shown) for key, own in content.items() if key != "of"}
+        return {key: _fixed(part, dimension, shown) for key, part in content.items() if key != "of"}
     if isinstance(content, list):
-        return [_fixed(own, dimension, shown) for own in content if _is_shown(own, shown)]
+        return [_fixed(part, dimension, shown) for part in content if _is_shown(part, shown)]
     return content
 
 

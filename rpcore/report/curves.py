@@ -39,26 +39,26 @@ class Gap:
 
     @property
     def widths(self) -> np.ndarray:
-        """(D,) zero where there is nothing to see."""
+        """Return the (D,) widths, which are zero where there is nothing to see."""
         return np.where(self.is_visible, np.abs(self.scores[0] - self.scores[1]), 0)
 
 
 def first_drawn(result: SweepResult, verdict: Verdict) -> list[str]:
-    """The others are one click away, unless they are few."""
+    """List the methods that are drawn at first. The others are one click away."""
     names = [name for name in result.by_method if name in (*PAPERS, verdict.focus.method)]
     return names if len(names) > 1 else list(result.by_method)
 
 
 def find_gap(result: SweepResult, verdict: Verdict, metric: str) -> Gap | None:
-    """The recommendation's own if it shows one, else the widest. Gaps in noise go unlabelled."""
+    """Find the recommendation's gap to PCA, or else the widest. Gaps in noise do not count."""
     if BASELINE not in result.by_method or not verdict.beats_chance:
         return None
     rivals = [n for n in first_drawn(result, verdict) if n != BASELINE and METHODS[n].reduces]
     gaps = [gap for name in rivals if (gap := _gap(result, name, metric)).is_visible.any()]
 
     def merit(gap: Gap) -> tuple[bool, float]:
-        own = verdict.focus
-        return gap.method == own.method and own.dimension in gap.dims[
+        focus = verdict.focus
+        return gap.method == focus.method and focus.dimension in gap.dims[
             gap.is_visible
         ], gap.widths.max()
 
@@ -66,13 +66,13 @@ def find_gap(result: SweepResult, verdict: Verdict, metric: str) -> Gap | None:
 
 
 def recommended_dimension(verdict: Verdict) -> int:
-    """Of the method to use, or of the best one that has any."""
+    """Return the dimension of the method to use, or of the best one that has any."""
     dims = verdict.focus.dimension, *(standing.dimension for standing in verdict.standings)
     return next(filter(None, dims), 0)
 
 
 def opening_dimension(verdict: Verdict, gap: Gap | None) -> int:
-    """The recommended one if the methods differ there, else where they differ most."""
+    """Return the recommended dimension if the methods differ there, else the widest gap's."""
     recommended = recommended_dimension(verdict)
     if gap is None or recommended in gap.dims[gap.is_visible]:
         return recommended
@@ -80,9 +80,9 @@ def opening_dimension(verdict: Verdict, gap: Gap | None) -> int:
 
 
 def _gap(result: SweepResult, method: str, metric: str) -> Gap:
-    own, pca = result.by_method[method], result.by_method[BASELINE]
-    dims, here, there = np.intersect1d(own.dims, pca.dims, return_indices=True)
-    ours = np.array(curve(result, own, metric))[:, here]
+    scored, pca = result.by_method[method], result.by_method[BASELINE]
+    dims, here, there = np.intersect1d(scored.dims, pca.dims, return_indices=True)
+    ours = np.array(curve(result, scored, metric))[:, here]
     theirs = np.array(curve(result, pca, metric))[:, there]
     drawn = np.clip(np.r_[ours[0], theirs[0], guessing(result, metric)], 0, 1)
     height = np.ptp(drawn[np.isfinite(drawn)]) if np.isfinite(drawn).any() else 0
@@ -99,10 +99,10 @@ _SPACE = "\u00a0"
 def gap_marks(
     result: SweepResult, gap: Gap, metric: str, curves: list[Trace], layout: dict
 ) -> list[Trace]:
-    """The label holds still while the bar slides, and a leader joins the two."""
+    """Mark a gap. The label holds still while the bar slides, and a leader joins the two."""
 
     def sliding(values: Iterable[Any], blank: Any) -> ByDimension:
-        seen = [own for own, is_seen in zip(values, gap.is_visible, strict=True) if is_seen]
+        seen = [value for value, is_seen in zip(values, gap.is_visible, strict=True) if is_seen]
         return where_measured(gap.dims[gap.is_visible], seen, result.dims, blank)
 
     scores, colour = np.clip(gap.scores, *layout["yaxis"]["range"]), style.colour_of(gap.method)
@@ -111,18 +111,18 @@ def gap_marks(
     at = by_dimension(result.dims, ([d, d] for d in result.dims))
     bar = style.line(at, sliding(scores.T.tolist(), [None]), "", style.faint(colour, 0.45))
     bar["line"]["width"] = 7
-    ends = ([y, own] if d < x else [None] for d, own in zip(gap.dims, middles, strict=True))
+    ends = ([y, middle] if d < x else [None] for d, middle in zip(gap.dims, middles, strict=True))
     to = by_dimension(result.dims, ([x, d] for d in result.dims))
     leader = style.line(to, sliding(ends, [None]), "", colour)
     leader["line"]["width"] = 1
-    texts = ("<br>".join(line + _SPACE for line in own) for own in _lines(result, gap, metric))
+    texts = ("<br>".join(line + _SPACE for line in lines) for lines in _lines(result, gap, metric))
     label = style.points([x], [y], "", colour, mode="text", text=sliding(texts, _SPACE))
     label |= {"textposition": "middle left", "cliponaxis": False}
-    return [own | style.SILENT | {"of": [gap.method, BASELINE]} for own in (bar, leader, label)]
+    return [mark | style.SILENT | {"of": [gap.method, BASELINE]} for mark in (bar, leader, label)]
 
 
 def _emptiest(curves: list[Trace], layout: dict, height: float) -> tuple[float, float]:
-    """The middle of the label's right edge: over the fewest curves, then nearest to `height`."""
+    """Place the label's right edge over the fewest curves, and then nearest to `height`."""
     (left, right), (low, high) = layout["xaxis"]["range"], layout["yaxis"]["range"]
     across, up = np.linspace(0, 1, 100), []
     for trace in curves:
@@ -141,12 +141,12 @@ def _emptiest(curves: list[Trace], layout: dict, height: float) -> tuple[float, 
 
 
 def _lines(result: SweepResult, gap: Gap, metric: str) -> Iterable[list[str]]:
-    """At each of `gap.dims`: the two scores, and what each method reads to get its own."""
-    title, own = METHODS[gap.method].title, result.by_method[gap.method]
+    """Yield, for each of `gap.dims`, the two scores and what each method reads."""
+    title, scored = METHODS[gap.method].title, result.by_method[gap.method]
     pca_reads, pca_scores = _pca_by_budget(result, metric)
     for dimension, (score, pca) in zip(gap.dims, gap.scores.T, strict=True):
         lines = [f"<b>{title} {score:z.2f}</b>", f"<b>PCA {pca:z.2f}</b>"]
-        reads, more = int(own.reads[own.place(dimension)]), []
+        reads, more = int(scored.reads[scored.place(dimension)]), []
         if reads == dimension:
             more = [f"{counted(reads, 'number')} each"]
         else:
@@ -158,12 +158,12 @@ def _lines(result: SweepResult, gap: Gap, metric: str) -> Iterable[list[str]]:
 
 
 def _pca_by_budget(result: SweepResult, metric: str) -> tuple[np.ndarray, np.ndarray]:
-    """Every count of numbers that PCA was tried with, ascending, and its score there."""
+    """Return every count of numbers that PCA was tried with, ascending, and its score there."""
     both = [
         o for n, o in result.by_method.items() if METHODS[n].role in (Role.BASELINE, Role.YARDSTICK)
     ]
-    reads, first = np.unique(np.concatenate([own.reads for own in both]), return_index=True)
-    return reads, np.concatenate([pooled(result, own, metric) for own in both])[first]
+    reads, first = np.unique(np.concatenate([scored.reads for scored in both]), return_index=True)
+    return reads, np.concatenate([pooled(result, scored, metric) for scored in both])[first]
 
 
 _WORST_SHOWN = {"r2": -0.5, "mse": 1.5, "rmse": 1.25}
@@ -184,11 +184,15 @@ def score_chart(
         drawn = [trace for trace in figure["data"] if trace["name"] in titles]
         bar, *label = gap_marks(result, gap, metric, drawn, figure["layout"])
         figure["data"] = [bar, *figure["data"], *label]
-    has_ensembles = any(own.members > 1 for own in result.by_method.values())
+    reading = (
+        "Higher is better: reduce, left to right, until the curve drops. Bands are one standard "
+        "error."
+    )
+    if any(scored.members > 1 for scored in result.by_method.values()):
+        reading += " An ensemble reads members × dimension numbers."
     return Chart(
         "Accuracy (R²)" if metric == "r2" else METRICS[metric].title,
-        "Higher is better: reduce, left to right, until the curve drops. Bands are one standard "
-        "error." + " An ensemble reads members × dimension numbers." * has_ensembles,
+        reading,
         figure,
     )
 
@@ -210,7 +214,7 @@ def score_texts(result: SweepResult, method: str, metric: str, prefix: str = "")
 
 
 def star(result: SweepResult, verdict: Verdict, metric: str, x: int) -> Trace:
-    """The recommendation."""
+    """Mark the recommendation."""
     method = verdict.focus.method
     scored = result.by_method[method]
     score = pooled(result, scored, metric)[scored.place(verdict.focus.dimension or 0)]
@@ -221,7 +225,7 @@ def star(result: SweepResult, verdict: Verdict, metric: str, x: int) -> Trace:
 
 
 def score_axis(result: SweepResult, metric: str, traces: list[Trace]) -> dict[str, Any]:
-    """It spans every method, so that it holds still while they are shown and hidden."""
+    """Span every method, so that the axis holds still while they are shown and hidden."""
     drawn = np.array([y for trace in traces for y in trace["y"]], dtype=float)
     drawn = drawn[np.isfinite(drawn)]
     if not drawn.size:
@@ -242,7 +246,7 @@ def score_axis(result: SweepResult, metric: str, traces: list[Trace]) -> dict[st
 def level_marks(
     result: SweepResult, metric: str, ends: list[int]
 ) -> tuple[list[Trace], list[dict]]:
-    """A dotted line and its label, at the score to reach or else at guessing's, if it has one."""
+    """Draw a labelled line at the score to reach, or else at guessing's, if it has one."""
     name, score = "guessing", guessing(result, metric)
     if metric == "recall":
         name, score = "minimum", result.settings.min_recall
@@ -291,7 +295,7 @@ def _scores(result: SweepResult, metric: str) -> list[dict[str, Any]]:
 
 
 def _along(result: SweepResult, name: str, metric: str, ends: list[int]) -> tuple[np.ndarray, ...]:
-    """Dimensions, scores and errors; a method without a dimension is level from end to end."""
+    """Return dimensions, scores and errors. A method without a dimension is level."""
     scored = result.by_method[name]
     score, error = curve(result, scored, metric)
     if METHODS[name].reduces:
@@ -329,7 +333,7 @@ def _share_units(result: SweepResult, other: SweepResult, metric: str) -> bool:
 
 
 def _end_label(result: SweepResult, dimension: int, highest: int) -> dict:
-    """Beyond the curves' end, if there is room."""
+    """Label the curves' end, from beyond it if there is room."""
     text = f"{'width' if dimension == result.settings.rtdr_width else 'rank'} {dimension}"
     side = "right" if highest > 1.5 * dimension else "left"
     place = {"yref": "paper", "xanchor": side, "textangle": -90, "opacity": 0.75}

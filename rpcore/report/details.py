@@ -51,7 +51,7 @@ def distortion_chart(result: SweepResult, eps: float = EPS) -> Chart:
         title, ratios = METHODS[name].title, scored.ratios
         bins = where_measured(scored.dims, style.bin_shares(ratios, _EDGES), dims, _BLANK)
         traces.append(style.histogram(_EDGES, bins, title, colour_of(name)) | {"of": [name]})
-        inside = (f"{title} {share_inside(own, eps):.0%}" for own in ratios)
+        inside = (f"{title} {share_inside(row, eps):.0%}" for row in ratios)
         shares.append({"of": [name], "text": where_measured(scored.dims, inside, dims)})
     y = style.axis("Share of pairs", tickformat=".0%", range=[0, _TALLEST_BIN])
     reading = "No method here reduces, so no distance is changed."
@@ -79,11 +79,13 @@ def distortion_chart(result: SweepResult, eps: float = EPS) -> Chart:
 
 def _with_distances(result: SweepResult) -> dict[str, MethodResult]:
     by_method = result.by_method.items()
-    return {name: own for name, own in by_method if own.ratios.size and METHODS[name].reduces}
+    return {
+        name: scored for name, scored in by_method if scored.ratios.size and METHODS[name].reduces
+    }
 
 
 def _against_chi_squared(ratios: np.ndarray, dimension: int) -> np.ndarray:
-    """The share of ratios observed below each expected share of χ²(d)/d."""
+    """Return the share of ratios observed below each expected share of χ²(d)/d."""
     shares = share_below(np.sort(ratios).astype(np.float64), dimension)
     return np.searchsorted(shares, _EXPECTED, side="right") / len(shares)
 
@@ -105,7 +107,7 @@ _FALSE_POSITIVES = np.linspace(0, 1, 101)
 
 
 def confusion_chart(result: SweepResult, method: str, needed: Collection[int]) -> Chart:
-    """`needed` are the dimensions that it must have, if it cannot afford them all."""
+    """Draw the confusion matrix, at the `needed` dimensions if it cannot afford them all."""
     scored, classes = result.by_method[method], result.about.classes
     places = affordable(scored.dims, len(classes) ** 2, needed)
     dims, colour = scored.dims[places], colour_of(method)
@@ -132,7 +134,7 @@ def confusion_chart(result: SweepResult, method: str, needed: Collection[int]) -
 
 
 def roc_chart(result: SweepResult, method: str, needed: Collection[int]) -> Chart | None:
-    """None for a run that holds no probabilities."""
+    """Draw the ROC curves, unless the run holds no probabilities."""
     scored = result.by_method[method]
     if scored.probabilities is None:
         return None
@@ -141,8 +143,10 @@ def roc_chart(result: SweepResult, method: str, needed: Collection[int]) -> Char
     if not found[0]:
         return None
     # (dimension, class, rate); with many classes, their mean stands for them.
-    rates = np.array([[np.interp(_FALSE_POSITIVES, c[1], c[2]) for c in own] for own in found])
-    areas = np.array([[area for *_, area in own] for own in found])
+    rates = np.array(
+        [[np.interp(_FALSE_POSITIVES, c[1], c[2]) for c in curves] for curves in found]
+    )
+    areas = np.array([[area for *_, area in curves] for curves in found])
     names = [style.short(name) for name, *_ in found[0]]
     if len(names) > len(PALETTE):
         names, rates = ["Mean of the classes"], rates.mean(axis=1, keepdims=True)
@@ -183,7 +187,7 @@ def prediction_chart(result: SweepResult, method: str, needed: Collection[int]) 
 
 
 def error_name(result: SweepResult) -> str:
-    """Chemometrics tells the error of a cross-validation from that of one set of new rows."""
+    """Name the error as chemometrics does, for a cross-validation or one set of new rows."""
     return "RMSECV" if result.planned_splits > 1 else "RMSEP"
 
 
@@ -202,15 +206,15 @@ def recall_chart(result: SweepResult, method: str, needed: Collection[int]) -> C
 
 
 def mapped_methods(result: SweepResult) -> list[str]:
-    """PCA at equal budget has PCA's own first two dimensions."""
-    drawn = [name for name, own in result.by_method.items() if own.scatter is not None]
+    """List the methods with a map of their own. A yardstick has the baseline's."""
+    drawn = [name for name, scored in result.by_method.items() if scored.scatter is not None]
     return [
         name for name in drawn if METHODS[name].role is not Role.YARDSTICK or BASELINE not in drawn
     ]
 
 
 def held_out_map(result: SweepResult, method: str) -> tuple[np.ndarray, np.ndarray]:
-    """(m, 2) coordinates and (m,) targets."""
+    """Return (m, 2) coordinates and (m,) targets."""
     scatter = result.by_method[method].scatter
     assert scatter is not None
     some = sample_rows(len(scatter), _MOST_POINTS, 0)
@@ -249,7 +253,7 @@ def dots_by_value(Z: np.ndarray, y: np.ndarray, target: str) -> list[Trace]:
 
 
 def _titled(title: str, method: str, dims: np.ndarray) -> ByDimension:
-    """With the dimension that is drawn, which is not the slider's where the method lacks that."""
+    """Title a chart with its dimension, which is not the slider's where the method lacks that."""
     at = (f" at dimension {d}" if d else "" for d in dims)
     return by_dimension(dims, (f"{title}: {METHODS[method].title}{where}" for where in at))
 
@@ -257,9 +261,9 @@ def _titled(title: str, method: str, dims: np.ndarray) -> ByDimension:
 def training_chart(result: SweepResult) -> Chart | None:
     key = f"train_{result.metric}"
     rows = {
-        name: np.array([_over_folds(own.scores[key]), pooled(result, own, result.metric)])
-        for name, own in result.by_method.items()
-        if key in own.scores
+        name: np.array([_over_folds(scored.scores[key]), pooled(result, scored, result.metric)])
+        for name, scored in result.by_method.items()
+        if key in scored.scores
     }
     return _rings_and_dots(
         result,
@@ -271,9 +275,9 @@ def training_chart(result: SweepResult) -> Chart | None:
 
 def members_chart(result: SweepResult) -> Chart | None:
     rows = {
-        name: np.vstack([_over_folds(own.alone), pooled(result, own, result.metric)])
-        for name, own in result.by_method.items()
-        if own.alone.size
+        name: np.vstack([_over_folds(scored.alone), pooled(result, scored, result.metric)])
+        for name, scored in result.by_method.items()
+        if scored.alone.size
     }
     return _rings_and_dots(
         result,
@@ -284,17 +288,19 @@ def members_chart(result: SweepResult) -> Chart | None:
 
 
 def growth_chart(result: SweepResult) -> Chart | None:
-    ensembles = {name: own for name, own in result.by_method.items() if own.growth_dims.size}
+    ensembles = {
+        name: scored for name, scored in result.by_method.items() if scored.growth_dims.size
+    }
     if not ensembles:
         return None
     traces = []
-    for name, own in ensembles.items():
-        title, dims = METHODS[name].title, own.growth_dims
-        scores = by_dimension(dims, style.listed(_over_folds(own.growth).T))
-        trace = style.line(own.growth_members, scores, "", colour_of(name), mode="lines+markers")
+    for name, scored in ensembles.items():
+        title, dims = METHODS[name].title, scored.growth_dims
+        scores = by_dimension(dims, style.listed(_over_folds(scored.growth).T))
+        trace = style.line(scored.growth_members, scores, "", colour_of(name), mode="lines+markers")
         trace["name"] = by_dimension(dims, (f"{title} at {d}" if d else title for d in dims))
         traces.append(trace)
-    x = style.log_axis("Members", [1, *(own.members for own in ensembles.values())])
+    x = style.log_axis("Members", [1, *(scored.members for scored in ensembles.values())])
     return Chart(
         "Score as members join",
         "Where a line flattens, more members stop helping. The legend names the dimension at "
@@ -304,14 +310,14 @@ def growth_chart(result: SweepResult) -> Chart | None:
 
 
 def _over_folds(scores: np.ndarray) -> np.ndarray:
-    """The mean of the folds that define the metric; NaN if none does."""
+    """Average the folds that define the metric. The mean is NaN if none does."""
     return np.ma.masked_invalid(scores).mean(axis=0).filled(np.nan)
 
 
 def _rings_and_dots(
     result: SweepResult, rows: dict[str, np.ndarray], title: str, reading: str
 ) -> Chart | None:
-    """One line for each method's (marks, D) scores: the last as a dot, the others as rings."""
+    """Draw a line for each method's (marks, D) scores: the last as a dot, the others as rings."""
     rows = {name: scores for name, scores in rows.items() if np.isfinite(scores[-1]).any()}
     if not rows:
         return None

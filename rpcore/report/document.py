@@ -1,7 +1,8 @@
-"""Writes the report: one HTML file that opens offline, with a methods paragraph."""
+"""Writes a run as HTML that needs no network: the report, and the view in a notebook."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from rpcore.declarations import settings_of
 from rpcore.engine.learners.registry import learner_for
@@ -13,7 +14,7 @@ from rpcore.evaluation.verdict.diagnostics import EPS
 from rpcore.evaluation.verdict.tables import run_notes
 from rpcore.evaluation.verdict.verdict import Caution, RunResult, Verdict
 from rpcore.evaluation.verdict.words import in_a_sentence, number
-from rpcore.messages import NAMES, anonymous, concatenated, counted
+from rpcore.messages import NAMES, anonymous, as_keyword, concatenated, counted
 from rpcore.report import readouts
 from rpcore.report.cards import Chart
 from rpcore.report.command import as_flag
@@ -23,6 +24,7 @@ from rpcore.report.evidence import column_charts, verdict_charts
 from rpcore.report.explorer import explorer
 from rpcore.report.kinds import presented
 from rpcore.report.readouts import describe_run
+from rpcore.report.style import plain
 from rpcore.report.templates import render
 
 
@@ -56,12 +58,12 @@ def _cited(result: SweepResult, name: str) -> str:
 
 def _learners(result: SweepResult) -> list[str]:
     settings, kind = result.settings, result.kind
-    own = [METHODS[name] for name in result.by_method if METHODS[name].has_own_learner]
+    independent = [METHODS[name] for name in result.by_method if METHODS[name].has_own_learner]
     sentences = [
         f"{m.title} had its own learner, {m.recipe(settings, kind).learner.describe(kind)}."
-        for m in own
+        for m in independent
     ]
-    if len(own) < len(result.by_method):
+    if len(independent) < len(result.by_method):
         sentences.insert(0, f"The learner was {learner_for(settings.learner).describe(kind)}.")
     return sentences
 
@@ -80,14 +82,14 @@ def _scoring(result: SweepResult) -> str:
 
 
 def _finding(result: SweepResult, verdict: Verdict) -> str:
-    own = verdict.focus
-    low, high = map(number, own.interval)
-    where = f" at dimension {own.dimension}" if own.dimension else ""
+    focus = verdict.focus
+    low, high = map(number, focus.interval)
+    where = f" at dimension {focus.dimension}" if focus.dimension else ""
     role = "the recommendation" if verdict.recommendation else "the best candidate"
     return (
-        f"{METHODS[own.method].title}{where}, {role}, "
-        f"had a pooled {in_a_sentence(result.metric)} of {number(own.pooled)}; allowing for the "
-        f"choice, {number(own.score)} is expected on new rows (95% interval {low} to {high})."
+        f"{METHODS[focus.method].title}{where}, {role}, "
+        f"had a pooled {in_a_sentence(result.metric)} of {number(focus.pooled)}; allowing for the "
+        f"choice, {number(focus.score)} is expected on new rows (95% interval {low} to {high})."
     )
 
 
@@ -156,7 +158,7 @@ def _to_pass_on(run: RunResult, keep: Collection[str]) -> RunResult:
 
 
 def _close_ups(result: SweepResult, verdict: Verdict, needed: set[int]) -> list[Chart]:
-    """Of the method to use. If that has no map, PCA's or else the first method's stands in."""
+    """Draw the method to use. If it has no map, PCA's or else the first method's stands in."""
     shown, method, mapped = presented(result), verdict.focus.method, mapped_methods(result)
     maps = [name for name in (method, BASELINE, *mapped) if name in mapped][:1]
     return [
@@ -178,3 +180,60 @@ def _settings(result: SweepResult) -> dict[str, object]:
         declared, value = settings_of(Settings)[name], getattr(settings, name)
         shown[declared.label] = "Not set" if value is None else value
     return shown | {"Versions": ", ".join(map(" ".join, result.versions.items()))}
+
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+def result_html(result: SweepResult, verdict: Verdict) -> str:
+    """Render the verdict, which shows even without scripts, and a frame with the charts.
+
+    In a frame of their own, results meet neither each other nor the notebook's module loader.
+    """
+    frame = render("frame.html", as_keyword, explorer=explorer(result, verdict))
+    return render("notebook.html", as_keyword, result=result, verdict=verdict, frame=frame)
+
+
+def result_figure(result: SweepResult, verdict: Verdict, dimension: int | None = None) -> "Figure":
+    """Draw the four charts under one legend, in which hidden methods can be clicked."""
+    from plotly.subplots import make_subplots
+
+    view = explorer(result, verdict, dimension)
+    drawn = [entry["method"] for entry in view.legend if entry["shown"]]
+    at = f" at dimension {view.dimension}" if view.dimension else ""
+    titles = [f"{chart.title}{at if place >= 2 else ''}" for place, chart in enumerate(view.cards)]
+    figure = make_subplots(2, 2, subplot_titles=titles, vertical_spacing=0.16)
+    for place, chart in enumerate(view.cards):
+        cell = {"row": 1 + place // 2, "col": 1 + place % 2}
+        traces = chart.at(view.dimension).figure["data"]
+        for trace, source in zip(traces, chart.figure["data"], strict=True):
+            figure.add_trace(trace | _in_legend(source, drawn, place == 0), **cell)
+        layout = chart.figure["layout"]
+        figure.update_xaxes(layout["xaxis"], **cell).update_yaxes(layout["yaxis"], **cell)
+        suffix = str(place + 1) if place else ""
+        for shape in layout.get("shapes", ()):
+            figure.add_shape(_on_axes(shape, suffix), opacity=1)
+        for label in layout.get("annotations", ()):
+            figure.add_annotation(_on_axes(label, suffix))
+    title = {"text": plain(verdict.headline), "font": {"size": 14}}
+    return figure.update_layout(title=title, template="simple_white", height=720)
+
+
+def _in_legend(trace: dict[str, Any], drawn: list[str], is_first: bool) -> dict[str, Any]:
+    if "of" not in trace:
+        return {"showlegend": False}
+    method = trace["of"][0]
+    return {
+        "legendgroup": method,
+        "showlegend": is_first and trace.get("showlegend", True),
+        "visible": method in drawn or "legendonly",
+    }
+
+
+def _on_axes(mark: dict[str, Any], suffix: str) -> dict[str, Any]:
+    """Move a mark that filled its chart's paper to that chart's part of the figure."""
+    return mark | {
+        f"{side}ref": side + suffix + (" domain" if mark.get(f"{side}ref") == "paper" else "")
+        for side in "xy"
+    }

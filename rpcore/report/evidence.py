@@ -1,11 +1,16 @@
-"""Behind the verdict: what each score costs, the test against guessing, the columns."""
+"""Draws the evidence for a verdict: each score's cost, the test against guessing, the columns."""
+
+from typing import Any
 
 import numpy as np
 
+from rpcore.data.spectra import wavelengths_of
+from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.pooling import pooled
 from rpcore.evaluation.verdict.verdict import Verdict
 from rpcore.evaluation.verdict.words import number
+from rpcore.model.model import FittedModel
 from rpcore.report import style
 from rpcore.report.cards import Chart
 from rpcore.report.curves import level_marks, score_axis, star
@@ -20,18 +25,20 @@ def verdict_charts(result: SweepResult, verdict: Verdict) -> list[Chart]:
 
 
 def column_charts(result: SweepResult, verdict: Verdict) -> list[Chart]:
-    """None of them for a run that holds no features."""
+    """Draw the charts of columns, of which a run that holds no features has none."""
     return list(filter(None, [ranking_chart(result), selection_chart(verdict)]))
 
 
 def budget_chart(result: SweepResult, verdict: Verdict) -> Chart:
     metric, features = result.metric, result.about.features
-    reads = np.concatenate([[features], *(own.reads for own in result.by_method.values())])
+    reads = np.concatenate([[features], *(scored.reads for scored in result.by_method.values())])
     ends = [int(reads.min()), int(reads.max())]
     traces, labels = level_marks(result, metric, ends)
-    for name, own in result.by_method.items():
-        x, first = np.unique(own.reads, return_index=True)
-        trace = style.method_line(x, pooled(result, own, metric)[first], name, marker={"size": 9})
+    for name, scored in result.by_method.items():
+        x, first = np.unique(scored.reads, return_index=True)
+        trace = style.method_line(
+            x, pooled(result, scored, metric)[first], name, marker={"size": 9}
+        )
         del trace["of"]  # it has a legend of its own, and hides no rival
         traces.append(trace | {"legendgroup": name, "yhoverformat": ".4g"})
     y_axis = score_axis(result, metric, traces)
@@ -96,7 +103,8 @@ def selection_chart(verdict: Verdict) -> Chart | None:
         return None
     names = sorted(chosen.shares, key=lambda name: -chosen.shares[name])[:_BARS]
     shares = [chosen.shares[name] for name in names]
-    figure = style.bars(names, shares, colour_of("panel"), "Share of folds")
+    panel = next(name for name, method in METHODS.items() if method.keeps_columns)
+    figure = style.bars(names, shares, colour_of(panel), "Share of folds")
     figure["layout"]["xaxis"] |= style.PERCENT | {"range": [0, 1.04]}
     return Chart(
         f"Columns chosen for a panel of {chosen.dimension}",
@@ -104,3 +112,70 @@ def selection_chart(verdict: Verdict) -> Chart | None:
         "chose is a safe pick; the others have stand-ins.",
         figure,
     )
+
+
+_BARS, _BARS_BESIDE = 20, 5
+
+
+def importance_chart(model: FittedModel) -> Chart:
+    bands = wavelengths_of(model.schema.features)
+    return _bars(model) if bands is None else _spectrum(model, bands)
+
+
+def _bars(model: FittedModel) -> Chart:
+    importance = model.require_predictor().importance
+    top = np.argsort(-importance.shares, kind="stable")[:_BARS]
+    names = [model.schema.features[column] for column in top]
+    colour, spans = style.colour_of(model.method), _whiskers(model, top)
+    return Chart(
+        "Which features matter",
+        "The longer the bar, the more the predictions move with that column; whiskers span the "
+        "folds.",
+        style.bars(names, importance.shares[top], colour, "Share of importance", error_x=spans),
+    )
+
+
+def _spectrum(model: FittedModel, bands: np.ndarray) -> Chart:
+    """Draw importance along the wavelengths, with any other columns as bars beside it."""
+    importance, colour = model.require_predictor().importance, style.colour_of(model.method)
+    order = np.argsort(bands)[: np.count_nonzero(~np.isnan(bands))]
+    traces = [
+        style.band(bands[order], importance.low[order], importance.high[order], colour, 0.2),
+        style.line(bands[order], importance.shares[order], "Importance", colour),
+    ]
+    y = style.axis("Share of importance", tickformat=".2~%", rangemode="tozero")
+    figure = style.figure(traces, style.axis("Wavelength"), y, showlegend=False)
+    reading = (
+        "Peaks are the wavelengths that the predictions move with most; the band spans the folds."
+    )
+    others = [column for column in np.argsort(-importance.shares) if np.isnan(bands[column])]
+    if not others:
+        return Chart("Which wavelengths matter", reading, figure)
+    others = others[
+        : max(_BARS_BESIDE, int(np.sum(importance.shares[others] > importance.shares[order].max())))
+    ]
+    others = others[:_BARS]
+    names = [style.plain(style.short(model.schema.features[column])) for column in others]
+    bars = {"type": "bar", "y": style.listed(importance.shares[others]), "xaxis": "x2", "name": ""}
+    traces.append(bars | {"marker": {"color": colour}, "error_y": _whiskers(model, others)})
+    split = 1 - min(0.06 + 0.07 * len(others), 0.5)
+    figure["layout"]["xaxis"]["domain"] = [0, split - 0.04]
+    figure["layout"]["xaxis2"] = style.axis(
+        "Other columns",
+        domain=[split, 1],
+        tickvals=list(range(len(names))),
+        ticktext=names,
+        tickangle=-40,
+        ticklabeloverflow="allow",
+    )
+    return Chart("Which wavelengths and other columns matter", reading, figure)
+
+
+def _whiskers(model: FittedModel, columns: Any) -> dict[str, Any]:
+    importance = model.require_predictor().importance
+    return {
+        "array": style.listed((importance.high - importance.shares)[columns]),
+        "arrayminus": style.listed((importance.shares - importance.low)[columns]),
+        "color": GREY,
+        "thickness": 1,
+    }

@@ -1,4 +1,4 @@
-"""The slider, the legend and the four charts, as `cards.js` takes them."""
+"""Assembles the slider, the legend and the four charts, as `cards.js` takes them."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -73,7 +73,7 @@ def explorer(
 
 
 def opening_of(result: SweepResult, verdict: Verdict) -> int:
-    """Where the slider stands until it is moved."""
+    """Return where the slider stands until it is moved."""
     return opening_dimension(verdict, find_gap(result, verdict, presented(result).score))
 
 

@@ -1,4 +1,4 @@
-"""What is shown for each kind of target. A further kind is one more class here."""
+"""Says what is shown for each kind of target. A further kind is one more class here."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
@@ -36,19 +36,19 @@ class Presentation(ABC):
 
     @property
     def score(self) -> str:
-        """The first chart's metric, for which higher is better."""
+        """Name the first chart's metric, for which higher is better."""
         metric = self.result.metric
         return metric if METRICS[metric].sign > 0 else self.usual_score
 
     @property
     def subject(self) -> str:
-        """What follows the table's size in a heading."""
+        """Return what follows the table's size in a heading."""
         return f"predicting {self.result.about.target}"
 
     @property
     @abstractmethod
     def aim(self) -> str:
-        """How a methods paragraph begins, up to "… 100 features of 50 samples"."""
+        """Begin a methods paragraph, up to "… 100 features of 50 samples"."""
 
     @abstractmethod
     def error_chart(self, other: SweepResult | None) -> Chart: ...

@@ -1,4 +1,4 @@
-"""A result as small tables and sentences, ready to show."""
+"""Turns a result into small tables and sentences, ready to show."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from rpcore.evaluation.verdict.pooling import ALPHA, pooled
 from rpcore.evaluation.verdict.verdict import Caution, Verdict
 from rpcore.evaluation.verdict.words import number
 from rpcore.messages import counted
-from rpcore.report.cards import Table, by_dimension
+from rpcore.report.cards import TableCard, by_dimension
 
 NONE = "–"
 METHOD_TABLE_READING = (
@@ -35,13 +35,13 @@ _DIMENSION, _READS = "Dimension", "Numbers read per row"
 
 
 def key_figures(result: SweepResult, verdict: Verdict) -> list[tuple[str, str]]:
-    """Labels and values, for the candidate that the headline names."""
-    own, title = verdict.focus, METRICS[result.metric].title
-    low, high = map(number, own.interval)
-    where = f" at dimension {own.dimension}" if own.dimension else ""
+    """Return labels and values for the candidate that the headline names."""
+    focus, title = verdict.focus, METRICS[result.metric].title
+    low, high = map(number, focus.interval)
+    where = f" at dimension {focus.dimension}" if focus.dimension else ""
     figures = [
-        (f"{title} of {METHODS[own.method].title}{where}, pooled", number(own.pooled)),
-        ("To expect on new rows (95% interval)", f"{number(own.score)} ({low} to {high})"),
+        (f"{title} of {METHODS[focus.method].title}{where}, pooled", number(focus.pooled)),
+        ("To expect on new rows (95% interval)", f"{number(focus.score)} ({low} to {high})"),
     ]
     if not verdict.beats_chance:
         figures.append(("Guessing", number(verdict.chance)))
@@ -49,9 +49,9 @@ def key_figures(result: SweepResult, verdict: Verdict) -> list[tuple[str, str]]:
 
 
 def cautions(result: SweepResult, verdict: Verdict) -> list[Caution]:
-    """What stands beside the verdict: its own, then the warnings from reading the table."""
-    own = {caution.text for caution in verdict.cautions}
-    return [*verdict.cautions, *(Caution(t) for t in result.about.warnings if t not in own)]
+    """List the verdict's cautions, and then the warnings from reading the table."""
+    said = {caution.text for caution in verdict.cautions}
+    return [*verdict.cautions, *(Caution(t) for t in result.about.warnings if t not in said)]
 
 
 def method_table(result: SweepResult, verdict: Verdict) -> pd.DataFrame:
@@ -101,13 +101,13 @@ def tried_table(result: SweepResult, verdict: Verdict) -> pd.DataFrame:
 
 
 def dimension_table(result: SweepResult) -> pd.DataFrame:
-    """Every pooled metric at every dimension."""
+    """Tabulate every pooled metric at every dimension."""
     return pd.DataFrame(
         {
             _DIMENSION: dimension,
             "Method": METHODS[name].title,
             _READS: f"{scored.reads[at]:,}",
-            **{METRICS[key].title: _score(own[at]) for key, own in scores.items()},
+            **{METRICS[key].title: _score(values[at]) for key, values in scores.items()},
         }
         for name, scored in result.by_method.items()
         for scores in [{key: pooled(result, scored, key) for key in metrics_for(result.task)}]
@@ -145,17 +145,17 @@ def distance_table(result: SweepResult, eps: float) -> pd.DataFrame:
     )
 
 
-def still(table: pd.DataFrame, title: str, reading: str = "") -> Table:
-    return Table(title, reading, list(table.columns), table.to_numpy().tolist())
+def still(table: pd.DataFrame, title: str, reading: str = "") -> TableCard:
+    return TableCard(title, reading, list(table.columns), table.to_numpy().tolist())
 
 
-def sliding(table: pd.DataFrame, title: str, reading: str = "") -> Table | None:
-    """A table of all dimensions, as a card that shows the slider's. Rows at 0 are in every one."""
+def sliding(table: pd.DataFrame, title: str, reading: str = "") -> TableCard | None:
+    """Make a card that shows the rows of the slider's dimension, and those at dimension 0."""
     if table.empty:
         return None
     at, cells = table[_DIMENSION].to_numpy(), table.drop(columns=_DIMENSION)
     dims, rows = np.unique(at[at > 0]).tolist() or [0], cells.to_numpy()
-    return Table(
+    return TableCard(
         by_dimension(dims, (f"{title} at dimension {d}" if d else title for d in dims)),
         reading,
         list(cells.columns),
@@ -182,7 +182,7 @@ def bound_sentences(result: SweepResult, eps: float) -> list[str]:
 
 
 def class_table(y: np.ndarray, classes: tuple[str, ...]) -> pd.DataFrame:
-    """Empty for a target without classes."""
+    """Count the rows of each class. The table is empty for a target without classes."""
     return pd.DataFrame({"Class": classes, "Rows": [np.sum(y == k) for k in range(len(classes))]})
 
 
@@ -204,17 +204,17 @@ _MOST_DIFFERENCES = 3
 
 
 def run_names(results: Sequence[SweepResult]) -> list[str]:
-    """One for each, and no two alike. A run that is alone with its table names what it changed."""
+    """Name the runs, no two alike. One that is alone with its table names what it changed."""
     facts = [_facts(result) for result in results]
     names: list[str] = []
     seen: Counter[str] = Counter()
-    for result, own in zip(results, facts, strict=True):
+    for result, known in zip(results, facts, strict=True):
         table = result.about.name
         peers = [f for r, f in zip(results, facts, strict=True) if r.about.name == table]
-        differing = [key for key in own if any(peer.get(key) != own[key] for peer in peers)]
+        differing = [key for key in known if any(peer.get(key) != known[key] for peer in peers)]
         if len(peers) == 1:
-            differing = [key for key, (_, is_usual) in own.items() if not is_usual]
-        words = _first_few([own[key] for key in differing])
+            differing = [key for key, (_, is_usual) in known.items() if not is_usual]
+        words = _first_few([known[key] for key in differing])
         name = ", ".join([*words, *filter(None, [progress(result)])])
         name = f"{table}: {name}" if name else table
         seen[name] += 1
@@ -223,7 +223,7 @@ def run_names(results: Sequence[SweepResult]) -> list[str]:
 
 
 def progress(result: SweepResult) -> str:
-    """Empty for a whole run."""
+    """Say how many folds are done, or nothing for a whole run."""
     return "" if result.is_whole else f"only {len(result.splits)} of {result.planned_splits} folds"
 
 
@@ -242,7 +242,7 @@ def describe_run(result: SweepResult) -> str:
 
 
 def _facts(result: SweepResult) -> dict[str, tuple[str, bool]]:
-    """All in which runs of one table can differ: its words, and whether that is the usual."""
+    """Word all in which runs of one table can differ, and tell whether each is the usual."""
     about, usual = result.about, defaults_for(result.task)
     facts = {"target": (f"predicting {about.target}" if about.target else "no target", True)}
     for choices in (result.settings, result.settings.preprocessing):
@@ -269,7 +269,7 @@ def _in_words(declared: Setting, value: Any) -> str:
 
 
 def _first_few(facts: list[tuple[str, bool]]) -> list[str]:
-    """What was changed comes before what was left alone."""
+    """Keep a few facts, with what was changed before what was left alone."""
     words = [text for text, _ in sorted(facts, key=lambda fact: fact[1])]
     rest = len(words) - _MOST_DIFFERENCES
     return words if rest <= 1 else [*words[:_MOST_DIFFERENCES], f"{rest} more settings"]

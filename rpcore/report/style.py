@@ -1,4 +1,4 @@
-"""What all charts share. Figures are plain Plotly dictionaries, which need no import to build."""
+"""Builds the parts that charts share, as plain Plotly dictionaries that need no import."""
 
 import colorsys
 import html
@@ -58,7 +58,7 @@ def figure(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **layout: 
 
 
 def framed(traces: list[Trace], x: dict[str, Any], y: dict[str, Any], **layout: Any) -> dict:
-    """A figure under the shared legend. Its margins are fixed: Plotly draws twice to find them."""
+    """Make a figure for the shared legend, with fixed margins: Plotly draws twice to find them."""
     margin = {"l": 54, "r": 14, "t": 8, "b": 44, "autoexpand": False}
     x, y = x | {"automargin": False, "tickangle": 0}, y | {"automargin": False}
     return figure(traces, x, y, margin=margin, showlegend=False, **layout)
@@ -103,7 +103,7 @@ def band(x: np.ndarray, low: np.ndarray, high: np.ndarray, colour: str, opacity:
 
 
 def bin_shares(values: np.ndarray, edges: np.ndarray) -> list[Any]:
-    """For `histogram`: the share of (..., m) values in even bins, and a zero that closes it."""
+    """Return the shares of (..., m) values in even bins, and a zero to close a `histogram`."""
     rows, count = np.atleast_2d(values), len(edges) - 1
     places = (rows - edges[0]) * (count / (edges[-1] - edges[0]))
     bins = np.where((places >= 0) & (places <= count + 1e-9), np.fmin(places, count - 1), count)
@@ -114,7 +114,7 @@ def bin_shares(values: np.ndarray, edges: np.ndarray) -> list[Any]:
 
 
 def histogram(edges: np.ndarray, shares: Any, name: str, colour: str) -> Trace:
-    """An outline, through which other histograms stay visible."""
+    """Draw an outline, through which other histograms stay visible."""
     outline = line(edges, shares, name, colour, yhoverformat=".1%")
     outline["line"] |= {"width": 1.5, "shape": "hv"}
     return outline | {"fill": "tozeroy", "fillcolor": faint(colour, 0.22)}
@@ -127,7 +127,7 @@ def points(x: Any, y: Any, name: str, colour: Any, size: int = 6, **more: Any) -
 
 
 def bars(names: list[str], shares: Any, colour: str, title: str, **more: Any) -> dict:
-    """A figure: one bar for each of the users' names, from the top down."""
+    """Make a figure with one bar for each of the users' names, from the top down."""
     trace = {"type": "bar", "orientation": "h", "x": listed(shares), "marker": {"color": colour}}
     trace |= {"hovertemplate": "%{x:.2~%}<extra></extra>", **more}
     ticks = {"tickvals": list(range(len(names))), "ticktext": [plain(short(n)) for n in names]}
@@ -140,18 +140,18 @@ def diagonal(low: float, high: float) -> Trace:
 
 
 def upright(x: Any, dash: str = "solid", colour: str = GREY, width: float = 1) -> dict[str, Any]:
-    """A shape: a vertical rule."""
+    """Make the shape of a vertical rule."""
     rule = {"color": colour, "width": width, "dash": dash}
     return {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": rule}
 
 
 def label(text: Any, x: Any, y: Any, **more: Any) -> dict[str, Any]:
-    """An annotation. On a logarithmic axis Plotly wants the logarithm of its place."""
+    """Make an annotation. On a logarithmic axis Plotly wants the logarithm of its place."""
     return {"text": text, "x": x, "y": y, "showarrow": False, "font": {"size": 11}, **more}
 
 
 def colour_of(method: str) -> str:
-    """A method without a colour of its own gets a hue far from the last such method's."""
+    """Return a method's colour. One that has none gets a hue far from the last such method's."""
     if method in _COLOURS:
         return _COLOURS[method]
     turn = [name for name in METHODS if name not in _COLOURS].index(method)
@@ -160,7 +160,7 @@ def colour_of(method: str) -> str:
 
 
 def dash_of(method: str) -> str:
-    """Yardsticks, which do not read d numbers per member, are dashed."""
+    """Dash the lines of methods that do not read d numbers per member."""
     return "solid" if METHODS[method].fits_as_asked else "dash"
 
 
@@ -170,7 +170,7 @@ def faint(colour: str, opacity: float) -> str:
 
 
 def plain(text: object) -> str:
-    """Plotly reads tags in every label."""
+    """Escape text, since Plotly reads tags in every label."""
     return html.escape(str(text), quote=False)
 
 
@@ -179,12 +179,12 @@ def short(text: str) -> str:
 
 
 def rounded(values: np.ndarray, decimals: int = 3) -> list[Any]:
-    """Finer than a pixel, and a fifth as long to send."""
+    """List values to finer than a pixel, which makes them a fifth as long to send."""
     return listed(np.round(values.astype(np.float64), decimals))
 
 
 def listed(values: Any) -> Any:
-    """As JSON holds them: it has null, but no NaN."""
+    """List values as JSON holds them: it has null, but no NaN."""
     if isinstance(values, ByDimension):
         return values
     array = np.asarray(values)

@@ -10,8 +10,7 @@ from rpcore.evaluation.settings import settings_for
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import ReadOptions
 from rpcore.reading.read import read_dataset
-from rpcore.report.document import report_bytes
-from rpcore.report.notebook import result_html
+from rpcore.report.document import report_bytes, result_html
 
 
 @pytest.fixture(scope="module")

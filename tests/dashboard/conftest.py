@@ -7,9 +7,9 @@ import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
-from rpcore.dashboard import session, showcase
-from rpcore.dashboard.jobs import Job
-from rpcore.dashboard.launch import ROOT, SHELL
+from rpcore.dashboard import runs, session
+from rpcore.dashboard.server import ROOT, SHELL
+from rpcore.dashboard.shelf import Job
 from rpcore.evaluation.settings import Settings
 
 
@@ -102,7 +102,7 @@ def small_first_screen(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         settings = Settings(("pca", "rpe", "rtdr"), rpe_members=5, rtdr_members=3)
-        patch.setattr(showcase, "_FIRST_SCREEN", ("sample:mixture,rows=60,features=100", settings))
+        patch.setattr(runs, "_FIRST_SCREEN", ("sample:mixture,rows=60,features=100", settings))
         yield
     st.cache_resource.clear()
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from rpcore.dashboard import settings_form
-from rpcore.dashboard.labels import COMPARING, READING
+from rpcore.dashboard.wording import COMPARING, READING
 from rpcore.declarations import Setting
 
 _CONDITIONAL = {"prefer", "window", "wavelengths"}

@@ -1,10 +1,9 @@
 import os
 
 import pytest
+from streamlit import config
 
-from rpcore.dashboard.hosting import ADDRESS, CONFIG, HOSTS, overrides, server_options
-from rpcore.dashboard.launch import ROOT
-from rpcore.errors import InputError
+from rpcore.dashboard.server import ADDRESS, CONFIG, HOSTS, ROOT, server_options
 
 
 @pytest.fixture
@@ -16,11 +15,13 @@ def operator(tmp_path, monkeypatch):
         (tmp_path / folder / CONFIG).parent.mkdir(parents=True)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path / "here")
-    return lambda folder, text: (tmp_path / folder / CONFIG).write_text(text)
+    yield lambda folder, text: (tmp_path / folder / CONFIG).write_text(text)
+    monkeypatch.undo()
+    config.get_config_options(force_reparse=True)
 
 
 def options(chosen=None):
-    return server_options(ROOT / CONFIG, chosen or {})
+    return server_options(chosen or {})
 
 
 def test_the_default_is_loopback_under_its_own_names(operator):
@@ -35,20 +36,20 @@ def test_each_of_the_operators_settings_outranks_the_one_before(operator, monkey
     assert (options()[ADDRESS], options()["server.maxUploadSize"]) == ("127.0.0.3", 5)
     monkeypatch.setenv("STREAMLIT_SERVER_ADDRESS", "127.0.0.4")
     assert options()[ADDRESS] == "127.0.0.4"
-    assert overrides(options({ADDRESS: "127.0.0.5"}))[ADDRESS] == "127.0.0.5"
+    assert options({ADDRESS: "127.0.0.5"})[ADDRESS] == "127.0.0.5"
 
 
 def test_in_a_clone_the_defaults_do_not_pass_for_the_operators(operator, monkeypatch):
     operator("home", "[server]\naddress = '127.0.0.2'")
     monkeypatch.chdir(ROOT)
-    assert overrides(options())[ADDRESS] == "127.0.0.2"
+    assert options()[ADDRESS] == "127.0.0.2"
 
 
 def test_the_operators_hosts_are_left_as_they_are(operator, monkeypatch):
     operator("home", "[server]\nallowedHosts = ['lab.example.org']")
     assert options({ADDRESS: "0.0.0.0"})[HOSTS] == ["lab.example.org"]
     monkeypatch.setenv("STREAMLIT_SERVER_ALLOWED_HOSTS", "a.example.org b.example.org")
-    assert HOSTS not in overrides(options())
+    assert list(options()[HOSTS]) == ["a.example.org", "b.example.org"]
 
 
 def test_public_names_are_allowed_and_on_every_interface_all_are(operator):
@@ -57,9 +58,3 @@ def test_public_names_are_allowed_and_on_every_interface_all_are(operator):
     )
     assert options()[HOSTS][-2:] == ["a.org", "b.org"]
     assert options({ADDRESS: "0.0.0.0"})[HOSTS] == ["*"]
-
-
-def test_a_broken_file_is_named(operator):
-    operator("here", "[server")
-    with pytest.raises(InputError, match=r"config\.toml cannot be read"):
-        options()

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from rpcore.dashboard.jobs import Job, JobQueue
+from rpcore.dashboard.shelf import Job, JobQueue
 from rpcore.errors import require
 
 
@@ -40,7 +40,7 @@ def test_a_failed_job_keeps_its_message_and_the_queue_goes_on(queue):
 
 def test_a_running_job_does_not_keep_a_stopped_server_alive():
     code = (
-        "import threading; from rpcore.dashboard.jobs import Job, JobQueue;"
+        "import threading; from rpcore.dashboard.shelf import Job, JobQueue;"
         "queue, began = JobQueue(), threading.Event();"
         "queue.submit(Job('', lambda watch: began.set() or watch.cancel.wait(), {})); began.wait()"
     )

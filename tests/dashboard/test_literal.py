@@ -1,6 +1,6 @@
 import pytest
 
-from rpcore.dashboard.literal import literal
+from rpcore.dashboard.wording import literal
 from rpcore.messages import Message, mention, mentions_in
 
 

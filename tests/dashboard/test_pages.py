@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from rpcore.dashboard import showcase
+from rpcore.dashboard import runs
 from rpcore.papers import mnist
 from rpcore.storage.files import run_bytes
 
@@ -40,7 +40,7 @@ def test_a_saved_run_opens_and_lies_over_another(user):
 
 
 def test_the_explaining_pages_open(user):
-    showcase.lesson().wait(120)
+    runs.lesson().wait(120)
     assert len(user.go("how_it_works").components) == 4
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from rpcore.dashboard import showcase
+from rpcore.dashboard import runs
 from rpcore.evaluation.settings import Settings
 
 
@@ -36,7 +36,7 @@ def test_the_shared_run_is_kept_for_the_next_start_unless_damaged(
 
     def start():
         small = "sample:mixture,rows=40,features=10", Settings(("pca",))
-        return showcase._started.__wrapped__(*small)[1]
+        return runs._started.__wrapped__(*small)[1]
 
     first = start()
     wait_until(lambda: any(tmp_path.rglob("*.rpcore")))

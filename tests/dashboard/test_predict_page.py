@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rpcore.dashboard.fits import reduced_bytes
+from rpcore.dashboard.models import reduced_bytes
 from rpcore.storage.files import model_bytes
 
 

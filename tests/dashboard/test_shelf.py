@@ -1,8 +1,6 @@
 import pytest
 
-from rpcore.dashboard.inputs import Stamp, changes, distinctions
-from rpcore.dashboard.jobs import Job
-from rpcore.dashboard.shelf import Shelf
+from rpcore.dashboard.shelf import Job, Shelf, Stamp, changes, distinctions
 from rpcore.engine.execution.threads import Cancelled
 from rpcore.errors import InputError
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from rpcore.dashboard.inputs import Stamp
+from rpcore.dashboard.shelf import Stamp
 from rpcore.dashboard.workspace import Upload, Workspace, Workspaces
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, mention

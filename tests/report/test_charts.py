@@ -15,11 +15,11 @@ from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.verdict import diagnostics
 from rpcore.model.fitting import fit_model
 from rpcore.papers import exhibits
-from rpcore.report import details, evidence, shadows, style
+from rpcore.report import details, evidence, illustrations, style
 from rpcore.report.cards import affordable, as_json, by_dimension, where_measured
-from rpcore.report.exhibits import exhibit_chart
+from rpcore.report.evidence import importance_chart
 from rpcore.report.explorer import explorer
-from rpcore.report.features import importance_chart
+from rpcore.report.illustrations import exhibit_chart
 from rpcore.report.kinds import presented
 
 
@@ -73,10 +73,18 @@ def test_other_charts_are_valid(awkward):
     assert spectrum.figure["data"][1]["x"][:2] == [850, 852]
     table = pd.DataFrame({"Dimension": [1, 2], "Score": [0.1, 0.2], "Method": ["pca", "Other"]})
     papers = [
-        exhibit_chart(exhibits.Exhibit("k", "T", "C", table, exhibits.Chart(kind, *table, True)))
+        exhibit_chart(
+            exhibits.Exhibit("k", "T", "C", table, exhibits.ChartPlan(kind, *table, True))
+        )
         for kind in ("lines", "points", "bars", "pp")
     ]
-    for chart in (bars, spectrum, shadows.cloud_chart(30), shadows.shadow_chart(30), *papers):
+    for chart in (
+        bars,
+        spectrum,
+        illustrations.cloud_chart(30),
+        illustrations.shadow_chart(30),
+        *papers,
+    ):
         assert_drawable(chart)
 
 

@@ -7,8 +7,7 @@ from bs4 import BeautifulSoup
 from rpcore.evaluation.verdict.verdict import Caution, RunResult
 from rpcore.messages import Message, mention
 from rpcore.reading.formats.input_file import InputFile
-from rpcore.report.document import report_bytes
-from rpcore.report.notebook import result_figure, result_html
+from rpcore.report.document import report_bytes, result_figure, result_html
 from rpcore.storage.files import read_run
 
 COMMANDS = {"command": "rpcore compare t.csv", "fit_command": "rpcore fit t.csv"}

@@ -1,7 +1,7 @@
 from argparse import ArgumentParser, Namespace
 
 from rpcore.cli.flags import add_scheduler
-from rpcore.dashboard.launch import serve
+from rpcore.dashboard.server import serve
 
 
 def add_flags(parser: ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""The HTML pages, filled in."""
+"""Fills in the HTML pages."""
 
 import base64
 from functools import cache

@@ -1,12 +1,13 @@
-"""Settings and their values, as the pages name them."""
+"""Words settings as the pages' controls, and keeps users' text literal in Markdown."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
 from rpcore.data.preprocessing import Preprocessing
 from rpcore.declarations import settings_of
 from rpcore.evaluation.settings import LEAVE_ONE_OUT, Settings
-from rpcore.messages import listed
+from rpcore.messages import listed, worded
 from rpcore.reading.options import ReadOptions
 
 READING = settings_of(ReadOptions)
@@ -34,7 +35,7 @@ def label_of(name: str) -> str:
 
 
 def title_of(name: str, value: Any) -> str:
-    """A value, as its control shows it."""
+    """Word a value as its control shows it."""
     declared = DECLARED.get(name)
     if value is None or value == ():
         return "not set"
@@ -54,8 +55,33 @@ def title_of(name: str, value: Any) -> str:
 
 
 def as_control(name: str, value: object) -> str:
-    """A mention of a setting: “Folds”, or “Task: Regression”."""
+    """Word a mention of a setting: “Folds”, or “Task: Regression”."""
     is_switch = value is True and name in DECLARED and DECLARED[name].default is False
     if value is None or is_switch:
         return f"“{label_of(name)}”"
     return f"“{label_of(name)}: {title_of(name, value)}”"
+
+
+_HARMLESS = re.compile(
+    r"""['"(“]*[-+−±]?(?!www\.)[^\W_]+([._'’,/-][^\W_]+)*%?['")”]*[.,;:?]?|[×·–=±≥≤√]""", re.I
+)
+_LIST_NUMBER = re.compile(r"\d+[.)]")
+
+
+def literal(text: str) -> str:
+    """Return Markdown that shows the text as it is, with settings named as their controls.
+
+    Backslashes do not stop emoji codes or links, so any doubtful word goes in a code span.
+    """
+    words = worded(text, as_control).split()
+    return " ".join(
+        word
+        if _HARMLESS.fullmatch(word) and (position or not _LIST_NUMBER.fullmatch(word))
+        else _code(word)
+        for position, word in enumerate(words)
+    )
+
+
+def _code(word: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", word)), default=0))
+    return f"{fence} {word} {fence}"

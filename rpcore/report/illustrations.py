@@ -1,12 +1,15 @@
-"""The pictures of "How it works": a cloud of points, and its shadows on a line."""
+"""Draws the pictures of "How it works" and the charts of a paper's reproduction."""
 
 from functools import cache
+from itertools import cycle
 
 import numpy as np
 
 from rpcore.data.dataset import Dataset
 from rpcore.data.samples import off_axis
 from rpcore.engine.axes import axes_by_svd
+from rpcore.evaluation.methods import METHODS
+from rpcore.papers.exhibits import Exhibit
 from rpcore.report import style
 from rpcore.report.cards import Chart
 from rpcore.report.style import GREY
@@ -17,7 +20,7 @@ _BINS = 30
 
 
 def pca_angle() -> int:
-    """In degrees, from 0 to 179."""
+    """Return the angle of PCA's line in degrees, from 0 to 179."""
     X = _cloud().X
     across, up = axes_by_svd(X - X.mean(axis=0)).basis[:, 0]
     return round(np.degrees(np.arctan2(up, across))) % 180
@@ -77,3 +80,34 @@ def _cloud() -> Dataset:
 
 def _direction(angle: int) -> np.ndarray:
     return np.array([np.cos(np.radians(angle)), np.sin(np.radians(angle))])
+
+
+_OTHER_COLOURS = style.VIOLET, style.RED, style.BROWN, style.OLIVE, style.GREY
+"""For series that are none of our methods."""
+
+
+def exhibit_chart(exhibit: Exhibit) -> Chart | None:
+    plan, table = exhibit.chart, exhibit.table
+    if plan is None:
+        return None
+    traces = [style.diagonal(0, 1)] if plan.kind == "pp" else []
+    spare = cycle(_OTHER_COLOURS)
+    for key, rows in table.groupby(plan.series, sort=False) if plan.series else [("", table)]:
+        ours = key in METHODS
+        name, x, y = METHODS[key].title if ours else key, rows[plan.x], rows[plan.y]
+        colour = style.colour_of(key) if ours else next(spare)
+        if plan.kind == "points":
+            traces.append(style.points(x, y, name, style.faint(colour, 0.7)))
+        elif plan.kind == "bars":
+            bars = {"type": "bar", "x": style.listed(x), "y": style.listed(y)}
+            traces.append(bars | {"name": style.plain(name), "marker": {"color": colour}})
+        else:
+            dash = style.dash_of(key) if ours else "solid"
+            mode = "lines+markers" if len(rows) < 25 else "lines"
+            traces.append(style.line(x, y, name, colour, dash, mode=mode))
+    falling = plan.x == "Dimension"
+    across = style.axis(plan.x, autorange="reversed" if falling else True)
+    if plan.log_x:
+        across = style.log_axis(plan.x, table[plan.x].dropna().tolist(), falling)
+    figure = style.figure(traces, across, style.axis(plan.y), showlegend=bool(plan.series))
+    return Chart(exhibit.title, exhibit.caption, figure)

@@ -1,4 +1,4 @@
-"""The second step of the Predict page: what a model is, and all that it gives."""
+"""Fits or opens a model, and shows all that it gives."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,40 +7,176 @@ import pandas as pd
 import streamlit as st
 
 from rpcore.api.streaming import table_bytes
-from rpcore.dashboard import reading_form, session
-from rpcore.dashboard.charts import show_chart
-from rpcore.dashboard.fits import reduced_bytes, show_handover_advice
-from rpcore.dashboard.forms import Form
-from rpcore.dashboard.inputs import inputs_of, is_from
-from rpcore.dashboard.literal import literal
-from rpcore.dashboard.questions import ask_about_notes, ask_about_refusal, ask_about_warnings
-from rpcore.dashboard.shelf import Made
-from rpcore.dashboard.status import show_notice
-from rpcore.dashboard.uploads import ask_file
+from rpcore.dashboard import loading, session
+from rpcore.dashboard.forms import Form, ask_about_notes, ask_about_refusal, ask_about_warnings
+from rpcore.dashboard.runs import run_inputs
+from rpcore.dashboard.settings_form import chosen_settings, settings_form, show_advice
+from rpcore.dashboard.shelf import Inputs, Job, Made, inputs_of, is_from
+from rpcore.dashboard.status import show_mismatch, show_notice, show_setback
 from rpcore.dashboard.widgets import (
+    ask_file,
     download,
     download_table,
     kept,
     refusals,
+    show_chart,
     show_table,
     show_warnings,
     value_of,
 )
-from rpcore.dashboard.workspace import NewRowsResult, Upload
+from rpcore.dashboard.wording import READING, label_of, literal, title_of
+from rpcore.dashboard.workspace import Loaded, NewRowsResult, Upload
+from rpcore.engine.execution.threads import Watch
 from rpcore.errors import InputError
+from rpcore.evaluation.methods import BASELINE, METHODS
+from rpcore.evaluation.settings import MAX_DIMENSION, SEARCH_ONLY, Settings
+from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.messages import counted, worded
 from rpcore.model.card import card, describe
+from rpcore.model.fitting import fit_model, fit_recommended
 from rpcore.model.importance import importance_table, stability_sentence
+from rpcore.model.inputs import as_new_rows
 from rpcore.model.matrix import projection_statement, projection_table
 from rpcore.model.model import FittedModel
 from rpcore.model.predicting import decision_notes, external_score, predict_rows, prediction_table
-from rpcore.model.transforming import reduce_rows, reduced_table
+from rpcore.model.transforming import handover_notes, handover_warnings, reduce_rows, reduced_table
 from rpcore.reading.formats.table import Format
-from rpcore.reading.options import ReadOptions
+from rpcore.reading.options import LAYOUT, ReadOptions
 from rpcore.reading.read import read_rows, read_table
 from rpcore.report.command import as_flag, model_file
-from rpcore.report.features import importance_chart
-from rpcore.storage.files import MODEL_HOLDS, model_bytes
+from rpcore.report.evidence import importance_chart
+from rpcore.storage.files import MODEL_HOLDS, model_bytes, read_model
+
+
+def model_inputs(data: Loaded, settings: Settings, method: str, dimension: int | None) -> Inputs:
+    inputs = run_inputs(data, settings)
+    fitting = {name: value for name, value in inputs.items() if name not in SEARCH_ONLY}
+    return {"method": method, "dim": dimension} | fitting
+
+
+def start_fit(
+    data: Loaded,
+    settings: Settings,
+    method: str,
+    dimension: int | None,
+    run: RunResult | None = None,
+) -> None:
+    """Queue a fit. `run` is the comparison that `settings` come from, if there is one."""
+    focus = run and (run.verdict.focus.method, run.verdict.focus.dimension)
+
+    def work(watch: Watch) -> FittedModel:
+
+        if run and focus == (method, dimension):
+            return fit_recommended(data.dataset, run, watch=watch)
+        return fit_model(data.dataset, settings, method, dimension, watch=watch)
+
+    models, inputs = session.workspace().models, model_inputs(data, settings, method, dimension)
+    if earlier := models.made_from(inputs):
+        models.pick(earlier.number)
+    else:
+        session.start(models, Job(f"Fitting a model on {data.dataset.name}", work, inputs))
+
+
+def reduced_bytes(model: FittedModel, data: Loaded, format: str) -> bytes:
+    """Reduce every sample of the file, even one without a target, as `rpcore transform` does."""
+
+    if file := data.uploads.get("data"):
+        layout = {
+            name: data.inputs[name]
+            for name, declared in READING.items()
+            if declared.group == LAYOUT
+        }
+        rows = read_rows(file.source, model.schema, ReadOptions(**layout), model.needs_as_fitted)
+    else:
+        rows = as_new_rows(model, data.dataset)
+    return table_bytes(reduced_table(model, rows, reduce_rows(model, rows)), format)
+
+
+def show_handover_advice(model: FittedModel) -> None:
+    """Say how far the reduced training rows can be trained on."""
+
+    for note in handover_notes(model, model.rows):
+        st.caption(literal(note))
+    show_warnings(handover_warnings(model, model.rows))
+
+
+_FIRST_DIMENSION = 10
+
+
+def fitted_here() -> Made[FittedModel] | None:
+    workspace = session.workspace()
+    models, data = workspace.models, workspace.data
+    if data is None:
+        st.info("Load a table on the Data page first.", icon=":material/table:")
+    wanted = _ask_fit(data) if data else None
+    show_setback(models, workspace.table)
+    model = models.made_from(wanted) or models.on_screen(workspace.table)
+    if model:
+        show_mismatch("model", model, wanted)
+    elif others := models.whole():
+        show = {"Show it": partial(models.pick, others[0].number)}
+        show_notice(f"A model of {others[0].value.name} is kept.", ":material/history:", show)
+    return model
+
+
+def opened() -> Made[FittedModel] | None:
+    """Ask for a saved model. A file that is refused leaves the earlier model in place."""
+    workspace = session.workspace()
+    if file := ask_file("A model from this page or from `rpcore fit`", "model"):
+        with refusals():
+            workspace.opened_model.open(read_model(file.source), {}, file.stamp.name)
+            workspace.forget("model")
+            st.rerun()
+    return workspace.opened_model.on_screen(None)
+
+
+def _ask_fit(data: Loaded) -> Inputs | None:
+    """Ask what to fit, starting at the recommendation of this table's comparison."""
+    workspace, wanted = session.workspace(), None
+    runs = [made for made in workspace.runs.whole() if is_from(made.inputs, data.inputs)]
+    run = min(runs, key=lambda made: made.number != workspace.runs.picked, default=None)
+    with refusals():
+        settings = run.value.result.settings if run else chosen_settings(data)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            choice = data, settings, *_ask_method(data, run)
+            wanted = model_inputs(*choice)
+            kind = "secondary" if workspace.models.made_from(wanted) else "primary"
+            is_busy = workspace.models.job_for(wanted) is not None
+            if st.button("Fit on all rows", type=kind, disabled=is_busy):  # type: ignore[arg-type]
+                start_fit(*choice, run.value if run else None)
+                st.rerun()
+        source = f"run {run.number}" if run else "the controls of the Compare page"
+        st.caption(
+            literal(
+                f"A new fit is on {data.dataset.name}, with {_how(data, settings)} of {source}."
+            )
+        )
+        show_advice([choice[2]], settings)
+    return wanted
+
+
+def _ask_method(data: Loaded, run: Made[RunResult] | None) -> tuple[str, int | None]:
+    verdict, scope = run.value.verdict if run else None, run.number if run else data.file
+    advised = {}
+    if verdict:
+        advised = {standing.method: standing.dimension for standing in verdict.standings}
+        advised[verdict.focus.method] = verdict.focus.dimension
+    first = verdict.focus.method if verdict else BASELINE
+    names = dict.fromkeys([*(settings_form(data).declared["methods"].choices or ()), first])
+    shown = {"options": list(names), "format_func": lambda name: METHODS[name].title, "width": 240}
+    method = kept(st.selectbox, label_of("method"), f"method for {scope}", first, **shown)
+    if not METHODS[method].reduces:
+        return method, None
+    start = advised.get(method) or min(_FIRST_DIMENSION, len(data.dataset.schema.features))
+    limits = {"min_value": 1, "max_value": MAX_DIMENSION, "width": 160}
+    return method, kept(st.number_input, label_of("dim"), f"{method} for {scope}", start, **limits)
+
+
+def _how(data: Loaded, settings: Settings) -> str:
+    if data.dataset.target is None:
+        return "the distance and preprocessing"
+    return f"the learner ({title_of('learner', settings.learner)}) and preprocessing"
+
 
 _FORMATS, _FORMAT = {"csv": "CSV", "parquet": "Parquet", "npy": "npy"}, "reduced format"
 _PREVIEW = 5000, 30
@@ -71,7 +207,7 @@ def show_card(made: Made[FittedModel]) -> None:
 
 
 def uses_of(made: Made[FittedModel]) -> dict[str, Callable[[], None]]:
-    """By the titles of their tabs."""
+    """Return what draws each use of a model, by the title of its tab."""
     model = made.value
     title = "Reduce new rows" if model.target is None else "Predict for new rows"
     uses: dict[str, Callable[[], None]] = {title: partial(_new_rows, made)}
@@ -88,7 +224,7 @@ def _new_rows(made: Made[FittedModel]) -> None:
     file = ask_file(label, "new rows", in_parts=True, remove=_remove_new_rows)
     if file is None:
         return
-    form, shelf = reading_form.new_rows_form(file.stamp.name), workspace.answers
+    form, shelf = loading.new_rows_form(file.stamp.name), workspace.answers
     of_model = {"model": (made.file, made.number)}
     try:
         options = ReadOptions(**form.values())
@@ -120,7 +256,7 @@ def _remove_new_rows() -> None:
 
 
 def _suggest(form: Form, file: Upload, options: ReadOptions, model: FittedModel) -> None:
-    """The columns that could name the samples are those that the model does not read."""
+    """Offer the columns that the model does not read as those that could name the samples."""
     layout = options.for_table()
 
     def outline() -> tuple[Format, tuple[str, ...]]:
@@ -129,8 +265,8 @@ def _suggest(form: Form, file: Upload, options: ReadOptions, model: FittedModel)
 
     format, columns = session.workspace().memo("new columns", (file.stamp, layout), outline)
     features = set(model.schema.features)
-    reading_form.suggest_layout(form, format)
-    reading_form.suggest_columns(form, [name for name in columns if name not in features])
+    loading.suggest_layout(form, format)
+    loading.suggest_columns(form, [name for name in columns if name not in features])
     if model.schema.name_column in columns:
         form.guesses[_SAMPLE_NAMES] = model.schema.name_column
 

@@ -1,0 +1,181 @@
+"""Serves the dashboard: Streamlit's options, the middleware, and what is prepared at the start."""
+
+import os
+import socket
+import threading
+import tomllib
+import webbrowser
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, chdir
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import plotly
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.responses import FileResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Message as Event
+from streamlit import config
+
+from rpcore.errors import InputError, require
+from rpcore.messages import Message, mention
+
+SHELL = Path(__file__).with_name("shell.py")
+_PACKAGE = SHELL.parents[1]
+ROOT = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
+"""The folder of `pages` and `.streamlit`: inside the package in a wheel, beside it in a clone."""
+SCHEDULER = "RPCORE_SCHEDULER"
+"""The environment variable that carries the operator's choice to the pages."""
+LIBRARY = f"plotly-{plotly.__version__}.min.js"
+"""The address of plotly.js under the base path. Its version lets browsers keep it for good."""
+
+CONFIG = Path(".streamlit", "config.toml")
+ADDRESS, PORT, HOSTS = "server.address", "server.port", "server.allowedHosts"
+_LOOPBACK = "localhost", "127.0.0.1", "::1"
+_EVERYWHERE = None, "", "0.0.0.0", "::"
+_PLOTLY_FILE = Path(plotly.__file__).with_name("package_data") / "plotly.min.js"
+_PLOTLY_TAG = f'<script id="plotly" async src="./{LIBRARY}"></script></head>'.encode()
+_OF_THE_ORIGINAL = b"content-length", b"etag", b"last-modified"
+
+
+def serve(port: int | None, address: str | None, browser: bool, scheduler: str | None) -> None:
+    """Run the server of `rpcore app` until it is stopped."""
+    require(
+        port is None or 1 <= port < 2**16,
+        Message("{} is a number from 1 to 65535, not {}.", mention("port"), port),
+    )
+    flags: dict[str, Any] = {PORT: port, ADDRESS: address, "server.headless": not browser}
+    options = server_options({key: value for key, value in flags.items() if value})
+    _check_free(options[ADDRESS], port or 0)
+    os.environ.pop(SCHEDULER, None)
+    if scheduler is not None:
+        from rpcore.engine.execution.cluster import Cluster
+
+        Cluster(scheduler).close()  # a wrong address is the operator's to see, not a user's
+        os.environ[SCHEDULER] = scheduler
+    st.App(SHELL, lifespan=_preparing_and_opening, middleware=MIDDLEWARE).run(config=options)
+
+
+def guard_hosts() -> None:
+    """Set the allowed hosts for `streamlit run`, which has read its options by now."""
+    if not config.get_option(HOSTS):
+        hosts = _allowed_hosts(config.get_option(ADDRESS))
+        config.set_option(HOSTS, hosts)
+        os.environ["STREAMLIT_SERVER_ALLOWED_HOSTS"] = " ".join(hosts)  # it reads them again
+
+
+def server_options(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the flags, and rpcore's defaults for all that the operator has not set."""
+    defaults = dict(_flattened(tomllib.loads((ROOT / CONFIG).read_text(encoding="utf-8"))))
+    # In a clone, the file of defaults would pass for the operator's and outrank the one at home.
+    with chdir(Path.home() if Path.cwd() == ROOT else Path.cwd()):
+        config.get_config_options(force_reparse=True)
+    given = {key: config.get_option(key) for key in defaults if config.is_manually_set(key)}
+    options = defaults | given | dict(flags)
+    return options | {HOSTS: config.get_option(HOSTS) or _allowed_hosts(options[ADDRESS])}
+
+
+def _allowed_hosts(address: str | None) -> list[str]:
+    """List the names that the server goes by. Others may be a web page's DNS rebinding."""
+    if address in _EVERYWHERE:
+        return ["*"]
+    public = list(config.get_option("server.corsAllowedOrigins"))
+    if config.is_manually_set("browser.serverAddress"):
+        public.insert(0, config.get_option("browser.serverAddress"))
+    names = [urlsplit(name if "//" in name else f"//{name}").hostname for name in public]
+    machine = [] if address in _LOOPBACK else [address, socket.gethostname()]
+    return [*_LOOPBACK, *filter(None, [*machine, *names])]
+
+
+def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _check_free(address: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        socket.create_server((address, port), family=family).close()
+    except OSError as error:
+        raise InputError(
+            Message(
+                "The dashboard cannot listen on {}: {}. Change {} or {}.",
+                address,
+                error.strerror,
+                mention("port"),
+                mention("address"),
+            )
+        ) from None
+
+
+def _base_path() -> str:
+    return f"/{st.get_option('server.baseUrlPath').strip('/')}/".replace("//", "/")
+
+
+@dataclass
+class PlotlyScript:
+    """Middleware that serves plotly.js, and names it in the first page's HTML.
+
+    Running that script is the longest step before the first charts. Named there, it is fetched and
+    run while the browser would otherwise wait for the server.
+    """
+
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope["path"] if scope["type"] == "http" else None
+        if path == _base_path() + LIBRARY:
+            for_good = {"Cache-Control": "max-age=31536000, immutable"}
+            response = FileResponse(_PLOTLY_FILE, headers=for_good)
+            response.chunk_size = 2**23  # each chunk waits its turn with the threads that compute
+            await response(scope, receive, send)
+        elif path == _base_path():
+            await self.app(scope, receive, lambda event: send(_with_tag(event)))
+        else:
+            await self.app(scope, receive, send)
+
+
+def _with_tag(event: Event) -> Event:
+    if "headers" in event:
+        kept = [header for header in event["headers"] if header[0] not in _OF_THE_ORIGINAL]
+        return {**event, "headers": kept}
+    return {**event, "body": event.get("body", b"").replace(b"</head>", _PLOTLY_TAG)}
+
+
+MIDDLEWARE = [Middleware(PlotlyScript)]
+
+
+@asynccontextmanager
+async def preparing(app: st.App) -> AsyncIterator[None]:
+    """Make the first screen while the browser loads Streamlit."""
+    threading.Thread(target=_prepare, name="rpcore-prepare", daemon=True).start()
+    yield
+
+
+@asynccontextmanager
+async def _preparing_and_opening(app: st.App) -> AsyncIterator[None]:
+    if not st.get_option("server.headless"):
+        threading.Thread(target=webbrowser.open, args=[_local_url()], daemon=True).start()
+    async with preparing(app):
+        yield
+
+
+def _prepare() -> None:
+    from rpcore.dashboard.results import four_json
+    from rpcore.dashboard.runs import first_screen
+
+    if run := first_screen()[1].value:
+        four_json(run)
+
+
+def _local_url() -> str:
+    """Return the address at which a browser on this machine finds the server."""
+    host = "localhost" if st.get_option(ADDRESS) in _EVERYWHERE else st.get_option(ADDRESS)
+    scheme = "https" if st.get_option("server.sslCertFile") else "http"
+    return f"{scheme}://{f'[{host}]' if ':' in host else host}:{st.get_option(PORT)}{_base_path()}"
