@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from rpcore.dashboard.server import MIDDLEWARE, SHELL, guard_hosts, preparing
+from rpcore.dashboard import SHELL
+from rpcore.dashboard.server import MIDDLEWARE, guard_hosts, preparing
 
 guard_hosts()
 app = st.App(SHELL, lifespan=preparing, middleware=MIDDLEWARE)

@@ -12,8 +12,7 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from rpcore.dashboard import loading, session
-from rpcore.dashboard.server import SCHEDULER
+from rpcore.dashboard import SCHEDULER, loading, session
 from rpcore.dashboard.settings_form import chosen_settings, set_settings
 from rpcore.dashboard.shelf import Inputs, Job, Made, distinctions, inputs_of
 from rpcore.dashboard.workspace import TABLE_FILES, Loaded

@@ -20,17 +20,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.types import Message as Event
 from streamlit import config
 
+from rpcore.dashboard import LIBRARY, ROOT, SCHEDULER, SHELL
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, mention
-
-SHELL = Path(__file__).with_name("shell.py")
-_PACKAGE = SHELL.parents[1]
-ROOT = _PACKAGE / "_app" if (_PACKAGE / "_app").is_dir() else _PACKAGE.parent
-"""The folder of `pages` and `.streamlit`: inside the package in a wheel, beside it in a clone."""
-SCHEDULER = "RPCORE_SCHEDULER"
-"""The environment variable that carries the operator's choice to the pages."""
-LIBRARY = f"plotly-{plotly.__version__}.min.js"
-"""The address of plotly.js under the base path. Its version lets browsers keep it for good."""
 
 CONFIG = Path(".streamlit", "config.toml")
 ADDRESS, PORT, HOSTS = "server.address", "server.port", "server.allowedHosts"

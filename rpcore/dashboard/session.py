@@ -4,7 +4,7 @@ from typing import Any
 
 import streamlit as st
 
-from rpcore.dashboard.server import ROOT
+from rpcore.dashboard import ROOT
 from rpcore.dashboard.shelf import Job, JobQueue, Shelf
 from rpcore.dashboard.workspace import Workspace, Workspaces
 from rpcore.engine.execution.local import total_bytes

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from rpcore.dashboard import session
+from rpcore.dashboard import SHELL, session
 from rpcore.dashboard.runs import begin_with, first_screen
-from rpcore.dashboard.server import SHELL
 from rpcore.dashboard.session import PAGES, current_page, show_menu
 from rpcore.dashboard.status import show_status
 

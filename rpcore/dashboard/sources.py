@@ -21,9 +21,8 @@ from rpcore.data.samples import GENERATORS, SAMPLES, Generator, Parameter, Sampl
 from rpcore.errors import InputError
 from rpcore.messages import listed, mentions_in
 from rpcore.reading import inspection
-from rpcore.reading.read import FILE_TYPES
 from rpcore.reading.options import COLUMNS, FURTHER_FILES, LAYOUT, ReadOptions
-from rpcore.reading.read import Table
+from rpcore.reading.read import FILE_TYPES, Table
 from rpcore.report.export import dataset_table
 from rpcore.report.readouts import class_table, ignored_table
 from rpcore.storage.files import RUN_HOLDS, read_run

@@ -17,8 +17,7 @@ from streamlit.runtime.memory_uploaded_file_manager import MemoryUploadedFileMan
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from rpcore.dashboard import session
-from rpcore.dashboard.server import LIBRARY
+from rpcore.dashboard import LIBRARY, session
 from rpcore.dashboard.shelf import Stamp
 from rpcore.dashboard.wording import literal
 from rpcore.dashboard.workspace import Upload

@@ -7,8 +7,7 @@ import pytest
 import streamlit as st
 from streamlit.testing.v1 import AppTest
 
-from rpcore.dashboard import runs, session
-from rpcore.dashboard.server import ROOT, SHELL
+from rpcore.dashboard import ROOT, SHELL, runs, session
 from rpcore.dashboard.shelf import Job
 from rpcore.evaluation.settings import Settings
 

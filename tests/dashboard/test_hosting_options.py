@@ -3,7 +3,8 @@ import os
 import pytest
 from streamlit import config
 
-from rpcore.dashboard.server import ADDRESS, CONFIG, HOSTS, ROOT, server_options
+from rpcore.dashboard import ROOT
+from rpcore.dashboard.server import ADDRESS, CONFIG, HOSTS, server_options
 
 
 @pytest.fixture

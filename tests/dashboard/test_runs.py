@@ -2,7 +2,7 @@
 
 import pytest
 
-from rpcore.dashboard.server import SCHEDULER
+from rpcore.dashboard import SCHEDULER
 
 
 def cancel_midway(user, wait_until):
