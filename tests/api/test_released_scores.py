@@ -1,4 +1,7 @@
-"""The same seed gives the scores that release fa027e2 gave, which wrote the figures read here."""
+"""The same seed gives the scores that release fa027e2 gave, which wrote the figures read here.
+
+PCA's and PLS's were written again when those became the textbook methods.
+"""
 
 import json
 from pathlib import Path

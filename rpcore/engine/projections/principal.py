@@ -1,7 +1,7 @@
 """PCA and PLS, which mix the principal axes, and the two ways of not reducing at all.
 
-The directions are PLS's orthonormal weights. They span the same coordinates as its usual scores,
-so least squares on the first d of them is PLS regression with d components.
+PLS's coordinates are its usual scores, which are uncorrelated on the training rows. Least squares
+on the first d of them is PLS regression with d components.
 """
 
 from collections.abc import Callable
@@ -16,6 +16,8 @@ from rpcore.engine.projections.random_transform import InSpan
 from rpcore.engine.sparse import dense
 from rpcore.engine.training import Rows, Training
 from rpcore.errors import require_intact
+
+_SHARE_OF_MEDIAN = 0.01
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,14 @@ class OnAxes(Source):
 
     def for_comparison(self, training: Training) -> Source:
         return replace(self, factored=training.is_wide())
+
+    def penalty(self, training: Training) -> float:
+        """Return a ridge term so light that the fit is the textbook's, short of the faintest axes.
+
+        It goes by the median axis. In spectra the first axis holds nearly all the variance, so a
+        share of the mean would drown the faint axes that carry the chemistry.
+        """
+        return min(training.penalty, _SHARE_OF_MEDIAN * float(np.median(training.axes.spectrum)))
 
 
 class Principal(OnAxes):
@@ -107,21 +117,24 @@ class PartialLeastSquares(OnAxes):
         axes, X = training.axes, training.X
         if not axes.truncated:
             return super().draw(training, dimension, seed)
-        weights = _weights(
+        rotations = _rotations(
             lambda w: X.T @ (X @ w.astype(X.dtype)), training.cross, axes.basis, dimension
         )
-        return Dense(weights.astype(X.dtype, order="C"))
+        return Dense(rotations.astype(X.dtype, order="C"))
 
     def mixture(self, training: Training, dimension: int) -> np.ndarray:
         """On the principal axes, XᵀX is diagonal."""
         spectrum, cross = training.axes.spectrum, training.cross_on_axes
-        return _weights(lambda w: spectrum * w, cross, np.eye(len(spectrum)), dimension)
+        return _rotations(lambda w: spectrum * w, cross, np.eye(len(spectrum)), dimension)
 
 
-def _weights(
+def _rotations(
     scatter: Callable[[np.ndarray], np.ndarray], cross: np.ndarray, axes: np.ndarray, dimension: int
 ) -> np.ndarray:
-    """(q, d) where `scatter(w)` is XᵀXw, `cross` (q, K) is XᵀY, and `axes` (q, r) are X's."""
+    """Return the (q, d) matrix that takes centred rows to their PLS scores.
+
+    `scatter(w)` is XᵀXw, `cross` (q, K) is XᵀY, and `axes` (q, r) are X's principal axes.
+    """
     cross = cross.astype(np.float64)
     weights, rotations, loadings = np.zeros((3, dimension, len(cross)))
     exhausted = 10 * resolution(axes.dtype) * np.linalg.norm(cross)
@@ -141,4 +154,4 @@ def _weights(
         scattered = scatter(rotations[j])
         loadings[j] = scattered / (scattered @ rotations[j])
         cross = cross - np.outer(loadings[j], rotations[j] @ cross)
-    return weights.T
+    return rotations.T

@@ -83,6 +83,18 @@ def test_least_squares_on_pls_directions_is_scikit_learns_pls(shape, classes):
         np.testing.assert_allclose(predicted, reference.predict(new), atol=1e-6)
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("classes", [0, 3])
+def test_pls_hands_over_the_usual_uncorrelated_scores(shape, classes):
+    X, y, new = rows_of(*shape)
+    y = np.argsort(np.argsort(y)) * 3 // len(y) if classes else y
+    Y, training = np.eye(3)[y] if classes else y, Training(X, y, kind_of(classes))
+    reference = PLSRegression(6, scale=False, tol=1e-20, max_iter=5000).fit(X, Y)
+    scores, new_scores = (coordinates(PartialLeastSquares(), training, 6, at) for at in (X, new))
+    assert_same_up_to_signs(new_scores, reference.transform(new), 1e-6)
+    np.testing.assert_allclose(np.corrcoef(scores.T), np.eye(6), atol=1e-9)
+
+
 def test_pls_goes_on_with_new_directions_once_the_target_is_explained():
     X = np.linalg.qr(rows_of(30, 6)[0] - 5)[0]
     X = np.vstack([X, -X])

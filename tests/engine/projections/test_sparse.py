@@ -92,9 +92,9 @@ def test_a_dominant_column_does_not_hide_the_other_axes(few_axes):
 
 def test_pls_is_not_confined_to_the_leading_axes(few_axes):
     X, y = counts()
-    weights = PartialLeastSquares().draw(Training(sparse.csr_array(X), y, Numbers()), 6, 0).matrix
-    reference = PLSRegression(6, scale=False).fit(X, y).x_weights_
-    np.testing.assert_allclose(np.abs(weights.T @ reference), np.eye(6), atol=1e-3)
+    rotations = PartialLeastSquares().draw(Training(sparse.csr_array(X), y, Numbers()), 6, 0).matrix
+    reference = PLSRegression(6, scale=False).fit(X, y).x_rotations_
+    np.testing.assert_allclose(np.abs(rotations), np.abs(reference), atol=1e-3)
 
 
 def test_no_reduction_is_ridge_regression_on_all_features(few_axes):
