@@ -6,13 +6,13 @@ Reading takes memory in proportion to the file's size, whatever its headers clai
 import io
 import json
 import math
-import re
 import struct
 import zipfile
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
@@ -30,11 +30,7 @@ _MAX_ENTRIES = 100_000
 _GROWTH, _ALLOWANCE = 10, 2**23
 """Entries are written uncompressed. A file that was zipped again may unpack to this much more."""
 _DTYPES = ("<f2", "<f4", "<f8", "|i1", "<i2", "<i4", "<i8", "|u1", "<u2", "<u4", "|b1")
-_HEADER = re.compile(
-    rb"\x93NUMPY\x01\x00..\{'descr': '(?P<dtype>[<|]\w\d)', "
-    rb"'fortran_order': (?P<fortran>True|False), 'shape': \((?P<shape>[\d, ]{0,80})\), \} *\n",
-    re.DOTALL,
-)
+_MAX_HEADER_BYTES = 256
 _LONGEST_EMPTY = 10_000
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -45,6 +41,11 @@ _DAMAGE = (
     OverflowError,
     RuntimeError,
     ValueError,
+    # NumPy raises these too, on a damaged header.
+    LookupError,
+    SyntaxError,
+    TokenError,
+    TypeError,
 )
 _CURES = {
     RUN: "Give the run.rpcore that a comparison wrote.",
@@ -61,7 +62,7 @@ class Archive:
 
 
 def pack(kind: str, archive: Archive) -> bytes:
-    """The same archive always gives the same bytes."""
+    """Return the file's bytes, which are always the same for the same archive."""
     header = {"format": kind, "version": archive.version, "written_by": f"rpcore {__version__}"}
     manifest = json.dumps({**header, "content": archive.content}, allow_nan=False).encode()
     too_large = (
@@ -102,7 +103,7 @@ def unpack(kind: str, data: bytes) -> Archive:
 
 def kind_of_file(path: Path) -> str | None:
     """Return `RUN` or `MODEL` for a file that is one, from the start of its manifest."""
-    with suppress(KeyError, *_DAMAGE), zipfile.ZipFile(path) as file, file.open(MANIFEST) as text:
+    with suppress(*_DAMAGE), zipfile.ZipFile(path) as file, file.open(MANIFEST) as text:
         start = text.read(100).decode()
         return next((kind for kind in KINDS if f'"{kind}"' in start), None)
     return None
@@ -147,14 +148,15 @@ def _check_header(kind: str, manifest: Any) -> None:
 
 
 def _array(data: bytes) -> np.ndarray:
-    """NumPy's own reader allocates what the header asks for before it looks at the data."""
-    header = _HEADER.match(data)
-    if not header or header["dtype"].decode() not in _DTYPES:
+    """Read one entry. `read_array` would first allocate whatever its header asks for."""
+    stream = io.BytesIO(data)
+    np.lib.format.read_magic(stream)
+    shape, by_column, dtype = np.lib.format.read_array_header_1_0(stream, _MAX_HEADER_BYTES)
+    if dtype.str not in _DTYPES:
         raise ValueError
-    shape = [int(size) for size in header["shape"].replace(b",", b" ").split()]
-    values = np.frombuffer(data, header["dtype"].decode(), offset=header.end())
+    values = np.frombuffer(data, dtype, offset=stream.tell())
     # An empty array could otherwise claim any length. The longest is the `y` of no target.
-    longest = 2 * MAX_LINES if shape[1:] == [0] else max(values.size, _LONGEST_EMPTY)
-    if math.prod(shape) != values.size or max(shape, default=0) > longest:
+    longest = 2 * MAX_LINES if shape[1:] == (0,) else max(values.size, _LONGEST_EMPTY)
+    if math.prod(shape) != values.size or not all(0 <= size <= longest for size in shape):
         raise ValueError
-    return values.reshape(shape, order="F" if header["fortran"] == b"True" else "C").copy("K")
+    return values.reshape(shape, order="F" if by_column else "C").copy("K")

@@ -1,7 +1,6 @@
 """Writing that loses nothing: new files take the place of old ones only once all are whole."""
 
 import os
-import secrets
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -14,39 +13,32 @@ from rpcore.storage.archive import KINDS, kind_of_file
 
 TABLE = "table"
 _TABLE_SUFFIXES = {
-    *(
-        ".csv",
-        ".tsv",
-        ".tab",
-        ".dat",
-        ".data",
-        ".xlsx",
-        ".xlsm",
-        ".xls",
-        ".ods",
-        ".parquet",
-        ".npy",
-    ),
-    *(".npz", ".h5ad", ".h5", ".mtx", ".arff", ".gct", ".cls", ".mat", ".rds", ".rdata", ".biom"),
-    *(".txt", ".gz", ".zip"),
+    *(".csv", ".tsv", ".tab", ".dat", ".data", ".txt", ".gz", ".zip", ".arff", ".gct", ".cls"),
+    *(".xlsx", ".xlsm", ".xls", ".ods", ".parquet", ".npy", ".npz", ".h5ad", ".h5", ".mtx"),
+    *(".mat", ".rds", ".rdata", ".biom"),
 }
 Drafts = dict[Path, Path]
-"""For each file, the hidden one beside it that will take its place."""
+"""For each file, the new one that will take its place, in a hidden folder beside it."""
 
 
 @contextmanager
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
-    """After an error or an interrupt, `path` is as it was."""
-    with _replacing() as drafts, _draft_of(path, drafts) as file:
-        yield file
+    """Open a file to write. After an error or an interrupt, `path` is as it was."""
+    drafts: Drafts = {}
+    with _naming(path), ExitStack() as folders:
+        with _draft_of(path, drafts, folders) as file:
+            yield file
+        _put_in_place(drafts)
 
 
 def write_together(contents: Mapping[Path, bytes]) -> None:
-    """After an error or an interrupt, every one of the files is as it was."""
-    with _replacing() as drafts:
+    """Write several files. After an error or an interrupt, every one is as it was."""
+    drafts: Drafts = {}
+    with ExitStack() as folders:
         for path, data in contents.items():
-            with _draft_of(path, drafts) as file:
+            with _naming(path), _draft_of(path, drafts, folders) as file:
                 file.write(data)
+        _put_in_place(drafts)
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -54,7 +46,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def require_writable(path: Path) -> None:
-    """Try it before the work, and leave nothing behind. Permissions miss a read-only disk."""
+    """Try writing before the work, and leave nothing. Permissions miss a read-only disk."""
     with _naming(path):
         require(not path.is_dir(), f"{path} is a folder. Name a file in it.")
         if _is_special(path):
@@ -79,45 +71,39 @@ def require_replaceable(path: Path, kind: str | None) -> None:
 
 
 @contextmanager
-def _replacing() -> Iterator[Drafts]:
-    drafts: Drafts = {}
-    try:
-        yield drafts
-        _put_in_place(drafts)
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
-
-
-@contextmanager
-def _draft_of(path: Path, drafts: Drafts) -> Iterator[IO[bytes]]:
-    with _naming(path):
-        if _is_special(path):
-            with path.open("wb") as stream:
-                yield stream
-            return
-        path = Path(os.path.realpath(path))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        drafts[path] = _beside(path, "part")
-        with drafts[path].open("x+b") as file:
-            if path.exists():
-                shutil.copymode(path, drafts[path])
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
+def _draft_of(path: Path, drafts: Drafts, folders: ExitStack) -> Iterator[IO[bytes]]:
+    if _is_special(path):
+        with path.open("wb") as stream:
+            yield stream
+        return
+    path = Path(os.path.realpath(path))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    folder = folders.enter_context(tempfile.TemporaryDirectory(prefix=".rpcore-", dir=path.parent))
+    drafts[path] = Path(folder, "new")
+    with drafts[path].open("x+b") as file:
+        if path.exists():
+            shutil.copymode(path, drafts[path])
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
 
 
 def _put_in_place(drafts: Drafts) -> None:
-    """All old files step aside before the first new one comes, so that not even a killed process
-    leaves the two mixed. A single file needs no such step."""
-    aside = {path: _beside(path, "old") for path in drafts if len(drafts) > 1 and path.exists()}
+    """Rename the drafts, and undo that if one fails, as it does when Excel holds a file open.
+
+    All old files step aside before the first new one comes, so that not even a killed process
+    leaves the two mixed. A single file needs no such step.
+    """
+    are_several = len(drafts) > 1
+    replaced = [path for path in drafts if are_several and path.exists()]
+    aside = {path: drafts[path].parent.with_suffix(".old") for path in replaced}
     with ExitStack() as undo:
         for path, old in aside.items():
             undo.callback(_move_back, old, path)
             with _naming(path):
                 path.replace(old)
         for path, draft in drafts.items():
-            if len(drafts) > 1:
+            if are_several:
                 undo.callback(path.unlink, missing_ok=True)
             with _naming(path):
                 draft.replace(path)
@@ -131,12 +117,8 @@ def _move_back(old: Path, path: Path) -> None:
         old.replace(path)
 
 
-def _beside(path: Path, suffix: str) -> Path:
-    return path.with_name(f".rpcore-{secrets.token_hex(8)}.{suffix}")
-
-
 def _is_special(path: Path) -> bool:
-    """A pipe or a device is written to, and must not be replaced."""
+    """Tell a pipe or a device, which is written to and must not be replaced."""
     return path.exists() and not path.is_file()
 
 
