@@ -218,7 +218,7 @@ class RPEClassifier(Classifier, _RPE):
     ----------
     estimator : str or a scikit-learn classifier
         "linear", "qda", "quadratic", "kernel", "knn", "tree" or "mlp". Your own estimator sees
-        positions in `classes_`; its `class_weight` may name the labels or those positions.
+        positions in `classes_`; its `class_weight` names the labels.
     n_components : int or "jl"
         The dimension. "jl" is ⌈2 ln n / eps²⌉. One above the number of features is lowered to
         that number, with a warning.

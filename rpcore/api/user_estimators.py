@@ -1,6 +1,5 @@
-"""A user's own scikit-learn estimators, made ready to serve as members' learners or reducers."""
+"""Prepares a user's scikit-learn estimators to serve as members' learners or reducers."""
 
-import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -19,9 +18,10 @@ from rpcore.messages import listed
 
 
 def for_members(parameter: str, estimator: Any, classes: Sequence[Any]) -> Any:
-    """`classes` are the labels in the order of their codes; none for a numeric target.
+    """Check that an estimator suits the target, and key its class weights by the labels' codes.
 
-    A learner's name passes unchanged, and the user's own object is never altered.
+    `classes` are the labels in the order of their codes; there are none for a numeric target.
+    A learner's name passes unchanged, and the user's object is never altered.
     """
     if not isinstance(estimator, BaseEstimator):
         return estimator
@@ -46,29 +46,18 @@ def for_members(parameter: str, estimator: Any, classes: Sequence[Any]) -> Any:
     return clone(estimator).set_params(**coded) if coded else estimator
 
 
-def _by_code(weights: dict[Any, float], classes: list[Any]) -> dict[int, float]:
-    """Keys are labels if all of them can be, and otherwise codes."""
-    codes = [_code_of(key, classes) for key in weights]
-    are_codes = all(key in range(len(classes)) for key in weights)
-    if None not in codes:
-        if are_codes and codes != list(weights):
-            warnings.warn(
-                f"The keys of class_weight={weights} could be labels or class codes, and were "
-                "taken as labels. Give every label a weight to make that plain.",
-                stacklevel=2,
-            )
-        return dict(zip(codes, weights.values(), strict=True))  # type: ignore[arg-type]
-    unknown = [key for key, code in zip(weights, codes, strict=True) if code is None]
+def _by_code(weights: dict[Any, float], classes: list[Any]) -> dict[int | None, float]:
+    unknown = [label for label in weights if _code_of(label, classes) is None]
     require(
-        are_codes,
+        not unknown,
         f"class_weight names {listed(unknown)}, but the classes are {listed(classes)}. Use "
-        "their labels, or else their positions from 0.",
+        "their labels.",
     )
-    return weights
+    return {_code_of(label, classes): weight for label, weight in weights.items()}
 
 
 def _code_of(key: Hashable, classes: list[Any]) -> int | None:
-    """`compare` holds its labels as text, so 2 and 2.0 also name the class "2"."""
+    """Find a label's code. `compare` holds labels as text, so 2 and 2.0 name the class "2"."""
     spellings = [key, str(key), f"{key:g}"] if isinstance(key, Real) else [key]
     return next((classes.index(spelled) for spelled in spellings if spelled in classes), None)
 
@@ -90,7 +79,7 @@ class ReducerTransform(RandomTransform):
         return Reduced(seed, width, reducer.fit(training.X @ G, training.y))
 
     def penalty(self, training: Training) -> float:
-        """Next to none: the reducer's coordinates have a scale of their own."""
+        """Return next to no ridge term, since the reducer sets its coordinates' scale."""
         return 1e-10
 
 

@@ -92,6 +92,10 @@ def test_a_users_learner_takes_weights_by_label_and_must_suit_the_target(rows):
         learner = LogisticRegression(class_weight=weights)
         return rpcore.compare(*rows, **SMALL, learner=learner).predictions("pls", 1)
 
-    assert predicted({"well": 9}).equals(predicted({1: 9}))
+    favoured, even = (predicted(weights)["prediction"] for weights in ({"well": 9}, None))
+    assert (favoured == "well").sum() >= (even == "well").sum()
+    assert not predicted({"well": 9}).equals(predicted(None))
+    with pytest.raises(ValueError, match="class_weight names"):
+        predicted({1: 9})
     with pytest.raises(ValueError, match=r"learner=Ridge\(\) is a regressor"):
         rpcore.compare(*rows, learner=Ridge())

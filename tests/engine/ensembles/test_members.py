@@ -52,9 +52,9 @@ def test_a_users_estimator_comes_back_as_fitted_copies():
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("weights", "labels"),
-    [({"a": 5}, "ab"), ({0: 5}, "ab"), ({10: 5}, (10, 20)), ({1: 5, 2: 1}, (1, 2))],
+    [({"a": 5}, "ab"), ({1: 5}, (1, 2)), ({10: 5}, (10, 20)), ({1: 5, 2: 1}, (1, 2))],
 )
-def test_class_weights_name_labels_or_codes(weights, labels):
+def test_class_weights_name_labels(weights, labels):
     found = weighted(weights, list(labels))
     np.testing.assert_array_equal(found, weighted({0: 5}, [0, 1]))
     assert found[:, 0].mean() > weighted(None, [0, 1])[:, 0].mean() + 0.15
@@ -68,15 +68,10 @@ def test_class_weights_reach_into_a_pipeline():
     np.testing.assert_array_equal(weighted({"b": 5}, ["a", "b"], scaled), by_code)
 
 
-def test_a_key_that_is_both_label_and_code_is_the_label_with_a_warning():
-    with pytest.warns(UserWarning, match="taken as labels"):
-        found = weighted({1: 5}, [1, 2])
-    np.testing.assert_array_equal(found, weighted({0: 5}, [0, 1]))
-
-
-def test_a_weight_for_no_class_is_refused():
-    with pytest.raises(ValueError, match="names 'c', but the classes are 'a', 'b'"):
-        weighted({"c": 5}, ["a", "b"])
+@pytest.mark.parametrize("key", ["c", 0])
+def test_a_weight_for_no_class_is_refused(key):
+    with pytest.raises(ValueError, match=f"names '?{key}'?, but the classes are 'a', 'b'"):
+        weighted({key: 5}, ["a", "b"])
 
 
 @pytest.mark.parametrize(
