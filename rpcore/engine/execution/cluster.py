@@ -6,15 +6,16 @@ fails to connect. So this is the asynchronous one, on an event loop that ends wh
 
 import asyncio
 import itertools
+import sys
 import threading
 import time
 import warnings
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, Future
 from contextlib import ExitStack, suppress
-from typing import Any, NamedTuple
+from typing import Any
 
-from distributed import Client
+from distributed import Client, KilledWorker, Security
 
 from rpcore import __version__
 from rpcore.engine.execution.local import run_task
@@ -73,19 +74,11 @@ class Connection:
         self.client.status = "closed"
 
 
+_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 _FIRST_WORKER_SECONDS = 4
-_WITHOUT_WORKERS_SECONDS = 60
-_PAUSED_SECONDS = 30
-_SILENT_SECONDS = 60
+_STALLED_SECONDS = 60
+"""Dask itself waits for ever on a silent scheduler, and on workers that are gone or paused."""
 _MORE_MEMORY = "Give the workers more memory (`--memory-limit`), or fewer threads (`--nthreads`)."
-
-
-class Roll(NamedTuple):
-    """Counts of workers."""
-
-    present: int
-    paused: int
-    busy: int
 
 
 class Cluster:
@@ -113,8 +106,8 @@ class Cluster:
                     mention("scheduler"),
                 )
             ) from None
-        self._staffed = self._moved = time.monotonic()
-        self._call_roll()
+        self._moved = time.monotonic()
+        self._ask_for_state()
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Any:
         with warnings.catch_warnings():
@@ -124,13 +117,11 @@ class Cluster:
             )
 
     def share(self, value: Any) -> Any:
-        if id(value) not in self._shared:  # the value is kept, so that its id stays its own
+        if id(value) not in self._shared:  # the value is kept, so that its id is not reused
             self._shared[id(value)] = value, self.submit(_itself, value)
         return self._shared[id(value)][1]
 
     def fetch(self, future: Any) -> Future:
-        from distributed import KilledWorker
-
         async def value() -> Any:
             try:
                 return await future.result()
@@ -140,7 +131,7 @@ class Cluster:
                     f"it, most likely for lack of memory. {_MORE_MEMORY}"
                 ) from None
             except (OSError, CancelledError):
-                if future.status == "error":  # the task's own
+                if future.status == "error":  # the task itself raised it
                     raise
                 # The client's status may not show it yet, or no longer, if Dask has reconnected.
                 self._has_failed = True
@@ -152,21 +143,23 @@ class Cluster:
 
     def check(self) -> None:
         require(self._client.status == "running" and not self._has_failed, self._lost())
-        waited = time.monotonic() - self._called
-        if not self._roll.done():
+        waited = time.monotonic() - self._asked
+        if not self._state.done():
             silent = f"The scheduler at {self._address} does not answer. Restart it and run again."
-            require(waited < _SILENT_SECONDS, silent)
+            require(waited < _STALLED_SECONDS, silent)
         elif waited > 1:
-            require(not self._roll.exception(), self._lost())
-            self._require_working(self._roll.result())
-            self._call_roll()
+            require(not self._state.exception(), self._lost())
+            is_staffed, is_working = self._state.result()
+            if is_working:
+                self._moved = time.monotonic()
+            stalled = self._paused() if is_staffed else self._no_workers()
+            require(time.monotonic() - self._moved < _STALLED_SECONDS, stalled)
+            self._ask_for_state()
 
     def close(self) -> None:
         self._connection.close()
 
     def _connect(self) -> None:
-        from distributed import Security
-
         require(
             not self._address.startswith(("tls://", "wss://"))
             or Security().get_connection_args("client")["ssl_context"],
@@ -187,6 +180,7 @@ class Cluster:
         except TimeoutError:  # it waits for one that is not paused
             is_staffed = await client.nthreads()
             raise InputError(self._paused() if is_staffed else self._no_workers()) from None
+        self._require_same_python(await client.get_versions())
 
         def version() -> str | None:  # local, so it travels by value to where rpcore is missing
             try:
@@ -202,19 +196,19 @@ class Cluster:
         )
         return sum((await client.nthreads()).values())
 
-    def _call_roll(self) -> None:
-        self._called = time.monotonic()
-        self._roll = self._connection.in_background(lambda: self._client.run_on_scheduler(_roll))
+    def _require_same_python(self, found: dict[str, Any]) -> None:
+        """Refuse another Python before any code is sent, since its bytecode would crash there."""
+        processes = found["scheduler"], *found["workers"].values()
+        theirs = {".".join(process["host"]["python"].split(".")[:2]) for process in processes}
+        require(
+            theirs == {_PYTHON},
+            f"The cluster at {self._address} runs Python {' and '.join(sorted(theirs))}, and this "
+            f"is Python {_PYTHON}. Start the scheduler and all its workers on Python {_PYTHON}.",
+        )
 
-    def _require_working(self, roll: Roll) -> None:
-        """A paused worker keeps the tasks that it was given, so one can hold up all the others."""
-        now = time.monotonic()
-        if roll.present:
-            self._staffed = now
-        if roll.busy or not roll.paused:
-            self._moved = now
-        require(now - self._staffed < _WITHOUT_WORKERS_SECONDS, self._no_workers())
-        require(now - self._moved < _PAUSED_SECONDS, self._paused())
+    def _ask_for_state(self) -> None:
+        self._asked = time.monotonic()
+        self._state = self._connection.in_background(lambda: self._client.run_on_scheduler(_state))
 
     def _lost(self) -> str:
         return f"The connection to the scheduler at {self._address} was lost. Run again."
@@ -229,10 +223,14 @@ class Cluster:
         )
 
 
-def _roll(dask_scheduler: Any) -> Roll:
+def _state(dask_scheduler: Any) -> tuple[bool, bool]:
+    """Tell whether there are workers, and whether they can get on with the tasks.
+
+    A paused worker keeps the tasks that it was given, so one can hold up all the others.
+    """
     workers = dask_scheduler.workers.values()
-    paused = sum(worker.status.name == "paused" for worker in workers)
-    return Roll(len(workers), paused, sum(bool(worker.executing) for worker in workers))
+    are_paused = not workers or any(worker.status.name == "paused" for worker in workers)
+    return bool(workers), not are_paused or any(worker.executing for worker in workers)
 
 
 def _itself(value: Any) -> Any:

@@ -1,12 +1,9 @@
 """Runs a graph of tasks on this machine's threads. `cluster.py` does the same on Dask.
 
-psutil reports the whole machine. joblib knows the limit on cores, but importing it would add a
-tenth to a small comparison.
+psutil reports the whole machine's memory, so a container's limit is read from its control groups.
 """
 
 import itertools
-import math
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
@@ -27,7 +24,6 @@ _MEMORY_FILES = (
     ("memory.max", "memory.current", "inactive_file"),
     ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 )
-_CPU_FILES = (("cpu.max",), ("cpu.cfs_quota_us", "cpu.cfs_period_us"))
 
 
 class Allowance(NamedTuple):
@@ -36,8 +32,8 @@ class Allowance(NamedTuple):
     """Without the cached files that the kernel drops when memory runs short."""
 
 
-def memory_allowances() -> Iterator[Allowance]:
-    for group in _groups("memory"):
+def _memory_allowances() -> Iterator[Allowance]:
+    for group in _memory_groups():
         for limit, usage, cache in _MEMORY_FILES:
             with suppress(OSError, ValueError):  # the other version's files, or the limit "max"
                 most, used = (int((group / name).read_text()) for name in (limit, usage))
@@ -45,32 +41,22 @@ def memory_allowances() -> Iterator[Allowance]:
                 yield Allowance(most, used - int(counts.get(cache, 0)))
 
 
-def core_allowances() -> Iterator[int]:
-    for group in _groups("cpu"):
-        for names in _CPU_FILES:
-            with suppress(OSError, ValueError):
-                text = " ".join((group / name).read_text() for name in names)
-                quota, period = map(int, text.split())
-                if quota > 0:
-                    yield math.ceil(quota / period)
-
-
-def _groups(controller: str) -> Iterator[Path]:
-    """The process's own group and all above it, since the limit of each applies."""
+def _memory_groups() -> Iterator[Path]:
+    """Yield the process's control group and all above it, since the limit of each applies."""
     with suppress(OSError):
         for line in MEMBERSHIP.read_text().splitlines():
-            _, controllers, path = line.split(":", 2)
-            if not controllers or controller in controllers.split(","):
-                top, own = MOUNT / (controllers and controller), PurePosixPath(path.lstrip("/"))
-                yield from (top / part for part in (own, *own.parents))
+            _, controller, path = line.split(":", 2)
+            if controller in ("", "memory"):  # versions 2 and 1
+                group = PurePosixPath(path.lstrip("/"))
+                yield from (MOUNT / controller / part for part in (group, *group.parents))
 
 
 def total_bytes() -> int:
-    return min([psutil.virtual_memory().total, *(own.limit for own in memory_allowances())])
+    return min([psutil.virtual_memory().total, *(group.limit for group in _memory_allowances())])
 
 
 def free_bytes() -> int:
-    left = (max(own.limit - own.used, 0) for own in memory_allowances())
+    left = (max(group.limit - group.used, 0) for group in _memory_allowances())
     return min([psutil.virtual_memory().available, *left])
 
 
@@ -94,10 +80,11 @@ class Executor(Protocol):
 
 
 def worker_count(jobs: int | None) -> int:
-    """For None or −1, all the cores that this process and its container may use."""
+    """Count the threads to use: for None or −1, every core that this process may have."""
     if jobs is None or jobs == -1:
-        own = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return min([own or 1, *core_allowances()])
+        from joblib import cpu_count  # slow to import, and most commands do without
+
+        return cpu_count()
     require(jobs >= 1, Message("{} is a whole number from 1, not {}.", mention("jobs"), jobs))
     return jobs
 

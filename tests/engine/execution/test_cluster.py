@@ -38,7 +38,8 @@ def wait_until(condition, seconds=90):
 
 
 class Dask:
-    def __init__(self, folder, protocol="tcp"):
+    def __init__(self, folder, protocol="tcp", python=sys.executable):
+        self.python = python
         self.folder, self.port, self.workers = folder, free_port(), []
         self.address = f"{protocol}://{HOST}:{self.port}"
         self.scheduler = self.start("scheduler", "--port", str(self.port), "--protocol", protocol)
@@ -51,7 +52,7 @@ class Dask:
     def start(self, role, *arguments):
         # Even without its dashboard, Dask serves health checks, by default on every interface.
         local = "--host", HOST, "--no-dashboard", "--dashboard-address", f"{HOST}:0"
-        command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments, *local]
+        command = [self.python, "-m", f"distributed.cli.dask_{role}", *arguments, *local]
         paths = {"PYTHONPATH": str(Path(rpcore.__file__).parents[1]), "TMPDIR": str(self.folder)}
         return subprocess.Popen(command, cwd=self.folder, env=os.environ | paths)
 
@@ -199,6 +200,28 @@ def test_another_version_is_refused(dask, table, run, monkeypatch):
         run(table(), scheduler=dask.staff(2))
 
 
+@pytest.mark.filterwarnings("ignore:Mismatched versions")
+@pytest.mark.parametrize("scheduler_differs", [True, False])
+def test_another_python_is_refused_and_ends_no_worker(tmp_path, table, run, scheduler_differs):
+    other = os.environ.get("RPCORE_OTHER_PYTHON")
+    if not other:
+        pytest.skip("set RPCORE_OTHER_PYTHON to another minor version of Python that has Dask")
+    with (
+        closing(Dask(tmp_path, python=other if scheduler_differs else sys.executable)) as cluster,
+        distributed.Client(cluster.address, timeout=90, set_as_default=False) as cluster.client,
+    ):
+        cluster.python = other
+        with pytest.raises(InputError, match=r"runs Python 3\.\d+.*, and this is Python 3\.\d+"):
+            run(table(), scheduler=cluster.staff(1))
+        assert [process.poll() for process in (cluster.scheduler, *cluster.workers)] == [None] * 2
+
+
+def test_our_python_is_compared_with_the_clusters(dask, table, run, monkeypatch):
+    monkeypatch.setattr("rpcore.engine.execution.cluster._PYTHON", "3.0")
+    with pytest.raises(InputError, match=r"all its workers on Python 3\.0\."):
+        run(table(), scheduler=dask.staff(1))
+
+
 def test_a_lost_scheduler_is_named(dask, relay, table, run):
     dask.staff(2)
     watch, _ = once_past(0.01, relay.cut.set)
@@ -241,7 +264,7 @@ def test_a_scheduler_that_accepts_and_says_nothing_is_named(relay, table, run):
 
 def test_a_scheduler_that_stalls_in_mid_run_is_named(dask, relay, table, run, monkeypatch):
     def stall():
-        monkeypatch.setattr("rpcore.engine.execution.cluster._SILENT_SECONDS", 1.5)
+        monkeypatch.setattr("rpcore.engine.execution.cluster._STALLED_SECONDS", 1.5)
         relay.stalled.set()
 
     dask.staff(2)
@@ -282,7 +305,7 @@ def test_a_worker_killed_in_mid_run_changes_nothing(dask, table, run, assert_sam
 
 
 def test_losing_every_worker_ends_the_run(dask, table, run, monkeypatch):
-    monkeypatch.setattr("rpcore.engine.execution.cluster._WITHOUT_WORKERS_SECONDS", 1.5)
+    monkeypatch.setattr("rpcore.engine.execution.cluster._STALLED_SECONDS", 1.5)
     watch, _ = once_past(0.01, dask.kill_worker)
     with pytest.raises(InputError, match="no workers"):
         run(table(), scheduler=dask.staff(1), watch=watch, methods="pca,rpe", repeats=20)
@@ -304,7 +327,7 @@ def test_a_worker_paused_for_memory_ends_the_run(dask, table, run, monkeypatch):
     def pause_above(share, dask_worker):
         dask_worker.memory_manager.memory_pause_fraction = share
 
-    monkeypatch.setattr("rpcore.engine.execution.cluster._PAUSED_SECONDS", 1.5)
+    monkeypatch.setattr("rpcore.engine.execution.cluster._STALLED_SECONDS", 1.5)
     watch, _ = once_past(0.01, lambda: dask.client.run(pause_above, 1e-9))
     try:
         for _ in ("in mid-run", "at the start"):

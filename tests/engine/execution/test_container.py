@@ -1,3 +1,5 @@
+import os
+
 import psutil
 import pytest
 
@@ -6,25 +8,21 @@ from rpcore.engine.execution.local import free_bytes, total_bytes, worker_count
 
 MIB = 2**20
 VERSION_2 = {
-    "own": "0::/pod/job\n",
+    "cgroup": "0::/pod/job\n",
     "pod/memory.max": 100 * MIB,
     "pod/memory.current": 70 * MIB,
     "pod/memory.stat": f"anon 5\ninactive_file {30 * MIB}\n",
-    "pod/cpu.max": "50000 100000",
     "pod/job/memory.max": "max",
     "pod/job/memory.current": 60 * MIB,
-    "pod/job/cpu.max": "max 100000",
 }
 # Docker mounts the container's own group at the top, and still lists its path on the host.
 VERSION_1 = {
-    "own": "4:memory:/docker/1f\n2:cpu,cpuacct:/docker/1f\n1:name=systemd:/\n",
+    "cgroup": "4:memory:/docker/1f\n2:cpu,cpuacct:/docker/1f\n1:name=systemd:/\n",
     "memory/memory.limit_in_bytes": 100 * MIB,
     "memory/memory.usage_in_bytes": 70 * MIB,
     "memory/memory.stat": f"inactive_file 0\ntotal_inactive_file {30 * MIB}\n",
-    "cpu/cpu.cfs_quota_us": 100_000,
-    "cpu/cpu.cfs_period_us": 100_000,
 }
-UNLIMITED = VERSION_1 | {"memory/memory.limit_in_bytes": 2**63 - 4096, "cpu/cpu.cfs_quota_us": -1}
+UNLIMITED = VERSION_1 | {"memory/memory.limit_in_bytes": 2**63 - 4096}
 
 
 @pytest.fixture
@@ -35,19 +33,27 @@ def within(tmp_path, monkeypatch):
             (tmp_path / name).write_text(str(content))
 
     monkeypatch.setattr(local, "MOUNT", tmp_path)
-    monkeypatch.setattr(local, "MEMBERSHIP", tmp_path / "own")
+    monkeypatch.setattr(local, "MEMBERSHIP", tmp_path / "cgroup")
     return lay_out
 
 
 @pytest.mark.parametrize("files", [VERSION_1, VERSION_2])
-def test_a_container_limits_memory_and_cores(within, files):
+def test_a_container_limits_memory(within, files):
     within(files)
     assert (total_bytes(), free_bytes()) == (100 * MIB, 60 * MIB)
-    assert (worker_count(None), worker_count(3)) == (1, 3)
 
 
 @pytest.mark.parametrize("files", [{}, UNLIMITED])
 def test_without_a_limit_the_machine_counts(within, files):
     within(files)
     assert 60 * MIB < free_bytes() < total_bytes() == psutil.virtual_memory().total
-    assert not list(local.core_allowances())
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs Linux")
+def test_only_the_cores_that_the_process_may_use_count():
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, [min(cores)])
+    try:
+        assert (worker_count(None), worker_count(-1), worker_count(3)) == (1, 1, 3)
+    finally:
+        os.sched_setaffinity(0, cores)
