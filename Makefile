@@ -3,13 +3,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 
 OLDEST := .venv/oldest
+NEWEST := .venv/newest
 BENCHES := $(addprefix bench-,speed size waiting dashboard accuracy verdict models reduction \
 	handover neighbours sparse)
 # What leans most on the libraries, and runs in a minute or two.
 QUICK := tests/api tests/cli/test_commands.py tests/engine/ensembles/test_conformance.py \
 	tests/storage/test_old_files.py tests/reading/formats
 
-.PHONY: app test test-oldest lint bench $(BENCHES)
+.PHONY: app test test-oldest test-newest newest lint bench $(BENCHES)
 
 app: .venv/app
 	$(BIN)/rpcore app $(ARGS)
@@ -19,6 +20,9 @@ test: .venv/dev
 
 test-oldest: $(OLDEST)/ready
 	NUMBA_CACHE_DIR=$(OLDEST)/kernels $(OLDEST)/bin/pytest -q -n auto --maxprocesses 4 $(QUICK)
+
+test-newest: newest
+	NUMBA_CACHE_DIR=$(NEWEST)/kernels $(NEWEST)/bin/pytest -q -n auto --maxprocesses 4 $(QUICK)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -52,3 +56,9 @@ $(OLDEST)/ready: pyproject.toml requirements-dev.txt
 		$$(sed -n 's/^    "\(.*\)>=\(.*\)",$$/\1==\2/p' pyproject.toml) \
 		$$(grep -E '^(hypothesis|openpyxl|pytest)' requirements-dev.txt)
 	touch $@
+
+# What `pip install .` would take today, so it is upgraded on every run.
+newest:
+	$(PYTHON) -m venv $(NEWEST)
+	$(NEWEST)/bin/python -m pip install --quiet --no-compile --upgrade --upgrade-strategy eager \
+		-e . anndata $$(grep -E '^(hypothesis|openpyxl|pytest)' requirements-dev.txt)

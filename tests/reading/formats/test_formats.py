@@ -35,6 +35,11 @@ def text(frame, **how):
     return frame.to_csv(index=False, **how)
 
 
+def padded(frame):
+    """Return the text with a comma at the end of every line."""
+    return text(frame, lineterminator="\n").replace("\n", ",\n")
+
+
 def inserted(frame, position, line):
     lines = text(frame).splitlines()
     return "\n".join([*lines[:position], line, *lines[position:]])
@@ -72,8 +77,8 @@ SAVED = {
     "CRLF": lambda f: text(f, lineterminator="\r\n"),
     "all quoted": lambda f: text(f, quoting=csv.QUOTE_ALL),
     "padded": lambda f: text(f).replace(",", " , "),
-    "trailing separators": lambda f: text(f, lineterminator=",\n"),
-    "trailing separators on rows": lambda f: text(f, lineterminator=",\n").replace(",\n", "\n", 1),
+    "trailing separators": lambda f: padded(f),
+    "trailing separators on rows": lambda f: padded(f).replace(",\n", "\n", 1),
     "sep line": lambda f: "sep=;\n" + text(f, sep=";"),
     "titles": lambda f: "Study 7, all sites\nExported,2024-01-05\n\n" + text(f),
     "padded titles": lambda f: "Study 7,,,,,\nBy,Kim,,,,\n,,,,,\n" + text(f),
@@ -91,7 +96,7 @@ SAVED = {
     "totals": lambda f: text(f) + "Total,1,2,3,4,\n",
     "mean and SD": lambda f: text(f) + "Mean,1,2,3,4,\nSD,1,1,1,1,\n",
     "header one short": lambda f: text(f).removeprefix("sample,"),
-    "one short, padded": lambda f: text(f, lineterminator=",\n").removeprefix("sample,"),
+    "one short, padded": lambda f: padded(f).removeprefix("sample,"),
     "line break in a name": lambda f: text(f).replace("sample", '"sample\nname"'),
     "gzip": lambda f: gzip.compress(text(f).encode()),
     "bzip2": lambda f: bz2.compress(text(f).encode()),
