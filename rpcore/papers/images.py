@@ -1,10 +1,7 @@
 """The images for the MNIST experiment: from a file, from OpenML, or the bundled stand-in."""
 
-import io
 import socket
 import warnings
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -13,12 +10,13 @@ from http.client import HTTPException
 import numpy as np
 
 from rpcore.data.dataset import Dataset, Schema
-from rpcore.data.limits import MAX_CLASSES, check_cells, check_unpacked
+from rpcore.data.limits import MAX_CLASSES, check_cells
 from rpcore.data.samples import load_sample
 from rpcore.engine.sampling import derive, hold_out
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, mention
 from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.formats.numpy_files import is_npz, read_array
 
 _KEYS = ("X_train", "y_train", "X_test", "y_test")
 _EXPECTED = "Give an npz with the arrays X_train, y_train, X_test and y_test, from numpy.savez."
@@ -93,26 +91,13 @@ def _limited_silence() -> Iterator[None]:
 
 
 def from_npz(source: InputFile) -> Images:
-    """Names are matched in any case, since Keras writes `x_train`."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(source.data)) as archive:
-            check_unpacked(source.name, sum(member.file_size for member in archive.infolist()))
-            members = {name.lower().removesuffix(".npy"): name for name in archive.namelist()}
-            missing = [key for key in _KEYS if key.lower() not in members]
-            require(not missing, f"{source.name} lacks {', '.join(missing)}. {_EXPECTED}")
-            arrays = [
-                np.lib.format.read_array(archive.open(members[key.lower()]), allow_pickle=False)
-                for key in _KEYS
-            ]
-    except InputError:
-        raise
-    except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile):
-        raise InputError(f"{source.name} is not an npz file, or is damaged. {_EXPECTED}") from None
-    except (ValueError, MemoryError):
-        raise InputError(
-            f"{source.name} holds an array that is damaged, or made of Python objects, which are "
-            "never loaded. Save arrays of numbers, such as y.astype(int), with numpy.savez."
-        ) from None
+    """Read the four arrays. Their names may be in any case, since Keras writes `x_train`."""
+    require(is_npz(source), f"{source.name} is not an npz file. {_EXPECTED}")
+    members = {name.lower().removesuffix(".npy"): name for name in source.members()}
+    missing = [key for key in _KEYS if key.lower() not in members]
+    require(not missing, f"{source.name} lacks {', '.join(missing)}. {_EXPECTED}")
+    with source.archive() as archive:
+        arrays = [read_array(source.name, archive.open(members[key.lower()])) for key in _KEYS]
     return _checked(source.name, *arrays)
 
 

@@ -85,5 +85,5 @@ def reproduce(
         return regression.run(regression.FULL, stages)
     from rpcore.papers import images, mnist
 
-    found = stages.wait_for(lambda: images.obtain(data, download))
+    found = images.obtain(data, download)
     return mnist.run(found, mnist.FULL if full else mnist.QUICK, stages)

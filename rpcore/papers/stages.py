@@ -1,10 +1,8 @@
 """An experiment is several runs, which share one progress bar and one way to stop."""
 
-import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from rpcore.data.dataset import Dataset
 from rpcore.engine.execution.local import Threads, poll, worker_count
@@ -46,28 +44,11 @@ class Stages:
                 task: threads.submit(task) for task in sorted(costs, key=lambda t: -costs[t])
             }
             unit = share / sum(costs.values())
-            self._follow({futures[task]: cost * unit for task, cost in costs.items()})
+            shares = {futures[task]: cost * unit for task, cost in costs.items()}
+            for done in poll(shares, self._watch.cancel):
+                self._done += sum(shares[future] for future in done)
+                self._report(0.0)
         return [futures[task].result() for task in costs]
-
-    def wait_for(self, task: Callable[[], T]) -> T:
-        """For a call that cannot be interrupted, such as a download. Cancelling abandons it."""
-        future: Future = Future()
-
-        def work() -> None:
-            try:
-                future.set_result(task())
-            except Exception as error:
-                future.set_exception(error)
-
-        self._stop_if_cancelled()
-        threading.Thread(target=work, daemon=True).start()
-        self._follow({future: 0.0})
-        return future.result()
-
-    def _follow(self, shares: dict[Future[Any], float]) -> None:
-        for done in poll(shares, self._watch.cancel):
-            self._done += sum(shares[future] for future in done)
-            self._report(0.0)
 
     def _report(self, under_way: float) -> None:
         if self._watch.progress:

@@ -45,7 +45,9 @@ def test_the_explaining_pages_open(user):
 
 
 def test_an_experiment_runs_offline_and_outlasts_a_cancelled_rerun(user, monkeypatch):
-    monkeypatch.setattr(mnist, "QUICK", mnist.Protocol(training_rows=300, dims=(1, 3), members=2))
+    monkeypatch.setattr(
+        mnist, "QUICK", mnist.MnistProtocol(training_rows=300, dims=(1, 3), members=2)
+    )
     user.go("papers").set("Experiment", "rtdr-regression")
     assert not any("full protocol" in label for label in user.labels)
     headline = user.set("Experiment", "rtdr-mnist").press("Measure now").app.dataframe[0].value

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
-from rpcore.papers.drbm import DiscriminativeRBM, Weights, gradient, log_probabilities
+from rpcore.papers.rivals import DiscriminativeRBM, Weights, gradient, log_probabilities
 
 
 @pytest.fixture

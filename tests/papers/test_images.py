@@ -66,7 +66,7 @@ def test_wrong_arrays_are_named(change, message):
 
 @pytest.mark.parametrize("data", [b"", b"a,b\n1,2\n", npz(GOOD).data[:-40]], ids=len)
 def test_other_files_are_refused(data):
-    with pytest.raises(InputError, match="not an npz file, or is damaged"):
+    with pytest.raises(InputError, match=r"not an npz file|damaged"):
         images.from_npz(InputFile("digits.npz", data))
 
 

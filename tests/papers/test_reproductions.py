@@ -14,14 +14,14 @@ from rpcore.data.samples import load_sample
 from rpcore.engine.execution.threads import Cancelled, Watch
 from rpcore.errors import InputError
 from rpcore.evaluation.verdict.tables import SCORE_COLUMNS
-from rpcore.papers import mixture, mixture_report, mnist, mnist_report, regression
+from rpcore.papers import mixture, mnist, regression
 from rpcore.papers.images import Images
-from rpcore.papers.mixture_report import PUBLISHED
+from rpcore.papers.mixture import PUBLISHED
 from rpcore.papers.registry import PAPERS, reproduce
 from rpcore.papers.stages import Stages
 from rpcore.reading.formats.input_file import InputFile
 
-MIXTURE = mixture.Protocol(
+MIXTURE = mixture.MixtureProtocol(
     rows=90,
     features=60,
     folds=3,
@@ -29,8 +29,8 @@ MIXTURE = mixture.Protocol(
     trees={"rpe": 20, "bagging": 5, "adaboost": 5, "forest": 10, "subspace": 5},
     splits={"bagging": 2},
 )
-REGRESSION = regression.Protocol(100, 100, 20, dims=(5, 10, 15), examined=10, members=4)
-IMAGES = mnist.Protocol(training_rows=600, dims=(1, 5, 100), members=5)
+REGRESSION = regression.RegressionProtocol(100, 100, 20, dims=(5, 10, 15), examined=10, members=4)
+IMAGES = mnist.MnistProtocol(training_rows=600, dims=(1, 5, 100), members=5)
 
 
 def digits():
@@ -104,13 +104,6 @@ def test_cancelling_gives_no_partial_reproduction(name, at):
         RUNS[name](Stages(1, watch))
 
 
-def test_cancelling_abandons_a_call_that_hangs():
-    watch, release = Watch(), threading.Event()
-    with pytest.raises(Cancelled):
-        Stages(1, watch).wait_for(lambda: (watch.cancel.set(), release.wait(30)))
-    release.set()
-
-
 def test_the_papers_protocol_is_the_full_one():
     full = mixture.FULL
     assert (full.dimension, full.folds, full.repeats, full.members("bagging")) == (222, 10, 10, 200)
@@ -136,7 +129,7 @@ def test_mixture_tables_follow_from_the_scores(done):
 def test_mixture_findings_follow_the_measurements():
     def findings(**means):
         errors = {m: means.get(m, e) + np.array([0, 0.002] * 5) for m, (e, _) in PUBLISHED.items()}
-        return " ".join(mixture_report.findings(mixture_report.Measured(errors, {}, {}, 900, 100)))
+        return " ".join(mixture.findings(mixture.MixtureErrors(errors, {}, {}, 900, 100)))
 
     assert "Not reproduced" not in findings()
     assert "better than 7 of the 7" in findings()
@@ -145,7 +138,7 @@ def test_mixture_findings_follow_the_measurements():
 
 
 def test_two_flawless_methods_do_not_differ():
-    assert mixture_report.two_sample_p(np.zeros(5), np.zeros(5)) == 1
+    assert mixture.two_sample_p(np.zeros(5), np.zeros(5)) == 1
 
 
 def test_regression_shows_both_targets(done):
@@ -211,8 +204,8 @@ def test_the_scores_are_those_set_beside_the_published_ones(done):
 )
 def test_a_miss_on_mnist_is_reported(monkeypatch, rtdr, finding):
     at_one = {"pca": 0.31, "rtdr": rtdr}
-    monkeypatch.setattr(mnist_report.Measured, "curve", lambda self, method: {1: at_one[method]})
-    assert finding in mnist_report._against_the_paper(mnist_report.Measured(None, 0.8, True, True))
+    monkeypatch.setattr(mnist.MnistAccuracies, "curve", lambda self, method: {1: at_one[method]})
+    assert finding in mnist._against_the_paper(mnist.MnistAccuracies(None, 0.8, True, True))
 
 
 @pytest.mark.parametrize(
