@@ -106,8 +106,10 @@ def read_table(source: InputFile, options: ReadOptions = _GUESS, seed: int | Non
 
 
 def parts_of(path: str | Path) -> list[Path]:
-    """Return the Parquet files of a folder, in order. Anything else is its own only part."""
-    parts = parquet.parts(InputFile.from_path(path)) if Path(path).is_dir() else []
+    """Return the files of a Parquet folder that can be read one by one, or else the path itself."""
+    if not Path(path).is_dir() or parquet.is_partitioned(folder := InputFile.from_path(path)):
+        return [Path(path)]
+    parts = parquet.parts(folder)
     return [part.content for part in parts if isinstance(part.content, Path)] or [Path(path)]
 
 
@@ -162,6 +164,8 @@ def build_dataset(
     """Return the rows to learn from. A target that names a row turns the table."""
     if options.target and not labels:
         table = _facing(table, [options.target], options)
+    if options.target:
+        table = typed_text.without_presumed_target(table, options.target)
     return dataset_from_table(
         table, options, read_labels(labels, table, options) if labels else None
     )

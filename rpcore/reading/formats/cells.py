@@ -143,6 +143,8 @@ class Cells:
     """Positions in `words`; 0 for a blank, and for a number whose spelling does not matter."""
     words: np.ndarray
     word_kinds: np.ndarray
+    verbatim: frozenset[str] = frozenset()
+    """The words of declared categories: 1.10 has a value, but is another label than 1.1."""
 
     def __getitem__(self, key: Any) -> "Cells":
         return replace(self, numbers=self.numbers[key], codes=self.codes[key])
@@ -163,7 +165,9 @@ class Cells:
         used = np.union1d([0], self.codes[self.codes > 0])
         renumbered = np.zeros(len(self.words), dtype=np.int32)
         renumbered[used] = np.arange(len(used))
-        return Cells(self.numbers, renumbered[self.codes], self.words[used], self.word_kinds[used])
+        words, kinds = self.words[used], self.word_kinds[used]
+        verbatim = self.verbatim.intersection(words)
+        return Cells(self.numbers, renumbered[self.codes], words, kinds, verbatim)
 
     def kinds(self) -> np.ndarray:
         """Return BLANK, GAP, CENSORED, WORD or NUMBER for each cell."""
@@ -180,9 +184,13 @@ class Cells:
         return text
 
     def labels(self) -> np.ndarray:
-        """Return what `text` does, but with one spelling for each number."""
-        padded = [code for code in np.unique(self.codes) if VERBATIM.fullmatch(self.words[code])]
-        as_written = np.isnan(self.numbers) | np.isin(self.codes, padded)
+        """Return what `text` does, but with one spelling for each number that is no code."""
+        kept = [
+            code
+            for code in np.unique(self.codes)
+            if self.words[code] in self.verbatim or VERBATIM.fullmatch(self.words[code])
+        ]
+        as_written = np.isnan(self.numbers) | np.isin(self.codes, kept)
         return replace(self, codes=np.where(as_written, self.codes, 0)).text()
 
     def without(self, missing: Sequence[str]) -> "Cells":
@@ -208,7 +216,8 @@ def stacked_cells(blocks: Sequence[Cells]) -> Cells:
     found = found.astype(np.int32)
     codes = [found[start:][block.codes] for start, block in zip(starts, blocks, strict=False)]
     numbers = np.concatenate([block.numbers for block in blocks])
-    return Cells(numbers, np.concatenate(codes), words, kinds)
+    verbatim = frozenset[str]().union(*(block.verbatim for block in blocks))
+    return Cells(numbers, np.concatenate(codes), words, kinds, verbatim)
 
 
 def cells_of_text(rows: Sequence[Sequence[str]], decimal: str = ".") -> Cells:
@@ -227,6 +236,7 @@ class CellWriter:
         self.codes = np.zeros((rows, columns), dtype=np.int32)
         self.decimal, self.insist = decimal, insist
         self.words = {"": 0}
+        self.verbatim: set[str] = set()
         self.doubtful: dict[int, str] = {}
         """For each column that shows no decimal mark, a cell like 1,234 that depends on it."""
 
@@ -250,6 +260,14 @@ class CellWriter:
         self.write_numbers(rows, columns, values)
         self.codes[np.ix_(rows, columns)] = np.where(as_written, codes[found], 0)
 
+    def keep_spelling(self, column: int, texts: np.ndarray) -> None:
+        """Make the cells of a column, from row 1 on, labels that are spelled as in `texts`."""
+        found, distinct = pd.factorize(texts)
+        words = [tidy(text) for text in distinct]
+        self.verbatim.update(filter(is_number, words))
+        codes = np.array([self.words.setdefault(word, len(self.words)) for word in words])
+        self.codes[1:, column] = codes[found]
+
     def _values(self, words: np.ndarray, found: np.ndarray, columns: np.ndarray) -> np.ndarray:
         usual = np.array([number(word, self.decimal) for word in words])[found]
         if self.insist or not any("." in word or "," in word for word in words):
@@ -265,7 +283,8 @@ class CellWriter:
 
     def finish(self) -> Cells:
         kinds = np.array([_kind(word) for word in self.words], dtype=np.int8)
-        return Cells(self.numbers, self.codes, np.array(list(self.words), dtype=object), kinds)
+        words = np.array(list(self.words), dtype=object)
+        return Cells(self.numbers, self.codes, words, kinds, frozenset(self.verbatim))
 
 
 def _kind(word: str) -> np.int8:

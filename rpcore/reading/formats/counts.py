@@ -5,10 +5,12 @@ import io
 import re
 from collections.abc import Sequence
 
+import pandas as pd
+
 from rpcore.data.limits import check_entries
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, mention
-from rpcore.reading.formats.frames import choose_matrix, matrix_table, table_of_names
+from rpcore.reading.formats.frames import choose_matrix, matrix_table, table_of_samples
 from rpcore.reading.formats.input_file import InputFile, decode, is_damaged, refusing_damage
 from rpcore.reading.formats.table import Format, Table
 from rpcore.reading.options import ReadOptions
@@ -53,7 +55,7 @@ def read_matrix_market(source: InputFile, options: ReadOptions) -> Table:
 
     with refusing_damage(file.name, _WHAT):
         values = mmread(io.BytesIO(data))
-    samples = table_of_names(name, "barcode", barcodes) if barcodes else None
+    samples = table_of_samples(name, pd.DataFrame({"barcode": barcodes})) if barcodes else None
     format = Format("mtx", samples_in_columns=turned)
     table = matrix_table(name, format, values.T if turned else values, features, samples)
     if not barcodes:

@@ -1,7 +1,9 @@
 """Separated text as a table. Plain numbers are converted in bulk, and the rest one by one."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,6 +44,7 @@ _DIRECTIVES = ("#q2:",)
 _BLOCK_CELLS = 2**19
 _PLAIN_NUMBER = r"^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _MOST_LONG_IDS = 10
+_SHORT_CODE = re.compile(r"\d+[.,][1-9]")
 
 
 class Before(NamedTuple):
@@ -82,6 +85,9 @@ def read_delimited(
     writer = CellWriter(1 + len(rows), width, decimal, insist=bool(options.decimal))
     _write_rows(writer, rows, separator, sample)
     _warn_of_doubt(writer, names, account)
+    codes = _numbered_codes(rows, separator, sample)
+    for column, texts in codes.items():
+        writer.keep_spelling(column, texts)
     if names:
         writer.write_text(np.arange(1), np.arange(width), np.array([names], dtype=object))
     grid = writer.finish()
@@ -89,7 +95,7 @@ def read_delimited(
     used = np.flatnonzero(grid.codes.any(axis=0) | ~np.isnan(np.fmax.reduce(grid.numbers)))
     require(used.size, is_empty(name))
     span = slice(used[0], used[-1] + 1) if names else slice(None)
-    return Table(
+    table = Table(
         name,
         grid[:, span],
         Format("text", separator, decimal, header=bool(names), skip_lines=first_line - 1),
@@ -98,6 +104,31 @@ def read_delimited(
         account=account,
         malformed=malformed,
     )
+    coded = np.flatnonzero(np.isin(table.positions - 1, list(codes)))
+    return replace(table, categories=frozenset(table.columns[column] for column in coded))
+
+
+def _numbered_codes(
+    rows: list[TextRow], separator: str, sample: list[list[str]]
+) -> dict[int, np.ndarray]:
+    """Return the cells of the outer columns in which both 1.1 and 1.10 recur, as subclusters do."""
+    width = len(sample[0])
+    likely = [
+        column
+        for column in sorted({*range(min(5, width)), *range(max(0, width - 5), width)})
+        if len(seen := {row[column] for row in sample}) <= len(sample) / 2
+        and any(map(_SHORT_CODE.fullmatch, seen))
+    ]
+    if not likely:
+        return {}
+    split = (raw_fields(row.text, separator) for row in rows)
+    cells = np.array([[row[column].strip() for column in likely] for row in split], dtype=object)
+    found = {}
+    for column, texts in zip(likely, cells.T, strict=True):
+        recurring = {text for text, count in Counter(texts).items() if count > 1}
+        if any(f"{text}0" in recurring for text in filter(_SHORT_CODE.fullmatch, recurring)):
+            found[column] = texts
+    return found
 
 
 def _records(

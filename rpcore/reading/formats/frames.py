@@ -8,12 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rpcore.data.limits import check_cells, check_entries
+from rpcore.data.limits import MAX_CLASSES, check_cells, check_entries
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, counted, listed, mention, quoted
-from rpcore.reading.formats.cells import LONG_ID, NUMBER, WORD, Cells, CellWriter, tidy
+from rpcore.reading.formats.cells import ID_NAME, LONG_ID, NUMBER, WORD, Cells, CellWriter, tidy
 from rpcore.reading.formats.input_file import is_damaged, refusing_damage
-from rpcore.reading.formats.table import NAMES, Format, Matrix, Table, distinct_names, match_names
+from rpcore.reading.formats.table import (
+    ANNOTATION,
+    CATEGORY,
+    NAMES,
+    Format,
+    Matrix,
+    Table,
+    distinct_names,
+    match_names,
+)
 
 _CALL = re.compile(r"(?:np\.|numpy\.)?(?:float\d*|u?int\d+|array|tensor)\(|dtype=[\w.]+")
 _MARKS = str.maketrans("[](){},;'\"", " " * 10)
@@ -56,8 +65,17 @@ def matrix_table(
         f"{name} has {height:,} rows of {width:,} numbers, but describes {len(samples.body):,} "
         f"samples and {len(names):,} features. Save it again.",
     )
+    # Beside a matrix, a category describes the samples and is no feature.
+    roles = {
+        column: ANNOTATION if role == CATEGORY else role for column, role in samples.roles.items()
+    }
     return replace(
-        samples, format=format, matrix=Matrix(values, names), measurements_only=True, oriented=True
+        samples,
+        format=format,
+        matrix=Matrix(values, names),
+        roles=roles,
+        measurements_only=True,
+        oriented=True,
     )
 
 
@@ -242,7 +260,9 @@ def as_frame(name: str, data: Any) -> pd.DataFrame:
     return pd.DataFrame(array, columns=[f"col{n + 1}" for n in range(array.shape[1])], copy=False)
 
 
-def table_from_frame(name: str, frame: pd.DataFrame, kind: str = "array") -> Table:
+def table_from_frame(
+    name: str, frame: pd.DataFrame, kind: str = "array", typed: bool = False
+) -> Table:
     """Convert a frame. A column with a vector in each cell may become the matrix."""
     height, width = frame.shape
     require(height and width, f"{name} is empty: it has {height} rows of {width} columns.")
@@ -250,10 +270,14 @@ def table_from_frame(name: str, frame: pd.DataFrame, kind: str = "array") -> Tab
     lists = {at: vectors for at in objects if (vectors := _vectors(frame.iloc[:, at]))}
     if lists:
         frame = frame.iloc[:, np.setdiff1d(np.arange(width), list(lists))]
-    return with_vectors(cells_of_frame(name, frame, kind), list(lists.values()), None)
+    return with_vectors(cells_of_frame(name, frame, kind, typed), list(lists.values()), None)
 
 
-def cells_of_frame(name: str, frame: pd.DataFrame, kind: str) -> Table:
+def cells_of_frame(name: str, frame: pd.DataFrame, kind: str, typed: bool = False) -> Table:
+    """Convert a frame cell by cell, and mark its categories.
+
+    Where the format is `typed`, a column of strings holds categories too, if its values recur.
+    """
     height, width = frame.shape
     check_cells(name, height, width)
     writer = CellWriter(1 + height, width)
@@ -266,10 +290,30 @@ def cells_of_frame(name: str, frame: pd.DataFrame, kind: str) -> Table:
         longest = np.fmax(np.fmax.reduce(values), -np.fmin.reduce(values))
         numeric[numeric] = (kinds[numeric] == "f") | ~(longest >= LONG_ID)
     others = frame.loc[:, ~numeric].astype(object).to_numpy()
-    writer.write_text(rows, columns[~numeric], np.where(pd.isna(others), "", as_strings(others)))
+    texts = np.where(pd.isna(others), "", as_strings(others))
+    writer.write_text(rows, columns[~numeric], texts)
+    declared, coded, dtypes = [], [], list(frame.dtypes)
+    for column, values, cells in zip(columns[~numeric], others.T, texts.T, strict=True):
+        is_text = pd.api.types.infer_dtype(values[cells != ""]) in ("string", "bytes")
+        is_category = isinstance(dtypes[column], pd.CategoricalDtype)
+        if not (is_category or (typed and is_text)):
+            continue
+        recurs = len(set(cells) - {""}) <= min(MAX_CLASSES, np.sum(cells != "") / 2)
+        if is_text and (is_category or recurs):
+            writer.keep_spelling(column, cells)
+        if is_category or recurs:
+            declared.append(column)
+        if recurs and not np.isnan(writer.numbers[:, column]).all():
+            coded.append(column)
     names = np.array([[str(name) for name in frame.columns]], dtype=object)
     writer.write_text(np.arange(1), columns, names)
-    return Table(name, writer.finish(), Format(kind), np.arange(height + 1), columns + 1)
+    table = Table(name, writer.finish(), Format(kind), np.arange(height + 1), columns + 1)
+    titles = table.columns if declared else ()
+    return replace(
+        table,
+        categories=frozenset(titles[column] for column in declared),
+        roles={titles[c]: CATEGORY for c in coded if not ID_NAME.fullmatch(titles[c])},
+    )
 
 
 def table_from_sparse(name: str, data: Any) -> Table:
@@ -277,9 +321,11 @@ def table_from_sparse(name: str, data: Any) -> Table:
     return matrix_table(name, Format("array"), data)
 
 
-def table_of_names(name: str, title: str, names: Sequence[str]) -> Table:
-    """Return one column, which names the samples."""
-    return replace(table_from_frame(name, pd.DataFrame({title: names})), roles={title: NAMES})
+def table_of_samples(name: str, frame: pd.DataFrame, typed: bool = False) -> Table:
+    """Convert a frame whose first column names the samples, and whose others describe them."""
+    table = table_from_frame(name, frame, typed=typed)
+    roles = dict.fromkeys(table.columns, ANNOTATION) | {table.columns[0]: NAMES}
+    return replace(table, roles=roles)
 
 
 def _vectors(column: pd.Series) -> Vectors | None:

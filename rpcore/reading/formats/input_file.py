@@ -32,7 +32,7 @@ _UNPACKING_ERRORS = (zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _HEAD = 2**16
 _PIECE = 2**26
 _HIDDEN = re.compile(
-    r"(^|/)(\.[^./]|(__MACOSX|_temporary|_delta_log)/|_(SUCCESS|(common_)?metadata)$)|/$"
+    r"(^|/)(\.(?!hoodie/)[^./]|(__MACOSX|_temporary)/|(_SUCCESS|Thumbs\.db|desktop\.ini)$)|/$"
 )
 """What systems, and the writers of Parquet folders, leave beside the data."""
 

@@ -31,6 +31,8 @@ from rpcore.reading.formats.table import ANNOTATION, TARGET, Blocks, Format, Tab
 from rpcore.reading.options import ReadOptions
 
 _WHAT = "NumPy array"
+_LONGEST_HEADER = 2**20
+"""NumPy's own limit is reached by records of 500 fields."""
 
 _FEATURE_NAMES = re.compile(r"(feature|column|gene|var)(s|_?names)|wavelengths?", re.IGNORECASE)
 _TARGET = re.compile(rf"(y|{TARGET_NAME.pattern})s?(_\w+)?", re.IGNORECASE)
@@ -67,10 +69,14 @@ def npy_blocks(source: InputFile, options: ReadOptions) -> Blocks[Table] | None:
 
 def read_header(name: str, stream: IO[bytes]) -> Header:
     with refusing_damage(name, _WHAT):
-        if np.lib.format.read_magic(stream) == (1, 0):
-            header = Header(*np.lib.format.read_array_header_1_0(stream))
+        version = np.lib.format.read_magic(stream)
+        if version == (1, 0):
+            header = Header(*np.lib.format.read_array_header_1_0(stream, _LONGEST_HEADER))
         else:
-            header = Header(*np.lib.format.read_array_header_2_0(stream))
+            header = Header(*np.lib.format.read_array_header_2_0(stream, _LONGEST_HEADER))
+        if version >= (3, 0) and (names := header.dtype.names):
+            # NumPy has no public reader of this header, which differs only in being UTF-8.
+            header.dtype.names = tuple(name.encode("latin-1").decode() for name in names)
     require(min(header.shape, default=0) >= 0, is_damaged(name, _WHAT))
     return header
 

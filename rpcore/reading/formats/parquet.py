@@ -1,11 +1,14 @@
 """Parquet: one file, or a folder of parts, read in batches of bounded memory."""
 
+import json
 import re
 import tempfile
-from collections.abc import Iterator
+import uuid
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import IO, Any
+from urllib.parse import quote, unquote
 
 import numpy as np
 import pandas as pd
@@ -21,11 +24,16 @@ from rpcore.reading.formats.frames import (
     with_vectors,
 )
 from rpcore.reading.formats.input_file import InputFile, is_empty, refusing_damage
-from rpcore.reading.formats.table import Blocks, Table, block_rows, stacked
+from rpcore.reading.formats.table import ANNOTATION, Blocks, Table, block_rows, stacked
 from rpcore.reading.options import ReadOptions
 
-_PARTITION = re.compile(r"([^/=]+)=([^/]*)/")
+_PARTITION = re.compile(r"([^/=]+)=[^/]*/")
+_NOT_DATA = re.compile(r"(^|/)[_.][^/=]*(/|$)")
+"""Writers and readers of Parquet folders agree that such files and folders are not the table."""
+_DELTA_ENTRY = re.compile(r"(?P<root>(.*/)?)_delta_log/(?P<version>\d{20})\.(?P<kind>.+)")
+_OTHER_LOG = re.compile(r"(^|/)(\.hoodie/|metadata/[^/]*\.metadata\.json$)")
 
+_UUID_BYTES = 16
 _BUFFER = 2**16
 _BATCH_BYTES = 2**26
 _PAGES = 2**21
@@ -46,6 +54,19 @@ class ParquetRows:
         self.unread = sorted(set(schema.names) - set(self._names))
         self.index = (schema.pandas_metadata or {}).get("index_columns", [])
         """How pandas stored its index: the names of columns, or the terms of a counter."""
+        hub = json.loads((schema.metadata or {}).get(b"huggingface", "{}"))
+        self.class_names = {
+            column: about["names"]
+            for column, about in (hub.get("info", {}).get("features") or {}).items()
+            if isinstance(about, dict) and about.get("_type") == "ClassLabel" and about.get("names")
+        }
+        """The names that Hugging Face's datasets give to the numbers in a column."""
+        self.factors = {
+            column["field_name"]
+            for column in (schema.pandas_metadata or {}).get("columns", [])
+            if column.get("pandas_type") == "categorical"
+        }
+        """What pandas wrote as categories. Arrow restores only those of text by itself."""
         self.rows = self._about.num_rows
         nested = tuple(f"{name}." for name in self.unread)
         groups = map(self._about.row_group, range(self._about.num_row_groups))
@@ -83,7 +104,13 @@ class ParquetRows:
     def _opened(self, **how: Any) -> Any:
         from pyarrow.parquet import ParquetFile
 
-        return ParquetFile(self._stream, metadata=self._about, pre_buffer=False, **how)
+        return ParquetFile(
+            self._stream,
+            metadata=self._about,
+            pre_buffer=False,
+            page_checksum_verification=True,
+            **how,
+        )
 
     def _longest_row(self) -> int:
         """Estimate the most bytes that a row takes in the encodings that repeat text."""
@@ -152,7 +179,7 @@ def is_parquet(source: InputFile) -> bool:
 
 def parts(source: InputFile) -> list[InputFile]:
     """Return the Parquet files among those of a folder; a Parquet file is its own only part."""
-    files = [source] if source.parts is None else source.parts
+    files = [source] if source.parts is None else _current(source.name, source.parts)
     # One that is named so counts even if it is cut short, or its rows would be lost in silence.
     return [
         file
@@ -160,6 +187,84 @@ def parts(source: InputFile) -> list[InputFile]:
         if (file is not source and file.name.endswith(".parquet"))
         or (file.head.startswith(b"PAR1") and b"\x00" in file.head)
     ]
+
+
+def is_partitioned(source: InputFile) -> bool:
+    """Tell whether the names of the parts' folders hold some of the table's columns."""
+    return any(_PARTITION.search(part.name) for part in parts(source))
+
+
+def _current(name: str, files: Sequence[InputFile]) -> list[InputFile]:
+    """Return the files of a folder that belong to its table now."""
+    require(
+        not any(_OTHER_LOG.search(file.name) for file in files),
+        f"{name} is an Iceberg or Hudi table, whose folder also holds deleted rows. Export its "
+        "current rows as plain Parquet.",
+    )
+    if log := [(entry, file) for file in files if (entry := _DELTA_ENTRY.fullmatch(file.name))]:
+        with refusing_damage(name, "Delta table"):
+            return _delta_parts(name, log, files)
+    return [file for file in files if not _NOT_DATA.search(file.name)]
+
+
+def _delta_parts(
+    name: str, log: list[tuple[re.Match[str], InputFile]], files: Sequence[InputFile]
+) -> list[InputFile]:
+    """Replay a Delta table's log from its last checkpoint, and return the files that remain."""
+    from pyarrow.parquet import read_table
+
+    unread = (
+        f"{name} is a Delta table that cannot be read from its files alone: it has deletion "
+        "vectors, renamed columns or an incomplete log. Export it as plain Parquet, as with "
+        "deltalake.DeltaTable(path).to_pandas().to_parquet(file)."
+    )
+    commits, checkpoints = (
+        {int(entry["version"]): file for entry, file in log if entry["kind"] == kind}
+        for kind in ("json", "checkpoint.parquet")
+    )
+    start, last = max(checkpoints, default=-1), max(int(entry["version"]) for entry, _ in log)
+    actions = []
+    if checkpoints:
+        with checkpoints[start].open() as stream:
+            actions = read_table(stream).to_pylist()
+    for version in range(start + 1, last + 1):
+        require(version in commits, unread)
+        commit = [json.loads(line) for line in commits[version].read().splitlines() if line.strip()]
+        actions += sorted(commit, key=lambda action: "add" in action)
+    live: dict[str, Any] = {}
+    for action in actions:
+        settings = dict((action.get("metaData") or {}).get("configuration") or {})
+        require(settings.get("delta.columnMapping.mode", "none") == "none", unread)
+        require(not action.get("sidecar"), unread)
+        if added := action.get("add"):
+            live[added["path"]] = added
+        elif (removed := action.get("remove")) and removed["path"] in live:
+            del live[removed["path"]]
+    roots, by_name = {entry["root"] for entry, _ in log}, {file.name: file for file in files}
+    require(len(roots) == 1, f"{name} holds several Delta tables. Name the folder of one.")
+    require(live, is_empty(name))
+    root, found = roots.pop(), []
+    for path, added in live.items():
+        require(not added.get("deletionVector"), unread)
+        folders = "".join(
+            f"{quote(key, '')}={quote(value or '', '')}/"
+            for key, value in dict(added["partitionValues"]).items()
+        )
+        file = by_name[root + unquote(path)]
+        found.append(InputFile(folders + file.name.rpartition("/")[2], file.content))
+    return found
+
+
+def _partition_values(path: str) -> dict[str, str | None]:
+    """Return the columns that folders named `key=value` give to a part."""
+    if not (keys := [unquote(key) for key in _PARTITION.findall(path)]):
+        return {}
+    import pyarrow as pa
+    from pyarrow import dataset
+
+    hive = dataset.HivePartitioning(pa.schema(dict.fromkeys(keys, pa.string())))
+    values = dataset.get_partition_keys(hive.parse(f"/{path}"))
+    return {key: values.get(key) for key in keys}
 
 
 def read_parquet(source: InputFile, options: ReadOptions) -> Table:
@@ -201,12 +306,9 @@ def _tables(source: InputFile, options: ReadOptions) -> Iterator[tuple[Table, in
     before, wanted = 0, options.matrix
     for part in parts(source):
         with _opened(part) as file:
-            start = 0
+            start, folders = 0, _partition_values(part.name)
             for batch, decoded in file.batches():
-                frame, lists = _split(batch, file.index, start)
-                for key, value in _PARTITION.findall(part.name):
-                    frame[key] = frame.get(key, value)
-                table = cells_of_frame(source.name, frame, "parquet")
+                table, lists = _split(source.name, batch, file, start, folders)
                 table = replace(table, lines=table.lines + before + start)
                 if file.unread:
                     table.account.notes.append(f"Left out for being nested: {listed(file.unread)}.")
@@ -218,27 +320,66 @@ def _tables(source: InputFile, options: ReadOptions) -> Iterator[tuple[Table, in
             before += start
 
 
-def _split(batch: Any, index: list[Any], start: int) -> tuple[pd.DataFrame, list[Vectors]]:
+def _split(
+    name: str, batch: Any, file: ParquetRows, start: int, folders: dict[str, str | None]
+) -> tuple[Table, list[Vectors]]:
     """Return the plain columns, led by any index that pandas stored, and the columns of lists."""
     import pyarrow as pa
 
-    names, columns, lists = [], [], []
+    index, titles, columns, lists, binary = file.index, [], [], [], []
     for counter in index:
         if isinstance(counter, dict) and counter["name"]:
-            names.append(str(counter["name"]))
+            titles.append(str(counter["name"]))
             rows = start + np.arange(len(batch))
             columns.append(pa.array(counter["start"] + counter["step"] * rows))
+    levels = len(titles)
     pairs = zip(batch.schema.names, batch.columns, strict=True)
-    for name, column in sorted(pairs, key=lambda pair: pair[0] not in index):
+    for title, column in sorted(pairs, key=lambda pair: pair[0] not in index):
         column = getattr(column, "storage", column)
         if pa.types.is_nested(column.type):
-            lists.append(_vectors(name, column))
-        else:
-            names.append(re.sub(r"^__index_level_\d+__$", "", name) if name in index else name)
-            columns.append(column.cast(pa.string()) if _needs_spelling(column) else column)
-    if not columns:
-        return pd.DataFrame(index=range(len(batch))), lists
-    return pa.table(columns, names=names).to_pandas(), lists
+            lists.append(_vectors(title, column))
+            continue
+        if pa.types.is_fixed_size_binary(column.type) and column.type.byte_width != _UUID_BYTES:
+            binary.append(len(titles))
+        levels += title in index
+        titles.append(re.sub(r"^__index_level_\d+__$", "", title) if title in index else title)
+        column = _as_declared(column, file.class_names.get(title))
+        columns.append(column.dictionary_encode() if title in file.factors else column)
+    frame = pd.DataFrame(index=range(len(batch)))
+    if columns:
+        frame = pa.table(columns, names=titles).to_pandas()
+    added = [key for key in folders if key not in titles]
+    frame = pd.concat(
+        [frame, pd.DataFrame({key: folders[key] for key in added}, frame.index)], axis=1
+    )
+    table = cells_of_frame(name, frame, "parquet", typed=True)
+
+    roles = {column: role for column, role in table.roles.items() if column not in added}
+    roles |= dict.fromkeys(table.columns[:levels], ANNOTATION)
+    aside = {table.columns[column]: "binary values" for column in binary}
+    if levels > 1:
+        unnamed = (table.columns[level] for level in range(levels) if not titles[level])
+        aside |= dict.fromkeys(unnamed, "a level of the frame's index")
+    categories = table.categories.difference(added)  # a folder's name has no type
+    return replace(table, roles=roles, aside=aside, categories=categories), lists
+
+
+def _as_declared(column: Any, class_names: list[str] | None) -> Any:
+    """Return the column in a type that pandas takes over without loss."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if class_names and pa.types.is_integer(column.type):
+        codes = pc.if_else(pc.less(column, 0), None, column)  # -1 stands for no class
+        return pa.array(list(map(str, class_names))).take(codes).dictionary_encode()
+    if pa.types.is_fixed_size_binary(column.type):
+        is_uuid = column.type.byte_width == _UUID_BYTES
+        texts = [
+            cell and (str(uuid.UUID(bytes=cell)) if is_uuid else f"0x{cell.hex()}")
+            for cell in column.to_pylist()
+        ]
+        return pa.array(texts, pa.string())
+    return column.cast(pa.string()) if _needs_spelling(column) else column
 
 
 def _needs_spelling(column: Any) -> bool:

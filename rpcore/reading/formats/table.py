@@ -71,6 +71,10 @@ class Table:
     """With it, the grid holds only what describes the samples, and may have no columns."""
     roles: dict[str, str] = field(default_factory=dict)
     """What the format declares of columns, by name."""
+    categories: frozenset[str] = frozenset()
+    """The columns that the file declares to hold categories, whatever their role. Their
+    `Cells.labels` keep the file's spelling, and as a target they are classes. Only those that
+    would pass for numeric features also have the role `CATEGORY`."""
     aside: dict[str, str] = field(default_factory=dict)
     """Columns that the format says are not features, with the reason."""
     task: Task | None = None
@@ -290,3 +294,12 @@ def _thin(tables: list[Table], keys: np.ndarray, size: int) -> tuple[np.ndarray,
 
 def _names(table: Table) -> tuple[str, ...]:
     return table.columns + (table.matrix.names if table.matrix else ())
+
+
+def told_apart(names: Sequence[str], ids: Sequence[str]) -> list[str]:
+    """Add its id to each repeated name. A number would depend on the order within the file."""
+    counts = Counter(names)
+    return [
+        f"{name}_{key}" if counts[name] > 1 and key not in ("", name) else name
+        for name, key in zip(names, ids, strict=True)
+    ]

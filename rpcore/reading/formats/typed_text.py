@@ -21,15 +21,24 @@ from rpcore.reading.formats.input_file import (
     starts_as_text,
 )
 from rpcore.reading.formats.layout import fields
-from rpcore.reading.formats.table import ANNOTATION, CATEGORY, TARGET, Format, Table
+from rpcore.reading.formats.table import ANNOTATION, CATEGORY, TARGET, Format, Table, match_names
 from rpcore.reading.options import ReadOptions
 
 _ARFF_START = re.compile(r"(?:\s*%[^\r\n]*)*+\s*@relation\b", re.IGNORECASE)
+_QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*+["]"""
 _ARFF_ATTRIBUTE = re.compile(
-    r"""\s*@attribute\s+('(?:\\.|[^'])*'|"(?:\\.|[^"])*"|[^\s{]+)\s*(\{.*\}|\w+)""", re.IGNORECASE
+    rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\{{.*\}}|\w+)\s*(.*)", re.IGNORECASE
 )
+_ARFF_COMMENT = re.compile(rf"({_QUOTED})|%.*")
+_ARFF_VALUE = re.compile(rf"{_QUOTED}|[^\s,]+")
+_ARFF_WEIGHT = re.compile(r"(?<=[^\s,])[\s,]*\{\s*([\d.eE+-]+)\s*\}$")
 # The library knows no dates, and cuts 1.5 to 1 in a column of integers.
 _ARFF_TYPES = {"integer": "numeric", "date": "string"}
+_JAVA_DATE = {
+    **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"},
+    **{"dd": "%d", "d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "a": "%p"},
+    **{"mm": "%M", "m": "%M", "ss": "%S", "s": "%S", "SSS": "%f", "Z": "%z", "EEE": "%a"},
+}
 
 _CLS_START = re.compile(r"\s*(\d{1,9}[ \t]+\d{1,9}[ \t]+1|#numeric)[ \t]*[\r\n]\s*#")
 
@@ -46,13 +55,22 @@ def is_arff(source: InputFile) -> bool:
 
 
 def read_arff(source: InputFile, options: ReadOptions) -> Table:
+    """Read Weka's ARFF through liac-arff: SciPy's reader takes no strings or sparse rows."""
     import arff  # only these files need it
 
     name = source.name
     text = decode(name, source.read(), options.encoding)
-    lines = [_simplified(line) for line in text.lines]
+    lines = [_without_comment(line) for line in text.lines]
+    declared = [found for line in lines if (found := _ARFF_ATTRIBUTE.match(line))]
+    weights = {found[1] for line in lines if (found := _weight(line))}
+    lines = [_simplified(line) for line in lines]
     numbers = [n for n, line in enumerate(lines, 1) if line and not line.startswith(("%", "@"))]
     check_cells(name, len(numbers), sum(line.startswith("@attribute") for line in lines))
+    require(
+        all(found[2].lower() != "relational" for found in declared),
+        f"{name} has a relational attribute, with a table in each cell. Flatten it in Weka, as "
+        "with the MultiInstanceToPropositional filter.",
+    )
     with refusing_damage(name, "ARFF file"):
         try:
             content = arff.load(lines)
@@ -62,8 +80,21 @@ def read_arff(source: InputFile, options: ReadOptions) -> Table:
                 f"declares: {quoted(lines[error.line - 1])}. Mend or remove it."
             ) from None
     kinds = dict(content["attributes"])
-    table = table_from_frame(name, pd.DataFrame(content["data"], columns=list(kinds)))
+    frame = pd.DataFrame(content["data"], columns=list(kinds))
+    undated = []
+    for position, ((column, kind), found) in enumerate(zip(kinds.items(), declared, strict=False)):
+        if isinstance(kind, list):
+            frame[column] = frame[column].astype("category")
+        elif found[2].lower() == "date":
+            dates = _dates(frame[column], found[3])
+            if dates.count() == frame[column].count():
+                frame[column] = dates
+            else:
+                undated.append(position)
+    table = table_from_frame(name, frame, typed=True)
     table.account.notes.extend(text.notes)
+    if weights - {"1", "1.0"}:
+        table.account.warnings.append("The file gives weights to some rows. Each counts once here.")
 
     nominal = [
         c for c, kind in zip(table.columns, kinds.values(), strict=True) if isinstance(kind, list)
@@ -81,17 +112,61 @@ def read_arff(source: InputFile, options: ReadOptions) -> Table:
         table,
         format=Format("arff", encoding=text.encoding),
         lines=np.array([0, *numbers]),
-        roles=dict.fromkeys(nominal, CATEGORY) | {target: TARGET},
+        roles=table.roles | dict.fromkeys(nominal, CATEGORY) | {target: TARGET},
+        aside={table.columns[position]: "date or time" for position in undated},
         task="classification" if target in nominal else None,
         oriented=True,
     )
 
 
+def without_presumed_target(table: Table, target: str) -> Table:
+    """Make the presumed target of an ARFF file a feature, if the user names another."""
+    presumed = next((name for name, role in table.roles.items() if role == TARGET), None)
+    if table.format.kind != "arff" or presumed is None:
+        return table
+    if match_names([target], table.columns)[0] == table.columns.index(presumed):
+        return table
+    roles = {name: role for name, role in table.roles.items() if name != presumed}
+    if presumed in table.categories:
+        roles[presumed] = CATEGORY
+    return replace(table, roles=roles, task=None)
+
+
+def _without_comment(line: str) -> str:
+    return (_ARFF_COMMENT.sub(r"\1", line) if "%" in line else line).strip()
+
+
+def _weight(line: str) -> re.Match[str] | None:
+    return _ARFF_WEIGHT.search(line) if line.endswith("}") and line[0] != "@" else None
+
+
 def _simplified(line: str) -> str:
-    """Respell a declaration in the one way that the library takes."""
-    if match := _ARFF_ATTRIBUTE.match(line):
-        return f"@attribute {match[1]} {_ARFF_TYPES.get(match[2].lower(), match[2])}"
-    return "@relation table" if line.lstrip().lower().startswith("@relation") else line.strip()
+    """Respell a line in the one way that the library takes. Weka also separates by blanks."""
+    if found := _ARFF_ATTRIBUTE.match(line):
+        kind = _ARFF_TYPES.get(found[2].lower(), found[2])
+        if kind.startswith("{"):
+            kind = "{" + ",".join(_ARFF_VALUE.findall(kind[1:-1])) + "}"
+        return f"@attribute {found[1]} {kind}"
+    if line.startswith("@"):
+        return "@relation table" if line.lower().startswith("@relation") else line
+    if weight := _weight(line):
+        line = line[: weight.start()]
+    if line.startswith("{"):
+        return line.replace("\t", " ")
+    return ",".join(_ARFF_VALUE.findall(line)) if " " in line or "\t" in line else line
+
+
+def _dates(texts: pd.Series, pattern: str) -> pd.Series:
+    """Parse dates by a pattern in Java's notation. Those that do not fit it become NaT."""
+    if pattern[:1] in ("'", '"'):
+        pattern = pattern[1:-1].replace("\\", "")
+    parts = re.compile(r"'([^']*)'|([a-zA-Z])\2*")
+    spelled = parts.sub(lambda part: part[1] or _JAVA_DATE.get(part[0], part[0]), pattern)
+    try:
+        dates = pd.to_datetime(texts, format=spelled or "ISO8601", errors="coerce", utc=True)
+    except (ValueError, re.error):
+        return pd.Series(pd.NaT, texts.index)
+    return dates.dt.tz_localize(None)
 
 
 def is_cls(source: InputFile) -> bool:
@@ -103,7 +178,9 @@ def read_cls(source: InputFile, options: ReadOptions) -> Table:
     lines = [line.strip() for line in text.lines if line.strip()]
     numeric = lines[0] == "#numeric"
     columns = _phenotypes(source.name, lines) if numeric else _classes(source.name, lines)
-    table = table_from_frame(source.name, pd.DataFrame(columns))
+    table = table_from_frame(
+        source.name, pd.DataFrame(columns, dtype=None if numeric else "category")
+    )
     return replace(
         table,
         format=Format("cls", encoding=text.encoding),
@@ -128,9 +205,18 @@ def _classes(name: str, lines: list[str]) -> dict[str, list[str]]:
     )
     if set(seen) <= set(names):
         return {"class": labels}
-    # Numbers from 0 count the names. Any other labels take them in order of appearance.
-    codes = [str(code) for code in range(count)]
-    meaning = dict(zip(codes if set(seen) <= set(codes) else seen, names, strict=False))
+    meaning = dict(zip(seen, names, strict=False))
+    if all(label.isdecimal() and len(label) < 10 for label in seen):
+        first = 0 if max(map(int, seen)) < count else min(map(int, seen))
+        for label in seen:
+            position = int(label) - first
+            require(
+                position >= count or names[position] == meaning[label],
+                f"In {name}, the label {label} is {quoted(meaning[label])} to GSEA, which names "
+                f"labels in order of appearance, but {quoted(names[min(position, count - 1)])} to "
+                "GenePattern, which names them by number. Say which is meant: write the classes' "
+                "names in place of the numbers in the third line.",
+            )
     return {"class": [meaning[label] for label in labels]}
 
 
@@ -187,6 +273,7 @@ def _declared(table: Table, columns: dict[int, Column]) -> Table:
         format=replace(table.format, tool="Orange"),
         roles=roles | dict.fromkeys(targets[:1], TARGET),
         aside={c: "marked in Orange to be ignored" for c in declared if declared[c][1] == "i"},
+        categories=frozenset(column for column in declared if declared[column][0] == "d"),
         task="classification" if kind == "d" else "regression" if kind == "c" else None,
         oriented=True,
     )
