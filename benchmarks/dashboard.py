@@ -116,6 +116,7 @@ def opened(
     variables = {
         "PYTHONPATH": str(source),
         "XDG_CACHE_HOME": str(scratch),
+        "XDG_DATA_HOME": str(scratch),
         "PYTHONDONTWRITEBYTECODE": "",
     }
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:

@@ -56,7 +56,7 @@ if button.button("Measure now", type="primary", disabled=not is_ready):
 
 shown = shelf.made_from(wanted) or shelf.on_screen(None)
 with st.container():
-    show_setback(shelf)
+    show_setback(shelf, wanted)
     if shown:
         show_mismatch("measurement", shown, wanted)
     elif not shelf.jobs:

@@ -3,17 +3,23 @@
 The table is read before the controls are drawn, so that they can show the guesses.
 """
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from rpcore.dashboard import session
 from rpcore.dashboard.forms import Form
-from rpcore.dashboard.wording import READING
+from rpcore.dashboard.shelf import Inputs
+from rpcore.dashboard.widgets import choose
+from rpcore.dashboard.wording import READING, knobs_of
 from rpcore.dashboard.workspace import TABLE_FILES, Loaded, Upload, table_inputs
 from rpcore.data.dataset import Dataset
-from rpcore.data.samples import load_named
+from rpcore.data.samples import GENERATORS, key_of, load_named
 from rpcore.errors import InputError
+from rpcore.reading.formats.counts import is_matrix_market
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.formats.parquet import is_parquet
 from rpcore.reading.formats.table import Format
 from rpcore.reading.options import FURTHER_FILES, LAYOUT, ReadOptions
 from rpcore.reading.read import Table, build_dataset, read_labels, read_table, read_test
@@ -22,6 +28,9 @@ _OF_A_SAMPLE = ("no_target", "exclude")
 _OF_A_TARGET = ("target", "task")
 _SIGNS = {"sheet": "sheet", "matrix": "matrix", "separator": "encoding", "encoding": "encoding"}
 """Settings that only some formats have, each with the field of `Format` that is None in others."""
+_LABELS_OF = {"data": "labels", "test": "test_labels"}
+_OF_LABELS = re.compile(r"label|meta(?!b|g)|pheno|clinical|annot|coldata|\.cls$", re.IGNORECASE)
+_OF_A_MATRIX = re.compile(r"\.mtx|barcodes|features|genes", re.IGNORECASE)
 _ENCODINGS = ("utf-8", "cp1252", "utf-16", "cp1250", "cp1251", "cp850", "shift_jis", "gb18030")
 
 
@@ -129,28 +138,63 @@ def cells_of_labels(options: ReadOptions) -> Table:
     )
 
 
-def take(name: str, new: Upload) -> None:
-    """Take a new file from one of the table's uploaders."""
+def take(name: str, files: Sequence[InputFile]) -> None:
+    """Take the new files of one of the table's uploaders, among which may be its labels."""
     workspace = session.workspace()
+    labels = _labels_among(files) if name in _LABELS_OF else None
+    new = Upload.of([file for file in files if file is not labels])
     old = workspace.uploads.get(name)
     if name != "data" and old and old.stamp.name != new.stamp.name:
-        remove(name)
+        _forget(name)
     workspace.hold(name, new)
     workspace.sample = None
+    if labels:
+        take(_LABELS_OF[name], [labels])
+
+
+def _labels_among(files: Sequence[InputFile]) -> InputFile | None:
+    """Find the labels among files that were chosen together: by their name, else by their size."""
+    if is_matrix_market(InputFile.from_parts(files)):
+        others = [file for file in files if not _OF_A_MATRIX.search(file.name)]
+        return others[0] if len(files) > 1 and len(others) == 1 else None
+    named = [file for file in files if _OF_LABELS.search(file.name)]
+    if len(files) > 1 and len(named) == 1:
+        return named[0]
+    if len(files) == 2 and not all(map(is_parquet, files)):
+        return min(files, key=lambda file: file.size)
+    return None
 
 
 def remove(name: str) -> None:
     """Remove a table with its further files, or a further file with the choices about it."""
     workspace, uploads = session.workspace(), table_uploads()
-    if name != "data":
-        _clear_choices_about(name)
-    workspace.forget(name)
-    data, workspace.refusal = workspace.data, ""
+    data = workspace.data
+    if name != "data" and data and data.uploads.get("data") is uploads.get("data"):
+        in_use = data.uploads.get(name)
+        if in_use and in_use.stamp != uploads[name].stamp:  # the refused file had replaced this
+            go_back()
+            return
+    _forget(name)
+    workspace.refusal = ""
     if name == "data" and data:
         if data.uploads.get("data") and data.uploads["data"].stamp == uploads["data"].stamp:
             workspace.use(None)
         elif not workspace.sample:
             go_back()
+
+
+def _forget(name: str) -> None:
+    if name != "data":
+        _clear_choices_about(name)
+    session.workspace().forget(name)
+
+
+def set_sample(name: str, inputs: Inputs) -> None:
+    """Set the controls of a bundled or generated table, from a callback."""
+    sample_form(name).set(inputs)
+    if (key := key_of(name)) in GENERATORS:
+        for knob, value in knobs_of(name).items():
+            choose(f"{knob.name} of {key}", value)
 
 
 def go_back() -> None:
@@ -163,14 +207,13 @@ def go_back() -> None:
             if held is not data.uploads.get(name):
                 workspace.forget(name)
         workspace.uploads |= data.uploads
+        if data.uploads and workspace.set_aside_from == data.uploads["data"].stamp:
+            workspace.set_aside = {}
     workspace.sample, workspace.refusal = None if data.uploads else data.file, ""
-    form_of(data).set(data.inputs)
-
-
-def use_set_aside() -> None:
-    workspace = session.workspace()
-    workspace.uploads |= workspace.set_aside
-    workspace.set_aside = {}
+    if data.uploads:
+        form_of(data).set(data.inputs)
+    else:
+        set_sample(data.file, data.inputs)
 
 
 def start_afresh() -> None:

@@ -59,15 +59,17 @@ def start_fit(
     settings: Settings,
     method: str,
     dimension: int | None,
-    run: RunResult | None = None,
+    run: Made[RunResult] | None = None,
 ) -> None:
     """Queue a fit. `run` is the comparison that `settings` come from, if there is one."""
-    focus = run and (run.verdict.focus.method, run.verdict.focus.dimension)
+    # A run from a file cannot prove that it saw these very values, so its score is not passed on.
+    scored = run.value if run and not run.file else None
+    focus = scored and (scored.verdict.focus.method, scored.verdict.focus.dimension)
 
     def work(watch: Watch) -> FittedModel:
 
-        if run and focus == (method, dimension):
-            return fit_recommended(data.dataset, run, watch=watch)
+        if scored and focus == (method, dimension):
+            return fit_recommended(data.dataset, scored, watch=watch)
         return fit_model(data.dataset, settings, method, dimension, watch=watch)
 
     models, inputs = session.workspace().models, model_inputs(data, settings, method, dimension)
@@ -107,10 +109,12 @@ def fitted_here() -> Made[FittedModel] | None:
     workspace = session.workspace()
     models, data = workspace.models, workspace.data
     if data is None:
-        st.info("Load a table on the Data page first.", icon=":material/table:")
+        st.info("To fit a model, load a table on the Data page.", icon=":material/table:")
     wanted = _ask_fit(data) if data else None
-    show_setback(models, workspace.table)
+    show_setback(models, wanted, workspace.table)
     model = models.made_from(wanted) or models.on_screen(workspace.table)
+    if data is None:
+        model = model or next(iter(models.whole()), None)
     if model:
         show_mismatch("model", model, wanted)
     elif others := models.whole():
@@ -133,7 +137,7 @@ def opened() -> Made[FittedModel] | None:
 def _ask_fit(data: Loaded) -> Inputs | None:
     """Ask what to fit, starting at the recommendation of this table's comparison."""
     workspace, wanted = session.workspace(), None
-    runs = [made for made in workspace.runs.whole() if is_from(made.inputs, data.inputs)]
+    runs = [made for made in workspace.runs.whole() if data.is_table_of(made)]
     run = min(runs, key=lambda made: made.number != workspace.runs.picked, default=None)
     with refusals():
         settings = run.value.result.settings if run else chosen_settings(data)
@@ -143,7 +147,7 @@ def _ask_fit(data: Loaded) -> Inputs | None:
             kind = "secondary" if workspace.models.made_from(wanted) else "primary"
             is_busy = workspace.models.job_for(wanted) is not None
             if st.button("Fit on all rows", type=kind, disabled=is_busy):  # type: ignore[arg-type]
-                start_fit(*choice, run.value if run else None)
+                start_fit(*choice, run)
                 st.rerun()
         source = f"run {run.number}" if run else "the controls of the Compare page"
         st.caption(

@@ -10,18 +10,26 @@ import streamlit as st
 from rpcore.dashboard import session
 from rpcore.dashboard.models import model_inputs, reduced_bytes, show_handover_advice, start_fit
 from rpcore.dashboard.panels import Scene, show_panels
-from rpcore.dashboard.runs import can_restore, run_again
+from rpcore.dashboard.runs import can_restore, restore, run_again, table_in_use
 from rpcore.dashboard.session import link
-from rpcore.dashboard.shelf import Made, is_from
+from rpcore.dashboard.shelf import Made
 from rpcore.dashboard.status import show_setback
-from rpcore.dashboard.widgets import download, download_table, kept, once_for, show_view
+from rpcore.dashboard.widgets import (
+    choose,
+    download,
+    download_table,
+    kept,
+    once_for,
+    show_view,
+    value_of,
+)
 from rpcore.dashboard.wording import DECLARED, literal
-from rpcore.dashboard.workspace import Loaded
+from rpcore.dashboard.workspace import TABLE_FILES, Loaded
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.diagnostics import EPS
 from rpcore.evaluation.verdict.tables import curve_table, score_table, summary
 from rpcore.evaluation.verdict.verdict import Caution, RunResult
-from rpcore.messages import Message, concatenated, listed, mention, mentions_in
+from rpcore.messages import Message, concatenated, counted, listed, mention, mentions_in
 from rpcore.report.cards import as_json
 from rpcore.report.command import as_flag
 from rpcore.report.document import report_bytes
@@ -30,13 +38,15 @@ from rpcore.report.export import json_bytes
 from rpcore.report.readouts import cautions, key_figures
 from rpcore.storage.files import RUN_HOLDS, run_bytes
 
+Overlays = Mapping[int, tuple[str, RunResult]]
+
 _TOLERANCES = (0.1, EPS, 0.5)
 
 
 def show_run(
     run: RunResult,
     key: str,
-    overlays: Mapping[str, RunResult],
+    overlays: Overlays,
     actions: Callable[[], None],
     remedy: Callable[[Caution], None],
 ) -> None:
@@ -95,12 +105,24 @@ def _ask_tolerance() -> float:
     return kept(st.selectbox, "Tolerance ε", "eps", EPS, **shown)
 
 
-def _ask_overlay(overlays: Mapping[str, RunResult]) -> SweepResult | None:
+def _ask_overlay(overlays: Overlays) -> SweepResult | None:
+    """Ask for a run by its number, since its name changes as other runs come and go."""
     if not overlays:
         return None
-    shown = {"options": list(overlays), "placeholder": "None", "width": 560}
-    chosen = kept(st.selectbox, "Lay another run over it", "overlay", None, **shown)
-    return overlays[chosen].result if chosen in overlays else None
+    names = {number: name for number, (name, _) in overlays.items()}
+    key, chosen = f"overlay among {names}", value_of("overlay")
+    st.session_state[key] = chosen if chosen in names else None
+    st.selectbox(
+        "Lay another run over it",
+        list(names),
+        None,
+        names.__getitem__,
+        key,
+        on_change=lambda: choose("overlay", st.session_state[key]),
+        placeholder="None",
+        width=560,
+    )
+    return overlays[chosen][1].result if chosen in overlays else None
 
 
 def _downloads(scene: Scene) -> None:
@@ -141,15 +163,27 @@ def show_handover(run: Made[RunResult]) -> None:
     """Draw the buttons that hand over the recommendation, in a horizontal container."""
     if run.value.verdict.recommendation is None or not run.is_whole:
         return
-    data = session.workspace().data
-    if data and is_from(run.inputs, data.inputs):
+    if data := table_in_use(run):
         _offer_model(run, data)
+    elif can_restore(run):
+        label, help = "Read the table as it was", "Then the recommendation can be fitted here."
+        st.button(label, help=help, on_click=restore, args=(run.inputs,))
     else:
-        st.caption("To fit it here, the table must be loaded as it was.", width="content")
+        st.caption(literal(_how_to_reconnect(run)), width="content")
     if run.value.fit_command:
         with st.popover("Command", icon=":material/terminal:"), st.container(width=520):
             st.caption("This fits the same model, from the folder that holds the table.")
             st.code(run.value.fit_command, language=None, wrap_lines=True)
+
+
+def _how_to_reconnect(run: Made[RunResult]) -> str:
+    about = run.value.result.about
+    if run.file:
+        size = f"{counted(about.rows, 'row')} × {counted(about.features, 'feature')}"
+        aim = f"predicting {about.target}" if about.target else "no target"
+        return f"To fit it here, load {about.name} on the Data page: {size}, {aim}."
+    files = " and ".join(str(run.inputs[name]) for name in TABLE_FILES if run.inputs[name])
+    return f"To fit it here, load {files} again on the Data page."
 
 
 def show_remedy(run: Made[RunResult], caution: Caution) -> None:
@@ -195,9 +229,9 @@ def _offer_model(run: Made[RunResult], data: Loaded) -> None:
         icon = ":material/download:" if focus.is_reduction else None
         if st.button(label, type="primary", icon=icon, help=help, disabled=is_busy):
             st.session_state[_AWAITED] = inputs
-            start_fit(data, *choice, run.value)
+            start_fit(data, *choice, run)
             st.rerun()
-        show_setback(models, workspace.table)
+        show_setback(models, inputs, workspace.table)
         return
     if focus.is_reduction:
         make = partial(reduced_bytes, model.value, data, "csv")

@@ -4,8 +4,8 @@ from functools import partial
 
 import streamlit as st
 
-from rpcore.dashboard import session
-from rpcore.dashboard.runs import can_restore, names_of, restore, take_back
+from rpcore.dashboard import loading, session
+from rpcore.dashboard.runs import can_restore, names_of, restore
 from rpcore.dashboard.shelf import Inputs, Made, table_of
 from rpcore.dashboard.status import show_mismatch, show_notice, show_setback
 from rpcore.dashboard.wording import literal
@@ -37,9 +37,10 @@ def show_other_runs(shown: Made[RunResult] | None, names: dict[int, str]) -> Non
                 st.button("Remove", f"remove run {number}", on_click=remove, size="small")
 
 
-def overlays_for(shown: Made[RunResult], names: dict[int, str]) -> dict[str, RunResult]:
+def overlays_for(shown: Made[RunResult], names: dict[int, str]) -> dict[int, tuple[str, RunResult]]:
+    """Return the name and the result of each run that can lie over this one, by its number."""
     return {
-        names[run.number]: run.value
+        run.number: (names[run.number], run.value)
         for run in session.workspace().runs.whole()
         if run.number != shown.number and run.value.result.task == shown.value.result.task
     }
@@ -51,8 +52,8 @@ def show_state(shown: Made[RunResult] | None, wanted: Inputs | None, names: dict
     runs, table = workspace.runs, workspace.table
     if workspace.refusal:
         text = Message("The Data page's latest change is not in use. {}", workspace.refusal)
-        show_notice(text, ":material/error:", {"Take it back": take_back}, st.error)
-    show_setback(runs, table)
+        show_notice(text, ":material/error:", {"Take it back": loading.go_back}, st.error)
+    show_setback(runs, wanted, table)
     if shown is None:
         return
     if not shown.is_whole:
@@ -72,11 +73,13 @@ def show_state(shown: Made[RunResult] | None, wanted: Inputs | None, names: dict
 
 
 def _mark_fragment(shown: Made[RunResult]) -> None:
-    workspace = session.workspace()
-    runs = workspace.runs
+    runs = session.workspace().runs
     state = "is still going" if shown.number in runs.jobs else "was cancelled"
     text = f"This is a fragment of a run that {state}: {_extent(shown)}."
-    finished = next((run for run in runs.whole() if run.is_of(workspace.table)), None)
+    table = shown.inputs.get("data")
+    finished = next(
+        (run for run in runs.whole() if table and run.inputs.get("data") == table), None
+    )
     buttons = {"Show the finished run": partial(runs.pick, finished.number)} if finished else {}
     show_notice(text, _FRAGMENT, buttons, st.warning)
 

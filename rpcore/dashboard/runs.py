@@ -12,19 +12,21 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
+from rpcore import __version__
 from rpcore.dashboard import SCHEDULER, loading, session
 from rpcore.dashboard.settings_form import chosen_settings, set_settings
-from rpcore.dashboard.shelf import Inputs, Job, Made, distinctions, inputs_of
+from rpcore.dashboard.shelf import Inputs, Job, Made, distinctions, inputs_of, is_from
 from rpcore.dashboard.workspace import TABLE_FILES, Loaded
 from rpcore.data.samples import name_of
 from rpcore.engine.execution.threads import Watch
 from rpcore.errors import InputError
 from rpcore.evaluation.comparison import check_comparison, run_comparison
-from rpcore.evaluation.methods import Role, in_role
+from rpcore.evaluation.methods import METHODS, Role, in_role
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.settings import GRID, Settings
 from rpcore.evaluation.verdict.judging import judge
 from rpcore.evaluation.verdict.verdict import RunResult
+from rpcore.messages import Message, mention
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import FURTHER_FILES
 from rpcore.report.command import with_commands
@@ -35,7 +37,9 @@ from rpcore.storage.writing import write_atomically
 
 def run_inputs(data: Loaded, settings: Settings) -> Inputs:
     blank = dict.fromkeys(settings.left_to_search)
-    return {**data.inputs, **inputs_of(settings, settings.preprocessing), **blank}
+    return {**data.inputs, **inputs_of(settings, settings.preprocessing), **blank} | {
+        "version": __version__
+    }
 
 
 def comparison_job(
@@ -108,7 +112,9 @@ def _kept_at(name: str, settings: Settings) -> Path:
     files = sorted([*package.rglob("*.py"), *package.glob("data/bundled/*")])
     code = [(path.name, path.stat().st_mtime_ns) for path in files]
     return (
-        user_cache_path("rpcore") / _digest((package, name, settings)) / f"{_digest(code)}.rpcore"
+        user_cache_path("rpcore", appauthor=False)
+        / _digest((package, name, settings))
+        / f"{_digest(code)}.rpcore"
     )
 
 
@@ -132,13 +138,38 @@ def _compute(job: Job, path: Path) -> None:
         write_atomically(path, run_bytes(job.value))
 
 
-def begin_with(data: Loaded, job: Job) -> None:
-    """Give a new workspace the comparison that all visitors share."""
+def reopen() -> None:
+    """Open a workspace on its last run, or else on the comparison that all visitors share."""
     workspace = session.workspace()
+    if last := next(iter(workspace.runs.whole()), None):
+        if not last.inputs["data"].digest:  # a sample needs no upload
+            workspace.sample = last.inputs["data"].name
+            loading.set_sample(workspace.sample, last.inputs)
+            with suppress(InputError):
+                if data := loading.load():
+                    set_settings(data, last.inputs)
+        workspace.runs.pick(last.number)
+        return
+    data, job = first_screen()
     workspace.sample = data.file
     workspace.use(data)
     workspace.runs.start(job)
     set_settings(data, job.inputs)
+
+
+def reconnect() -> None:
+    """Set the controls, after an upload, as for the latest earlier work on these very files."""
+    workspace, uploads = session.workspace(), loading.table_uploads()
+    files = {name: uploads[name].stamp if name in uploads else None for name in TABLE_FILES}
+    earlier = (made for shelf in (workspace.runs, workspace.models) for made in shelf.whole())
+    last = next((made for made in earlier if is_from(made.inputs, files)), None)
+    if last is None or tuple(files.values()) in workspace.reconnected:
+        return
+    workspace.reconnected.add(tuple(files.values()))
+    loading.table_form(last.inputs["data"].name, uploads).set(last.inputs)
+    with suppress(InputError):
+        if data := loading.load():
+            set_settings(data, last.inputs)
 
 
 def wanted_run(data: Loaded | None) -> Inputs | None:
@@ -155,7 +186,23 @@ def checked_settings(data: Loaded) -> Settings:
     if not (workspace.runs.made_from(inputs) or workspace.runs.job_for(inputs)):
         check = partial(check_comparison, data.dataset, settings, data.test)
         workspace.memo("check", tuple(inputs.values()), check)
+        _check_search(settings)
     return settings
+
+
+def _check_search(settings: Settings) -> None:
+    """Refuse a search that is bounded to panels, which it skips if all columns are read anyway."""
+    mixing = settings.preprocessing.mixing
+    if settings.auto and mixing and all(METHODS[name].keeps_columns for name in settings.methods):
+        raise InputError(
+            Message(
+                "With {}, a panel would still need all columns, so {} has nothing to try. Switch "
+                "one of them off, or add to {}.",
+                mention(mixing[0]),
+                mention("auto"),
+                mention("methods"),
+            )
+        )
 
 
 def start_comparison() -> None:
@@ -168,24 +215,25 @@ def start_comparison() -> None:
         with suppress(InputError):  # the page shows it, under the controls
             job = comparison_job(data, checked_settings(data), os.environ.get(SCHEDULER))
             session.start(runs, job)
+            workspace.reconnected.add(tuple(data.inputs[name] for name in TABLE_FILES))
 
 
 def can_restore(run: Made[RunResult]) -> bool:
     """Tell whether the files that the run was made from are the ones in use."""
     data = session.workspace().data
-    return data is not None and all(
-        run.inputs.get(name) == data.inputs[name] for name in TABLE_FILES
-    )
+    if data is None or run.file:
+        return table_in_use(run) is not None
+    return all(run.inputs.get(name) == data.inputs[name] for name in TABLE_FILES)
 
 
-def take_back() -> None:
-
-    loading.go_back()
+def table_in_use(run: Made[RunResult]) -> Loaded | None:
+    """Return the table in use, if it is the run's and is read as it was then."""
+    data = session.workspace().data
+    return data if data and data.is_table_of(run) else None
 
 
 def restore(inputs: Inputs) -> None:
     """Set every control, from a callback, as it was for a run of the files in use."""
-
     runs = session.workspace().runs
     run, picked = runs.made_from(inputs), runs.picked
     loading.go_back()
@@ -206,7 +254,6 @@ def run_again(inputs: Inputs, name: str, value: Any) -> None:
 
 
 def _set_reading(values: Inputs) -> None:
-
     if data := session.workspace().data:
         loading.form_of(data).set(values)
         with suppress(InputError):  # the workspace keeps the refusal, and the page shows it

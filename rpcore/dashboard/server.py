@@ -1,6 +1,8 @@
 """Serves the dashboard: Streamlit's options, the middleware, and what is prepared at the start."""
 
 import os
+import re
+import secrets
 import socket
 import threading
 import tomllib
@@ -15,12 +17,13 @@ from urllib.parse import urlsplit
 import plotly
 import streamlit as st
 from starlette.middleware import Middleware
-from starlette.responses import FileResponse
+from starlette.requests import Request
+from starlette.responses import FileResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.types import Message as Event
 from streamlit import config
 
-from rpcore.dashboard import LIBRARY, ROOT, SCHEDULER, SHELL
+from rpcore.dashboard import COOKIE, LIBRARY, ROOT, SCHEDULER, SHELL
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, mention
 
@@ -28,6 +31,8 @@ CONFIG = Path(".streamlit", "config.toml")
 ADDRESS, PORT, HOSTS = "server.address", "server.port", "server.allowedHosts"
 _LOOPBACK = "localhost", "127.0.0.1", "::1"
 _EVERYWHERE = None, "", "0.0.0.0", "::"
+_COOKIE_SECONDS = 400 * 24 * 3600
+"""The longest that browsers allow."""
 _PLOTLY_FILE = Path(plotly.__file__).with_name("package_data") / "plotly.min.js"
 _PLOTLY_TAG = f'<script id="plotly" async src="./{LIBRARY}"></script></head>'.encode()
 _OF_THE_ORIGINAL = b"content-length", b"etag", b"last-modified"
@@ -140,7 +145,43 @@ def _with_tag(event: Event) -> Event:
     return {**event, "body": event.get("body", b"").replace(b"</head>", _PLOTLY_TAG)}
 
 
-MIDDLEWARE = [Middleware(PlotlyScript)]
+@dataclass
+class WorkspaceCookie:
+    """Middleware that gives a browser its secret with the first page, and renews it with each."""
+
+    app: ASGIApp
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_cookie(event: Event) -> None:
+            if event["type"] == "http.response.start" and _is_page(Request(scope), event):
+                event = {**event, "headers": [*event["headers"], _cookie_header(Request(scope))]}
+            await send(event)
+
+        await self.app(scope, receive, send_with_cookie)
+
+
+def _is_page(request: Request, start: Event) -> bool:
+    """Tell a page from an asset, which a shared cache may keep, even if it has not changed."""
+    kind = dict(start["headers"]).get(b"content-type", b"")
+    asks_for_page = "text/html" in request.headers.get("accept", "")
+    return kind.startswith(b"text/html") or (start["status"] == 304 and asks_for_page)
+
+
+def _cookie_header(request: Request) -> tuple[bytes, bytes]:
+    secret, carrier = request.cookies.get(COOKIE, ""), Response()
+    carrier.set_cookie(
+        COOKIE,
+        secret if re.fullmatch("[0-9a-f]{64}", secret) else secrets.token_hex(32),
+        max_age=_COOKIE_SECONDS,
+        path=_base_path().removesuffix("/") or "/",
+        secure=request.headers.get("x-forwarded-proto", request.url.scheme) == "https",
+        httponly=True,
+        samesite="lax",
+    )
+    return carrier.raw_headers[-1]
+
+
+MIDDLEWARE = [Middleware(WorkspaceCookie), Middleware(PlotlyScript)]
 
 
 @asynccontextmanager

@@ -1,16 +1,18 @@
 """Ties a browser to its workspace and its page, and holds what the whole server shares."""
 
+import hashlib
+import secrets
+import weakref
 from typing import Any
 
 import streamlit as st
 
-from rpcore.dashboard import ROOT
+from rpcore.dashboard import COOKIE, ROOT
+from rpcore.dashboard.keeping import Folder
 from rpcore.dashboard.shelf import Job, JobQueue, Shelf
 from rpcore.dashboard.workspace import Workspace, Workspaces
 from rpcore.engine.execution.local import total_bytes
 
-ADDRESS_KEY = "w"
-"""The workspace's id stands in the address, so that a reload or a new tab finds it again."""
 _MOST_WORKSPACES = 64
 _SHARE_OF_MEMORY = 0.25
 
@@ -26,23 +28,27 @@ def workspaces() -> Workspaces:
 
 
 def enter() -> tuple[Workspace, bool]:
-    """Return the browser's workspace, and whether it is a new one."""
-    known = st.session_state.get("workspace") or st.query_params.get(ADDRESS_KEY, "")
-    found = workspaces().find(known)
-    if known and not found:
+    """Return the browser's workspace, and whether it has just been opened."""
+    cookie = st.session_state.get("cookie") or st.context.cookies.get(COOKIE)
+    if isinstance(cookie, str):
+        name = hashlib.sha256(cookie.encode()).hexdigest()[:32]
+    else:
+        cookie, name = None, st.session_state.get("workspace") or secrets.token_hex(16)
+    entered, fresh = workspaces().find(name), None
+    if entered is None:
+        fresh = Workspace(name, Folder(name) if cookie else None)
+        entered = workspaces().add(fresh)
+    known = st.session_state.get("entered")
+    if known and known() is not entered:  # it was forgotten or dropped, and the controls go too
         st.session_state.clear()
-        st.toast("The server no longer holds your earlier work, so this is a fresh start.")
-    entered = found or workspaces().add(Workspace())
-    st.session_state["workspace"] = entered.id
-    if st.query_params.get(ADDRESS_KEY) != entered.id:
-        st.query_params[ADDRESS_KEY] = entered.id
-    return entered, found is None
+    st.session_state.update(cookie=cookie, workspace=name, entered=weakref.ref(entered))
+    return entered, entered is fresh
 
 
 def workspace() -> Workspace:
     found = workspaces().find(st.session_state["workspace"])
-    if found is None:
-        st.rerun()  # it was dropped, and the shell starts another
+    if found is None or found is not st.session_state["entered"]():
+        st.rerun()  # it was dropped, and the shell opens another
     return found
 
 
@@ -76,32 +82,54 @@ under white text."""
 
 
 def current_page() -> st.Page:
-    """Compare is at the root and at its name: a link to the root has an empty path, which in a new
-    tab would mean the page that it stands on."""
+    """Return the page of the address.
+
+    Compare is at the root and at its name: a link to the root has an empty path, which in a new
+    tab would mean the page that it stands on.
+    """
     root = _page("compare", url_path="root", default=True)
     return st.navigation([root, *map(_page, PAGES)], position="hidden")
 
 
 def link(name: str, label: str | None = None, icon: str | None = None) -> None:
-    st.page_link(_page(name), label=label, icon=icon, query_params=_address())
+    st.page_link(_page(name), label=label, icon=icon)
 
 
 def go_to(name: str) -> None:
-    st.switch_page(_page(name), query_params=_address())
+    st.switch_page(_page(name))
 
 
 def show_menu(current: st.Page) -> None:
-    """Streamlit's own menu leaves the workspace out of its links, so a new tab would lose it."""
+    """Draw the links to the pages, and the way to forget the work."""
     st.html(_STYLE)
     with st.container(horizontal=True, gap="xsmall"):
         for page in map(_page, PAGES):
-            st.page_link(current if page.title == current.title else page, query_params=_address())
+            st.page_link(current if page.title == current.title else page)
+        _offer_forgetting()
+    if (folder := workspace().folder) and folder.trouble:
+        st.warning(folder.trouble, icon=":material/warning:")
+
+
+def _offer_forgetting() -> None:
+    current = workspace()
+    label, icon = "Forget my work", ":material/delete:"
+    # The key changes with the workspace, which closes the question once it is answered.
+    key = f"forgetting {id(current)}"
+    with st.popover(label, icon=icon, type="tertiary", key=key), st.container(width=340):
+        if current.folder:
+            st.markdown(
+                "This server keeps your finished runs and models on its disk, and your uploads "
+                "in its memory. Only this browser can open them."
+            )
+        else:
+            st.markdown("This browser sent no cookie, so your work ends with this tab.")
+        st.button("Delete all of it", type="primary", on_click=_forget)
+
+
+def _forget() -> None:
+    workspaces().erase(workspace())
 
 
 def _page(name: str, **more: Any) -> st.Page:
     title, icon = PAGES[name]
     return st.Page(ROOT / "pages" / f"{name}.py", title=title, icon=icon, **more)
-
-
-def _address() -> dict[str, str]:
-    return {ADDRESS_KEY: workspace().id}

@@ -7,12 +7,12 @@ out an old one. Every value knows its inputs, so a page can tell whether its con
 import logging
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from multiprocessing.pool import ThreadPool
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
-from rpcore.dashboard.wording import COMPARING, DECLARED, label_of, title_of
+from rpcore.dashboard.wording import COMPARING, DECLARED, label_of, title_of, title_of_sample
 from rpcore.engine.execution.threads import Cancelled, Watch
 from rpcore.errors import InputError
 
@@ -29,7 +29,7 @@ class Stamp:
     """It is blank for a sample."""
 
     def __str__(self) -> str:
-        return self.name
+        return self.name if self.digest else title_of_sample(self.name)
 
 
 def inputs_of(*choices: Any) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def distinctions(inputs: Inputs, among: Sequence[Inputs]) -> list[str]:
     peers = [other for other in among if table_of(other) == table_of(inputs)]
     phrases = []
     for name, value in inputs.items():
-        versions = list(dict.fromkeys(peer[name] for peer in peers))
+        versions = list(dict.fromkeys(peer.get(name) for peer in peers))
         if name in COMPARING or len(versions) < 2 or value in (None, (), False):
             continue
         title = title_of(name, value)
@@ -80,6 +80,16 @@ def distinctions(inputs: Inputs, among: Sequence[Inputs]) -> list[str]:
             f"file{version}" if name == "data" else f"{label_of(name)}: {title}{version}"
         )
     return phrases
+
+
+def differences(inputs: Inputs, among: Sequence[Inputs]) -> list[str]:
+    """List the settings, with their values, in which `inputs` differ from others of its table."""
+    peers = [other for other in among if table_of(other) == table_of(inputs)]
+    return [
+        f"{label_of(name)}: {title_of(name, value)}"
+        for name, value in inputs.items()
+        if any(peer.get(name) != value for peer in peers)
+    ]
 
 
 class Job:
@@ -105,6 +115,8 @@ class Job:
         self._has_started = False
         self._work: Callable[[Watch], Any] | None = work
         self._preview = preview
+        self.on_whole: Callable[[Any], None] | None = None
+        """Is given a whole value at once, even if no page is open to collect it."""
         self._stop, self._ended = threading.Event(), threading.Event()
 
     @property
@@ -133,8 +145,11 @@ class Job:
             if work and not self.is_stopping:
                 self.value = work(watch)
                 self.was_cut_short = self.is_stopping
+                if self.on_whole and not self.was_cut_short:
+                    self.on_whole(self.value)
         except Cancelled:
-            pass
+            if not self.is_stopping:
+                self.error = "These settings leave nothing that can run. Choose other methods."
         except InputError as error:
             self.error = error.message
         except Exception as error:
@@ -151,7 +166,7 @@ class Job:
         return lambda value: setattr(self, attribute, value)
 
     def _end(self) -> None:
-        self._work = self.partial = None  # they hold the data
+        self._work = self.partial = self.on_whole = None  # they hold the data
         self._ended.set()
 
 
@@ -191,6 +206,14 @@ class Made(Generic[T]):
         return not self.file and table_of(self.inputs) == table
 
 
+class Store(Protocol[T]):
+    """Keeps the whole values that were made on a shelf beyond the server's life."""
+
+    def load(self) -> list[Made[T]]: ...
+    def save(self, made: Made[T]) -> None: ...
+    def remove(self, number: int) -> None: ...
+
+
 @dataclass(eq=False)
 class Shelf(Generic[T]):
     most: int
@@ -201,8 +224,17 @@ class Shelf(Generic[T]):
     picked: int | None = None
     setback: Job | None = None
     """The latest job, if it ended without a value."""
+    _store: Store[T] | None = None
+    _controls_at_setback: list[Inputs | None] = field(default_factory=list)
     _count: int = 0
     _lock: threading.RLock = field(default_factory=threading.RLock)
+
+    def keep_in(self, store: Store[T]) -> None:
+        """Take over what the store holds, and save all that is finished from now on."""
+        self._store = store
+        for made in store.load():
+            self._keep(made)
+            self._count = made.number
 
     def start(self, job: Job) -> Job:
         """Add a job. Return the one that is at work on its inputs, which may be an earlier one."""
@@ -211,6 +243,9 @@ class Shelf(Generic[T]):
                 return earlier
             self._count += 1
             self.jobs, self.setback = self.jobs | {self._count: job}, None
+            if (store := self._store) and not job.shared:
+                number, inputs = self._count, job.inputs
+                job.on_whole = lambda value: store.save(Made(value, inputs, number))
             return job
 
     def open(self, value: T, inputs: Inputs, file: str, is_whole: bool = True) -> None:
@@ -227,7 +262,7 @@ class Shelf(Generic[T]):
                     continue
                 made = Made(job.value, job.inputs, number, not job.was_cut_short)
                 if job.value is None:
-                    self.setback = job
+                    self.setback, self._controls_at_setback = job, []
                 else:
                     self._keep(made)
                 self.jobs = {key: other for key, other in self.jobs.items() if key != number}
@@ -236,12 +271,31 @@ class Shelf(Generic[T]):
                 elif made.is_of(table) and not job.shared:
                     self.picked = number
 
+    def setback_for(self, controls: Inputs | None) -> Job | None:
+        """Return the setback, until the controls move from where they stood when it was shown."""
+        self._controls_at_setback = self._controls_at_setback or [controls]
+        if self._controls_at_setback != [controls]:
+            self.setback = None
+        return self.setback
+
+    def rename(self, old: Stamp, new: Stamp) -> None:
+        """Let what was made from one file pass for made from the same content under a new name."""
+
+        def renamed(made: Made[T]) -> Made[T]:
+            inputs = {name: new if value == old else value for name, value in made.inputs.items()}
+            return replace(made, inputs=inputs) if inputs != made.inputs else made
+
+        with self._lock:
+            self.kept = {number: renamed(made) for number, made in self.kept.items()}
+
     def pick(self, number: int | None) -> None:
         self.picked, self.setback = number, None
 
     def remove(self, number: int) -> None:
         with self._lock:
             self.kept = {key: made for key, made in self.kept.items() if key != number}
+            if self._store:
+                self._store.remove(number)
 
     def made_from(self, inputs: Inputs | None) -> Made[T] | None:
         return next((made for made in self.whole() if made.inputs == inputs), None)
@@ -287,7 +341,8 @@ class Shelf(Generic[T]):
                 table_of(new.inputs)
             )
 
-        kept = {number: old for number, old in self.kept.items() if not is_outdone(old)}
-        self.kept = dict(sorted((kept | {new.number: new}).items()))
+        for old in list(filter(is_outdone, self.kept.values())):
+            self.remove(old.number)
+        self.kept = dict(sorted((self.kept | {new.number: new}).items()))
         for old in self.whole()[self.most :]:
             self.remove(old.number)

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from rpcore.dashboard import SHELL, session
-from rpcore.dashboard.runs import begin_with, first_screen
+from rpcore.dashboard.runs import reopen
 from rpcore.dashboard.session import PAGES, current_page, show_menu
 from rpcore.dashboard.status import show_status
 
@@ -12,7 +12,7 @@ st.set_page_config("rpcore", str(SHELL.with_name("icon.svg")), layout="wide")
 current = current_page()
 workspace, is_new = session.enter()
 if is_new:
-    begin_with(*first_screen())
+    reopen()
 workspace.collect()
 show_menu(current)
 show_status(workspace, follow_folds=current.title == PAGES["compare"][0])

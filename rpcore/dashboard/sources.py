@@ -3,7 +3,7 @@
 Only choosing a table puts it in use. Looking at a list of them does not.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -11,6 +11,7 @@ import streamlit as st
 
 from rpcore.dashboard import loading, session
 from rpcore.dashboard.forms import Form, ask_about_notes, ask_about_refusal, ask_about_warnings
+from rpcore.dashboard.runs import reconnect
 from rpcore.dashboard.session import go_to
 from rpcore.dashboard.shelf import inputs_of
 from rpcore.dashboard.status import show_notice
@@ -21,6 +22,7 @@ from rpcore.data.samples import GENERATORS, SAMPLES, Generator, Parameter, Sampl
 from rpcore.errors import InputError
 from rpcore.messages import listed, mentions_in
 from rpcore.reading import inspection
+from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import COLUMNS, FURTHER_FILES, LAYOUT, ReadOptions
 from rpcore.reading.read import FILE_TYPES, Table
 from rpcore.report.export import dataset_table
@@ -101,7 +103,7 @@ _HEADINGS = {
     LAYOUT: "File layout: header, separator, sheet, sample names, missing values",
 }
 _HELP = {
-    "data": "It may be compressed. Choose the files of a Matrix Market set together.",
+    "data": "It may be compressed. Choose its labels, or a Matrix Market set, together with it.",
     "labels": "Joined to the table by sample name. It may be another sheet of the same workbook.",
     "test": "Scored in place of folds. Its columns match by name.",
     "test_labels": "If they are in neither of the other files.",
@@ -144,8 +146,13 @@ def from_upload() -> None:
 
 
 def _ask_file(name: str, label: str) -> Upload | None:
-    actions = {"take": partial(loading.take, name), "remove": partial(loading.remove, name)}
+    actions = {"take": partial(_take, name), "remove": partial(loading.remove, name)}
     return ask_file(label, name, _HELP.get(name), in_parts=name in ("data", "test"), **actions)
+
+
+def _take(name: str, files: Sequence[InputFile]) -> None:
+    loading.take(name, files)
+    reconnect()
 
 
 def _show_idle(held: str | None) -> None:
@@ -156,7 +163,10 @@ def _show_idle(held: str | None) -> None:
         use = {f"Use {held} again": partial(setattr, workspace, "sample", None)}
         show_notice(text, ":material/table:", use)
         return
-    st.caption("Samples may be in rows or in columns. The file stays in this server's memory.")
+    st.caption(
+        "Samples may be in rows or in columns. The file stays in this server's memory, and is "
+        "never written to its disk."
+    )
     if workspace.data:
         st.caption(literal(f"Until then, the table is {workspace.data.dataset.name}."))
 
@@ -169,8 +179,8 @@ def _show_inherited(form: Form) -> None:
         text = f"This is a new version of the file. It is read with {listed(kept, str)}."
         show_notice(text, ":material/history:", {"Start afresh": loading.start_afresh})
     if files := listed([held.stamp.name for held in workspace.set_aside.values()], str):
-        text = f"Not in use, since given for the earlier file of this name: {files}."
-        show_notice(text, ":material/history:", {"Use with this file": loading.use_set_aside})
+        text = f"Not in use, since given for the earlier {workspace.set_aside_from}: {files}."
+        show_notice(text, ":material/history:", {"Use with this file": workspace.use_set_aside})
 
 
 def _show_fallback() -> None:

@@ -7,11 +7,11 @@ from typing import Any
 import streamlit as st
 
 from rpcore.dashboard import session
-from rpcore.dashboard.shelf import Inputs, Job, Made, Shelf, changes, table_of
+from rpcore.dashboard.shelf import Inputs, Job, Made, Shelf, changes, differences, table_of
 from rpcore.dashboard.widgets import show_error
 from rpcore.dashboard.wording import literal
 from rpcore.dashboard.workspace import Workspace
-from rpcore.messages import counted, listed
+from rpcore.messages import Message, counted, listed
 
 _POLL_SECONDS = 0.5
 _REDRAW_SECONDS = 3
@@ -20,8 +20,8 @@ _REDRAW_SECONDS = 3
 
 def show_status(workspace: Workspace, follow_folds: bool) -> None:
     """Show progress, and redraw the page when a job ends or, with `follow_folds`, a fold."""
-    active = [(job, job.partial) for job in workspace.jobs]
-    drawn = time.monotonic()
+    names, drawn = _names_of_jobs(workspace), time.monotonic()
+    active = [(job, job.partial) for job in names]
 
     def has_news(job: Job, partial: object) -> bool:
         if job.partial is partial or not follow_folds:
@@ -35,7 +35,7 @@ def show_status(workspace: Workspace, follow_folds: bool) -> None:
             if job.is_over or has_news(job, partial):
                 st.rerun()
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                st.progress(min(job.share, 1.0), literal(f"{job.title}: {_state(job)}"))
+                st.progress(min(job.share, 1.0), literal(f"{names[job]}: {_state(job)}"))
                 if not job.shared:
                     st.button("Cancel", f"cancel {id(job)}", on_click=_cancel, args=(id(job),))
 
@@ -62,23 +62,28 @@ def await_job(job: Job) -> Any:
     return job.value
 
 
-def show_setback(shelf: Shelf[Any], table: str | None = None) -> None:
-    """Say why the latest job gave nothing, if it was about this table."""
+def show_setback(shelf: Shelf[Any], controls: Inputs | None, table: str | None = None) -> None:
+    """Say why the latest job about this table gave nothing, until the controls are changed."""
     job = shelf.setback
-    if job is None or table_of(job.inputs) != table:
+    if job is None or table_of(job.inputs) != table or not shelf.setback_for(controls):
         return
-    if job.error:
+    if job.error and job.inputs != controls:
+        settings = listed(differences(job.inputs, [controls or job.inputs]), str, 4)
+        show_error(
+            Message("{} ({}) failed. {}", job.title, settings, job.error) if settings else job.error
+        )
+    elif job.error:
         show_error(job.error)
-    else:
-        show_notice("Cancelled before there was anything new to show.", ":material/cancel:")
+    elif not (shelf.jobs or shelf.on_screen(table)):
+        show_notice("Cancelled before there was anything to show.", ":material/cancel:")
 
 
 def show_mismatch(
     noun: str, made: Made[Any], now: Inputs | None, restore: Callable[[], None] | None = None
 ) -> None:
     """Say so if the controls stand otherwise than when `made` was asked for."""
-    if now is not None and (differences := changes(made.inputs, now)):
-        text = f"The {noun} below does not match the controls: {listed(differences, str, 4)}."
+    if now is not None and (changed := changes(made.inputs, now)):
+        text = f"The {noun} below does not match the controls: {listed(changed, str, 4)}."
         buttons = {"Restore its settings": restore} if restore else {}
         show_notice(text, ":material/sync_problem:", buttons, st.warning)
 
@@ -94,6 +99,19 @@ def show_notice(
         box(literal(text), icon=icon)
         for label, act in (buttons or {}).items():
             st.button(literal(label), on_click=act)
+
+
+def _names_of_jobs(workspace: Workspace) -> dict[Job, str]:
+    """Name each job by its number and by what tells it from the other work on its table."""
+    names = {}
+    for shelf in workspace.shelves:
+        peers = [job.inputs for job in shelf.jobs.values()]
+        peers += [made.inputs for made in shelf.whole()[:1] if not made.file]
+        for number, job in shelf.jobs.items():
+            parts = [f"Run {number}"] if shelf is workspace.runs and not job.shared else []
+            parts += [job.title, listed(differences(job.inputs, peers), str, 3)]
+            names[job] = " · ".join(filter(None, parts))
+    return names
 
 
 def _cancel(identity: int) -> None:

@@ -4,7 +4,6 @@ Streamlit keeps a widget's callback until the session ends, so none may hold a t
 Charts are drawn by the report's script, since `st.plotly_chart` goes to the server for each change.
 """
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
@@ -18,7 +17,6 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from rpcore.dashboard import LIBRARY, session
-from rpcore.dashboard.shelf import Stamp
 from rpcore.dashboard.wording import literal
 from rpcore.dashboard.workspace import Upload
 from rpcore.errors import InputError
@@ -43,6 +41,8 @@ def kept(
     is_open = arguments.get("accept_new_options")
     if options is not None and not is_open and widget != st.multiselect and value not in options:
         value = default
+    if st.session_state.get(key, value) != value:  # another tab has changed it
+        st.session_state[key] = value
     if default is None or is_open:  # a widget can be cleared only if it starts blank
         if value not in (None, []):
             st.session_state[key] = value
@@ -52,20 +52,31 @@ def kept(
         arguments["index"] = arguments["options"].index(value)
     else:
         arguments["default" if widget in _BY_DEFAULT else "value"] = value
-    chosen = session.workspace().choices[key] = widget(label, key=key, **arguments)
+    chosen = session.workspace().choices[key] = _drawn()[key] = widget(label, key=key, **arguments)
     return chosen
 
 
 def value_of(key: str, default: Any = None) -> Any:
-    """Return the value of a `kept` widget, which need not have been drawn yet."""
-    return st.session_state.get(key, session.workspace().choices.get(key, default))
+    """Return the value of a `kept` widget, which need not have been drawn yet.
+
+    The workspace's value counts unless the user has just changed it here. What a tab merely still
+    shows must not undo a choice that was made in another.
+    """
+    choices, drawn = session.workspace().choices, _drawn()
+    if key in st.session_state and (key not in drawn or st.session_state[key] != drawn[key]):
+        choices[key] = drawn[key] = st.session_state[key]
+    return choices.get(key, default)
 
 
 def choose(key: str, value: Any) -> None:
     """Set a `kept` widget from a callback."""
+    value_of(key)
     session.workspace().choices[key] = value
-    if key in st.session_state:  # else the entry would outlast the widget, and hide later choices
-        st.session_state[key] = value
+
+
+def _drawn() -> dict[str, Any]:
+    """Return the values that this tab's `kept` widgets were last known to have."""
+    return st.session_state.setdefault("drawn", {})
 
 
 def show_table(
@@ -124,7 +135,7 @@ def ask_file(
     help: str | None = None,
     *,
     in_parts: bool = False,
-    take: Callable[[Upload], None] | None = None,
+    take: Callable[[Sequence[InputFile]], None] | None = None,
     remove: Callable[[], None] | None = None,
 ) -> Upload | None:
     """Draw an uploader, and return the workspace's upload of that name.
@@ -132,7 +143,6 @@ def ask_file(
     The workspace takes each file over, since Streamlit loses it on a page switch. With `in_parts`,
     several files may make up one table.
     """
-    workspace = session.workspace()
     turn = st.session_state.setdefault(f"uploads of {name}", 0)
     key = f"upload {name} {turn}"  # a new key empties the widget
 
@@ -143,40 +153,35 @@ def ask_file(
             return
         st.session_state[f"uploads of {name}"] = turn + 1
         try:
-            new = _taken_over(files)
+            parts = _taken_over(files)
+            take(parts) if take else session.workspace().hold(name, Upload.of(parts))
         except InputError as error:
             st.session_state[f"refused {name}"] = error.message
-        else:
-            take(new) if take else workspace.hold(name, new)
 
     st.file_uploader(label, key=key, help=help, accept_multiple_files=in_parts, on_change=arrived)
     if refusal := st.session_state.pop(f"refused {name}", None):
         show_error(refusal)
-    if held := workspace.uploads.get(name):
+    if held := session.workspace().uploads.get(name):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":material/description: {literal(held.stamp.name)}", width="content")
             st.button(
                 "Remove",
                 f"remove {name}",
-                on_click=remove or (lambda: workspace.forget(name)),
+                on_click=remove or (lambda: session.workspace().forget(name)),
                 type="tertiary",
                 icon=":material/close:",
             )
     return held
 
 
-def _taken_over(files: Sequence[UploadedFile]) -> Upload:
+def _taken_over(files: Sequence[UploadedFile]) -> list[InputFile]:
     parts = [InputFile(file.name, file.getvalue()) for file in sorted(files, key=lambda f: f.name)]
     context = get_script_run_ctx()
     # Streamlit keeps its own copy until the session ends, and has no public call that frees it.
     if context and isinstance(manager := context.uploaded_file_mgr, MemoryUploadedFileManager):
         for file in files:
             manager.remove_file(context.session_id, file.file_id)
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(part.data)
-    source = parts[0] if len(parts) == 1 else InputFile.from_parts(parts)
-    return Upload(Stamp(source.name, digest.hexdigest()), source)
+    return parts
 
 
 _MOUNT = (files("rpcore.dashboard") / "chart.js").read_text(encoding="utf-8")

@@ -5,7 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from rpcore.data.preprocessing import Preprocessing
+from rpcore.data.samples import GENERATORS, SAMPLES, Parameter, key_of
 from rpcore.declarations import settings_of
+from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.settings import LEAVE_ONE_OUT, Settings
 from rpcore.messages import listed, worded
 from rpcore.reading.options import ReadOptions
@@ -23,6 +25,8 @@ _UNDECLARED = {
     "dim": "Dimension",
     "images": "Images",
     "full": "The paper's full protocol",
+    "version": "The version of rpcore",
+    "download": "Download MNIST from OpenML",
     "scheduler": "The cluster's address",
 }
 _WORDS = {LEAVE_ONE_OUT: "Leave one out"}
@@ -39,6 +43,8 @@ def title_of(name: str, value: Any) -> str:
     declared = DECLARED.get(name)
     if value is None or value == ():
         return "not set"
+    if name == "method" and value in METHODS:
+        return METHODS[value].title
     if declared and declared.spell and not declared.choices and isinstance(value, tuple):
         return declared.spell(value)
     if isinstance(value, tuple):
@@ -52,6 +58,25 @@ def title_of(name: str, value: Any) -> str:
     if isinstance(value, bool):
         return "on" if value else "off"
     return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def title_of_sample(name: str) -> str:
+    """Word a bundled or generated table as the Data page does."""
+    key = key_of(name)
+    if key not in GENERATORS:
+        return SAMPLES[key].title if key in SAMPLES else name
+    knobs = knobs_of(name).items()
+    changed = [f"{knob.label}: {value}" for knob, value in knobs if value != knob.default]
+    return GENERATORS[key].title + (f" ({', '.join(changed)})" if changed else "")
+
+
+def knobs_of(name: str) -> dict[Parameter, Any]:
+    """Return the value of each parameter of the generated table that has this name."""
+    given = dict(part.split("=") for part in name.split(",")[1:])
+    return {
+        knob: knob.parse(given[knob.name]) if knob.name in given else knob.default
+        for knob in GENERATORS[key_of(name)].parameters
+    }
 
 
 def as_control(name: str, value: object) -> str:

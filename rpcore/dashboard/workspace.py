@@ -1,18 +1,25 @@
 """Holds all that one browser has loaded and computed, within a bound on memory."""
 
+import hashlib
 import secrets
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from rpcore.dashboard.shelf import Inputs, Job, Shelf, Stamp, inputs_of
+from rpcore.dashboard.keeping import Folder, SavedFiles
+from rpcore.dashboard.shelf import Inputs, Job, Made, Shelf, Stamp, inputs_of, is_from
 from rpcore.data.dataset import Dataset
-from rpcore.errors import InputError
+from rpcore.errors import InputError, require
+from rpcore.messages import listed
+from rpcore.reading.formats.counts import is_matrix_market
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.formats.parquet import is_parquet
 from rpcore.reading.options import FURTHER_FILES, ReadOptions
+from rpcore.storage.files import model_bytes, read_model, read_run, run_bytes
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +28,6 @@ if TYPE_CHECKING:
     from rpcore.model.model import FittedModel
     from rpcore.model.predicting import ExternalScore
     from rpcore.papers.exhibits import Reproduction
-    from rpcore.reading.formats.input_file import InputFile
     from rpcore.reading.meaning.matching import NewRows
 
 T = TypeVar("T")
@@ -35,9 +41,27 @@ MOST_RUNS, _MOST_MODELS, _MOST_REPRODUCTIONS = 24, 3, 4
 @dataclass(frozen=True, eq=False)
 class Upload:
     stamp: Stamp
-    source: "InputFile"
+    source: InputFile
     is_mended: bool = False
     """Whether it follows other content under the same name."""
+
+    @classmethod
+    def of(cls, files: Sequence[InputFile]) -> "Upload":
+        """Take one file, or the parts of one table."""
+        require(
+            is_one_table(files),
+            f"{listed([file.name for file in files], str)} are not the parts of one table, as the "
+            "files of a Matrix Market set are. Choose one table at a time.",
+        )
+        digest, source = hashlib.sha256(), InputFile.from_parts(files)
+        for file in files:
+            digest.update(file.data)
+        return cls(Stamp(source.name, digest.hexdigest()), source)
+
+
+def is_one_table(files: Sequence[InputFile]) -> bool:
+    together = InputFile.from_parts(files)
+    return len(files) == 1 or is_matrix_market(together) or is_parquet(together)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +79,25 @@ class Loaded:
     @property
     def inputs(self) -> Inputs:
         return table_inputs(self.file, self.uploads, self.options)
+
+    def is_table_of(self, run: "Made[RunResult]") -> bool:
+        """Tell whether the run is of this table, as it is read now.
+
+        A run that was opened from a file has no digest, so it goes by all that it holds.
+        """
+        if not run.file:
+            return is_from(run.inputs, self.inputs)
+        result, dataset = run.value.result, self.dataset
+        about, rows = result.about, len(dataset.y)
+        names = result.samples and result.samples.names
+        return (
+            (about.rows, about.features) == dataset.X.shape
+            and (about.target, about.classes) == (dataset.target, dataset.classes)
+            and np.array_equal(result.y[:rows], dataset.y)
+            and (not names or names[:rows] == dataset.sample_names)
+            and bool(dataset.target or names or about.name == dataset.name)
+            and set(result.ranking.names if result.ranking else ()) <= set(dataset.schema.features)
+        )
 
 
 class NewRowsResult(NamedTuple):
@@ -75,6 +118,9 @@ def table_inputs(file: str, uploads: Mapping[str, Upload], options: ReadOptions)
 @dataclass(eq=False)
 class Workspace:
     id: str = field(default_factory=lambda: secrets.token_urlsafe(16))
+    """The digest of its browser's cookie, which also names its folder."""
+    folder: Folder | None = None
+    """None for a browser without the cookie, which could never find its files again."""
     data: Loaded | None = None
     """The table in use. One that is refused does not replace it."""
     sample: str | None = None
@@ -83,16 +129,24 @@ class Workspace:
     """Why that is not the table in use."""
     uploads: dict[str, Upload] = field(default_factory=dict)
     set_aside: dict[str, Upload] = field(default_factory=dict)
-    """The further files of the uploaded table's previous version."""
+    """The further files of an earlier upload, which is `set_aside_from`."""
+    set_aside_from: Stamp | None = None
     choices: dict[str, Any] = field(default_factory=dict)
     """The widgets' values."""
     runs: "Shelf[RunResult]" = field(default_factory=lambda: Shelf(MOST_RUNS))
     models: "Shelf[FittedModel]" = field(default_factory=lambda: Shelf(_MOST_MODELS))
     opened_model: "Shelf[FittedModel]" = field(default_factory=lambda: Shelf(1))
     answers: Shelf[NewRowsResult] = field(default_factory=lambda: Shelf(1))
+    reconnected: set[tuple[Stamp | None, ...]] = field(default_factory=set)
+    """The sets of files whose controls stand as the user left them, and not at the defaults."""
     _papers: "dict[str, Shelf[Reproduction]]" = field(default_factory=dict)
     _first_stamps: dict[str, Stamp] = field(default_factory=dict)
     _memos: dict[str, tuple[tuple[Any, ...], Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.folder:
+            self.runs.keep_in(SavedFiles(self.folder, "run", run_bytes, read_run))
+            self.models.keep_in(SavedFiles(self.folder, "model", model_bytes, read_model))
 
     @property
     def table(self) -> str | None:
@@ -110,30 +164,62 @@ class Workspace:
         return self._papers.setdefault(paper, Shelf(_MOST_REPRODUCTIONS))
 
     def use(self, data: Loaded | None) -> None:
+        earlier = self.set_aside_from and self.set_aside_from.name
+        if data and data.uploads and earlier == self.table != data.file:
+            self.set_aside = {}  # their table was good, and has been replaced by another
         self.data, self.refusal = data, ""
         for shelf in (self.runs, self.models):
             shelf.pick(None)
+        if data:
+            runs = [run for run in self.runs.whole() if data.is_table_of(run)]
+            if runs and runs[0].file:
+                self.runs.pick(runs[0].number)
+
+    @property
+    def has_work(self) -> bool:
+        """Tell whether it holds more than the one run that every visitor is given."""
+        pieces = sum(len(shelf.kept) + len(shelf.jobs) for shelf in self.shelves)
+        return bool(self.uploads) or pieces > 1
 
     def collect(self) -> None:
         for shelf in self.shelves:
             shelf.collect(self.table)
 
     def hold(self, name: str, new: Upload) -> None:
-        """Keep an upload. Other content under its name may be the file mended, or another table.
+        """Keep an upload. The further files of the table that it replaces are set aside.
 
-        So what belonged to the old one is set aside, for the user to ask for again.
+        They return if that very table does. For other content, which may be the file mended or
+        another table altogether, the user can ask for them.
         """
         old = self.uploads.get(name)
         if old and old.stamp == new.stamp:
             return
-        waiting = self.set_aside | {
-            further: self.uploads[further] for further in FURTHER_FILES if further in self.uploads
-        }
-        self.forget(name)
-        if name == "data" and old and old.stamp.name == new.stamp.name:
+        if name == "data" and old:
+            further = {key: self.uploads[key] for key in FURTHER_FILES if key in self.uploads}
+            waiting = further or self.set_aside.copy()
+            self.forget(name)
             self.set_aside = waiting
+            self.set_aside_from = old.stamp if further else self.set_aside_from
+            if new.stamp == self.set_aside_from:
+                self.use_set_aside()
+        else:
+            self.forget(name)
+        self._recognise(new.stamp)
         first = self._first_stamps.setdefault(new.stamp.name, new.stamp)
         self.uploads[name] = replace(new, is_mended=first != new.stamp)
+
+    def use_set_aside(self) -> None:
+        self.uploads |= self.set_aside
+        self.set_aside = {}
+
+    def _recognise(self, new: Stamp) -> None:
+        """Reconnect work that was read from disk to its file, even under another name."""
+        for shelf in (self.runs, self.models):
+            values = {value for made in shelf.whole() for value in made.inputs.values()}
+            for old in values - {new}:
+                is_same = isinstance(old, Stamp) and old.digest == new.digest
+                if is_same and old.name not in self._first_stamps:
+                    shelf.rename(old, new)
 
     def forget(self, name: str) -> None:
         """Drop an upload, the files that describe it, and all that was worked out from them."""
@@ -174,12 +260,20 @@ class Workspaces:
             return self._all.get(id)
 
     def add(self, workspace: Workspace) -> Workspace:
+        """Return the workspace of this id, which is another if a second tab was quicker."""
         with self._lock:
-            self._all[workspace.id] = workspace
+            workspace = self._all.setdefault(workspace.id, workspace)
             if len(self._all) > self._most:
                 # Visitors who only looked must not push out someone's work.
-                self._drop(min(list(self._all.values())[:-1], key=_has_work))
+                self._drop(min(list(self._all.values())[:-1], key=lambda other: other.has_work))
         return workspace
+
+    def erase(self, workspace: Workspace) -> None:
+        """Stop its jobs, and forget it in memory and on disk."""
+        with self._lock:
+            self._drop(workspace)
+        if workspace.folder:
+            workspace.folder.erase()
 
     def trim(self) -> None:
         with self._lock:
@@ -193,15 +287,9 @@ class Workspaces:
                     held += size
 
     def _drop(self, workspace: Workspace) -> None:
-        del self._all[workspace.id]
+        self._all.pop(workspace.id, None)
         for job in workspace.jobs:
             job.cancel()
-
-
-def _has_work(workspace: Workspace) -> bool:
-    """Tell whether it holds more than the one run that every visitor is given."""
-    pieces = sum(len(shelf.kept) + len(shelf.jobs) for shelf in workspace.shelves)
-    return bool(workspace.uploads) or pieces > 1
 
 
 def _bytes_in(value: Any, seen: set[int]) -> int:

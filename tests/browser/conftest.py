@@ -29,7 +29,7 @@ def browser():
 @pytest.fixture(scope="session")
 def serving(browser, tmp_path_factory):
     """`serving(cwd, **environment)` is a context that gives a server's address and process."""
-    cache = {"XDG_CACHE_HOME": str(tmp_path_factory.mktemp("cache"))}
+    cache = {f"XDG_{kind}_HOME": str(tmp_path_factory.mktemp(kind)) for kind in ("CACHE", "DATA")}
 
     @contextmanager
     def serve(cwd, **more):

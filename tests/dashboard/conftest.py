@@ -1,4 +1,5 @@
 import json
+import secrets
 import time
 from contextlib import contextmanager
 
@@ -15,10 +16,10 @@ from rpcore.evaluation.settings import Settings
 class Visitor:
     """Drives the pages without a browser. Each action waits for the jobs that it starts."""
 
-    def __init__(self, workspace_id=None):
+    def __init__(self, cookie=None):
+        self.cookie = cookie or secrets.token_hex(32)
         self.app = AppTest.from_file(str(SHELL), default_timeout=120)
-        if workspace_id:
-            self.app.query_params[session.ADDRESS_KEY] = workspace_id
+        self.app.session_state["cookie"] = self.cookie
         self.settle()
 
     @property
@@ -100,6 +101,7 @@ class Visitor:
 def small_first_screen(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         settings = Settings(("pca", "rpe", "rtdr"), rpe_members=5, rtdr_members=3)
         patch.setattr(runs, "_FIRST_SCREEN", ("sample:mixture,rows=60,features=100", settings))
         yield

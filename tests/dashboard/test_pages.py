@@ -19,9 +19,9 @@ def test_the_same_run_again_is_not_computed(user, awkward_table):
 
 def test_a_reload_finds_its_workspace_and_a_stranger_does_not(visit, user, plain):
     own = user.load("plain.csv", plain).compare().workspace
-    again, stranger = visit(own.id), visit("guess")
+    again, stranger = visit(user.cookie), visit(own.id)
     assert again.workspace is own and again.control("RPE members").value == 4
-    assert stranger.workspace.id != "guess" and not stranger.workspace.uploads
+    assert stranger.workspace is not own and not stranger.workspace.uploads
 
 
 def test_unsuitable_settings_are_refused_before_the_run(user):
@@ -56,7 +56,7 @@ def test_an_experiment_runs_offline_and_outlasts_a_cancelled_rerun(user, monkeyp
 
     user.set("The paper's full", True).press("Measure now", wait=False).press("Cancel")
     assert user.app.dataframe[0].value.equals(headline)
-    assert "Cancelled" in user.text and "full protocol was off, now on" in user.text
+    assert "Cancelled" not in user.text and "full protocol was off, now on" in user.text
 
 
 def test_a_run_of_the_first_format_opens(user):

@@ -60,11 +60,13 @@ def test_the_oldest_run_does_not_go_without_a_word(user):
     assert "replaces" not in user.press("Remove").text
 
 
-def test_a_notice_stays_with_its_table(user, plain, busy_server):
+def test_a_cancel_is_noted_only_where_nothing_is_finished(user, plain, busy_server):
     with busy_server():
         user.set("Seed", 1).press("Run", wait=False).press("Cancel")
-    assert "Cancelled before" in user.text and user.run.is_whole
-    assert "Cancelled" not in user.load("plain.csv", plain).go("compare").text
+        assert "Cancelled" not in user.text and user.run.is_whole
+        user.load("plain.csv", plain).go("compare").press("Run", wait=False).press("Cancel")
+    assert "Cancelled before" in user.text
+    assert "Cancelled" not in user.load("other.csv", plain).go("compare").text
 
 
 def test_run_and_cancel_on_a_dask_cluster(user, wait_until, monkeypatch, tmp_path):
