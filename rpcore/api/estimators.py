@@ -1,4 +1,4 @@
-"""RPE, RTDR and the random rotation ensemble as scikit-learn estimators."""
+"""Offers RPE, RTDR and the random rotation ensemble as scikit-learn estimators."""
 
 import warnings
 from numbers import Integral, Real
@@ -34,20 +34,42 @@ ROWS = {"accept_sparse": "csr", "dtype": np.float64, "order": "C"}
 
 
 class MemberLearner:
-    """One member's built-in learner. It reads the ensemble's `project(X, member)`."""
+    """Holds one member's built-in learner, which reads the ensemble's `project(X, member)`."""
 
     def __init__(self, member: Member, training: Training) -> None:
         self._member = member
         self._kind, self._units, self._dtype = training.kind, training.units, training.mean.dtype
 
     def predict(self, Z: np.ndarray) -> np.ndarray:
-        """(m,) positions in the ensemble's `classes_`, or values."""
+        """Predict with this member alone.
+
+        Parameters
+        ----------
+        Z : ndarray of shape (n_samples, n_components_)
+            The ensemble's `project(X, member)`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Positions in the ensemble's `classes_`, or values in the target's units.
+        """
         outputs = self._kind.restored(self._outputs(Z), self._units)
         return self._kind.predictions(outputs.T[None])[0]
 
     @available_if(lambda self: self._kind.has_probabilities)
     def predict_proba(self, Z: np.ndarray) -> np.ndarray:
-        """(m, classes)"""
+        """Predict each class's probability with this member alone.
+
+        Parameters
+        ----------
+        Z : ndarray of shape (n_samples, n_components_)
+            The ensemble's `project(X, member)`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of the ensemble's `classes_`.
+        """
         return self._outputs(Z)
 
     def _outputs(self, Z: np.ndarray) -> np.ndarray:
@@ -63,7 +85,22 @@ class ProjectionEnsemble(BaseEstimator):
     random_state: Any
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit to X (n, p) and y (n,). Rows with one value of `groups` share every inner fold."""
+        """Draw the projections, and fit a learner on each.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows to train on.
+        y : array-like of shape (n_samples,)
+            Each row's class for a classifier, or its number for a regressor.
+        groups : array-like of shape (n_samples,), optional
+            Rows with the same value, such as one patient's, share every inner fold.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         classify = is_classifier(self)
         X, y = validate_data(self, X, y, ensure_min_samples=2, y_numeric=not classify, **ROWS)
         check_consistent_length(X, groups)
@@ -86,7 +123,20 @@ class ProjectionEnsemble(BaseEstimator):
         return self
 
     def project(self, X: Any, member: int) -> np.ndarray:
-        """(m, n_components_) the coordinates that `estimators_[member]` reads."""
+        """Project rows as one member sees them.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, with the training rows' columns.
+        member : int
+            The member's position in `estimators_`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_components_)
+            The coordinates that `estimators_[member]` reads.
+        """
         X = self._rows(X)
         mean = self._ensemble.mean
         projection = self._ensemble.members[member].projection.drawn(mean.dtype)
@@ -126,18 +176,51 @@ class ProjectionEnsemble(BaseEstimator):
 
 class Classifier(ClassifierMixin, ProjectionEnsemble):
     def predict_proba(self, X: Any) -> np.ndarray:
-        """(m, classes) probabilities, in the order of `classes_`."""
+        """Predict each class's probability.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, with the training rows' columns.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of `classes_`. They are not calibrated.
+        """
         return self._outputs(X)
 
     def predict(self, X: Any) -> np.ndarray:
-        """(m,) the most likely class of each row."""
+        """Predict the most likely class.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, with the training rows' columns.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            A label of `classes_` for each row.
+        """
         likeliest = self._outputs(X).argmax(axis=1)
         return self.classes_[likeliest]
 
 
 class Regressor(RegressorMixin, ProjectionEnsemble):
     def predict(self, X: Any) -> np.ndarray:
-        """(m,) predicted values."""
+        """Predict the target.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_samples, n_features)
+            The rows, with the training rows' columns.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted values, in the target's units.
+        """
         return self._outputs(X)[:, 0]
 
 
@@ -212,7 +295,7 @@ class _RPE(ProjectionEnsemble):
 
 
 class RPEClassifier(Classifier, _RPE):
-    """One classifier on each of many random projections, combined by the sum rule.
+    """Fits a classifier on each of many random projections, and combines them by the sum rule.
 
     Parameters
     ----------
@@ -294,7 +377,7 @@ class RPEClassifier(Classifier, _RPE):
 
 
 class RPERegressor(Regressor, _RPE):
-    """The mean of one regressor on each of many random projections.
+    """Fits a regressor on each of many random projections, and takes their mean.
 
     The parameters are those of `RPEClassifier`, without `voting` and the "qda" learner.
 
@@ -406,7 +489,7 @@ class RTDRClassifier(Classifier, _RTDR):
 
 
 class RTDRRegressor(Regressor, _RTDR):
-    """`RTDRClassifier` for a numeric target, with the same parameters.
+    """Does what `RTDRClassifier` does for a numeric target, with the same parameters.
 
     Examples
     --------
@@ -441,7 +524,7 @@ class _Rotation(ProjectionEnsemble):
 
 
 class RotationClassifier(Classifier, _Rotation):
-    """The mean of trees, each grown on a random rotation of the standardised features.
+    """Averages trees, each grown on a random rotation of the standardised features.
 
     With more than 1,000 features, each member takes the first 300 axes of its rotation. The
     parameters and attributes mean what they do in `RPEClassifier`.
@@ -458,7 +541,7 @@ class RotationClassifier(Classifier, _Rotation):
 
 
 class RotationRegressor(Regressor, _Rotation):
-    """`RotationClassifier` for a numeric target, with the same parameters.
+    """Does what `RotationClassifier` does for a numeric target, with the same parameters.
 
     Examples
     --------

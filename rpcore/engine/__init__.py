@@ -1,1 +1,1 @@
-"""Projections, learners, ensembles, and the executors that run them."""
+"""Holds the projections, learners and ensembles, and the executors that run them."""

@@ -1,4 +1,4 @@
-"""The principal axes of a centred table: the one decomposition that all methods share.
+"""Finds the principal axes of a centred table: the one decomposition that all methods share.
 
 `scipy.linalg.eigh` holds the GIL, so members would run one at a time and pages would stall.
 NumPy's releases it, but finds every vector, in float64, and takes 2.5 times as long at 700 × 700.
@@ -48,7 +48,7 @@ def axes_by_svd(X: np.ndarray, centred: bool = True) -> Axes:
 def axes_by_products(
     X: np.ndarray, scatter: np.ndarray | None = None, centred: bool = True
 ) -> Axes:
-    """From XᵀX (`scatter`, if already known) or from XXᵀ, whichever is smaller."""
+    """Find the axes from XᵀX (`scatter`, if already known) or XXᵀ, whichever is smaller."""
     bases, spectra = stacked_axes(X[None], None if scatter is None else scatter[None], centred)
     rank = np.count_nonzero(spectra)
     return Axes(fix_signs(bases[0, :, :rank]), spectra[0, :rank])
@@ -57,7 +57,10 @@ def axes_by_products(
 def stacked_axes(
     X: np.ndarray, scatter: np.ndarray | None = None, centred: bool = True
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Of b tables (b, n, p): the bases (b, p, r) and spectra (b, r), zero past each one's rank."""
+    """Return the bases (b, p, r) and spectra (b, r) of b tables (b, n, p).
+
+    Both are zero past each table's rank.
+    """
     _, n, p = X.shape
     product = smaller_product(X) if scatter is None else scatter
     values, vectors = np.linalg.eigh(product.astype(np.float64))
@@ -76,19 +79,19 @@ def stacked_axes(
 def axes_within(
     X: "np.ndarray | CentredSparse", span: np.ndarray, truncated: bool, centred: bool = True
 ) -> Axes:
-    """The principal axes among the directions of the orthonormal `span` (p, r)."""
+    """Return the principal axes among the directions of the orthonormal `span` (p, r)."""
     span = span.astype(X.dtype, copy=False)
     within = axes_by_products(X @ span, centred=centred)
     return Axes(fix_signs(span @ within.basis), within.spectrum, truncated)
 
 
 def smaller_product(X: np.ndarray) -> np.ndarray:
-    """XᵀX or XXᵀ, which have the same non-zero eigenvalues."""
+    """Return XᵀX or XXᵀ, which have the same non-zero eigenvalues."""
     return X @ X.mT if X.shape[-1] > X.shape[-2] else X.mT @ X
 
 
 def resolution(dtype: np.dtype) -> float:
-    """Sums of squares below this share of the largest are rounding error."""
+    """Return the share of the largest sum of squares below which others are rounding error."""
     return 1e-6 if dtype == np.float32 else 1e-13
 
 
@@ -115,7 +118,7 @@ _PENALTIES = 10.0 ** np.arange(1, -5, -0.25)
 
 
 def leading_axes(X: CentredSparse, centred: bool = True) -> Axes:
-    """By subspace iteration from a random start, on XXᵀ or XᵀX, whichever is smaller.
+    """Find the leading axes by subspace iteration on XXᵀ or XᵀX, whichever is smaller.
 
     The last axes are approximate, but the coordinates on all are uncorrelated, with exactly the
     sums of squares in `spectrum`.
@@ -135,7 +138,7 @@ def leading_axes(X: CentredSparse, centred: bool = True) -> Axes:
 
 
 def ridge_slopes(X: np.ndarray | CentredSparse, cross: np.ndarray, penalty: float) -> np.ndarray:
-    """(p, K) (XᵀX + λI)⁻¹ XᵀY by conjugate gradients, where `cross` is XᵀY."""
+    """Solve for the (p, K) slopes (XᵀX + λI)⁻¹ XᵀY by conjugate gradients; `cross` is XᵀY."""
     from scipy.sparse.linalg import LinearOperator, cg  # slow to import, and few runs need it
 
     def times(slopes: np.ndarray) -> np.ndarray:
@@ -143,12 +146,14 @@ def ridge_slopes(X: np.ndarray | CentredSparse, cross: np.ndarray, penalty: floa
         return X.T @ (X @ slopes.astype(X.dtype)) + penalty * slopes
 
     scatter = LinearOperator((len(cross),) * 2, times, dtype=np.float64)
-    solved = [cg(scatter, own, rtol=1e-5, maxiter=300)[0] for own in cross.T.astype(np.float64)]
+    solved = [
+        cg(scatter, column, rtol=1e-5, maxiter=300)[0] for column in cross.T.astype(np.float64)
+    ]
     return np.column_stack(solved)
 
 
 def ridge_penalty(X: CentredSparse, Y: np.ndarray, largest: float) -> float:
-    """By generalised cross-validation; `largest` is the first axis's sum of squares.
+    """Choose λ by generalised cross-validation; `largest` is the first axis's sum of squares.
 
     With H = λ (XXᵀ + λI)⁻¹ that error is |HY|² / (tr H)². The trace is the mean of zᵀHz over
     random signs z, and one quadrature rule for each column serves every λ.
@@ -164,7 +169,7 @@ def ridge_penalty(X: CentredSparse, Y: np.ndarray, largest: float) -> float:
 
 
 def _quadrature(X: CentredSparse, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Lanczos's (c, steps) nodes t and weights w: vᵀ f(XXᵀ) v ≈ Σ w f(t) for each column v."""
+    """Return Lanczos's (c, steps) nodes t and weights w, where vᵀ f(XXᵀ) v ≈ Σ w f(t)."""
     squares = (vectors**2).sum(axis=0)
     tridiagonal = np.zeros((len(squares), _LANCZOS_STEPS + 1, _LANCZOS_STEPS))
     current, length = np.zeros_like(vectors), np.sqrt(squares)
@@ -180,7 +185,10 @@ def _quadrature(X: CentredSparse, vectors: np.ndarray) -> tuple[np.ndarray, np.n
 
 
 def top_eigenvectors(matrix: np.ndarray, count: int) -> np.ndarray:
-    """(n, count) for the largest eigenvalues first. Overwrites the float32 or float64 matrix."""
+    """Return the (n, count) eigenvectors of the largest eigenvalues, those first.
+
+    This overwrites the float32 or float64 matrix.
+    """
     n, dtype = len(matrix), matrix.dtype
     vectors, zero, status = np.empty((count, n), dtype), np.zeros(1, dtype), np.zeros(1, np.intc)
     numbers = np.array([n, n - count + 1, 0, 64 * n, 10 * n], np.intc)

@@ -1,4 +1,4 @@
-"""How inner loops are compiled. Importing this loads Numba."""
+"""Says how inner loops are compiled. Importing this loads Numba."""
 
 from collections.abc import Callable
 from typing import Any

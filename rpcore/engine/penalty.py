@@ -16,7 +16,7 @@ _LEFT_OUT_UP_TO = 3000
 
 
 def choose_penalty(X: np.ndarray, Y: np.ndarray, axes: Axes, folds: np.ndarray | None) -> float:
-    """A quick and cautious penalty for predicting Y (n, K) from centred X (n, p).
+    """Choose a quick and cautious penalty for predicting Y (n, K) from centred X (n, p).
 
     By generalised cross-validation, or over `folds` when rows are grouped and so not independent.
     """
@@ -30,7 +30,7 @@ def choose_penalty(X: np.ndarray, Y: np.ndarray, axes: Axes, folds: np.ndarray |
 
 
 def best_penalty(X: np.ndarray, Y: np.ndarray, axes: Axes) -> float:
-    """The penalty of least leave-one-out squared error, which may be next to none when p > n."""
+    """Choose the penalty of least leave-one-out error, which may be next to none when p > n."""
     if len(X) > _LEFT_OUT_UP_TO:
         return _generalised(X, Y, axes, 1.0)
     penalties = _penalties(axes.spectrum[0], X.dtype)
@@ -40,7 +40,7 @@ def best_penalty(X: np.ndarray, Y: np.ndarray, axes: Axes) -> float:
 def generalised_penalties(
     spectra: np.ndarray, along: np.ndarray, Y: np.ndarray, caution: float = _CAUTION
 ) -> np.ndarray:
-    """(b,) by generalised cross-validation, for b tables that predict the same centred Y (n, K).
+    """Choose by generalised cross-validation for b tables that predict one centred Y (n, K).
 
     `along` (b, K, r) is YᵀX on each table's axes. Their `spectra` (b, r) may end in zeros.
     """
@@ -67,7 +67,7 @@ def _penalties(largest: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 
 def _left_out_errors(X: np.ndarray, Y: np.ndarray, axes: Axes, penalties: np.ndarray) -> np.ndarray:
-    """Each residual over one minus its row's leverage.
+    """Sum, at each penalty, the squares of each residual over one minus its row's leverage.
 
     Both vanish with the penalty when the axes span all rows, so both are summed from what the
     penalty takes away, never found as a difference.
@@ -97,22 +97,25 @@ _SLACK = 1e-15
 def held_out_residuals(
     scores: np.ndarray, Y: np.ndarray, penalties: np.ndarray, folds: np.ndarray | None
 ) -> np.ndarray:
-    """(penalties, n, K) for scores (n, r) and Y (n, K), leaving out each row, or each fold."""
+    """Return the (penalties, n, K) residuals when each row, or each fold, is left out.
+
+    The scores are (n, r) and Y is (n, K).
+    """
     n, Y = len(Y), Y - Y.mean(axis=0)
     inverses = 1 / (np.einsum("ij,ij->j", scores, scores) + penalties[:, None])
     residuals = Y - scores @ (inverses[:, :, None] * (scores.T @ Y))
     if folds is None:
         return residuals / np.maximum(1 - 1 / n - inverses @ (scores**2).T, _SLACK)[:, :, None]
     for held in np.unique(folds)[:, None] == folds:
-        for inverse, own in zip(inverses, residuals, strict=True):
-            own[held] = left_out_together(scores[held], inverse, own[held], n)
+        for inverse, missed in zip(inverses, residuals, strict=True):
+            missed[held] = left_out_together(scores[held], inverse, missed[held], n)
     return residuals
 
 
 def left_out_together(
     scores: np.ndarray, inverse: np.ndarray, residuals: np.ndarray, n: int
 ) -> np.ndarray:
-    """(m, K) from the scores and residuals of m of the n rows; `inverse` is 1 / (s + λ)."""
+    """Return the (m, K) residuals of m rows left out together; `inverse` is 1 / (s + λ)."""
     root = np.column_stack([scores * np.sqrt(inverse), np.full(len(scores), n**-0.5)])
     identity = (1 + _SLACK) * np.eye(min(root.shape))
     if len(root) <= root.shape[1]:

@@ -1,4 +1,4 @@
-"""Sparse tables, which are centred only implicitly: (S − 1mᵀ) W = S W − 1 (mᵀW).
+"""Centres sparse tables only implicitly: (S − 1mᵀ) W = S W − 1 (mᵀW).
 
 Whether a table stays sparse is decided once, where it enters, by `settled`. A small one is made
 dense there, so that every method and check treats it as its dense form.
@@ -32,13 +32,13 @@ def is_sparse(X: Matrix) -> bool:
 
 
 def dense(X: "Matrix | CentredSparse") -> np.ndarray:
-    """For a few rows or columns, whichever way they are held."""
+    """Make a few rows or columns dense, whichever way they are held."""
     return X if isinstance(X, np.ndarray) else X.toarray()
 
 
 @dataclass(frozen=True, eq=False)
 class CentredSparse:
-    """`values − mean` in every row. It multiplies like an array, and `[rows]` takes rows."""
+    """Stands for `values − mean`. It multiplies like an array, and `[rows]` takes rows."""
 
     values: "csr_array"
     mean: np.ndarray
@@ -59,7 +59,7 @@ class CentredSparse:
 
     @lazy
     def by_column(self) -> "csr_array":
-        """The transpose of `values`."""
+        """Return the transpose of `values`."""
         return self.values.T.tocsr()
 
     def __len__(self) -> int:
@@ -104,31 +104,31 @@ def _product(values: "csr_array", right: np.ndarray) -> np.ndarray:
 
 
 def deviation_sums(values: "csr_array", centre: np.ndarray, power: int) -> np.ndarray:
-    """(p,) each column's sum of |x − centre| ** power, in float64 and without cancellation."""
+    """Sum |x − centre| ** power down each column, in float64 and without cancellation."""
     (n, p), centre = values.shape, centre.astype(np.float64)
     stored = np.bincount(values.indices, np.abs(values.data - centre[values.indices]) ** power, p)
     return stored + (n - np.bincount(values.indices, minlength=p)) * np.abs(centre) ** power
 
 
 def column_means(values: "csr_array") -> np.ndarray:
-    """(p,) in float64, whatever the table's dtype."""
+    """Return the (p,) means in float64, whatever the table's dtype."""
     return np.bincount(values.indices, values.data, values.shape[1]) / values.shape[0]
 
 
 def varying_columns(values: "csr_array") -> np.ndarray:
-    """(p,) whether a column holds two different values."""
+    """Tell for each column whether it holds two different values."""
     return deviation_sums(values, values[:1].toarray()[0], 1) > 0
 
 
 def canonical(X: "csr_array", dtype: np.dtype | type) -> "csr_array":
-    """A copy in compressed rows, with one entry for each cell."""
+    """Return a copy in compressed rows, with one entry for each cell."""
     values = X.tocsr().astype(dtype)
     values.sum_duplicates()
     return values
 
 
 def row_squares(X: Matrix) -> np.ndarray:
-    """(n,) each row's squared length."""
+    """Return each row's squared length."""
     if isinstance(X, np.ndarray):
         return np.einsum("ij,ij->i", X, X)
     return X.power(2) @ np.ones(X.shape[1])

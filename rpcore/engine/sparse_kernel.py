@@ -1,4 +1,4 @@
-"""A sparse table times a dense matrix. Importing this loads Numba.
+"""Multiplies a sparse table by a dense matrix. Importing this loads Numba.
 
 This is most of a sparse run. SciPy takes twice as long, since it waits for one row of the matrix
 at a time to come from memory.
@@ -23,8 +23,8 @@ def add_product(
             columns, factors = _eight(at, e), _eight(values, e)
             for j in range(right.shape[1]):
                 total = out[row, j]
-                for own in range(8):
-                    total += factors[own] * right[columns[own], j]
+                for lane in range(8):
+                    total += factors[lane] * right[columns[lane], j]
                 out[row, j] = total
         for e in range(rest, stop):
             column, factor = at[e], values[e]
@@ -34,5 +34,5 @@ def add_product(
 
 @kernel()
 def _eight(a: np.ndarray, e: int) -> tuple[Any, ...]:
-    """As a tuple they stay in registers."""
+    """Read eight values as a tuple, in which they stay in registers."""
     return a[e], a[e + 1], a[e + 2], a[e + 3], a[e + 4], a[e + 5], a[e + 6], a[e + 7]

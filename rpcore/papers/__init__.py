@@ -1,1 +1,1 @@
-"""The published experiments, as settings of the one engine."""
+"""Runs the published experiments, as settings of the one engine."""

@@ -1,4 +1,4 @@
-"""What a reproduction hands over: sentences, and tables that are ready to show or to draw."""
+"""Says what a reproduction hands over: sentences, and tables that are ready to show or draw."""
 
 from dataclasses import dataclass
 from typing import Literal

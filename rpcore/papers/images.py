@@ -1,4 +1,4 @@
-"""The images for the MNIST experiment: from a file, from OpenML, or the bundled stand-in."""
+"""Gets the MNIST experiment's images from a file, from OpenML, or from the bundled stand-in."""
 
 import socket
 import warnings
@@ -47,7 +47,7 @@ def obtain(data: InputFile | None, download: bool) -> Images:
 
 
 def bundled() -> Images:
-    """Fashion-MNIST's subset, of which a fifth is held out."""
+    """Return Fashion-MNIST's subset, of which a fifth is held out."""
     whole = load_sample("fashion")
     held = hold_out(whole.y, None, 0.2, derive(0, "test images"))
     name = "the bundled subset of Fashion-MNIST"
@@ -81,7 +81,7 @@ def from_openml() -> Images:
 
 @contextmanager
 def _limited_silence() -> Iterator[None]:
-    """`fetch_openml` takes no timeout, and would wait for ever on a server that says nothing."""
+    """Time out a silent server, on which `fetch_openml` would wait for ever."""
     before = socket.getdefaulttimeout()
     socket.setdefaulttimeout(_SILENT_SECONDS)
     try:
@@ -137,7 +137,7 @@ def _checked(
 
 
 def _pixels(name: str, key: str, X: np.ndarray) -> np.ndarray:
-    """(n, pixels) from flat or square images."""
+    """Check flat or square images, and return them as (n, pixels)."""
     require(
         X.dtype.kind in "uif" and X.ndim >= 2 and X.size and len(X) >= _FEWEST_IMAGES,
         f"In {name}, {key} must hold at least {_FEWEST_IMAGES} images as numbers, in a shape such "

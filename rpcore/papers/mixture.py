@@ -93,7 +93,7 @@ class MixtureErrors:
         return self.trees.get(name, PAPER_TREES) < PAPER_TREES
 
     def paired(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """The rival's errors, and RPE's on the same splits."""
+        """Return the rival's errors, and RPE's on the same splits."""
         return self.errors[name], self.errors["rpe"][: len(self.errors[name])]
 
     def plain_p(self, name: str) -> float:
@@ -189,7 +189,7 @@ def title(name: str) -> str:
 
 
 def two_sample_p(first: np.ndarray, second: np.ndarray) -> float:
-    """The paper's test, which takes the folds for independent samples."""
+    """Run the paper's test, which takes the folds for independent samples."""
     if np.ptp(first) == np.ptp(second) == 0:
         return float(first[0] == second[0])
     one, other = ((errors.mean(), errors.std(ddof=1), len(errors)) for errors in (first, second))

@@ -45,14 +45,14 @@ class MnistAccuracies:
     """Whether all training images were used."""
 
     def curve(self, method: str, metric: str = "accuracy") -> pd.Series:
-        """At RTDR's dimensions: PCA at equal budget would go on past the rank."""
+        """Return a curve at RTDR's dimensions; PCA at equal budget would go on past the rank."""
         scored = self.result.by_method[method]
         curve = pd.Series(scored.scores[metric][0], scored.dims)
         return curve[self.result.by_method["rtdr"].dims]
 
     @property
     def members(self) -> pd.DataFrame:
-        """Each member's own test accuracy, a row per dimension."""
+        """Return each member's test accuracy, with a row per dimension."""
         rtdr = self.result.by_method["rtdr"]
         return pd.DataFrame(rtdr.alone[0].T, rtdr.dims)
 
@@ -229,6 +229,6 @@ def _curves(measured: MnistAccuracies, metric: str, title: str, caption: str) ->
 
 
 def _table(columns: dict[str, pd.Series]) -> pd.DataFrame:
-    """From the most dimensions to the fewest, as in the paper."""
+    """List the scores from the most dimensions to the fewest, as the paper does."""
     table = pd.DataFrame(columns).map("{:.3f}".format)
     return table.iloc[::-1].rename_axis("Dimension").reset_index()

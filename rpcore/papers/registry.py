@@ -1,4 +1,4 @@
-"""The published experiments by name. Each one's code is imported only when it runs."""
+"""Finds the published experiments by name. Each one's code is imported only when it runs."""
 
 from dataclasses import dataclass
 

@@ -61,7 +61,7 @@ class RegressionErrors:
     examined: int
 
     def curve(self, method: str) -> pd.Series:
-        """Held-out MSE by dimension; a method without one is the same at all."""
+        """Return the held-out MSE by dimension; a method without one is the same at all."""
         rows = self.scores[(self.scores["method"] == method) & (self.scores["metric"] == "mse")]
         return pd.Series(np.broadcast_to(rows["value"], len(self.result.dims)), self.result.dims)
 
@@ -75,7 +75,7 @@ class RegressionErrors:
         return pp_curve(self.result, *self._examined(method), _SHARES)
 
     def statistics(self, method: str) -> tuple[float, ...]:
-        """In the order of `_CLAIMS`."""
+        """Return the residuals' statistics, in the order of `_CLAIMS`."""
         return *shape_of(self.residuals(method)), float(np.abs(self.pp(method) - _SHARES).max())
 
     def _examined(self, method: str) -> tuple[MethodResult, int]:
@@ -348,7 +348,7 @@ def _two_features(share: float, members: int, seed: int, stages: Stages) -> Repr
 
 
 def _picture(dataset: Dataset, train: np.ndarray) -> pd.DataFrame:
-    """The rows, and a dotted line along the first principal axis of one fold's training rows."""
+    """Return the rows, and a dotted line along one training fold's first principal axis."""
     training = Training(dataset.X[train], dataset.y[train], dataset.kind)
     axis = training.axes.basis[:, 0]
     reach = np.abs(training.X @ axis).max()

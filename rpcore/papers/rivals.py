@@ -49,12 +49,12 @@ class Weights(NamedTuple):
 
 
 def log_probabilities(weights: Weights, X: np.ndarray) -> np.ndarray:
-    """(n, K) log p(y | x)."""
+    """Return log p(y | x), of shape (n, K)."""
     return _log_probabilities(weights, _activations(weights, X))
 
 
 def gradient(weights: Weights, X: np.ndarray, y: np.ndarray) -> Weights:
-    """Of the mean of −log p(y | x) over the rows."""
+    """Return the gradient of the mean of −log p(y | x) over the rows."""
     activations = _activations(weights, X)
     excess = np.exp(_log_probabilities(weights, activations))
     excess[np.arange(len(y)), y] -= 1
@@ -65,7 +65,7 @@ def gradient(weights: Weights, X: np.ndarray, y: np.ndarray) -> Weights:
 
 
 def _activations(weights: Weights, X: np.ndarray) -> np.ndarray:
-    """(n, H, K) each hidden unit's input, were the row of each class."""
+    """Return each hidden unit's input (n, H, K), were the row of each class."""
     return (X @ weights.W.T + weights.c)[:, :, None] + weights.U
 
 
@@ -74,7 +74,7 @@ def _log_probabilities(weights: Weights, activations: np.ndarray) -> np.ndarray:
 
 
 class DiscriminativeRBM(ClassifierMixin, BaseEstimator):
-    """Trained by stochastic gradient descent. It expects standardised features."""
+    """Learns by stochastic gradient descent. It expects standardised features."""
 
     def __init__(
         self,
@@ -121,7 +121,7 @@ class _Tree(DecisionTreeClassifier):
 
 
 class _Forest(RandomForestClassifier):
-    """Grown ten trees at a time, so that it can be cancelled. The trees are the same."""
+    """Grows ten trees at a time, so that it can be cancelled. The trees are the same."""
 
     def fit(self, X: Any, y: Any) -> Self:
         for size in [*range(10, self.n_estimators, 10), self.n_estimators]:
@@ -173,7 +173,7 @@ RIVALS = {
 def score_rival(
     name: str, dataset: Dataset, split: Split, seed: int, trees: int = 1
 ) -> pd.DataFrame:
-    """The rows of `scores.csv` for one rival on one split."""
+    """Return the rows of `scores.csv` for one rival on one split."""
     model = RIVALS[name].build(trees, derive(seed, name, split.repeat, split.fold))
     model.fit(dataset.X[split.train], dataset.y[split.train])
     answer = model.predict_proba if dataset.kind.has_probabilities else model.predict

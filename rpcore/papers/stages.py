@@ -25,7 +25,7 @@ class Stages:
     def compare(
         self, share: float, dataset: Dataset, settings: Settings, test: Dataset | None = None
     ) -> SweepResult:
-        """A whole comparison: part of one would be no reproduction."""
+        """Run a whole comparison, since part of one would be no reproduction."""
         self._stop_if_cancelled()
         watch = Watch(lambda done: self._report(share * done), cancel=self._watch.cancel)
         result = sweep_as_published(dataset, settings, test, jobs=self._workers, watch=watch)
@@ -38,7 +38,10 @@ class Stages:
         return result
 
     def gather(self, share: float, costs: Mapping[Callable[[], T], float]) -> list[T]:
-        """Each task's value, in order. The costliest start first, so the workers end together."""
+        """Return each task's value, in order.
+
+        The costliest start first, so that the workers end together.
+        """
         with closing(Threads(self._workers)) as threads:
             futures = {
                 task: threads.submit(task) for task in sorted(costs, key=lambda t: -costs[t])

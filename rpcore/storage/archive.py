@@ -1,4 +1,4 @@
-"""The container of runs and models: a zip archive of one JSON manifest and `.npy` arrays.
+"""Packs runs and models, each as a zip archive of one JSON manifest and `.npy` arrays.
 
 Reading takes memory in proportion to the file's size, whatever its headers claim.
 """

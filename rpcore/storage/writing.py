@@ -1,4 +1,4 @@
-"""Writing that loses nothing: new files take the place of old ones only once all are whole."""
+"""Writes without loss: new files take the place of old ones only once all are whole."""
 
 import os
 import shutil

@@ -1,1 +1,1 @@
-"""The engine (projections, a learner, a way to combine) and its estimators."""
+"""Builds ensembles from projections, a learner and a way to combine."""

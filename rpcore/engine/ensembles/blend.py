@@ -1,4 +1,4 @@
-"""A fixed average of three unlike predictors, for when only the score matters.
+"""Averages three unlike predictors with fixed weights, for when only the score matters.
 
 With few rows the best of many candidates is mostly the luckiest. An average of good ones that err
 differently needs no choice, and is seldom far from the truly best.
@@ -48,7 +48,7 @@ _INGREDIENTS = {
 
 @dataclass(frozen=True, eq=False)
 class Blended(Fitted):
-    """At the one dimension that is the number of features."""
+    """Holds the blend, fitted at the one dimension that is the number of features."""
 
     shares: np.ndarray
     ensembles: tuple[Ensemble, ...]
@@ -61,10 +61,10 @@ class Blended(Fitted):
     def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
         total = np.zeros(Z.shape)
         for share, ensemble in zip(self.shares, self.ensembles, strict=True):
-            rows, own = Rows(Z, ensemble.mean), share * ensemble.units[1] / len(ensemble.members)
+            rows, factor = Rows(Z, ensemble.mean), share * ensemble.units[1] / len(ensemble.members)
             for member in ensemble.members:
                 projection = member.projection.drawn(rows.X.dtype)
-                along = member.fitted.gradient(projection.apply(rows), own * weights)
+                along = member.fitted.gradient(projection.apply(rows), factor * weights)
                 total += projection.pull_back(along.astype(rows.X.dtype))
         return total
 

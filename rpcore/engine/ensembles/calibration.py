@@ -40,7 +40,7 @@ class InnerSplit:
 
     @lazy
     def in_span(self) -> Training:
-        """The kept rows in as few columns as hold them."""
+        """Return the kept rows in as few columns as hold them."""
         whole = self.whole
         if not whole.is_wide(1):
             return self.on_columns
@@ -49,7 +49,7 @@ class InnerSplit:
         return Training(X, whole.y[self.kept], whole.kind, groups, whole.seed)
 
     def rows_for(self, recipe: Recipe) -> tuple[Training, Rows]:
-        """The kept and the held rows, in the columns that the recipe's source needs."""
+        """Return the kept and the held rows, in the columns that the recipe's source needs."""
         whole = self.whole
         # Of a sparse table only the leading axes are known, and most sources look past them.
         source = recipe.source
@@ -65,7 +65,7 @@ class InnerSplit:
 
 @dataclass(frozen=True, eq=False)
 class InnerPools:
-    """For each inner split: what its combiner learns from, and the outputs for its held rows."""
+    """Holds, for each inner split, what its combiner learns from and its held rows' outputs."""
 
     level_one: tuple[Pool, ...]
     held: tuple[Pool, ...]
@@ -84,22 +84,22 @@ def inner_pools(
     dims: Sequence[int],
     indices: range,
 ) -> InnerPools | None:
-    """These members' share; None if the calibration does without them."""
+    """Return these members' share of the inner pools, or None if the calibration needs none."""
     indices = indices[: max(0, _members_needed(recipe, training) - indices.start)]
     if not indices:
         return None
     rule, level_ones, helds = recipe.combiner.rule, [], []
     for split in training.shared(_inner_splits):
-        own = np.unique(_inner_dims(recipe, split, dims)).tolist()
+        inner_dims = np.unique(_inner_dims(recipe, split, dims)).tolist()
         level_one = held = None
-        refitted = _refitted(recipe, split, members[: len(indices)], own, indices)
+        refitted = _refitted(recipe, split, members[: len(indices)], inner_dims, indices)
         for index, (parts, coordinates) in zip(indices, refitted, strict=True):
             outputs = [Deferred(part.fitted, Z) for part, Z in zip(parts, coordinates, strict=True)]
-            held = rule.join(held, joined(parts, list(outputs)), own)
+            held = rule.join(held, joined(parts, list(outputs)), inner_dims)
             if recipe.combiner.learns and (
                 learned_from := level_one_outputs(recipe, split.in_span, parts, index)
             ):
-                level_one = rule.join(level_one, learned_from, own)
+                level_one = rule.join(level_one, learned_from, inner_dims)
         level_ones.append(level_one)
         helds.append(held)
     return InnerPools(tuple(level_ones), tuple(helds)) if helds else None
@@ -108,15 +108,17 @@ def inner_pools(
 def inner_outputs(
     recipe: Recipe, training: Training, pools: InnerPools, dims: Sequence[int]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(D, K, m) the ensemble's outputs for the rows that the inner splits held, and their y."""
+    """Return the (D, K, m) outputs for the rows that the inner splits held, and their y."""
     outputs, y = [], []
     splits = training.shared(_inner_splits)
     for split, level_one, held in zip(splits, pools.level_one, pools.held, strict=True):
-        own, places = np.unique(_inner_dims(recipe, split, dims), return_inverse=True)
+        inner_dims, places = np.unique(_inner_dims(recipe, split, dims), return_inverse=True)
         kept = split.in_span if recipe.combiner.learns else training
-        rule = recipe.combiner.fit(level_one, kept, own.tolist())
+        rule = recipe.combiner.fit(level_one, kept, inner_dims.tolist())
         was_learnable = np.isin(training.y[split.held], training.y[split.kept])
-        outputs.append(rule.apply(held, own.tolist())[places].compress(was_learnable, axis=2))
+        outputs.append(
+            rule.apply(held, inner_dims.tolist())[places].compress(was_learnable, axis=2)
+        )
         y.append(training.y[split.held][was_learnable])
     return np.concatenate(outputs, axis=2), np.concatenate(y)
 
@@ -132,8 +134,11 @@ def _members_needed(recipe: Recipe, training: Training) -> int:
 
 
 def _is_redrawn(recipe: Recipe, training: Training) -> bool:
-    """All axes of a sparse table include the target's own slopes. Those of a wide one outnumber
-    the kept rows, and a fit on them would rest on rounding error."""
+    """Tell whether an inner split needs projections drawn anew.
+
+    All axes of a sparse table include the target's slopes. Those of a wide one outnumber the kept
+    rows, and a fit on them would rest on rounding error.
+    """
     return recipe.reads_target or (recipe.source.is_all_axes and training.is_wide(0.5))
 
 
@@ -161,19 +166,19 @@ def _is_usable(split: InnerSplit, training: Training) -> bool:
 
 
 def _inner_dims(recipe: Recipe, split: InnerSplit, dims: Sequence[int]) -> np.ndarray:
-    """(D,) the dimension that stands for each of `dims`."""
-    own = np.array(dims)
+    """Return the (D,) dimension that stands for each of `dims`."""
+    standing = np.array(dims)
     if recipe.combiner.rule.keeps_members:
-        own = np.take(_STACKED_AT, np.searchsorted(_STACKED_AT, own, side="right") - 1)
+        standing = np.take(_STACKED_AT, np.searchsorted(_STACKED_AT, standing, side="right") - 1)
     if _is_redrawn(recipe, split.whole):
-        own = np.minimum(own, recipe.source.limit(split.rows_for(recipe)[0]))
-    return own
+        standing = np.minimum(standing, recipe.source.limit(split.rows_for(recipe)[0]))
+    return standing
 
 
 def _refitted(
     recipe: Recipe, split: InnerSplit, members: list[list[Part]], dims: list[int], indices: range
 ) -> list[tuple[list[Part], list[np.ndarray]]]:
-    """Each member without the held rows, and each of its parts' coordinates of those rows."""
+    """Refit each member without the held rows, and project those rows by each of its parts."""
     if _is_redrawn(recipe, split.whole):
         kept, held = split.rows_for(recipe)
         return [
@@ -184,13 +189,13 @@ def _refitted(
     seeds = [derive(split.whole.seed, "learner", index) for index in indices]
     fitted = recipe.learner.fit_each(rows, dims, seeds)
     return [
-        ([Part(dims, part.projection, own, fit)], [own.held])  # type: ignore[arg-type]
-        for (part,), own, fit in zip(members, rows, fitted, strict=True)
+        ([Part(dims, part.projection, without, fit)], [without.held])  # type: ignore[arg-type]
+        for (part,), without, fit in zip(members, rows, fitted, strict=True)
     ]
 
 
 class _Without(Projected):
-    """A member's training rows less a few, whose moments are subtracted from the whole's."""
+    """Leaves a few of a member's training rows out, by subtracting their moments."""
 
     def __init__(self, whole: Projecting, split: InnerSplit, held: np.ndarray) -> None:
         self.y, self.kind, self.units = whole.y[split.kept], whole.kind, whole.units
@@ -230,7 +235,7 @@ _STEPS = 12
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """At D dimensions: probabilities = softmax(slope × log(output + floor) + offsets)."""
+    """Gives probabilities at D dimensions, as softmax(slope × log(output + floor) + offsets)."""
 
     slopes: np.ndarray
     floors: np.ndarray
@@ -241,14 +246,14 @@ class Calibration:
     """(K,) the answer is the class whose probability is largest when multiplied by these."""
 
     def probabilities(self, outputs: np.ndarray) -> np.ndarray:
-        """(D, K, m) -> (D, K, m)"""
+        """Turn (D, K, m) outputs into probabilities of the same shape."""
         logits = np.log(outputs + self.floors[:, None, None].astype(outputs.dtype))
         logits *= self.slopes[:, None, None].astype(outputs.dtype)
         logits += self.offsets[:, :, None].astype(outputs.dtype)
         return softmax(logits)
 
     def decisions(self, probabilities: np.ndarray) -> np.ndarray:
-        """(D, K, m) -> (D, m) class positions."""
+        """Turn (D, K, m) probabilities into (D, m) class positions."""
         return most_likely(probabilities * self.weights[:, None].astype(probabilities.dtype))
 
     def check(self, outputs: int) -> None:
@@ -263,7 +268,7 @@ class Calibration:
 
 
 def prior_of(training: Training, balanced: bool) -> np.ndarray:
-    """(K,) the probabilities for a row about which the features say nothing."""
+    """Return the (K,) probabilities for a row about which the features say nothing."""
     counts = np.bincount(training.y, minlength=training.kind.outputs)
     if not (balanced or are_uneven(training.y)):
         counts = np.ones_like(counts)
@@ -271,7 +276,10 @@ def prior_of(training: Training, balanced: bool) -> np.ndarray:
 
 
 def weights_of(training: Training, balanced: bool) -> np.ndarray:
-    """(K,) a `balanced` metric counts every class alike, so a rare one needs less probability."""
+    """Return the (K,) weights of the classes in a decision.
+
+    A `balanced` metric counts every class alike, so a rare one needs less probability.
+    """
     counts = np.bincount(training.y, minlength=training.kind.outputs)
     if not balanced:
         return np.ones(len(counts))
@@ -285,7 +293,7 @@ def calibrate(
     dims: Sequence[int],
     balanced: bool,
 ) -> Calibration:
-    """From the inner splits' outputs; without any, the outputs are taken as they are."""
+    """Fit a calibration to the inner splits' outputs. Without any, it changes nothing."""
     D, K, weights = len(dims), training.kind.outputs, weights_of(training, balanced)
     outputs, y = inner_outputs(recipe, training, pools, dims) if pools else (None, training.y[:0])
     if outputs is None or not len(y):
@@ -302,7 +310,7 @@ def calibrate(
 def fit_logits(
     logs: np.ndarray, y: np.ndarray, prior: np.ndarray, has_offsets: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(D,) slopes and (D, K) offsets for softmax(slope × logs + log prior + offsets).
+    """Fit (D,) slopes and (D, K) offsets for softmax(slope × logs + log prior + offsets).
 
     By Newton's method on the log loss, at all dimensions at once. The labels are softened by one
     row's worth, as Platt's are, so that classes which the rows separate still get a finite slope.
@@ -335,7 +343,7 @@ def fit_logits(
 def _log_loss(
     logs: np.ndarray, at: np.ndarray, prior: np.ndarray, wanted: np.ndarray, has_offsets: bool
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The loss (D,) at the slope and offsets `at` (D, 1 + K), its gradient and its curvature."""
+    """Return the loss (D,), gradient and curvature at the slope and offsets `at` (D, 1 + K)."""
     offsets = at[:, 1:]
     p = logs * at[:, :1, None].astype(np.float32)
     p += (offsets + np.log(prior))[:, :, None].astype(np.float32)

@@ -56,7 +56,7 @@ class Deferred:
 
 @dataclass(frozen=True, eq=False)
 class Pieced:
-    """For a member that has different projections at different dimensions."""
+    """Gives the outputs of a member that has different projections at different dimensions."""
 
     by_dimension: dict[int, Outputs]
 
@@ -81,7 +81,10 @@ def gather(total: np.ndarray, outputs: Outputs, dims: Sequence[int], add: bool =
 
 
 def _tiles(outputs: Outputs, dims: Sequence[int], K: int, m: int) -> Iterator[tuple]:
-    """Linear members go tile by tile, in which low dimensions also skip the later columns."""
+    """Yield a member's outputs piece by piece, each with its place.
+
+    Linear members go tile by tile, in which low dimensions also skip the later columns.
+    """
     if not (isinstance(outputs, Deferred) and isinstance(outputs.fitted, Hyperplanes)):
         yield ..., outputs(dims)[:, :, :m]
         return
@@ -97,7 +100,7 @@ def _tiles(outputs: Outputs, dims: Sequence[int], K: int, m: int) -> Iterator[tu
 def cross_fitted(
     learner: Learner, rows: Projected, dims: Sequence[int], folds: np.ndarray, seed: int
 ) -> np.ndarray:
-    """(D, K, n) each training row's outputs from a learner that did not see its inner fold."""
+    """Return each training row's outputs (D, K, n) from a fit without its inner fold."""
     outputs = np.empty((len(dims), *rows.Y.T.shape), rows.dtype)
     for fold in np.unique(folds):
         checkpoint()
@@ -112,7 +115,7 @@ Pool = Any
 
 
 def added(pools: Iterable[Pool]) -> Pool:
-    """The pool of all that are not None; None if there are none."""
+    """Add up the pools that are not None. Without any, return None."""
     given = (pool for pool in pools if pool is not None)
     return reduce(operator.add, given, next(given, None))
 
@@ -125,16 +128,16 @@ class Rule:
 
     @staticmethod
     def pool(outputs: Outputs, dims: Sequence[int]) -> Pool:
-        """The pool of one member."""
+        """Return the pool of one member."""
         raise NotImplementedError
 
     @classmethod
     def join(cls, pool: Pool, outputs: Outputs, dims: Sequence[int]) -> Pool:
-        """`pool`, which may be None and may be overwritten, with one more member."""
+        """Add one more member to `pool`, which may be None and may be overwritten."""
         return cls.pool(outputs, dims) if pool is None else pool + cls.pool(outputs, dims)
 
     def apply(self, pool: Pool, dims: Sequence[int]) -> np.ndarray:
-        """(len(dims), K, m) the ensemble's outputs."""
+        """Return the ensemble's (len(dims), K, m) outputs."""
         raise NotImplementedError
 
     def check(self, dimension: int, members: int, outputs: int) -> None:
@@ -156,11 +159,11 @@ class Combiner:
     """Whether its rule depends on the training rows."""
 
     def level_one_rows(self, training: Training) -> np.ndarray | None:
-        """The training rows whose outputs `fit` needs, if any."""
+        """Return the training rows whose outputs `fit` needs, if any."""
         return None
 
     def folds(self, training: Training, learner: Learner) -> np.ndarray | None:
-        """The inner folds, if those outputs must be cross-fitted."""
+        """Return the inner folds, if those outputs must be cross-fitted."""
         return None
 
     def fit(self, pool: Pool, training: Training, dims: Sequence[int]) -> Rule:
@@ -169,7 +172,7 @@ class Combiner:
 
 @dataclass(frozen=True, eq=False)
 class Total:
-    """The pool of the rules that need only the members' mean."""
+    """Pools the members for the rules that need only their mean."""
 
     sums: Stored
     members: int = 1
@@ -201,7 +204,7 @@ class Mean(Rule):
 
 @dataclass(frozen=True)
 class Averaging(Combiner):
-    """The RPE paper's sum rule."""
+    """Combines members by the RPE paper's sum rule."""
 
     rule = Mean
     learns = False
@@ -259,7 +262,7 @@ class Voting(Combiner):
 
 
 def _cut(votes: np.ndarray, y: np.ndarray, members: int) -> float:
-    """The middle one of the thresholds that make the fewest errors."""
+    """Return the middle one of the thresholds that make the fewest errors."""
     first, second = (np.bincount(votes[y == k], minlength=members + 1) for k in (0, 1))
     errors = np.cumsum(second - first)[:-1]
     best = np.flatnonzero(errors == errors.min())

@@ -1,4 +1,4 @@
-"""The distilled projection: PCA of the rows in the metric of an ensemble's gradients.
+"""Distils a projection: PCA of the rows in the metric of an ensemble's gradients.
 
 With G = R Rᵀ the teachers' mean gradient outer product and V the principal axes of X R, the matrix
 is R V. G also holds a little of the plain metric, so ordinary principal components follow once the
@@ -53,7 +53,7 @@ class Distilled(Source):
         coordinates = np.hstack([taught, fill * scores_on_axes(training, mixed)])
         squares, vectors = np.linalg.eigh(coordinates.T @ coordinates)
         squares, vectors = squares[::-1], fix_signs(vectors[:, ::-1][:, :mixed])
-        strong, not_weak = (int(np.sum(squares > own * squares[0])) for own in (_STRONG, _WEAK))
+        strong, not_weak = (int(np.sum(squares > share * squares[0])) for share in (_STRONG, _WEAK))
         turned = vectors[:, : min(strong, _TURNED)]
         turned[:] = turned @ rotation(training, coordinates @ turned)
         of_root, of_axes = np.split(vectors[:, :dimension], [root.shape[1]])
@@ -68,18 +68,18 @@ class Distilled(Source):
 
 
 def _teachers_metric(training: Training) -> tuple[np.ndarray, np.ndarray]:
-    """R (p, m) and X R, in which each teacher's sum of squares is its weight."""
+    """Return R (p, m) and X R, in which each teacher's sum of squares is its weight."""
     roots, coordinates = [], []
     for teacher, weight in _weighed_teachers(training):
-        own = training.X @ teacher.root.astype(training.X.dtype)
-        factor = np.sqrt(weight * reciprocal(np.sum(own**2, dtype=np.float64)))
+        scores = training.X @ teacher.root.astype(training.X.dtype)
+        factor = np.sqrt(weight * reciprocal(np.sum(scores**2, dtype=np.float64)))
         roots.append(teacher.root * factor)
-        coordinates.append(own * factor)
+        coordinates.append(scores * factor)
     return np.hstack(roots), np.hstack(coordinates)
 
 
 def _weighed_teachers(training: Training) -> list[tuple[Teacher, float]]:
-    """A weight is the teacher's share times what it explains of held-out rows.
+    """Weigh each teacher by its share times what it explains of held-out rows.
 
     The linear one's counts once for each direction that it has. With many classes it then leads,
     as it should: its directions each predict alone, which a curved one's need not.
@@ -125,7 +125,7 @@ _MARGIN = 6.0
 
 @dataclass(frozen=True, eq=False)
 class _Histogram:
-    """Of the target, along a candidate direction and the coordinate that is settled, if any."""
+    """Bins the target along a candidate direction and the coordinate that is settled, if any."""
 
     settled: np.ndarray
     """(n, 0 or 1)"""
@@ -136,7 +136,7 @@ class _Histogram:
     """(n,) a number, or a 1 that counts for the row's own stratum."""
 
     def explained(self, directions: np.ndarray) -> np.ndarray:
-        """(T,) the sum of squares that the cells' means explain, for each of T directions."""
+        """Return the sum of squares that the cells' means explain, for each of T directions."""
         T, K, bins = len(directions), self.strata.max() + 1, _BINS[self.settled.shape[1]]
         count = bins ** (self.settled.shape[1] + 1)
         cells = _binned(directions @ self.free.T, bins) + count * np.arange(T)[:, None]
@@ -149,7 +149,7 @@ class _Histogram:
 
 
 def rotation(training: Training, Z: np.ndarray) -> np.ndarray:
-    """(k, k) orthogonal, for the training rows' uncorrelated Z (n, k) of descending variance."""
+    """Return a (k, k) rotation of uncorrelated training rows Z (n, k) of descending variance."""
     turn = np.eye(Z.shape[1])
     if min(len(Z), _MOST_ROWS) < _ROWS_PER_OUTPUT * training.kind.outputs:
         return turn
@@ -166,7 +166,10 @@ def rotation(training: Training, Z: np.ndarray) -> np.ndarray:
 
 
 def _search(histogram: _Histogram, rng: np.random.Generator) -> tuple[np.ndarray, float]:
-    """The best direction of a narrowing random search, and its gain over the first coordinate."""
+    """Search at random, ever more narrowly.
+
+    Return the best direction, and its gain over the first coordinate.
+    """
     spreads = histogram.free.std(axis=0)
     k, tries = len(spreads), np.diag(reciprocal(spreads))
     scores = histogram.explained(tries)
@@ -181,7 +184,7 @@ def _search(histogram: _Histogram, rng: np.random.Generator) -> tuple[np.ndarray
 
 
 def _led_by(direction: np.ndarray, Z: np.ndarray) -> np.ndarray:
-    """(k, k) orthogonal: the direction, then the principal axes of what it leaves of Z."""
+    """Return a (k, k) rotation: the direction, then the axes of what it leaves of Z."""
     turn = np.linalg.qr(direction[:, None], mode="complete")[0]
     rest = Z @ turn[:, 1:]
     turn[:, 1:] = turn[:, 1:] @ np.linalg.eigh(rest.T @ rest)[1][:, ::-1]
@@ -189,7 +192,7 @@ def _led_by(direction: np.ndarray, Z: np.ndarray) -> np.ndarray:
 
 
 def _binned(coordinates: np.ndarray, bins: int) -> np.ndarray:
-    """(T, n) the bin of each row, along each of T centred coordinates."""
+    """Return the (T, n) bin of each row, along each of T centred coordinates."""
     spreads = np.sqrt(np.einsum("tn,tn->t", coordinates, coordinates) / coordinates.shape[1])
     places = coordinates * (bins / (2 * _REACH) * reciprocal(spreads))[:, None] + bins / 2
     return np.clip(places, 0, bins - 1).astype(np.intp)

@@ -1,4 +1,4 @@
-"""A recipe fitted at one dimension, ready to predict."""
+"""Fits a recipe at one dimension, and predicts with it."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -34,7 +34,7 @@ class Member:
     fitted: Fitted
 
     def coordinates(self, rows: Rows) -> np.ndarray:
-        """(m, d), before the projection's `scale`."""
+        """Return the rows' (m, d) coordinates, before the projection's `scale`."""
         return self.projection.drawn(rows.X.dtype).apply(rows)
 
 
@@ -52,7 +52,7 @@ class Ensemble:
     """None for numbers, and where the papers' rules hold."""
 
     def predict(self, X: np.ndarray, jobs: int = 1) -> np.ndarray:
-        """(m, K) class probabilities, or (m, 1) values in the target's units."""
+        """Return the (m, K) class probabilities, or (m, 1) values in the target's units."""
         rows, dims = Rows(X, self.mean), [self.dimension]
 
         def pool_of(block: range) -> Pool:
@@ -114,7 +114,10 @@ def fit_ensemble(
     calibrated: bool = False,
     balanced: bool = False,
 ) -> Ensemble:
-    """`dimension` is at most the source's limit. `balanced` decisions count every class alike."""
+    """Fit a recipe at one dimension, which is at most the source's limit.
+
+    With `balanced`, its decisions count every class alike.
+    """
     dims, calibrated = [dimension], calibrated and training.kind.has_probabilities
     recipe = recipe.for_calibration() if calibrated else recipe
 
@@ -151,7 +154,7 @@ def _in_parallel(work: Callable[..., T], items: Sequence[object], jobs: int) -> 
 
 @dataclass(frozen=True, eq=False)
 class Reduction:
-    """(X − mean) W, in float64 whatever the members compute in, so that anyone can repeat it."""
+    """Computes (X − mean) W in float64, whatever the members use, so that anyone can repeat it."""
 
     mean: np.ndarray
     """(p,) in the dtype that the projections are drawn in."""
@@ -160,7 +163,7 @@ class Reduction:
 
     @property
     def kept(self) -> np.ndarray | None:
-        """The columns that it hands over as they are; None if it mixes them."""
+        """Return the columns that it hands over as they are, or None if it mixes them."""
         return self.projections[0].kept() if len(self.projections) == 1 else None
 
     def names(self, stem: str) -> list[str]:
@@ -172,7 +175,7 @@ class Reduction:
         return [f"member_{m}_{name}" for m in members for name in names]
 
     def matrices(self) -> Iterator[np.ndarray]:
-        """Each member's (p, d) part of W. All of them at once may not fit in memory."""
+        """Yield each member's (p, d) part of W. All of them at once may not fit in memory."""
         for stored in self.projections:
             checkpoint()
             projection = stored.drawn(self.mean.dtype)

@@ -1,4 +1,4 @@
-"""The one engine. A method is a recipe: a source of projections, a learner, a way to combine.
+"""Fits a method's recipe: a source of projections, a learner, and a way to combine.
 
 An estimator runs a recipe at one dimension and the sweep runs it at many. Both fit their members
 here, so the curve at d is the estimator at d.
@@ -42,23 +42,23 @@ class Recipe:
 
     @property
     def reads_target(self) -> bool:
-        """Whether the target has a say in the members' projections."""
+        """Tell whether the target has a say in the members' projections."""
         return self.source.supervised or self.candidates > 1
 
     @property
     def is_within_axes(self) -> bool:
-        """Whether it would do otherwise if it knew more than a sparse table's leading axes."""
+        """Tell whether it would differ if it knew more than a sparse table's leading axes."""
         return self.source.within_axes or (self.source.is_all_axes and not self.learner.is_linear)
 
     def for_calibration(self) -> "Recipe":
-        """A lone member can be softened. Among several, that would change what they combine to."""
+        """Soften a lone member. Among several, that would change what they combine to."""
         is_alone = self.members == 1 and not self.combiner.learns
         return replace(self, learner=self.learner.unsaturated()) if is_alone else self
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A member at the dimensions that share one projection: all of them, unless it is selected."""
+    """Holds a member at the dimensions that share a projection: all, unless it is selected."""
 
     dims: Sequence[int]
     projection: Projection
@@ -67,13 +67,16 @@ class Part:
 
 
 def blocks(members: int) -> list[range]:
-    """The units of parallel work. They never depend on the workers, so neither do the sums."""
+    """Cut the members into units of parallel work.
+
+    They never depend on the workers, so neither do the sums.
+    """
     edges = [edge for edge in (*_FIRST_BLOCKS, *range(_BLOCK, members, _BLOCK)) if edge < members]
     return [range(*pair) for pair in pairwise([*edges, members])]
 
 
 def batches(indices: range, training: Training, dimension: int) -> list[range]:
-    """The members that are fitted together: as many as keep their projections small."""
+    """Group the members that are fitted together: as many as keep their projections small."""
     size = max(1, _BATCH_CELLS // (sum(training.X.shape) + 4 * dimension) // dimension)
     return [indices[start : start + size] for start in range(0, len(indices), size)]
 
@@ -81,29 +84,34 @@ def batches(indices: range, training: Training, dimension: int) -> list[range]:
 def fit_members(
     recipe: Recipe, training: Training, dims: Sequence[int], indices: Sequence[int]
 ) -> list[list[Part]]:
-    """Each member's parts. They do not depend on which other members are fitted with it."""
+    """Fit each member's parts. They do not depend on which other members are fitted too."""
     seeds = [derive(training.seed, "learner", index) for index in indices]
     chosen = [chosen_projections(recipe, training, dims, index) for index in indices]
     if all(len(parts) == 1 for parts in chosen):
         fitted = recipe.learner.fit_each([rows for ((*_, rows),) in chosen], dims, seeds)
-        return [[Part(*part, own)] for (part,), own in zip(chosen, fitted, strict=True)]
+        return [[Part(*part, fit)] for (part,), fit in zip(chosen, fitted, strict=True)]
     return [
-        [Part(own, drawn, rows, recipe.learner.fit(rows, own, seed)) for own, drawn, rows in parts]
+        [
+            Part(best_at, drawn, rows, recipe.learner.fit(rows, best_at, seed))
+            for best_at, drawn, rows in parts
+        ]
         for parts, seed in zip(chosen, seeds, strict=True)
     ]
 
 
 def joined(parts: list[Part], outputs: list[Outputs]) -> Outputs:
-    """One member's outputs, from those of each of its parts."""
+    """Join the outputs of a member's parts."""
     if len(parts) == 1:
         return outputs[0]
-    return Pieced({d: own for part, own in zip(parts, outputs, strict=True) for d in part.dims})
+    return Pieced(
+        {d: values for part, values in zip(parts, outputs, strict=True) for d in part.dims}
+    )
 
 
 def level_one_outputs(
     recipe: Recipe, training: Training, parts: list[Part], index: int
 ) -> Outputs | None:
-    """A member's outputs for the training rows that the combiner learns from."""
+    """Return a member's outputs for the training rows that the combiner learns from."""
     rows = recipe.combiner.level_one_rows(training)
     if rows is None:
         return None
@@ -122,7 +130,7 @@ def level_one_outputs(
 def chosen_projections(
     recipe: Recipe, training: Training, dims: Sequence[int], index: int
 ) -> list[tuple[Sequence[int], Projection, Projecting]]:
-    """The projections that a member uses, each with the dimensions at which it is the best."""
+    """Return a member's projections, each with the dimensions at which it is the best."""
     lowest, winners = np.full(len(dims), np.inf), np.zeros(len(dims), dtype=int)
     drawn: dict[int, tuple[Projection, Projecting]] = {}
     for candidate in range(recipe.candidates):
@@ -146,7 +154,10 @@ def chosen_projections(
 def _estimated_errors(
     learner: Learner, training: Training, rows: Projecting, dims: Sequence[int], seed: int
 ) -> np.ndarray:
-    """(D,) rows misclassified, with squared error to break ties; for numbers, that error alone."""
+    """Count the misclassified rows at each dimension, with squared error to break ties.
+
+    For numbers, that error stands alone.
+    """
     outputs = learner.leave_one_out(rows, dims) if training.groups is None else None
     if outputs is None:
         outputs = cross_fitted(learner, rows, dims, training.folds, seed)

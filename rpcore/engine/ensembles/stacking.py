@@ -38,7 +38,7 @@ class SecondLevel:
     fitted: Fitted
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
-        """(m, subensembles × K) -> (K, m)"""
+        """Turn (m, subensembles × K) inputs into (K, m) outputs."""
         return self.fitted.predict((inputs - self.centre) * self.factor, [len(self.centre)])[0]
 
 
@@ -81,13 +81,13 @@ class Stack(Rule):
 
 @dataclass(frozen=True, eq=False)
 class _Stacks(Rule):
-    """For dimensions that differ in their number of subensembles."""
+    """Joins the stacks of dimensions that differ in their number of subensembles."""
 
     stacks: list[Stack]
 
     def apply(self, pool: MemberOutputs, dims: Sequence[int]) -> np.ndarray:
-        owned = ((s, [v.dimension for v in s.levels if v.dimension in dims]) for s in self.stacks)
-        return np.concatenate([stack.apply(pool, own) for stack, own in owned if own])
+        dims_of = ((s, [v.dimension for v in s.levels if v.dimension in dims]) for s in self.stacks)
+        return np.concatenate([stack.apply(pool, served) for stack, served in dims_of if served])
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,15 +127,15 @@ class Stacking(Combiner):
             return ridge_size(len(pool), training.Y.shape[1], len(rows), d)
 
         stacks = []
-        for (subensembles, n), own in groupby(dims, size_at):
-            chunks = _inputs(pool, list(own), subensembles, n)
+        for (subensembles, n), alike in groupby(dims, size_at):
+            chunks = _inputs(pool, list(alike), subensembles, n)
             levels = (_fit_levels(learner, training, rows[:n], *chunk) for chunk in chunks)
             stacks.append(Stack(subensembles, tuple(chain.from_iterable(levels))))
         return stacks[0] if len(stacks) == 1 else _Stacks(stacks)
 
 
 def ridge_size(members: int, outputs: int, rows: int, dimension: int) -> tuple[int, int]:
-    """The subensembles into which a ridge second level averages members, and the rows it reads.
+    """Return how many subensembles and how many rows a ridge second level reads.
 
     Ridge costs the cube of its inputs, or of its rows if they are fewer. Telling members apart
     pays at low dimensions, where they differ most, so the inputs shrink as the dimension grows.
@@ -149,7 +149,7 @@ def ridge_size(members: int, outputs: int, rows: int, dimension: int) -> tuple[i
 
 
 def _shuffled_rows(training: Training) -> np.ndarray:
-    """Shuffled, so that the first of them are a sample too."""
+    """Draw the stack's rows in a random order, so that the first of them are a sample too."""
     rng = np.random.default_rng(derive(training.seed, "stacking rows"))
     return rng.permutation(len(training.y))[:RIDGE_ROWS]
 
@@ -157,23 +157,23 @@ def _shuffled_rows(training: Training) -> np.ndarray:
 def _fit_levels(
     learner: Learner, training: Training, rows: np.ndarray, dims: Sequence[int], inputs: np.ndarray
 ) -> list[SecondLevel]:
-    """One for each of `dims`. Overwrites `inputs`, which are for these training rows."""
+    """Fit a second level for each of `dims`, overwriting the `inputs` of these rows."""
     if learner == PAPER_MLP:
         centres, factors = np.zeros_like(inputs[:, :, 0]), np.ones_like(inputs[:, :, 0])
     else:
         centres, factors = _standardise(inputs)
     y, folds = training.y[rows], None if training.groups is None else training.folds[rows]
     level_one = [
-        Centred(own.T, y, training.kind, units=training.units, grouped_folds=folds)
-        for own in inputs
+        Centred(table.T, y, training.kind, units=training.units, grouped_folds=folds)
+        for table in inputs
     ]
     seeds = [derive(training.seed, "second level")] * len(dims)
     fitted = learner.fit_each(level_one, [inputs.shape[1]], seeds)
-    return [SecondLevel(*own) for own in zip(dims, centres, factors, fitted, strict=True)]
+    return [SecondLevel(*fields) for fields in zip(dims, centres, factors, fitted, strict=True)]
 
 
 def _standardise(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """In place, along the last axis. Returns each input's centre and factor."""
+    """Standardise the last axis in place, and return each input's centre and factor."""
     centres = inputs.mean(axis=2)
     inputs -= centres[:, :, None]
     factors = 1 / np.maximum(np.sqrt(np.vecdot(inputs, inputs) / inputs.shape[2]), _LEAST_SPREAD)
@@ -184,7 +184,7 @@ def _standardise(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _inputs(
     pool: MemberOutputs, dims: Sequence[int], subensembles: int, rows: int | None = None
 ) -> Iterator[tuple[Sequence[int], np.ndarray]]:
-    """c dimensions at a time, with the first rows' inputs (c, subensembles × K, m).
+    """Yield c dimensions at a time, with the first rows' inputs (c, subensembles × K, m).
 
     Each chunk is overwritten by the next.
     """

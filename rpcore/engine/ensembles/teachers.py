@@ -1,4 +1,4 @@
-"""The predictors whose gradients are distilled: a linear one, and kernel machines.
+"""Fits the predictors whose gradients are distilled: a linear one, and kernel machines.
 
 The fits on few features choose those anew without each inner fold, so their errors are honest.
 
@@ -43,14 +43,14 @@ class Teacher(NamedTuple):
 
     @property
     def error(self) -> float:
-        """The share of the target's variance that it leaves unexplained."""
+        """Return the share of the target's variance that it leaves unexplained."""
         return float(np.nanmean(self.losses))
 
 
 def shares_of_wins(
     training: Training, rows: np.ndarray, losses: np.ndarray, handicap: float
 ) -> np.ndarray:
-    """(T,) how often each of T predictors is best, over resamples of these rows or their groups.
+    """Return how often each of T predictors is best, over resamples of the rows or groups.
 
     `losses` is (T, rows). With few rows the best of many is mostly luck, so the first is the one
     to beat: the others lose `handicap` standard errors of their difference from it.
@@ -58,7 +58,7 @@ def shares_of_wins(
     excess = (losses - losses[0]).T
     if training.groups is not None:
         groups = np.unique(training.groups[rows], return_inverse=True)[1]
-        excess = np.column_stack([np.bincount(groups, own) for own in excess.T])
+        excess = np.column_stack([np.bincount(groups, column) for column in excess.T])
     rng = np.random.default_rng(derive(training.seed, "teachers"))
     totals = rng.standard_exponential((_RESAMPLES, len(excess))) @ excess  # Bayesian bootstrap
     winners = np.argmin(totals + handicap * totals.std(axis=0), axis=1)
@@ -68,7 +68,7 @@ def shares_of_wins(
 def scores_on_axes(
     training: Training, count: int, rows: np.ndarray | slice = slice(None)
 ) -> np.ndarray:
-    """(rows, count) on the leading principal axes, float64."""
+    """Return the (rows, count) scores on the leading principal axes, in float64."""
     basis = training.axes.basis
     if training.is_tall:  # all rows on all axes would be a second table
         return (training.X[rows] @ basis[:, :count]).astype(np.float64)
@@ -104,7 +104,10 @@ def linear_teacher(training: Training, Y: np.ndarray) -> Teacher:
     slopes, plain = on_all_features(training, Y, masks)
     subsets = [_on_subsets(training, Y, held) for held in masks]
     residuals = np.hstack(
-        [np.vstack([own[None], fits.residuals]) for own, fits in zip(plain, subsets, strict=True)]
+        [
+            np.vstack([whole[None], fits.residuals])
+            for whole, fits in zip(plain, subsets, strict=True)
+        ]
     )
     rows = np.nonzero(masks)[1]
     shares = shares_of_wins(training, rows, np.sum(residuals**2, axis=2), _HANDICAP)
@@ -119,7 +122,9 @@ def linear_teacher(training: Training, Y: np.ndarray) -> Teacher:
 
 
 def _precision_root(residuals: np.ndarray) -> np.ndarray:
-    """(K, K) weighs each contrast of the classes by how well it is predicted; 1 for a number.
+    """Return (K, K) weights for the classes' contrasts, by how well each is predicted.
+
+    For a number, the weight is 1.
 
     A close fit varies alike along all contrasts, so its gradients alone would leave them unordered.
     """
@@ -131,7 +136,7 @@ def _precision_root(residuals: np.ndarray) -> np.ndarray:
 def _on_axes(
     training: Training, Y: np.ndarray, masks: np.ndarray
 ) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The (p, K) slopes, and each fold's residuals when it is left out."""
+    """Return the (p, K) slopes, and each fold's residuals when it is left out."""
     axes, dtype = training.axes, training.X.dtype
     inverse = 1 / (axes.spectrum + _penalty(training))
     along = inverse[:, None] * (axes.basis.T @ (training.X.T @ Y.astype(dtype)))
@@ -153,7 +158,9 @@ def _penalty(training: Training) -> float:
 def _by_iteration(
     training: Training, Y: np.ndarray, masks: np.ndarray
 ) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The same for a sparse table, whose signal may lie in rare columns, past the known axes.
+    """Fit a sparse table, whose signal may lie in rare columns, past the known axes.
+
+    The values returned are those of `_on_axes`.
 
     Stopping early does a penalty's work, in a fraction of the steps that a ridge fit would take.
     """
@@ -168,7 +175,7 @@ def _by_iteration(
 
 
 def _descent(X: np.ndarray, Y: np.ndarray, steps: int) -> Iterator[np.ndarray]:
-    """(p, K) least-squares slopes after each step of conjugate gradients, for all K at once."""
+    """Yield the (p, K) least-squares slopes after each step of conjugate gradients."""
     gradient = direction = X.T @ (Y - Y.mean(axis=0))
     slopes, squares = np.zeros_like(gradient), _squares(gradient)
     for _ in range(steps):
@@ -183,7 +190,7 @@ def _descent(X: np.ndarray, Y: np.ndarray, steps: int) -> Iterator[np.ndarray]:
 
 
 def _squares(columns: np.ndarray) -> np.ndarray:
-    """In float64, since they shrink past float32's range once a fit has converged."""
+    """Sum squares in float64, since they leave float32's range once a fit has converged."""
     return np.einsum("ij,ij->j", columns, columns, dtype=np.float64)
 
 
@@ -222,7 +229,10 @@ class Machine:
         self._metric = np.eye(Z.shape[1])
 
     def refit(self, unexplained: float) -> tuple[np.ndarray, np.ndarray]:
-        """One round: the held rows' squared errors, and a root (q, m) of the outer product."""
+        """Fit once more.
+
+        Return the held rows' squared errors, and a root (q, m) of the outer product.
+        """
         checkpoint()
         n, points = self._fitted, self._Z @ self._metric
         centres = points[: min(n, max(_CENTRES, n // _ROWS_PER_CENTRE))]
@@ -243,7 +253,9 @@ class Machine:
 def gradient_outer_product(
     points: np.ndarray, centres: np.ndarray, kernel: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
-    """(q, q) Σ ∇f ∇fᵀ over the points and the K outputs of f = `kernel` @ `weights`, less (2γ)².
+    """Return Σ ∇f ∇fᵀ (q, q) over the points and the K outputs, less a factor of (2γ)².
+
+    Here f = `kernel` @ `weights`.
 
     Output k has the gradient Σ_j kernel_ij weights_jk (centre_j - point_i). With many outputs the
     square is multiplied out, which costs the same for any number of them.
@@ -291,14 +303,15 @@ class _Round(NamedTuple):
 
 
 class _Start:
-    """One machine for each inner fold."""
+    """Holds one machine for each inner fold."""
 
     def __init__(
         self, inputs: list[_Inputs], Y: np.ndarray, masks: np.ndarray, error: float
     ) -> None:
         self.inputs, self._masks, self._error = inputs, masks, error
         self._machines = [
-            Machine(own.Z * own.factors, Y, held) for own, held in zip(inputs, masks, strict=True)
+            Machine(given.Z * given.factors, Y, held)
+            for given, held in zip(inputs, masks, strict=True)
         ]
 
     def refit(self) -> _Round:
@@ -326,7 +339,7 @@ def curved_teacher(training: Training, Y: np.ndarray, linear_error: float) -> Te
 
 
 def _sampled(training: Training, held: np.ndarray) -> np.ndarray:
-    """Shuffled rows, some from either side of the first fold however uneven the groups are."""
+    """Draw shuffled rows, from both sides of the first fold however uneven the groups are."""
     rows = np.random.default_rng(derive(training.seed, "centres")).permutation(len(held))
     inside = rows[held[rows]][: _ROWS // 5]
     kept = np.concatenate([inside, rows[~held[rows]][: _ROWS - len(inside)]])
@@ -345,7 +358,10 @@ def _race(starts: list[_Start]) -> _Round:
 
 
 def _leading_axes(training: Training, rows: np.ndarray) -> list[_Inputs]:
-    """As they are; and whitened, if a linear fit needs faint ones, as it does on spectra."""
+    """Give the leading axes as they are, and whitened too if a linear fit needs faint ones.
+
+    It does on spectra.
+    """
     leading, spectrum = Dense(training.axes.basis[:, :_AXES]), training.axes.spectrum[:_AXES]
     Z = scores_on_axes(training, _AXES, rows)
     offers = [_Inputs(leading, Z, np.full(len(spectrum), spectrum[0] ** -0.5))]
@@ -358,7 +374,7 @@ def _leading_axes(training: Training, rows: np.ndarray) -> list[_Inputs]:
 def _screened_columns(
     training: Training, Y: np.ndarray, masks: np.ndarray, rows: np.ndarray
 ) -> list[_Inputs]:
-    """For each fold, the columns whose values or sizes go with the target in the other folds."""
+    """Find for each fold the columns whose values or sizes go with the target in the others."""
     associations = np.array([by_association(training, Y, ~held) for held in masks])
     if not training.is_sparse:  # the size of a count tells nothing that its value does not
         targets = Y[rows]
@@ -375,9 +391,9 @@ def _screened_columns(
 
 
 def _associations_of_sizes(X: np.ndarray, Y: np.ndarray, masks: np.ndarray) -> np.ndarray:
-    """(F, p) `by_association` for |x|, which finds a bowl, and with |y| a product of features.
+    """Return `by_association` (F, p) for |x|.
 
-    Overwrites X.
+    That finds a bowl, and with |y| a product of features.
     """
     sizes, n = np.abs(X, out=X), len(Y)
     squares = np.einsum("ij,ij->j", sizes, sizes).astype(np.float64)

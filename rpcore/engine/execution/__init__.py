@@ -1,1 +1,1 @@
-"""Threads, Dask, progress and cancelling. It knows nothing of methods."""
+"""Runs tasks on threads or Dask, with progress and cancelling. It knows nothing of methods."""

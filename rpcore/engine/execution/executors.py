@@ -1,4 +1,4 @@
-"""Where work runs: on this machine's threads, unless the user names a scheduler."""
+"""Chooses where work runs: on this machine's threads, unless the user names a scheduler."""
 
 from importlib.util import find_spec
 
@@ -7,7 +7,7 @@ from rpcore.errors import require
 
 
 def executor_for(jobs: int | None, scheduler: str | None) -> Executor:
-    """The caller closes it."""
+    """Start the executor for a run. The caller closes it."""
     if scheduler is None:
         return Threads(worker_count(jobs))
     require(find_spec("distributed"), 'A scheduler needs Dask: pip install ".[cluster]".')

@@ -64,13 +64,16 @@ class Executor(Protocol):
     workers: int
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future:
-        """Futures among the arguments are replaced by their values. Earlier tasks go first."""
+        """Queue a task.
+
+        Futures among the arguments give way to their values, and earlier tasks go first.
+        """
 
     def share(self, value: Any) -> Any:
-        """What to give to tasks in place of a large value, which then travels only once."""
+        """Return what tasks are given in place of a large value, which then travels once."""
 
     def fetch(self, future: Future) -> Future:
-        """A future that is done once the value is here, so that reading it never waits."""
+        """Return a future that is done once the value is here, so that reading never waits."""
 
     def check(self) -> None:
         """Raise if the tasks can no longer finish."""
@@ -95,7 +98,10 @@ def run_task(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def poll(futures: Iterable[Future], cancel: threading.Event | None = None) -> Iterator[set[Future]]:
-    """Those newly done, ten times a second. The first failure or a cancel ends the wait."""
+    """Yield the futures that are newly done, ten times a second.
+
+    The first failure or a cancel ends the wait.
+    """
     waiting = set(futures)
     while waiting:
         done, waiting = wait(waiting, timeout=0.1, return_when=FIRST_EXCEPTION)

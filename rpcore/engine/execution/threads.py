@@ -1,4 +1,4 @@
-"""What work on several threads needs: one BLAS thread each, lazy values, and a way to stop."""
+"""Gives threads what they need: one BLAS thread each, lazy values, and a way to stop."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -23,7 +23,7 @@ class Cancelled(InterruptedError):
 
 
 class Stop(threading.Event):
-    """An event that compiled loops can see too, as an array of one boolean."""
+    """Shows an event to compiled loops too, as an array of one boolean."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -45,14 +45,17 @@ def checkpoint() -> None:
 
 
 def stop_flag() -> np.ndarray:
-    """For a kernel to leave its work unfinished once this is true. Follow with `checkpoint`."""
+    """Return a flag at which a kernel leaves its work unfinished.
+
+    Follow the kernel with `checkpoint`.
+    """
     event = getattr(_current, "event", None)
     return event.flag if isinstance(event, Stop) else np.zeros(1, bool)
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
-    """Members run in parallel, so BLAS must not; its sums then also have one fixed order.
+    """Hold BLAS to one thread, since members run in parallel; that also fixes its sums' order.
 
     The limit holds for the whole process, so the last user to leave lifts it.
     """
@@ -78,7 +81,7 @@ def _libraries() -> ThreadpoolController:
 
 
 class lazy(Generic[T]):
-    """`functools.cached_property`, less the lock that Python 3.11 shares among all instances."""
+    """Acts as `functools.cached_property`, less Python 3.11's one lock for all instances."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self.compute = compute

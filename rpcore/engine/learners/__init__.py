@@ -1,1 +1,1 @@
-"""Learners that fit one projection at many dimensions."""
+"""Holds the learners, which fit one projection at many dimensions."""

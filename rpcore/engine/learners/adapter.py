@@ -1,4 +1,4 @@
-"""Any scikit-learn estimator as a learner."""
+"""Turns any scikit-learn estimator into a learner."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ class Adapter(Learner):
 
 
 def seeded(estimator: Any, seed: int) -> Any:
-    """A fresh copy, with `seed` wherever its `random_state` was left open."""
+    """Return a fresh copy, with `seed` wherever its `random_state` was left open."""
     copy = clone(estimator)
     unset = [
         name

@@ -1,4 +1,4 @@
-"""What a learner is given and what it hands back.
+"""Says what a learner is given and what it hands back.
 
 A learner fits one projection at several dimensions; dimension d means the first d columns.
 Outputs have the shape (dimensions, K, rows): K class probabilities, or K predicted values.
@@ -22,13 +22,13 @@ from rpcore.errors import require_intact
 
 
 class Fitted:
-    """A fitted learner. Built-in ones are frozen dataclasses of arrays, numbers and tuples.
+    """Predicts from a fit. Built-in ones are frozen dataclasses of arrays, numbers and tuples.
 
     Those fields alone decide the predictions, so retuning a learner changes no stored model.
     """
 
     def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
-        """(len(dims), K, m) outputs, in Z's dtype, for Z (m, ≥ max(dims)) at fitted `dims`.
+        """Return (len(dims), K, m) outputs, in Z's dtype, for Z (m, ≥ max(dims)).
 
         A row's outputs depend neither on the other rows nor on the other dimensions.
         """
@@ -39,11 +39,11 @@ class Fitted:
         raise NotImplementedError
 
     def outputs(self, Z: np.ndarray) -> np.ndarray:
-        """(m, K) at the dimension of Z (m, d)."""
+        """Return the (m, K) outputs at the dimension of Z (m, d)."""
         return self.predict(Z, [Z.shape[1]])[0].T
 
     def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """(m, d) slopes of each row's outputs, summed with `weights` (m, K), of a fit at d alone.
+        """Return the (m, d) slopes of a fit at d alone, summed over `weights` (m, K).
 
         This way suits any learner, at the price of 2 d predictions a row. It steps a standard
         deviation to either side, since outputs may change in jumps.
@@ -51,7 +51,7 @@ class Fitted:
         return self.differences(Z, weights, deviations(Z))
 
     def differences(self, Z: np.ndarray, weights: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """Central differences over `steps` to either side, for the first len(steps) columns."""
+        """Take central differences over `steps` to either side, for the first columns."""
         along = np.empty((len(Z), len(steps)))
         for column, step in enumerate(steps):
             checkpoint()
@@ -87,7 +87,7 @@ class Learner:
     def fit_each(
         self, members: Sequence[Projected], dims: Sequence[int], seeds: Sequence[int]
     ) -> Sequence[Fitted]:
-        """`fit` on each of several projections of the same rows. Small fits gain by stacking."""
+        """Fit each of several projections of the same rows. Small fits gain by stacking."""
         fitted = []
         for rows, seed in zip(members, seeds, strict=True):
             checkpoint()
@@ -95,16 +95,16 @@ class Learner:
         return fitted
 
     def unsaturated(self) -> "Learner":
-        """One with the same likeliest class, whose probabilities a calibration can still rank."""
+        """Return a learner with the same likeliest class, whose odds can still be ranked."""
         return self
 
     def leave_one_out(self, rows: Projected, dims: Sequence[int]) -> np.ndarray | None:
-        """(len(dims), K, n) leave-one-out outputs, where a closed form gives them."""
+        """Return the (len(dims), K, n) leave-one-out outputs, where a closed form gives them."""
         return None
 
 
 def deviations(Z: np.ndarray) -> np.ndarray:
-    """(d,) each column's standard deviation, or 1 for a constant one."""
+    """Return each column's standard deviation, or 1 for a constant one."""
     spreads = Z.std(axis=0)
     return np.where(spreads > 0, spreads, 1)
 
@@ -114,12 +114,12 @@ IMPOSSIBLE = -1e30
 
 
 def prefixes(dims: Sequence[int], width: int) -> np.ndarray:
-    """(D, width) ones over the first d coordinates: a product with it takes the running sums."""
+    """Return (D, width) ones over the first d coordinates, whose products are running sums."""
     return (np.arange(width) < np.asarray(dims)[:, None]).astype(np.float64)
 
 
 def whitener(scatter: np.ndarray) -> np.ndarray:
-    """L⁻¹, where L Lᵀ = `scatter`, or that of each in a stack."""
+    """Return L⁻¹, where L Lᵀ = `scatter`, or that of each in a stack."""
     factors = np.linalg.cholesky(scatter)
     for factor in factors.reshape(-1, *scatter.shape[-2:]):
         factor[:] = dtrtri(factor.T, overwrite_c=True)[0].T
@@ -127,23 +127,23 @@ def whitener(scatter: np.ndarray) -> np.ndarray:
 
 
 def ridge_term(rows: Projected, width: int) -> np.ndarray:
-    """(width, width)"""
+    """Return the ridge term as a (width, width) diagonal matrix."""
     squares = np.diag(rows.moments.gram)[:width].astype(np.float64)
     return np.diag(ridge_diagonal(rows.penalty, squares, rows.dtype))
 
 
 def ridge_diagonal(penalty: float | np.ndarray, squares: np.ndarray, dtype: np.dtype) -> np.ndarray:
-    """The penalty, raised where rounding error in the sums of `squares` could exceed it."""
+    """Raise the penalty where rounding error in the sums of `squares` could exceed it."""
     return np.maximum(penalty, 100 * resolution(dtype) * squares)
 
 
 def log_share(counts: np.ndarray) -> np.ndarray:
-    """Log-priors, up to a constant."""
+    """Return the log-priors, up to a constant."""
     return np.where(counts > 0, np.log(np.maximum(counts, 1)), IMPOSSIBLE)
 
 
 def positions(fitted: Sequence[int], wanted: Sequence[int]) -> np.ndarray | slice:
-    """Where the ascending `wanted` are among `fitted`: if adjacent, a slice, which is free."""
+    """Find the ascending `wanted` among `fitted`. Adjacent ones give a slice, which is free."""
     first, last = bisect_left(fitted, wanted[0]), bisect_left(fitted, wanted[-1])
     return slice(first, last + 1) if last - first < len(wanted) else np.searchsorted(fitted, wanted)
 
@@ -161,12 +161,12 @@ def require_one_per_dimension(dims: object, parts: object, kind: type, dimension
 
 
 def leading_columns(Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
-    """The columns of Z that `dims` read. Slicing alone would silently return too few."""
+    """Return the columns of Z that `dims` read. Slicing alone would silently return too few."""
     if min(dims) < 1 or max(dims) > Z.shape[1]:
         raise ValueError(f"Dimensions must lie between 1 and {Z.shape[1]}; got {list(dims)}.")
     return Z[:, : max(dims)]
 
 
 def for_kernel(array: np.ndarray, dtype: type | np.dtype | None = None) -> np.ndarray:
-    """`array` as C-ordered, aligned and writable, since any other kind is compiled for anew."""
+    """Make `array` C-ordered, aligned and writable, since any other kind is compiled anew."""
     return np.require(array, dtype, ["C", "A", "W"])

@@ -1,4 +1,4 @@
-"""Kernel ridge regression with a Gaussian kernel, whose width and penalty it chooses itself.
+"""Fits kernel ridge regression, and chooses its Gaussian kernel's width and its penalty.
 
 It is ridge regression, with a free intercept, on the kernel's features. With more rows than
 `centres`, those are the features of a random sample of them (Nyström's method). Classes are fitted
@@ -35,7 +35,7 @@ _TUNING_ROWS = 2000
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """The fit at one dimension: Σ weights_j exp(-γ |z - centre_j|²) + intercepts."""
+    """Holds the fit at one dimension: Σ weights_j exp(-γ |z - centre_j|²) + intercepts."""
 
     gamma: float
     weights: np.ndarray
@@ -55,15 +55,15 @@ class KernelFits(Fitted):
     def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
         Z, K = leading_columns(Z, dims), len(self.expansions[0].intercepts)
         values = np.empty((len(dims), K, len(Z)))
-        for own, d in zip(values, dims, strict=True):
+        for outputs, d in zip(values, dims, strict=True):
             fit = self.expansions[self.dims.index(d)]
             for rows in portions(len(Z), len(self.centres)):
                 kernel = gaussian_kernel(Z[rows, :d], self.centres[:, :d], fit.gamma)
-                own[:, rows] = (kernel @ fit.weights + fit.intercepts).T
+                outputs[:, rows] = (kernel @ fit.weights + fit.intercepts).T
         return self.kind.from_least_squares(values).astype(Z.dtype, copy=False)
 
     def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Of the fitted values, before they are moved to the nearest probabilities."""
+        """Return the slopes of the fitted values, before those are made probabilities."""
         (fit,) = self.expansions
         pulls = gaussian_kernel(Z, self.centres, fit.gamma) * (weights @ fit.weights.T)
         return 2 * fit.gamma * (pulls @ self.centres - pulls.sum(axis=1, keepdims=True) * Z)
@@ -115,7 +115,7 @@ def _fit(rows: Projected, Z: np.ndarray, centres: np.ndarray, seed: int) -> Expa
 def _errors(
     Z: np.ndarray, Y: np.ndarray, centres: np.ndarray, gamma: float, folds: np.ndarray | None
 ) -> np.ndarray:
-    """The held-out squared error at each penalty."""
+    """Return the held-out squared error at each penalty."""
     checkpoint()
     features = _features(Z, centres, gamma)[0]
     features -= features.mean(axis=0)
@@ -124,7 +124,10 @@ def _errors(
 
 
 def _features(Z: np.ndarray, centres: np.ndarray, gamma: float) -> tuple[np.ndarray, np.ndarray]:
-    """(n, centres) features whose products give the kernel, and the centres' Cholesky factor."""
+    """Return features (n, centres) whose products give the kernel, and a Cholesky factor.
+
+    The factor is that of the centres' kernel.
+    """
     lower = np.linalg.cholesky(
         gaussian_kernel(centres, centres, gamma) + _JITTER * np.eye(len(centres))
     )
@@ -133,7 +136,7 @@ def _features(Z: np.ndarray, centres: np.ndarray, gamma: float) -> tuple[np.ndar
 
 
 def gaussian_kernel(Z: np.ndarray, centres: np.ndarray, gamma: float) -> np.ndarray:
-    """(m, centres) in float64, since the weights of a smooth fit are large and cancel."""
+    """Return the (m, centres) kernel in float64, as a smooth fit's large weights cancel."""
     origin = centres.mean(axis=0, dtype=np.float64)
     A, B = (Z - origin) * math.sqrt(gamma), (centres - origin) * math.sqrt(gamma)
     exponents = 2 * A @ B.T

@@ -1,4 +1,4 @@
-"""k nearest neighbours, by Euclidean distance and equal votes.
+"""Predicts from the k nearest neighbours, by Euclidean distance and equal votes.
 
 A squared distance at dimension d + 1 is that at d plus one term, so one pass serves every
 dimension. A common scale changes no neighbour. Of equally distant rows the earlier is nearer.
@@ -25,7 +25,7 @@ _NEIGHBOURHOOD = 4
 
 @dataclass(frozen=True)
 class Neighbours(Fitted):
-    """The training rows, which serve every dimension up to the largest fitted."""
+    """Holds the training rows, which serve every dimension up to the largest fitted."""
 
     points: np.ndarray
     """(d, n) float32 or float64."""
@@ -48,8 +48,8 @@ class Neighbours(Fitted):
         y, step, parts = for_kernel(self.y), max(1, _TERMS_AT_ONCE // points.size), []
         for start in range(0, max(len(queries), 1), step):
             checkpoint()
-            some, own = queries[start : start + step], start if leave_out else -1
-            parts.append(vote(points, y, classify, K, some, ascending, k, own))
+            some, first = queries[start : start + step], start if leave_out else -1
+            parts.append(vote(points, y, classify, K, some, ascending, k, first))
         sums = parts[0] if len(parts) == 1 else np.concatenate(parts, axis=2)
         sums /= k
         return (sums if np.array_equal(ascending, dims) else sums[places]).astype(
@@ -57,7 +57,10 @@ class Neighbours(Fitted):
         )
 
     def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Of a Gaussian-weighted vote: the neighbours' covariance of position and target."""
+        """Return a Gaussian-weighted vote's slopes.
+
+        They are the neighbours' covariance of position and target.
+        """
         points, count = self.points.T, min(_NEIGHBOURHOOD * self.k, len(self.y))
         Y = self.kind.columns(self.y, Z.dtype)
         squares, along = np.einsum("ij,ij->i", points, points), np.zeros(Z.shape)
@@ -86,7 +89,7 @@ class Neighbours(Fitted):
 
 @dataclass(frozen=True)
 class KNN(Learner):
-    """The vote or mean of the nearest `neighbours` rows, or of all rows if there are fewer."""
+    """Takes the vote or mean of the nearest `neighbours` rows, or of all if there are fewer."""
 
     neighbours: int = 5
 

@@ -1,4 +1,4 @@
-"""Nearest neighbours at many dimensions, from running sums of squared differences."""
+"""Finds nearest neighbours at many dimensions, from running sums of squared differences."""
 
 import numpy as np
 
@@ -17,23 +17,23 @@ def vote(
     queries: np.ndarray,
     dims: np.ndarray,
     k: int,
-    own: int,
+    first: int,
 ) -> np.ndarray:
-    """(len(dims), K, m) class shares, or mean targets, of each query's k nearest points.
+    """Return the (len(dims), K, m) class shares, or mean targets, of each query's k nearest points.
 
-    `points` (d, n) and `queries` (m, d) share a dtype, and `dims` ascend. Unless `own` is -1,
-    query i is point `own` + i and may not vote for itself.
+    `points` (d, n) and `queries` (m, d) share a dtype, and `dims` ascend. Unless `first` is -1,
+    query i is point `first` + i and may not vote for itself.
     """
-    n, leave_out = points.shape[1], own >= 0
+    n, leave_out = points.shape[1], first >= 0
     outputs = np.zeros((len(dims), K, len(queries)), points.dtype)
     distances = np.empty(n, points.dtype)
     nearest = np.empty(k, np.int64)
     for q in range(len(queries)):
         distances[:] = 0
         if leave_out:
-            distances[own + q] = np.nan  # Fails every comparison.
+            distances[first + q] = np.nan  # Fails every comparison.
         for i in range(k):
-            nearest[i] = i + (leave_out and i >= own + q)
+            nearest[i] = i + (leave_out and i >= first + q)
         summed = 0
         for position in range(len(dims)):
             for column in range(summed, dims[position]):

@@ -1,4 +1,4 @@
-"""LDA for classes and least squares for numbers, each with a ridge term, at every dimension.
+"""Fits LDA for classes and least squares for numbers, with a ridge term, at every dimension.
 
 LDA's covariance is the within-class scatter W plus the ridge term λI, scaled back to the trace of
 W / n. At dimension d that is scikit-learn's shrinkage, with γ = λd / (λd + tr W).
@@ -61,7 +61,7 @@ class Hyperplanes(Fitted):
 
 @dataclass(frozen=True, eq=False)
 class Discriminants(Hyperplanes):
-    """Of classes at several dimensions, with the factors of the slopes. No model holds these."""
+    """Holds LDA at several dimensions, with the factors of its slopes. No model stores these."""
 
     whiten: np.ndarray
     means: np.ndarray
@@ -107,25 +107,29 @@ class Linear(Learner):
         if not rows.kind.has_probabilities:
             slopes = _slopes(kept, targets, whiten, rows.dtype)
             return [
-                Hyperplanes(rows.kind, dims, *own)
-                for own in zip(slopes, offsets + rows.y.mean(), strict=True)
+                Hyperplanes(rows.kind, dims, *fields)
+                for fields in zip(slopes, offsets + rows.y.mean(), strict=True)
             ]
         precision = len(rows.y) * inflated  # from scatter to covariance
         lengths = precision * (kept @ (targets**2).mT)
         softening = 1 / np.maximum(lengths.max(axis=2, keepdims=True) / self.farthest, 1)
         offsets = softening * (log_share(_counts(rows)) + precision * offsets - lengths / 2)
         whiten, targets, precision = (
-            own.astype(rows.dtype, copy=False) for own in (whiten, targets, softening * precision)
+            array.astype(rows.dtype, copy=False)
+            for array in (whiten, targets, softening * precision)
         )
         slopes = _slopes(kept, targets, whiten, rows.dtype)
         slopes *= precision[..., None]
         if len(dims) == 1:
-            return [Hyperplanes(rows.kind, dims, *own) for own in zip(slopes, offsets, strict=True)]
+            return [
+                Hyperplanes(rows.kind, dims, *fields)
+                for fields in zip(slopes, offsets, strict=True)
+            ]
         each = zip(slopes, offsets, whiten, targets, precision[:, :, 0], strict=True)
-        return [Discriminants(rows.kind, dims, *own) for own in each]
+        return [Discriminants(rows.kind, dims, *fields) for fields in each]
 
     def unsaturated(self) -> "Linear":
-        """With about as many dimensions as rows, log-odds run into the thousands."""
+        """Cap the log-odds, which run into the thousands with as many dimensions as rows."""
         return Linear(_FARTHEST_CALIBRATED)
 
     def leave_one_out(self, rows: Projected, dims: Sequence[int]) -> np.ndarray:
@@ -140,14 +144,14 @@ class Linear(Learner):
 
 
 def within_scatter(rows: Projected, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """The scatter about the class means, and those means (K, width) less the overall mean."""
+    """Return the scatter about the class means, and those means (K, width), centred."""
     _, gram, cross = rows.moments
     between, means = _between(cross[:width].T.astype(np.float64), _counts(rows))
     return gram[:width, :width] - between, means
 
 
 def inflation(within: np.ndarray, ridge: np.ndarray, dims: Sequence[int]) -> np.ndarray:
-    """(…, D, 1) the factor by which the ridge term raises the trace of the within-class scatter.
+    """Return the (…, D, 1) factor by which the ridge term raises the within-class trace.
 
     It takes the diagonals of both. Left in the covariance, it would weaken the evidence until the
     priors alone decide.
@@ -159,27 +163,29 @@ def inflation(within: np.ndarray, ridge: np.ndarray, dims: Sequence[int]) -> np.
 def _slopes(
     kept: np.ndarray, targets: np.ndarray, whiten: np.ndarray, dtype: np.dtype
 ) -> np.ndarray:
-    """(b, D, K, d) at each dimension, its leading `targets` taken back through `whiten`."""
+    """Return (b, D, K, d) slopes: each dimension's `targets` taken back through `whiten`."""
     weights = np.multiply(targets[:, None], kept[:, None], dtype=dtype)
     flat = weights.reshape(len(weights), -1, weights.shape[-1])
     return (flat @ whiten.astype(dtype, copy=False)).reshape(weights.shape)
 
 
 def _between(sums: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The scatter of the class means and those means, from the classes' sums (…, K, d)."""
+    """Return the class means' scatter and those means, from the classes' sums (…, K, d)."""
     means = sums / np.maximum(counts, 1)[:, None]
     return sums.mT @ means, means
 
 
 def _whitened(members: Sequence[Projected], dims: Sequence[int]) -> tuple[np.ndarray, ...]:
-    """For each member: the mean, L⁻¹, in whitened coordinates (K, d) the class means or the
-    slopes, and the `inflation`."""
-    rows, width, moments = members[0], dims[-1], [own.moments for own in members]
-    mean = np.array([own.mean[:width] for own in moments], np.float64)
-    scatter = np.array([own.gram[:width, :width] for own in moments], np.float64)
-    targets = np.array([own.cross[:width].T for own in moments], np.float64)
+    """Return each member's mean, L⁻¹, whitened (K, d) targets and `inflation`.
+
+    The targets are the class means, or the slopes.
+    """
+    rows, width, moments = members[0], dims[-1], [member.moments for member in members]
+    mean = np.array([each.mean[:width] for each in moments], np.float64)
+    scatter = np.array([each.gram[:width, :width] for each in moments], np.float64)
+    targets = np.array([each.cross[:width].T for each in moments], np.float64)
     diagonal = np.einsum("bii->bi", scatter)
-    ridge = ridge_diagonal(np.array([[own.penalty] for own in members]), diagonal, rows.dtype)
+    ridge = ridge_diagonal(np.array([[member.penalty] for member in members]), diagonal, rows.dtype)
     if rows.kind.has_probabilities:
         between, targets = _between(targets, _counts(rows))
         scatter -= between
@@ -192,11 +198,13 @@ def _whitened(members: Sequence[Projected], dims: Sequence[int]) -> tuple[np.nda
 def _discriminants_without(
     rows: Projected, points: np.ndarray, means: np.ndarray, kept: np.ndarray, inflated: np.ndarray
 ) -> np.ndarray:
-    """Taking out a row moves its class mean and lowers the scatter by rank one: a · u uᵀ.
+    """Return each row's probabilities from the fit without it.
+
+    Taking out a row moves its class mean and lowers the scatter by rank one: a · u uᵀ.
 
     The ridge term and its `inflation` stay as fitted.
     """
-    counts, own = _counts(rows), rows.Y.T.astype(bool)
+    counts, is_its_class = _counts(rows), rows.Y.T.astype(bool)
     a = np.where(counts > 1, counts / np.maximum(counts - 1, 1), 0)[rows.y]
     u = points - means[rows.y].T
     uu = (kept @ u**2)[:, None]
@@ -204,9 +212,9 @@ def _discriminants_without(
     masked = kept[:, None] * means
     uv = (kept @ (u * points))[:, None] - masked @ u
     vv = (kept @ points**2)[:, None] - 2 * masked @ points + (kept @ (means**2).T)[:, :, None]
-    distances = (vv + a * uv**2 / np.maximum(1 - a * uu, 1e-12)) * np.where(own, a**2, 1)
+    distances = (vv + a * uv**2 / np.maximum(1 - a * uu, 1e-12)) * np.where(is_its_class, a**2, 1)
     precision = (len(rows.y) - 1) * inflated[:, :, None]
-    return softmax(log_share(counts[:, None] - own) - precision / 2 * distances)
+    return softmax(log_share(counts[:, None] - is_its_class) - precision / 2 * distances)
 
 
 def _counts(rows: Projected) -> np.ndarray:
@@ -224,7 +232,7 @@ class RidgePlanes(Hyperplanes):
         return self.kind.from_least_squares(self.values(Z, dims))
 
     def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Of the fitted values, before they are moved to the nearest probabilities."""
+        """Return the slopes of the fitted values, before those are made probabilities."""
         return weights @ self.slopes[0]
 
 
@@ -240,29 +248,32 @@ class Ridge(Learner):
         self, members: Sequence[Projected], dims: Sequence[int], seeds: Sequence[int]
     ) -> list[RidgePlanes]:
         rows = members[0]
-        means, centred = zip(*(own.centred() for own in members), strict=True)
-        Z, level = np.array([own.T for own in centred]).mT, rows.Y.mean(axis=0)
+        means, centred = zip(*(member.centred() for member in members), strict=True)
+        Z, level = np.array([table.T for table in centred]).mT, rows.Y.mean(axis=0)
         slopes = np.zeros((len(members), len(dims), len(level), dims[-1]), rows.dtype)
         for position, d in enumerate(dims):
             slopes[:, position, :, :d] = _ridge_slopes(
                 Z[:, :, :d], rows.Y - level, rows.grouped_folds
             )
         return [
-            RidgePlanes(rows.kind, tuple(dims), own, level - own @ mean[: dims[-1]])
-            for own, mean in zip(slopes, means, strict=True)
+            RidgePlanes(rows.kind, tuple(dims), weights, level - weights @ mean[: dims[-1]])
+            for weights, mean in zip(slopes, means, strict=True)
         ]
 
 
 def _ridge_slopes(X: np.ndarray, Y: np.ndarray, folds: np.ndarray | None) -> np.ndarray:
-    """(b, K, d) for b centred tables (b, n, d) and centred Y (n, K)."""
+    """Return the (b, K, d) slopes for b centred tables (b, n, d) and centred Y (n, K)."""
     bases, spectra = stacked_axes(X)
     along = (Y.T @ X) @ bases
     if folds is None:
         penalties = _raised(generalised_penalties(spectra, along, Y), X, Y, bases, spectra, along)
     else:
-        axes = (Axes(V[:, own > 0], own[own > 0]) for V, own in zip(bases, spectra, strict=True))
+        axes = (
+            Axes(V[:, squares > 0], squares[squares > 0])
+            for V, squares in zip(bases, spectra, strict=True)
+        )
         penalties = np.array(
-            [choose_penalty(x, Y, own, folds) for x, own in zip(X, axes, strict=True)]
+            [choose_penalty(x, Y, table_axes, folds) for x, table_axes in zip(X, axes, strict=True)]
         )
     return (along / (spectra + penalties[:, None])[:, None]).astype(X.dtype) @ bases.mT
 
@@ -275,7 +286,7 @@ def _raised(
     spectra: np.ndarray,
     along: np.ndarray,
 ) -> np.ndarray:
-    """(b,) the multiples with the least leave-one-out error; `along` is YᵀX on the axes.
+    """Raise each penalty to its multiple of least leave-one-out error. `along` is YᵀX on the axes.
 
     Generalised cross-validation gives all rows the same leverage. But good members differ only on
     the few rows that they find hard, and a light penalty would let the stack learn those by heart.

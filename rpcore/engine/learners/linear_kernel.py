@@ -1,4 +1,4 @@
-"""LDA's probabilities at many dimensions, from running sums. Importing this loads Numba.
+"""Sums up LDA's probabilities at many dimensions. Importing this loads Numba.
 
 They are most of a large linear comparison, and a product with the slopes and NumPy's softmax take
 four times as long.
@@ -44,8 +44,8 @@ def gather_probabilities(
                 top[i] = np.fmax(top[i], logit)
         for k in range(K):
             for i in range(m):
-                odds[k, i] = own = _exp(odds[k, i] - top[i])
-                share[i] += own
+                odds[k, i] = value = _exp(odds[k, i] - top[i])
+                share[i] += value
         for i in range(m):
             share[i] = _ONE / share[i]
         out, summed = np.ascontiguousarray(total[at]), d
@@ -58,7 +58,7 @@ def gather_probabilities(
 
 @kernel(fastmath={"contract"})
 def _exp(x: np.float32) -> np.float32:
-    """For x ≤ 0, as a whole power of 2 times Taylor's series for the rest, which vectorises."""
+    """Return exp(x) for x ≤ 0, as a power of 2 times a Taylor series, which vectorises."""
     power = (_FLOOR if x < _FLOOR else x) * _LOG2_E
     whole = np.rint(power)
     rest, series = power - whole, _ONE

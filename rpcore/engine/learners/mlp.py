@@ -1,4 +1,4 @@
-"""The RTDR paper's multilayer perceptron, as scikit-learn would train it.
+"""Trains the RTDR paper's multilayer perceptron, as scikit-learn would.
 
 One hidden ReLU layer with Glorot's initial weights; SGD at rate 0.1 with Nesterov momentum 0.9,
 batches of 200 rows and an L2 penalty of 1e-4. That setting suits pixels between 0 and 1. Three
@@ -29,7 +29,7 @@ BATCH = 200
 
 
 class Limits(NamedTuple):
-    """What SGD at the paper's rate can work with.
+    """Says what SGD at the paper's rate can work with.
 
     The loss curves most along the inputs' strongest direction, so their spread is measured there.
     Unlike the total variance, it tells collinear inputs from independent ones.
@@ -50,7 +50,7 @@ NUMBER_LIMITS = Limits(least_spread=0.7, most_spread=2.0, good_spread=1.4, longe
 
 @dataclass(frozen=True)
 class Network:
-    """The weights at one dimension. The last row of each layer holds its biases."""
+    """Holds the weights at one dimension. The last row of each layer has its biases."""
 
     gain: float
     """The factor from unscaled coordinates to the network's inputs."""
@@ -60,7 +60,7 @@ class Network:
     """(H + 1, K) float32."""
 
     def scores(self, Z: np.ndarray) -> np.ndarray:
-        """(K, m) values of the output layer for Z (m, d)."""
+        """Return the (K, m) values of the output layer for Z (m, d)."""
         hidden = (self.first[:-1].astype(Z.dtype) * self.gain).T @ Z.T
         hidden += self.first[-1][:, None]
         np.maximum(hidden, 0, out=hidden)
@@ -75,7 +75,7 @@ class Network:
 
 @dataclass(frozen=True)
 class Networks(Fitted):
-    """A network at each fitted dimension."""
+    """Holds a network for each fitted dimension."""
 
     dims: tuple[int, ...]
     networks: tuple[Network, ...]
@@ -101,7 +101,7 @@ class Networks(Fitted):
 
 
 def _batches(n: int, epochs: int, updates: int, rng: np.random.Generator) -> np.ndarray:
-    """(updates, size) row numbers, shuffled anew for each epoch.
+    """Return the (updates, size) row numbers, shuffled anew for each epoch.
 
     Batches are equal, since a last one of a few rows would take a full step on a noisy gradient.
     An epoch's first rows fill up its last batch.
@@ -120,7 +120,7 @@ def _glorot(inputs: int, units: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _spread(Z: np.ndarray) -> float:
-    """The root mean square of Z (n, d) along its strongest direction, by power iteration."""
+    """Return the root mean square of Z (n, d) along its strongest direction, by power iteration."""
     Z = np.array(Z, order="C")
     peak = float(max(Z.max(), -Z.min()))
     if peak == 0:
@@ -133,7 +133,7 @@ def _spread(Z: np.ndarray) -> float:
 
 
 def _gain(Z: np.ndarray, scale: float, limits: Limits) -> float:
-    """`scale` itself if SGD can work with Z * scale, or else a factor with which it can."""
+    """Return `scale` if SGD can work with Z * scale, or else a factor with which it can."""
     spread = _spread(Z)
     if spread == 0 or limits.least_spread <= spread * scale <= limits.most_spread:
         return float(scale)
@@ -142,7 +142,7 @@ def _gain(Z: np.ndarray, scale: float, limits: Limits) -> float:
 
 @dataclass(frozen=True)
 class MLP(Learner):
-    """One network per dimension, of `hidden` units. It gets at least `epochs` and `updates`."""
+    """Trains a network of `hidden` units per dimension, for at least `epochs` and `updates`."""
 
     hidden: int = 50
     epochs: int = 10

@@ -1,4 +1,4 @@
-"""Training a network with one hidden layer, in float32 and without allocating per batch.
+"""Trains a network with one hidden layer, in float32 and without allocating per batch.
 
 A batch's activations are stored as (units, rows), so that every loop runs along the rows in
 vector instructions. Each layer's last input is a constant 1, whose weights are the biases.
@@ -71,7 +71,7 @@ def train(
 
 @kernel(fastmath=True)
 def _where_positive(signs: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
-    """ReLU and its derivative. In place it would compile to masked stores, which can be slow."""
+    """Apply ReLU or its derivative. In place it would compile to slow masked stores."""
     s, v, o = signs.reshape(-1), values.reshape(-1), out.reshape(-1)
     for i in range(len(o)):
         o[i] = v[i] * np.float32(s[i] > ZERO)
@@ -102,7 +102,7 @@ def _softmax(scores: np.ndarray, spare: np.ndarray) -> None:
 
 @kernel(fastmath=True)
 def _exp(x: np.float32) -> np.float32:
-    """exp(x) for x ≤ 0 to within 2e-6, as exp(x / 32)³². Unlike the library's, it vectorises.
+    """Return exp(x) for x ≤ 0 to within 2e-6, as exp(x / 32)³², which vectorises.
 
     The floor on x also keeps subnormal numbers, which are slow, out of the gradients.
     """

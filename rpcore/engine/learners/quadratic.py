@@ -1,4 +1,4 @@
-"""The learners with second-order terms: quadratic ridge regression, and QDA.
+"""Fits the learners with second-order terms: quadratic ridge regression, and QDA.
 
 It reads the d coordinates and the pairwise products of the first few, whitened. The products have a
 ridge term of their own, chosen on what those few coordinates leave unexplained. Where nothing
@@ -40,7 +40,7 @@ _LEAST_PENALTY = 1e-7
 
 @dataclass(frozen=True, eq=False)
 class Quadric:
-    """The fit at the dimensions that multiply the same q coordinates."""
+    """Holds the fit at the dimensions that multiply the same q coordinates."""
 
     mean: np.ndarray
     """(q,)"""
@@ -61,10 +61,10 @@ class Quadrics(Fitted):
     def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
         known = {len(quadric.mean): quadric for quadric in self.quadrics}
         runs = groupby(dims, lambda d: min(d, max(known)))
-        return np.concatenate([known[q].predict(Z, [*own]) for q, own in runs])
+        return np.concatenate([known[q].predict(Z, [*run]) for q, run in runs])
 
     def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Only the first q coordinates curve. The others have the plane's last slopes."""
+        """Take differences along the q curved coordinates, and the plane's slopes past them."""
         (quadric,), Z = self.quadrics, Z.astype(np.float64)
         along = (
             quadric.planes.kind.logit_weights(weights, lambda: self.outputs(Z))
@@ -92,7 +92,7 @@ class Quadratic(Learner):
     penalised = True
 
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Quadrics:
-        return Quadrics(tuple(_fit(rows, [*own], seed) for _, own in groupby(dims, _curved)))
+        return Quadrics(tuple(_fit(rows, [*run], seed) for _, run in groupby(dims, _curved)))
 
 
 def _fit(rows: Projected, dims: Sequence[int], seed: int) -> Quadric:
@@ -107,7 +107,10 @@ def _fit(rows: Projected, dims: Sequence[int], seed: int) -> Quadric:
 
 
 def _products_penalty(rows: Projected, U: np.ndarray) -> float:
-    """U (n, q) is whitened, so U Uᵀ gives the linear fit of any centred column."""
+    """Choose the products' penalty.
+
+    U (n, q) is whitened, so U Uᵀ gives the linear fit of any centred column.
+    """
     products, Y = _products(U), rows.Y.astype(np.float64)
     least = _LEAST_PENALTY * float(np.sum(products**2))
     products, Y = (A - A.mean(axis=0) - U @ (U.T @ A) for A in (products, Y))
@@ -115,12 +118,15 @@ def _products_penalty(rows: Projected, U: np.ndarray) -> float:
 
 
 def _terms(Z: np.ndarray, mean: np.ndarray, whiten: np.ndarray) -> np.ndarray:
-    """(m, terms) the products, then the coordinates."""
+    """Return the (m, terms) products, then the coordinates."""
     return np.hstack([_products((Z[:, : len(mean)] - mean) @ whiten.T), Z], dtype=Z.dtype)
 
 
 def _products(U: np.ndarray) -> np.ndarray:
-    """Squares count less, so that a ridge fit does not depend on how U is rotated."""
+    """Multiply the columns in pairs.
+
+    Squares count less, so that a ridge fit does not depend on how U is rotated.
+    """
     first, second = np.triu_indices(U.shape[1])
     return U[:, first] * U[:, second] * np.where(first == second, 0.5**0.5, 1)
 
@@ -148,7 +154,7 @@ class Gaussians(Fitted):
         return softmax(logits).astype(Z.dtype, copy=False)
 
     def distances(self, Z: np.ndarray, dims: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
-        """(D, K, m) squared Mahalanobis distances and (D, K, 1) half log-determinants."""
+        """Return (D, K, m) squared Mahalanobis distances and (D, K, 1) half log-determinants."""
         d, kept = dims[-1], prefixes(dims, dims[-1])
         whiteners = self.whiteners[:, :d, :d]
         distances = [
@@ -166,8 +172,8 @@ class Gaussians(Fitted):
             strict=True,
         )
         along = np.zeros(Z.shape)
-        for own, mean, whiten in classes:
-            along += own[:, None] * ((mean - Z) @ whiten.T @ whiten)
+        for weight, mean, whiten in classes:
+            along += weight[:, None] * ((mean - Z) @ whiten.T @ whiten)
         return along
 
     def check(self, dimension: int, outputs: int) -> None:
@@ -179,7 +185,7 @@ class Gaussians(Fitted):
 
 @dataclass(frozen=True, eq=False)
 class _NestedGaussians(Gaussians):
-    """Fitted at several dimensions, whose inflations differ. The whiteners hold the last one's."""
+    """Serves several dimensions, whose inflations differ. The whiteners hold the last one's."""
 
     dims: tuple[int, ...]
     factors: np.ndarray
@@ -203,21 +209,21 @@ class QDA(Learner):
         return _fit_gaussians(rows, dims)[0]
 
     def leave_one_out(self, rows: Projected, dims: Sequence[int]) -> np.ndarray:
-        """A rank-one change to the row's own class; what all classes share stays as fitted."""
+        """Leave each row out by a rank-one change to its class; what all share stays as fitted."""
         fitted, inflated = _fit_gaussians(rows, dims)
         distances, volumes = fitted.distances(rows.Z, dims)
-        own, size = rows.Y.T.astype(bool), fitted.counts[rows.y]
+        is_its_class, size = rows.Y.T.astype(bool), fitted.counts[rows.y]
         a = size / np.maximum(size - 1, 1)
         uu = distances[:, rows.y, np.arange(len(size))] / (inflated * (size + 1))
         left = np.maximum(1 - a * uu, 1e-12)
         growth = np.log(left) + np.outer(dims, np.log((size + 1) / size))
         without = inflated * size * a**2 * uu / left + growth
-        distances = np.where(own, without[:, None], distances)
-        return softmax(log_share(fitted.counts[:, None] - own) - volumes - distances / 2)
+        distances = np.where(is_its_class, without[:, None], distances)
+        return softmax(log_share(fitted.counts[:, None] - is_its_class) - volumes - distances / 2)
 
 
 def _fit_gaussians(rows: Projected, dims: Sequence[int]) -> tuple[Gaussians, np.ndarray]:
-    """The classes' Gaussians, and the (D, 1) inflation that was taken out of them."""
+    """Return the classes' Gaussians, and the (D, 1) inflation that was taken out of them."""
     require(
         rows.kind.has_probabilities, "qda predicts classes, not numbers. Choose another learner."
     )

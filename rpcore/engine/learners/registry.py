@@ -1,4 +1,4 @@
-"""The learners by name."""
+"""Finds the learners by name."""
 
 from rpcore.engine.learners.base import Learner
 from rpcore.engine.learners.kernel_ridge import KernelRidge
@@ -27,7 +27,7 @@ SECOND_LEVELS: dict[str, Learner] = {"ridge": Ridge(), **LEARNERS, "paper-mlp": 
 
 
 def learner_for(choice: object, known: dict[str, Learner] = LEARNERS) -> Learner:
-    """From a name, or from any scikit-learn estimator."""
+    """Make a learner from a name, or from any scikit-learn estimator."""
     if isinstance(choice, str) and choice in known:
         return known[choice]
     require(

@@ -1,4 +1,4 @@
-"""A fully grown decision tree (CART), and a random forest, both kept as plain arrays.
+"""Fits a fully grown decision tree (CART) or a random forest, and keeps it as plain arrays.
 
 As in scikit-learn, coordinates are compared in float32, thresholds lie midway between neighbouring
 values, and chance decides between equally good features. A common scale changes no split.
@@ -26,7 +26,7 @@ from rpcore.errors import require, require_intact, require_sound
 
 
 def as_float32(Z: np.ndarray) -> np.ndarray:
-    """Z as the tree kernels read it. Values beyond float32's range stay finite."""
+    """Return Z as the tree kernels read it. Values beyond float32's range stay finite."""
     if Z.dtype != np.float32:
         limit = np.finfo(np.float32).max
         Z = np.clip(Z, -limit, limit)
@@ -35,7 +35,7 @@ def as_float32(Z: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Nodes:
-    """One or more trees whose outputs are averaged. A left child directly follows its parent."""
+    """Holds trees whose outputs are averaged. A left child directly follows its parent."""
 
     roots: np.ndarray
     """(trees,) int32: the first node of each tree."""
@@ -49,7 +49,7 @@ class Nodes:
     """(distinct leaves, K) float64."""
 
     def predict(self, X: np.ndarray) -> np.ndarray:
-        """(K, m) outputs for X (m, d) from `as_float32`."""
+        """Return the (K, m) outputs for X (m, d) from `as_float32`."""
         from rpcore.engine.learners.tree_kernel import descend
 
         arrays = self.roots, self.feature, self.threshold, self.link, self.values
@@ -76,7 +76,7 @@ class Nodes:
 
 
 def share_pure_leaves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A short table for the leaves' `values` (leaves, K), and each leaf's row in it.
+    """Return a short table for the leaves' `values` (leaves, K), and each leaf's row in it.
 
     Nearly every leaf of a full tree holds one class, and those of a class can share a row.
     """
@@ -89,7 +89,7 @@ def share_pure_leaves(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True)
 class Trees(Fitted):
-    """A tree or a forest at each fitted dimension."""
+    """Holds a tree or a forest for each fitted dimension."""
 
     dims: tuple[int, ...]
     nodes: tuple[Nodes, ...]
@@ -99,7 +99,7 @@ class Trees(Fitted):
         return np.array([self.nodes[self.dims.index(d)].predict(X) for d in dims], Z.dtype)
 
     def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """`differences`, for only the columns on each row's path: no other can change its leaf."""
+        """Take `differences` along only the columns on a row's path: no other changes its leaf."""
         (nodes,), steps = self.nodes, deviations(Z)
         runs = portions(len(Z), 100 * len(nodes.roots) * weights.shape[1])
         return np.vstack([_along_paths(nodes, Z[rows], weights[rows], steps) for rows in runs])
@@ -128,7 +128,7 @@ def _along_paths(nodes: Nodes, Z: np.ndarray, weights: np.ndarray, steps: np.nda
 
 
 def _tested(nodes: Nodes, Z: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Each row, root and column such that the row's path from that root tests the column."""
+    """Find each row, root and column such that the row's path from that root tests it."""
     shape = len(Z), len(nodes.roots), Z.shape[1]
     row, tree = np.indices(shape[:2]).reshape(2, -1)
     node, found = nodes.roots[tree], []
@@ -144,7 +144,7 @@ def _tested(nodes: Nodes, Z: np.ndarray) -> tuple[np.ndarray, ...]:
 
 
 def _sort_rows(X: np.ndarray) -> np.ndarray:
-    """The stable argsort of each feature of X (d, n) float32, as uint32.
+    """Return the stable argsort of each feature of X (d, n) float32, as uint32.
 
     Sorting integers that hold a value above its row number is several times faster than argsort.
     """
@@ -158,7 +158,7 @@ def _sort_rows(X: np.ndarray) -> np.ndarray:
 
 
 def _leaf_values(leaf_of: np.ndarray, y: np.ndarray, kind: TargetKind) -> np.ndarray:
-    """(leaves, K) class shares, or mean targets, of the rows in each leaf."""
+    """Return the (leaves, K) class shares, or mean targets, of the rows in each leaf."""
     sizes = np.bincount(leaf_of)[:, None]
     if not kind.has_probabilities:
         return np.bincount(leaf_of, y)[:, None] / sizes
@@ -168,7 +168,7 @@ def _leaf_values(leaf_of: np.ndarray, y: np.ndarray, kind: TargetKind) -> np.nda
 
 @dataclass(frozen=True)
 class Tree(Learner):
-    """One tree per dimension, all grown from one sort of the rows."""
+    """Grows one tree per dimension, all from one sort of the rows."""
 
     title = "Decision tree"
     description = "a decision tree"
@@ -202,13 +202,13 @@ _CELLS_AT_ONCE = 2**21
 
 
 def _round_down(thresholds: np.ndarray) -> np.ndarray:
-    """float32 thresholds that send every float32 value the same way as these float64 ones."""
+    """Return float32 thresholds that split float32 values just as these float64 ones do."""
     nearest = thresholds.astype(np.float32)
     return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 
 
 def _as_nodes(forest: Any, kind: TargetKind) -> Nodes:
-    """The nodes of a fitted forest, which scikit-learn already numbers in preorder."""
+    """Return the nodes of a fitted forest, which scikit-learn already numbers in preorder."""
     trees = [estimator.tree_ for estimator in forest.estimators_]
     roots = np.cumsum([0] + [tree.node_count for tree in trees[:-1]])
     feature = np.concatenate([np.maximum(tree.feature, -1) for tree in trees])
@@ -231,7 +231,7 @@ def _as_nodes(forest: Any, kind: TargetKind) -> Nodes:
 
 @dataclass(frozen=True)
 class Forest(Learner):
-    """A random forest of `n_trees` per dimension, otherwise with scikit-learn's defaults."""
+    """Grows a random forest of `n_trees` per dimension, with scikit-learn's other defaults."""
 
     n_trees: int = 200
 
@@ -253,7 +253,7 @@ class Forest(Learner):
         return Trees(tuple(map(int, dims)), tuple(_as_nodes(f, rows.kind) for f in forests))
 
     def _grown(self, forest: Any, X: np.ndarray, y: np.ndarray) -> Any:
-        """A few trees at a time, so that it can be cancelled. They are those of a single fit."""
+        """Grow a few trees at a time, so as to allow a cancel. They are those of a single fit."""
         step = max(1, _CELLS_AT_ONCE // X.size)
         for trees in range(step, self.n_trees + step, step):
             checkpoint()

@@ -1,4 +1,4 @@
-"""Growing and descending decision trees.
+"""Grows and descends decision trees.
 
 Rows are sorted once by every feature. A node owns the same stretch of each sorted list, and a
 split partitions the stretches in order, so no node sorts again. Indices are unsigned wherever they
@@ -97,7 +97,7 @@ def _gini_split(
     counts: np.ndarray,
     inverse: np.ndarray,
 ) -> tuple[int, int]:
-    """The feature and left size that maximise Σ left² / n_left + Σ right² / n_right over classes.
+    """Find the feature and left size that maximise Σ left² / n_left + Σ right² / n_right.
 
     The feature is -1 if none varies.
     """
@@ -139,7 +139,7 @@ def _squared_error_split(
     y: np.ndarray,
     inverse: np.ndarray,
 ) -> tuple[int, int]:
-    """The feature and left size that remove the most squared error, or -1 if no feature varies."""
+    """Find the feature and left size that remove most squared error; -1 if no feature varies."""
     d, size = len(X), stop - start
     mean = 0.0
     for row in order[0, start:stop]:
@@ -188,7 +188,7 @@ def descend(
     link: np.ndarray,
     values: np.ndarray,
 ) -> np.ndarray:
-    """(K, m) sums, over the trees, of the values of the leaves that the rows of X (m, d) reach."""
+    """Sum over the trees the values (K, m) of the leaves that the rows of X (m, d) reach."""
     sums = np.zeros((values.shape[1], len(X)))
     for root in roots:
         for i in range(len(X)):

@@ -1,1 +1,1 @@
-"""Sources of projections, and the training rows that they learn from."""
+"""Holds the sources of projections."""

@@ -18,33 +18,33 @@ _LIGHT = 0.01
 
 
 class Projection:
-    """Stored ones are frozen dataclasses of arrays and numbers."""
+    """Maps centred rows to coordinates. Stored ones are frozen dataclasses of plain fields."""
 
     is_linear: ClassVar[bool] = True
     """Whether centred rows have centred coordinates."""
 
     def drawn(self, dtype: np.dtype) -> "Projection":
-        """A form that can be applied. One that is stored as a seed draws its matrix here."""
+        """Return a form that can be applied. One stored as a seed draws its matrix here."""
         return self
 
     def apply(self, rows: Rows, some: np.ndarray | slice = slice(None)) -> np.ndarray:
-        """(m, d) coordinates of the rows, or of `some` of them."""
+        """Return the (m, d) coordinates of the rows, or of `some` of them."""
         raise NotImplementedError
 
     def pull_back(self, slopes: np.ndarray) -> np.ndarray:
-        """Slopes along the coordinates (m, d) as slopes along the features (m, p)."""
+        """Turn slopes along the coordinates (m, d) into slopes along the features (m, p)."""
         raise NotImplementedError
 
     def scale(self, dimension: int) -> float:
-        """What the first `dimension` coordinates are multiplied by."""
+        """Return what the first `dimension` coordinates are multiplied by."""
         return 1.0
 
     def kept(self) -> np.ndarray | None:
-        """(d,) the features' positions, if the coordinates are simply some of them."""
+        """Return the features' (d,) positions, if the coordinates are simply some of them."""
         return None
 
     def moments(self, training: Training) -> Moments | None:
-        """The training rows' moments, if they can be had for less than projecting the rows."""
+        """Return the training rows' moments, if they cost less than projecting the rows."""
         return None
 
     def check(self, n_features: int, dimension: int) -> None:
@@ -69,7 +69,7 @@ class Source:
     """Whether its projections stand for a p × d matrix, which must then fit in memory."""
 
     def limit(self, training: Training) -> int:
-        """The largest dimension that these rows can give."""
+        """Return the largest dimension that these rows can give."""
         return training.axes.rank
 
     def limited_by(self, limit: int) -> str | None:
@@ -80,11 +80,11 @@ class Source:
         raise NotImplementedError
 
     def for_comparison(self, training: Training) -> "Source":
-        """A source of the same law that may be cheaper, but whose draws no model can keep."""
+        """Return a source of the same law that may be cheaper, whose draws no model can keep."""
         return self
 
     def penalty(self, training: Training) -> float:
-        """The linear learners' ridge term. It is light: the dimension does the regularising."""
+        """Return the linear learners' ridge term. It is light: the dimension regularises."""
         return min(training.penalty, _LIGHT * float(training.axes.spectrum.mean()))
 
 
@@ -110,7 +110,7 @@ class Dense(Projection):
 
 
 class Projecting(Projected):
-    """Training rows that are projected only when a learner asks for more than their moments."""
+    """Projects the training rows only when a learner asks for more than their moments."""
 
     def __init__(
         self, training: Training, projection: Projection, penalty: Callable[[Training], float]

@@ -1,4 +1,4 @@
-"""Projections that keep some of the table's own columns: a selected panel, or the first d."""
+"""Keeps some of the table's columns as a projection: a selected panel, or the first d."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,21 +17,21 @@ _MOST_DISTINCTNESS = 0.5
 
 
 def contrasts(training: Training) -> np.ndarray:
-    """(n, K) the target, centred. Each class counts alike, and the columns' variances sum to 1."""
+    """Centre the target (n, K) so that classes count alike and the variances sum to 1."""
     Y = training.Y.astype(np.float64)
     Y = (Y - Y.mean(axis=0)) * reciprocal(np.sqrt(np.mean(Y**2, axis=0)))
     return Y * reciprocal(np.sqrt(Y.var(axis=0).sum()))
 
 
 def by_association(training: Training, Y: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """(p,) each column's r² with Y on the rows that the mask marks, times their share squared."""
+    """Return each column's r² with Y on the masked rows, times those rows' share squared."""
     masked = ((Y - Y[rows].mean(axis=0)) * rows[:, None]).astype(training.X.dtype)
     cross = np.asarray(masked.T @ training.X, np.float64)
     return np.einsum("kp,kp->p", cross, cross) * reciprocal(len(Y) * training.squares)
 
 
 def strongest(association: np.ndarray, count: int) -> np.ndarray:
-    """The positions of the `count` largest, largest first."""
+    """Return the positions of the `count` largest, largest first."""
     if count >= len(association):
         return np.argsort(-association, kind="stable")
     top = np.sort(np.argpartition(-association, count)[:count])
@@ -43,12 +43,12 @@ def pool_size(training: Training, wanted: int) -> int:
 
 
 def unit_factors(training: Training, columns: np.ndarray) -> np.ndarray:
-    """What gives those columns unit variance."""
+    """Return the factors that give those columns unit variance."""
     return reciprocal(np.sqrt(training.squares[columns] / len(training.y)))
 
 
 def forward(X: np.ndarray, Y: np.ndarray, penalty: float, count: int) -> np.ndarray:
-    """The `count` columns of centred X (n, m) that each add most to a ridge fit of Y (n, K).
+    """Choose the `count` columns of centred X (n, m) that each add most to a ridge fit of Y.
 
     X has about unit variance, and `penalty` is per row. It is a Cholesky factorisation that pivots
     on the gain. A ridge fit would gain from a copy of a chosen column, so a gain counts for less
@@ -72,7 +72,7 @@ def forward(X: np.ndarray, Y: np.ndarray, penalty: float, count: int) -> np.ndar
 
 
 def nested_ridge(X: np.ndarray, Y: np.ndarray, penalty: float, sizes: Sequence[int]) -> np.ndarray:
-    """(len(sizes), m, K) slopes of ridge fits on the first so many columns of centred X (n, m)."""
+    """Return (len(sizes), m, K) ridge slopes on the first so many columns of centred X (n, m)."""
     n, m = X.shape
     lower = np.linalg.cholesky(X.T @ X / n + penalty * np.eye(m))
     whitened = solve_triangular(lower, X.T @ Y / n, lower=True, check_finite=False)
@@ -83,12 +83,12 @@ def nested_ridge(X: np.ndarray, Y: np.ndarray, penalty: float, sizes: Sequence[i
 
 
 def reciprocal(values: np.ndarray | np.floating) -> np.ndarray:
-    """1 / values, and 0 where they are 0."""
+    """Return 1 / values, and 0 where they are 0."""
     return 1 / np.where(values > 0, values, np.inf)
 
 
 def validation_masks(training: Training, enough: int) -> np.ndarray:
-    """(F, n) the rows of each inner fold, for as many folds as it takes to hold `enough` rows."""
+    """Mark (F, n) the rows of each inner fold, for as many folds as hold `enough` rows."""
     masks = np.unique(training.folds)[:, None] == training.folds
     return masks[: np.searchsorted(np.cumsum(masks.sum(axis=1)), enough) + 1]
 
@@ -151,7 +151,7 @@ def _standardised(training: Training, columns: np.ndarray) -> np.ndarray:
 
 
 def _best_penalty(training: Training) -> float:
-    """The one whose small panels, each chosen without an inner fold, predict that fold best."""
+    """Choose the penalty whose small panels best predict the folds that they did not see."""
     Y, errors = contrasts(training), np.zeros(len(_PENALTIES))
     for held in validation_masks(training, _VALIDATION_ROWS):
         checkpoint()

@@ -1,4 +1,4 @@
-"""Gaussian random projections, as in RPE: N(0, 1) entries, scaled by 1/√d.
+"""Draws Gaussian random projections, as in RPE: N(0, 1) entries, scaled by 1/√d.
 
 A member keeps its seed and draws its matrix again when needed. Model files rely on that, so
 `normal_matrix` may never change.
@@ -31,7 +31,7 @@ _RUN = 2**15
 
 
 def normal_matrix(seed: int, rows: int, columns: int, dtype: np.dtype) -> np.ndarray:
-    """N(0, 1) entries whose first columns do not depend on `columns`.
+    """Draw N(0, 1) entries whose first columns do not depend on `columns`.
 
     Each is one of 65,536 equally likely normal quantiles. That is several times faster than
     `standard_normal`, and rests only on PCG64's raw bits, which NumPy keeps across versions.
@@ -98,7 +98,7 @@ class Gaussian(Source):
         return _GaussianInSpan() if pays and not training.is_sparse else self
 
     def penalty(self, training: Training) -> float:
-        """Unscaled, d Gaussian columns hold d times the features' sum of squares.
+        """Scale the penalty, as d Gaussian columns hold d times the features' sum of squares.
 
         One term for all d keeps the learners nested. It equals the features' own penalty at the
         reference dimension, and removes least squares' spike near d = n.
@@ -155,7 +155,7 @@ class Targeted(Gaussian):
 
 
 def weights_of(training: Training) -> np.ndarray:
-    """(p,) scaled to keep the total variance; all ones if no feature has any association."""
+    """Return (p,) weights that keep the total variance; all ones if no feature is associated."""
     association = association_of(training)
     threshold = max(_chance_level(training), _LEAST_OF_STRONGEST * association.max())
     weights = association**3 / (association**3 + threshold**3)
@@ -166,29 +166,29 @@ def weights_of(training: Training) -> np.ndarray:
 
 
 def association_of(training: Training) -> np.ndarray:
-    """(p,) each feature's r² or η²; 0 for a constant one."""
+    """Return each feature's r² or η², which is 0 for a constant one."""
     sizes = np.sum(training.Y**2, axis=0, dtype=np.float64)
     explained = training.cross.astype(np.float64) ** 2 @ (1 / np.where(sizes > 0, sizes, np.inf))
     return explained / np.where(training.squares > 0, training.squares, np.inf)
 
 
 def _chance_level(training: Training) -> float:
-    """An unrelated normal feature's association follows a beta law."""
+    """Return the association that chance gives; an unrelated normal feature's has a beta law."""
     fitted = max(training.kind.outputs - 1, 1)
     left = max(len(training.y) - 1 - fitted, 1)
     return float(betainccinv(fitted / 2, left / 2, _FALSE_FEATURES / training.n_features))
 
 
 def empirical_dimension(rows: int, eps: float) -> int:
-    """The RPE paper's rule of thumb, ⌈2 ln n / ε²⌉."""
+    """Return the RPE paper's rule of thumb, ⌈2 ln n / ε²⌉."""
     return max(1, math.ceil(2 * math.log(rows) / eps**2))
 
 
 def proven_dimension(rows: int, eps: float) -> int:
-    """Dasgupta and Gupta's bound for all pairs at once, rounded down as in scikit-learn."""
+    """Return Dasgupta and Gupta's bound for all pairs at once, rounded down as in scikit-learn."""
     return int(4 * math.log(rows) / (eps**2 / 2 - eps**3 / 3))
 
 
 def share_below(ratio: np.ndarray | float, dimension: int) -> np.ndarray:
-    """The share of pairs whose ratio of squared distances is expected below `ratio`."""
+    """Return the share of pairs whose ratio of squared distances is expected below `ratio`."""
     return chdtr(dimension, np.multiply(ratio, dimension))

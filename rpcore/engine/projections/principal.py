@@ -1,4 +1,4 @@
-"""PCA and PLS, which mix the principal axes, and the two ways of not reducing at all.
+"""Finds PCA and PLS, which mix the principal axes, and the two ways of not reducing at all.
 
 PLS's coordinates are its usual scores, which are uncorrelated on the training rows. Least squares
 on the first d of them is PLS regression with d components.
@@ -26,7 +26,7 @@ class OnAxes(Source):
     """Whether the p × d matrix is left unformed. Rows then meet the axes once for all methods."""
 
     def mixture(self, training: Training, dimension: int) -> np.ndarray:
-        """(r, d) the directions, on the axes."""
+        """Return the (r, d) directions, on the axes."""
         raise NotImplementedError
 
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
@@ -52,7 +52,7 @@ class Principal(OnAxes):
 
 
 class AllAxes(Principal):
-    """Every principal axis, fully regularised.
+    """Keeps every principal axis, fully regularised.
 
     For a learner that ignores rotations this equals using all features, in at most n columns.
     Where only the leading axes are known, ridge regression's slopes on all features join them.
@@ -76,7 +76,7 @@ class AllAxes(Principal):
 
 
 def _with_ridge_slopes(training: Training) -> np.ndarray:
-    """(p, r + at most K) the leading axes, then what the slopes have outside them."""
+    """Return the (p, r + at most K) leading axes, then what the slopes have outside them."""
     basis = training.axes.basis
     slopes = ridge_slopes(training.X, training.cross, training.best_penalty).astype(basis.dtype)
     size = np.linalg.norm(slopes)
@@ -123,7 +123,7 @@ class PartialLeastSquares(OnAxes):
         return Dense(rotations.astype(X.dtype, order="C"))
 
     def mixture(self, training: Training, dimension: int) -> np.ndarray:
-        """On the principal axes, XᵀX is diagonal."""
+        """Run PLS on the principal axes, where XᵀX is diagonal."""
         spectrum, cross = training.axes.spectrum, training.cross_on_axes
         return _rotations(lambda w: spectrum * w, cross, np.eye(len(spectrum)), dimension)
 

@@ -1,4 +1,4 @@
-"""RTDR's projections: multiply by a random p × m matrix G, then reduce.
+"""Draws RTDR's projections, which multiply by a random p × m matrix G and then reduce.
 
 With X = U S Vᵀ, the training rows meet G only through T = VᵀG, which is r × m with N(0, 1/m)
 entries. PCA of XG has the directions F, the top right singular vectors of S T, so a member is
@@ -65,7 +65,7 @@ class RandomTransform(Source):
 
 
 class ExplicitTransform(RandomTransform):
-    """The paper to the letter: the matrix is formed, and new rows are transformed whole."""
+    """Follows the paper to the letter: it forms the matrix, and transforms new rows whole."""
 
     runs_sparse = False
 
@@ -76,7 +76,7 @@ class ExplicitTransform(RandomTransform):
 
 @dataclass(frozen=True, eq=False)
 class Reduced(Projection):
-    """An explicit transform, kept as its seed, and then a fitted scikit-learn reducer."""
+    """Applies an explicit transform, kept as its seed, and then a fitted scikit-learn reducer."""
 
     seed: int
     width: int
@@ -90,13 +90,13 @@ class Reduced(Projection):
 
 
 def explicit_matrix(seed: int, n_features: int, width: int, dtype: np.dtype) -> np.ndarray:
-    """(p, m) independent random columns of length √(p/m): the paper's unit columns when square."""
+    """Draw (p, m) random columns of length √(p/m), the paper's unit columns when square."""
     G = normal_matrix(seed, n_features, width, dtype)
     return G * ((n_features / width) ** 0.5 / np.linalg.norm(G, axis=0))
 
 
 def leading_directions(training: Training, T: np.ndarray, dimension: int) -> np.ndarray:
-    """(m, d) the principal directions of the training rows after the transform T (r, m)."""
+    """Return the training rows' (m, d) principal directions after the transform T (r, m)."""
     ST = np.sqrt(training.axes.spectrum).astype(T.dtype)[:, None] * T
     spectrum = training.axes.spectrum
     squaring_hurts = T.dtype == np.float64 and spectrum[-1] < 1e-8 * spectrum[0] and is_small(ST)
@@ -106,7 +106,7 @@ def leading_directions(training: Training, T: np.ndarray, dimension: int) -> np.
 
 
 def _factor(rank: int, width: int, seed: int, dtype: np.dtype) -> np.ndarray:
-    """(r, min(r, m)) T such that m T Tᵀ is a Wishart draw with m degrees of freedom."""
+    """Draw T (r, min(r, m)) such that m T Tᵀ is Wishart with m degrees of freedom."""
     T = normal_matrix(seed, rank, min(rank, width), dtype)
     if width > rank:
         T = np.tril(T)

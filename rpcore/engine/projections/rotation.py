@@ -1,4 +1,4 @@
-"""Random rotations (Blaser and Fryzlewicz 2016): standardise, then rotate uniformly at random."""
+"""Standardises, and then rotates uniformly at random (Blaser and Fryzlewicz 2016)."""
 
 from dataclasses import dataclass
 
@@ -47,7 +47,7 @@ class Rotation(Source):
 
 
 def rotation_matrix(seed: int, size: int, axes: int) -> np.ndarray:
-    """The first columns of a uniformly random orthogonal matrix of determinant +1."""
+    """Return the first columns of a uniformly random orthogonal matrix of determinant +1."""
     Q, R = np.linalg.qr(normal_matrix(seed, size, axes, np.dtype(np.float64)))
     Q *= np.sign(np.diag(R))
     if axes == size:
