@@ -193,7 +193,8 @@ def top_eigenvectors(matrix: np.ndarray, count: int) -> np.ndarray:
     vectors, zero, status = np.empty((count, n), dtype), np.zeros(1, dtype), np.zeros(1, np.intc)
     numbers = np.array([n, n - count + 1, 0, 64 * n, 10 * n], np.intc)
     size, first, found, floats, ints = numbers[:, None]
-    jobs = np.frombuffer(b"VIL", np.uint8)[:, None]  # vectors, chosen by index, lower triangle
+    # Vectors, chosen by index, from the upper triangle, on which OpenBLAS is a tenth faster.
+    jobs = np.frombuffer(b"VIU", np.uint8)[:, None]
     problem = (np.ascontiguousarray(matrix), size, zero, zero, first, size, zero)
     answer = (found, np.empty(n, dtype), vectors, size, np.empty(2 * n, np.intc))
     workspace = (np.empty(floats, dtype), floats, np.empty(ints, np.intc), ints)

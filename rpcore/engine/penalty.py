@@ -77,7 +77,9 @@ def _left_out_errors(X: np.ndarray, Y: np.ndarray, axes: Axes, penalties: np.nda
     unexplained = (Y - U @ along) * outside
     slack = np.maximum(1 - 1 / len(X) - squares.sum(axis=1), 0) * outside
     shrunk = penalties[:, None] / (axes.spectrum + penalties[:, None])
-    residuals = [np.sum((unexplained + U @ (s[:, None] * along)) ** 2, axis=1) for s in shrunk]
+    residuals = np.zeros((len(penalties), len(X)))
+    for target, rest in zip(along.T, unexplained.T, strict=True):  # one product for all penalties
+        residuals += (rest + (shrunk * target) @ U.T) ** 2
     return np.sum(residuals / np.maximum(slack + shrunk @ squares.T, 1e-30) ** 2, axis=1)
 
 
