@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from rpcore.data.dataset import Dataset, Schema
+from rpcore.data.design import Design as StudyDesign
+from rpcore.data.design import Factor
 from rpcore.evaluation.settings import DEFAULT_METHODS
 
 
@@ -63,7 +65,9 @@ class Design:
         table = Dataset(
             "Generated", np.outer(z[of], loadings) + 0.5 * noise, y[of], schema, "y", names
         )
-        return replace(table, groups=of, group_name="subject") if replicates > 1 else table
+        return (
+            replace(table, design=StudyDesign(Factor("subject", of))) if replicates > 1 else table
+        )
 
 
 _ALL = {"methods": DEFAULT_METHODS}

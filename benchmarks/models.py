@@ -19,7 +19,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rpcore.data.dataset import Dataset
+from rpcore.data.dataset import Dataset, only_rows
 from rpcore.data.samples import load_sample
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import make_splits
@@ -44,8 +44,7 @@ def refits(
     """A model at dimension 10 from each outer fold's training rows, those rows, and the others."""
     for split in make_splits(dataset, Settings(repeats=repeats, seed=1)):
         rows = split.train
-        groups = dataset.groups[rows] if dataset.groups is not None and tell_groups else None
-        part = replace(dataset, X=dataset.X[rows], y=dataset.y[rows], groups=groups)
+        part = only_rows(dataset, rows)
         yield fit_model(part, SETTINGS, method, 10), rows, split.test
 
 

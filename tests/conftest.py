@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,6 +7,7 @@ import pandas as pd
 import pytest
 
 from rpcore.data.dataset import Dataset, Schema
+from rpcore.data.design import Design, Factor
 from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import settings_for
 from rpcore.messages import Message, is_plain
@@ -49,6 +51,13 @@ def awkward_table(tmp_path_factory):
     return path
 
 
+def designed(dataset, groups=None, order=None, **fields):
+    """The same rows with these subjects and times."""
+    subjects = None if groups is None else Factor("subject", groups)
+    time = None if order is None else Factor("day", order)
+    return replace(dataset, design=Design(subjects, time=time), **fields)
+
+
 @pytest.fixture(scope="session")
 def as_dataset():
     """Whole numbers in `y` are classes."""
@@ -56,9 +65,7 @@ def as_dataset():
     def build(X, y, **fields):
         classes = tuple(f"class{k}" for k in range(y.max() + 1)) if y.dtype.kind == "i" else ()
         schema = Schema(tuple(f"x{column}" for column in range(X.shape[1])))
-        if "groups" in fields:
-            fields["group_name"] = "subject"
-        return Dataset("table", X, y, schema, "y", classes, **fields)
+        return designed(Dataset("table", X, y, schema, "y", classes), **fields)
 
     return build
 

@@ -134,7 +134,7 @@ class Model:
         The result has `.text`, `.figures` and `.confusion`.
         """
         rows, predicted = self._predicted(X)
-        score = external_score(self._model, rows.truth, predicted.decisions, predicted.is_training)
+        score = external_score(self._model, rows.truth, predicted.outputs, predicted.is_training)
         if score is None:
             raise InputError(f"X has no values in a column {self._model.target!r}, the target.")
         return score

@@ -32,6 +32,7 @@ from rpcore.model.transforming import reduce_rows, reduced_names
 from rpcore.reading.account import Account
 from rpcore.reading.arrays import dataset_from_arrays, rows_from_frame
 from rpcore.reading.meaning.target import guess_task
+from rpcore.reading.options import ReadOptions
 
 
 class Reducer(TransformerMixin, BaseEstimator):
@@ -262,6 +263,10 @@ class Recommendation(TransformerMixin, BaseEstimator):
         None for a table without a target.
     settings : dict, optional
         Keywords of `compare`, such as `scale`, `log` or `seed`.
+    keep, drop : tuple of str
+        Columns to use whatever they look like, and columns to leave out.
+    independent : bool
+        As in `compare`.
 
     Examples
     --------
@@ -282,11 +287,17 @@ class Recommendation(TransformerMixin, BaseEstimator):
         n_components: int | None = 2,
         task: str | None = None,
         settings: dict[str, Any] | None = None,
+        keep: tuple[str, ...] = (),
+        drop: tuple[str, ...] = (),
+        independent: bool = False,
     ) -> None:
         self.method = method
         self.n_components = n_components
         self.task = task
         self.settings = settings
+        self.keep = keep
+        self.drop = drop
+        self.independent = independent
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
         """Learn the steps and the projection from X (n, p) and y (n,), and return self.
@@ -294,7 +305,8 @@ class Recommendation(TransformerMixin, BaseEstimator):
         Rows with one value of `groups` share every inner fold.
         """
         require(y is not None or self.task is None, "This reduction learns from y. Pass it.")
-        dataset = dataset_from_arrays(X, y if self.task else None, self.task, groups)
+        options = ReadOptions(keep=self.keep, drop=self.drop, independent=self.independent)
+        dataset = dataset_from_arrays(X, y if self.task else None, self.task, groups, options)
         settings = settings_for(dataset.task, **self.settings or {})
         self.model_ = fit_reduction(dataset, settings, self.method, self.n_components)
         self.n_features_in_ = np.shape(X)[1]

@@ -29,6 +29,7 @@ from rpcore.messages import as_keyword, worded
 from rpcore.model.fitting import fit_model, fit_recommended
 from rpcore.reading.arrays import dataset_from_arrays, validation_from_arrays
 from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.meaning.roles import BATCH, LEAK
 from rpcore.reading.options import ReadOptions
 from rpcore.storage.archive import RUN
 from rpcore.storage.files import read_run, run_bytes
@@ -44,9 +45,14 @@ class Run:
     """What `compare` and `load_run` return. In a notebook it shows its verdict and charts."""
 
     def __init__(
-        self, run: RunResult, dataset: Dataset | None = None, jobs: int | None = None
+        self,
+        run: RunResult,
+        dataset: Dataset | None = None,
+        jobs: int | None = None,
+        options: ReadOptions | None = None,
     ) -> None:
         self._run, self._dataset, self._jobs = run, dataset, jobs
+        self._options = options or ReadOptions()
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -84,9 +90,10 @@ class Run:
         from rpcore.api.reducer import Recommendation  # imports scikit-learn, which is slow
 
         focus, result = self._run.verdict.focus, self._run.result
-        return Recommendation(
-            focus.method, focus.dimension, result.task, flat_settings(result.settings, SEARCH_ONLY)
-        )
+        settings, options = flat_settings(result.settings, SEARCH_ONLY), self._options
+        aside = tuple(name for name, why in result.about.ignored.items() if why in (BATCH, LEAK))
+        choice = focus.method, focus.dimension, result.task
+        return Recommendation(*choice, settings, options.keep, aside, options.independent)
 
     def fit(self, method: str | None = None, dimension: int | None = None) -> Model:
         """Fit the recommendation on all rows; if there is none, the best candidate, with a warning.
@@ -151,6 +158,8 @@ def compare(
     dims: Iterable[int] | str | None = None,
     task: str | None = None,
     groups: Any = None,
+    batch: Any = None,
+    independent: bool = False,
     exclude: Any = None,
     keep: Any = None,
     test: Any = None,
@@ -173,6 +182,10 @@ def compare(
         Guessed from `y` if not given.
     groups : array of shape (n,), optional
         Rows with one value stay on one side of every split.
+    batch : array of shape (n,), or the name of a column, optional
+        Each row's plate, run, site or instrument. A signal must reach beyond it.
+    independent : bool
+        Take no groups, time order or batches unasked.
     exclude : list, optional
         Rows to leave out, by the names or numbers that the messages use.
     keep : list, optional
@@ -209,14 +222,16 @@ def compare(
     'recall'
     """
     _require_known(settings)
-    dataset = dataset_from_arrays(X, y, task, groups, ReadOptions(exclude=exclude, keep=keep))
+    by_name = batch if isinstance(batch, str) else None
+    options = ReadOptions(exclude=exclude, keep=keep, independent=independent, batch=by_name)
+    dataset = dataset_from_arrays(X, y, task, groups, options, None if by_name else batch)
     chosen = settings_for(
         dataset.task, methods=methods, learner=_suited(learner, dataset), dims=dims, **settings
     )
     held = None if test is None else _validation(test, dataset)
     watch = Watch(progress, cancel=cancel or threading.Event())
     run = run_comparison(dataset, chosen, held, jobs=jobs, scheduler=scheduler, watch=watch)
-    return Run(run, dataset, jobs)
+    return Run(run, dataset, jobs, options)
 
 
 def load_run(path: str | Path) -> Run:

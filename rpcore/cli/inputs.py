@@ -17,7 +17,7 @@ from rpcore.reading.read import Table, build_dataset, files_of, read_table
 from rpcore.report.command import as_flag
 from rpcore.storage.writing import require_replaceable, require_writable
 
-_OF_A_SAMPLE = ("exclude", "no_target")
+_OF_A_SAMPLE = ("exclude", "no_target", "independent")
 
 
 def add_table(parser: ArgumentParser, omitted: Collection[str] = ()) -> None:

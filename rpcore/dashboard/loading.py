@@ -24,7 +24,7 @@ from rpcore.reading.formats.table import Format
 from rpcore.reading.options import FURTHER_FILES, LAYOUT, ReadOptions
 from rpcore.reading.read import Table, build_dataset, read_labels, read_table, read_test
 
-_OF_A_SAMPLE = ("no_target", "exclude")
+_OF_A_SAMPLE = ("no_target", "exclude", "independent")
 _OF_A_TARGET = ("target", "task")
 _SIGNS = {"sheet": "sheet", "matrix": "matrix", "separator": "encoding", "encoding": "encoding"}
 """Settings that only some formats have, each with the field of `Format` that is None in others."""
@@ -277,4 +277,4 @@ _AS_IT_IS = ReadOptions()
 
 
 def named_data(name: str, options: ReadOptions = _AS_IT_IS) -> Loaded:
-    return Loaded(load_named(name, options.exclude, options.no_target), name, options)
+    return Loaded(load_named(name, options.exclude, options.no_target, options.independent), name, options)

@@ -283,7 +283,7 @@ def _answers(model: FittedModel, file: Upload, options: ReadOptions) -> NewRowsR
             rows, reduced_table(model, rows, reduced), rows.notes + reduced.warnings
         )
     predicted = predict_rows(model, rows)
-    score = external_score(model, rows.truth, predicted.decisions, predicted.is_training)
+    score = external_score(model, rows.truth, predicted.outputs, predicted.is_training)
     notes = rows.notes + decision_notes(model)
     return NewRowsResult(rows, prediction_table(model, rows, predicted), notes, score)
 

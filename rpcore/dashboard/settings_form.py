@@ -40,7 +40,7 @@ def _is_dense(data: Loaded, chosen: Values) -> bool:
 
 _APPLIES: dict[str, Callable[[Loaded, Values], object]] = {
     "holdout": lambda data, chosen: data.test is None,
-    "ordered": lambda data, chosen: data.test is None and data.dataset.order is None,
+    "ordered": lambda data, chosen: data.test is None and data.dataset.design.time is None,
     "folds": _has_folds,
     "repeats": lambda data, chosen: _has_folds(data, chosen) and chosen["folds"] != LEAVE_ONE_OUT,
     "learner": lambda data, chosen: not chosen["auto"],

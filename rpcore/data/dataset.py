@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from rpcore.data.design import Design
 from rpcore.engine.sparse import is_sparse, settled
 from rpcore.engine.targets import TargetKind, kind_of
 from rpcore.errors import InputError, require
@@ -58,6 +59,8 @@ class Schema:
     """For each column that has any, the target too, the numbers that stand for "missing"."""
     censored: dict[str, int] = field(default_factory=dict)
     """The columns in which a blank means "beyond what can be measured": −1 below, +1 above."""
+    batches: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The column of batches, which is no feature, with those that the training rows came from."""
 
     @property
     def width(self) -> int:
@@ -80,22 +83,14 @@ class Dataset:
     target: str | None
     classes: tuple[str, ...] = ()
     """Empty when the target is a number."""
-    groups: np.ndarray | None = None
-    """(n,) codes from 0: rows with one code stay on one side of every split."""
-    group_name: str | None = None
-    order: np.ndarray | None = None
-    """(n,) sortable times from the user's time column; None means the order of the rows."""
+    design: Design = field(default_factory=Design)
     sample_names: tuple[str, ...] | None = None
-    replicates: np.ndarray | None = None
-    """(n,) group codes on offer: ids that look like replicates, while `groups` is None."""
-    replicate_name: str | None = None
-    """What to pass as `group` to get `replicates`."""
     ignored: dict[str, str] = field(default_factory=dict)
     """Column name to the reason why it was set aside."""
     notes: tuple[str, ...] = ()
     """What was done to the table, in plain sentences."""
     warnings: tuple[str, ...] = ()
-    """What may make the scores wrong: leaks, sentinels, duplicates, replicates, rows left out."""
+    """What may make the scores wrong: possible leaks, repeated names, rows left out."""
     row_numbers: np.ndarray | None = None
     """(n,) where each row is in its source, from 1; None means 1 to n."""
     row_noun: str = "row"
@@ -104,8 +99,6 @@ class Dataset:
     """The rows of the file, if `X` is only a sample of them."""
     shares_groups: bool = False
     """Of validation rows: whether one of their groups also has training rows."""
-    group_labels: tuple[str, ...] = ()
-    """The name of each code of `groups`, or else of `replicates`."""
     stored_entries: int | None = None
     """Of a table that came as a sparse matrix, whether or not it stayed one."""
 
@@ -132,6 +125,10 @@ class Dataset:
         if self.target is None:
             return None
         return "classification" if self.classes else "regression"
+
+    @property
+    def groups(self) -> np.ndarray | None:
+        return self.design.groups
 
     @property
     def is_sparse(self) -> bool:
@@ -224,21 +221,34 @@ def without_samples(dataset: Dataset, texts: Sequence[str]) -> Dataset:
 def only_rows(dataset: Dataset, rows: np.ndarray) -> Dataset:
     """These rows, which keep their names and their places in the file."""
     register = _register_of(dataset)
-
-    def kept(values: np.ndarray | None) -> np.ndarray | None:
-        return None if values is None else values[rows]
-
     return replace(
         dataset,
         X=dataset.X[rows],
         y=dataset.y[rows],
-        groups=kept(dataset.groups),
-        order=kept(dataset.order),
-        replicates=kept(dataset.replicates),
+        design=dataset.design.of_rows(rows),
         sample_names=None if register.names is None else tuple(register.names[rows]),
         row_numbers=register.numbers[rows],
         positions=dataset.given_positions[rows],
         given_rows=dataset.given_rows or len(dataset.y),
+    )
+
+
+def without_features(dataset: Dataset, reasons: dict[str, str]) -> Dataset:
+    """Set columns aside, each for its reason. Those that are no features are passed over."""
+    schema = dataset.schema
+    kept = [column for column, name in enumerate(schema.features) if name not in reasons]
+    if len(kept) == len(schema.features):
+        return dataset
+    require(
+        kept, f"{dataset.name} has no feature beside {listed(list(reasons))}. Add measurements."
+    )
+    levels = {name: levels for name, levels in schema.levels.items() if name not in reasons}
+    return replace(
+        dataset,
+        X=dataset.X[:, kept] if dataset.is_sparse else dataset.X.take(kept, axis=1),
+        schema=replace(schema, features=tuple(schema.features[at] for at in kept), levels=levels),
+        ignored=dataset.ignored
+        | {name: why for name, why in reasons.items() if name in schema.features},
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from rpcore.data.dataset import Dataset, Schema, without_samples
 from rpcore.data.limits import check_cells
+from rpcore.data.related import with_related_rows
 from rpcore.engine import targets
 from rpcore.errors import InputError, require
 
@@ -280,11 +281,14 @@ def key_of(name: str) -> str:
     return name.removeprefix(PREFIX).partition(",")[0]
 
 
-def load_named(name: str, exclude: Sequence[str] = (), no_target: bool = False) -> Dataset:
+def load_named(
+    name: str, exclude: Sequence[str] = (), no_target: bool = False, independent: bool = False
+) -> Dataset:
     dataset = _whole(name)
     if no_target:
         dataset = replace(dataset, y=targets.no_target(len(dataset.y)), target=None, classes=())
-    return without_samples(dataset, exclude) if exclude else dataset
+    dataset = without_samples(dataset, exclude)
+    return dataset if independent else with_related_rows(dataset)
 
 
 def _whole(name: str) -> Dataset:

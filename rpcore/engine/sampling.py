@@ -11,6 +11,9 @@ from functools import lru_cache
 import numpy as np
 
 _PORTION_CELLS = 2**22
+_MANY_GROUPS = 2000
+_GOLDEN = (5**0.5 - 1) / 2
+"""Its multiples spread evenly between whole numbers, in every stretch."""
 
 
 @lru_cache(maxsize=4096)  # every fold asks for the same members' seeds
@@ -55,7 +58,10 @@ def _deal_groups(
 
     The order is blurred: by size alone, groups of unequal sizes would be dealt alike each repeat.
     """
-    codes = np.unique(groups, return_inverse=True)[1]
+    _, first, codes = np.unique(groups, return_index=True, return_inverse=True)
+    if len(first) > _MANY_GROUPS:  # chance evens so many out, and much sooner
+        places = _shuffled_rank(strata[first], seed) * _GOLDEN % 1
+        return np.searchsorted(np.cumsum(shares) / sum(shares), places, "right")[codes]
     content = np.zeros((codes.max() + 1, strata.max() + 1))
     np.add.at(content, (codes, strata), 1)
     sizes = content.sum(axis=1) * np.random.default_rng(seed).uniform(0.25, 1, len(content))

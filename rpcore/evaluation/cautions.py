@@ -1,4 +1,4 @@
-"""What in a table can make a verdict wrong: wild values, rows that drift, groups on both sides."""
+"""What in a table can make a verdict wrong: wild values, and groups on both sides."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,8 @@ import numpy as np
 
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.outliers import TARGET_REACH, wild_cells
-from rpcore.engine.sampling import sample_rows
-from rpcore.engine.sparse import dense
 from rpcore.evaluation.verdict.verdict import Caution
 from rpcore.messages import Message, concatenated, mention, private, quoted, sample_at
-
-_FEWEST_IN_A_SERIES = 20
-_SERIES_ROWS, _SERIES_COLUMNS = 2000, 500
-_ALIKE = 0.5
-"""Neighbours' squared distance over that of other pairs, below which they are far more alike."""
 
 
 @dataclass(frozen=True)
@@ -89,42 +82,10 @@ def on_outliers(dataset: Dataset, outliers: Outliers, without: str) -> Caution:
     return Caution(Message("{} To leave {} out, set {}.", text, them, cure), "exclude", names)
 
 
-def on_drift(dataset: Dataset) -> list[Caution]:
-    """Whether neighbouring rows are alike in the target, and in the features beyond that.
-
-    A table that is merely sorted by its target has features as alike as the target makes them. So
-    neighbours are compared with the rows that would be neighbours if it were sorted.
-    """
-    n = min(len(dataset.y), _SERIES_ROWS)
-    y, groups = dataset.y[:n], dataset.groups
-    apart = np.ones(n - 1, bool) if groups is None else groups[1:n] != groups[: n - 1]
-    is_sorted = dataset.kind.is_sorted(y)
-    if apart.sum() < _FEWEST_IN_A_SERIES or is_sorted or dataset.replicates is not None:
-        return []
-    Y = dataset.kind.coded(y, y)
-    if np.mean(np.diff(Y, axis=0)[apart] ** 2) > _ALIKE * 2 * np.mean(Y**2):
-        return []
-    X = dense(dataset.X[:n][:, sample_rows(dataset.X.shape[1], _SERIES_COLUMNS, 0)])
-    X = np.nan_to_num(X - np.fmin.reduce(X))
-    X = X / np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
-    by_target = np.lexsort((np.random.default_rng(0).permutation(n), y))
-    others = np.ones(n - 1, bool) if groups is None else np.diff(groups[by_target]) != 0
-    near = np.mean(np.diff(X, axis=0)[apart] ** 2)
-    if not others.any() or near >= _ALIKE * np.mean(np.diff(X[by_target], axis=0)[others] ** 2):
-        return []
-    text = Message(
-        "Neighbouring rows are far more alike than others, in both the features and the "
-        "target, so these scores may be too good: random folds let a row be predicted from "
-        "its neighbours. If the rows are in time order, set {}; if they are replicates, group"
-        " them.",
-        mention("ordered", True),
-    )
-    return [Caution(text, "ordered")]
-
-
 def on_shared_groups(dataset: Dataset, test: Dataset) -> list[Caution]:
+    name = dataset.design.group_name if dataset.design.subjects else dataset.schema.name_column
     text = (
-        f"Some values of {dataset.group_name or dataset.replicate_name} stand in both the training "
+        f"Some values of {name} stand in both the training "
         "and the validation table, so this run does not keep groups apart and its scores may be "
         "too good. Remove them from one of the two."
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rpcore.data.dataset import Dataset
+from rpcore.data.design import parts_of_design
 from rpcore.engine.targets import TargetKind
 from rpcore.errors import require
 from rpcore.evaluation.fold import FoldFacts, FoldResult
@@ -129,6 +130,8 @@ def summary_of(dataset: Dataset, test: Dataset | None) -> TableSummary:
         dataset.sampled_from,
         dataset.stored_entries,
         dataset.label_type,
+        parts_of_design(dataset.design),
+        dataset.design.is_confounded,
     )
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rpcore.data.design import is_nested
 from rpcore.engine.execution.threads import checkpoint
 from rpcore.engine.targets import TargetKind
 from rpcore.engine.training import Rows, Training
@@ -58,6 +59,7 @@ def refitted_test(
     kind: TargetKind,
     groups: np.ndarray | None,
     seed: int,
+    batches: np.ndarray | None = None,
 ) -> PermutationTest:
     """`by_split` has each split's `smoothers`. The best of them counts, in every shuffle too."""
     held = np.concatenate([split.test for split in splits])
@@ -67,10 +69,12 @@ def refitted_test(
         start += len(split.test)
     scores, best = kind.coded(y, y), []
     count = max(shuffles_affordable(len(y), kind), FEWEST_SHUFFLES)
-    for Y in shuffled(scores, groups, count, seed, len(weights)):
+    for Y in shuffled(scores, groups, count, seed, len(weights), batches):
         predicted = (weights.reshape(-1, len(y)) @ Y.reshape(len(y), -1)).reshape(
             len(weights), len(held), *Y.shape[1:]
         )
+        if batches is not None:
+            predicted = within_batches(predicted.swapaxes(0, 1), batches[held]).swapaxes(0, 1)
         products = np.einsum("jmbk,mbk->jb", predicted, Y[held])
         squares = np.einsum("jmbk,jmbk->jb", predicted, predicted) * np.sum(Y[held] ** 2, (0, 2))
         best.append((products / np.sqrt(np.maximum(squares, 1e-30))).max(axis=0))
@@ -80,9 +84,23 @@ def refitted_test(
         observed,
         np.array(null),
         share_reaching(np.array(null), observed),
-        f"The target was shuffled {len(null):,} times{'' if groups is None else ', by group'}, and "
+        f"The target was shuffled {len(null):,} times{how_shuffled(groups, batches)}, and "
         "each time the best of several ridge and principal component regressions was refitted on "
         "the same folds.",
+    )
+
+
+def within_batches(values: np.ndarray, batches: np.ndarray) -> np.ndarray:
+    """Return (n, …) values less the mean of their row's batch."""
+    centred = values.copy()
+    for rows in (batches == batch for batch in np.unique(batches)):
+        centred[rows] -= values[rows].mean(axis=0)
+    return centred
+
+
+def how_shuffled(groups: np.ndarray | None, batches: np.ndarray | None) -> str:
+    return ("" if groups is None else ", by group") + (
+        "" if batches is None else ", within batches"
     )
 
 
@@ -92,15 +110,25 @@ def share_reaching(null: np.ndarray, observed: float) -> float:
 
 
 def shuffled(
-    Y: np.ndarray, groups: np.ndarray | None, count: int, seed: int, copies: int = 1
+    Y: np.ndarray,
+    groups: np.ndarray | None,
+    count: int,
+    seed: int,
+    copies: int = 1,
+    batches: np.ndarray | None = None,
 ) -> Iterator[np.ndarray]:
-    """Y (n, K) as it is and then in `count` shuffles, a batch (n, B, K) at a time.
+    """Y (n, K) as it is and then in `count` shuffles, (n, B, K) at a time.
 
     Groups swap their means. What varies inside a group changes its sign as a whole, which keeps
     any likeness among the group's rows; with too few groups for that, it is shuffled in place.
+    With `batches`, only what varies within a batch is kept, and it is shuffled there.
     """
     rng, n = np.random.default_rng(seed), len(Y)
     codes = np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1]
+    blocks = np.zeros(codes.max() + 1)
+    if batches is not None:
+        Y = within_batches(Y, batches)
+        blocks[codes] = batches if is_nested(codes, batches) else 0
     means = np.zeros((codes.max() + 1, Y.shape[1]))
     np.add.at(means, codes, Y)
     means = (means / np.bincount(codes)[:, None]).astype(np.float32)
@@ -108,13 +136,17 @@ def shuffled(
     for start in range(0, count + 1, step):
         checkpoint()
         size = min(step, count + 1 - start)
-        batch = means[rng.permuted(np.tile(np.arange(len(means)), (size, 1)), axis=1).T[codes]]
+        orders = rng.permuted(np.tile(np.arange(len(means)), (size, 1)), axis=1)
+        if blocks.any():  # a stable sort by block leaves each block's members in random order
+            orders = np.take_along_axis(orders, blocks[orders].argsort(axis=1, kind="stable"), 1)
+            orders = orders[:, np.argsort(np.argsort(blocks, kind="stable"))]
+        shuffles = means[orders.T[codes]]
         if groups is not None:
-            batch += _shuffled_inside(inside, codes, size, rng)
-            batch -= batch.mean(axis=0)
+            shuffles += _shuffled_inside(inside, codes, size, rng)
+            shuffles = within_batches(shuffles, np.zeros(n, int) if batches is None else batches)
         if not start:
-            batch[:, 0] = Y
-        yield batch
+            shuffles[:, 0] = Y
+        yield shuffles
 
 
 def _shuffled_inside(

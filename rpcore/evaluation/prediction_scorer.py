@@ -205,6 +205,7 @@ class PredictionScorer(Scorer[Targets]):
                 self.kind,
                 table.groups,
                 derive(self.settings.seed, "shuffles"),
+                None if table.design.batch is None else table.design.batch.values,
             )
 
     def blocks(self, method: str) -> list[range]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rpcore.data.dataset import are_of_type
+from rpcore.data.design import PARTS, FactorSummary
 from rpcore.data.limits import MAX_CLASSES, MAX_MAGNITUDE
 from rpcore.engine.targets import TargetKind, kind_of
 from rpcore.errors import require_intact, require_sound
@@ -116,6 +117,10 @@ class TableSummary:
     stored_entries: int | None = None
     """Of a sparse table."""
     label_type: str = "text"
+    design: dict[str, FactorSummary] = field(default_factory=dict)
+    """What was grouped, ordered or blocked."""
+    is_confounded: bool = False
+    """Whether each batch has one value of the target."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,6 +182,10 @@ class SweepResult:
     """The group of each row of `y`. An older run has none, even if it was grouped."""
     ordered: bool = False
     """Whether the splits went by time. Held-out rows then follow one another in time."""
+    batches: np.ndarray | None = None
+    """The batch of each row of `y`."""
+    new_batches: bool = False
+    """Whether the splits held out whole batches."""
     sampled: np.ndarray | None = None
     """(S,) ascending: the held-out predictions whose probabilities are kept."""
     refitted: PermutationTest | None = None
@@ -248,8 +257,10 @@ class SweepResult:
         if self.samples is not None:
             require_sound(self.samples.positions, (len(self.y),), "i")
             require_intact(self.samples.names is None or len(self.samples.names) == len(self.y))
-        if self.groups is not None:
-            require_sound(self.groups, (len(self.y),), "i")
+        for codes in (codes for codes in (self.groups, self.batches) if codes is not None):
+            require_sound(codes, (len(self.y),), "i")
+        require_intact(self.batches is not None or not self.new_batches)
+        require_intact(self.about.design.keys() <= set(PARTS))
         if self.sampled is not None:
             _require_positions(self.sampled, len(self.held_rows))
             require_intact((np.diff(self.sampled) > 0).all())

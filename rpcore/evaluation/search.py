@@ -293,7 +293,7 @@ def _trials(own: SweepResult, chosen: SweepResult, verdict: Verdict) -> list[Tri
         figures = (
             point.dimension,
             point.reads,
-            candidates.metric.sign * float(candidates.merits[at]),
+            candidates.metric.sign * float(candidates.signed_scores[at]),
         )
         if is_chosen:
             figures = focus.dimension, focus.numbers_read, focus.pooled

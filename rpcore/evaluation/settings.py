@@ -47,6 +47,7 @@ def format_dims(dims: Sequence[int]) -> str:
 
 DEFAULT_METHODS = ("pca", "rpe", "rtdr", "pls", "distilled", "pca-budget", "none")
 MAX_MEMBERS = 10_000
+USUAL_FOLDS = 5
 MAX_SPLITS = 1000
 LEAVE_ONE_OUT = "loo"
 SEARCH_ONLY = ("methods", "dims", "auto", "prefer")
@@ -126,7 +127,7 @@ class Settings:
         tasks=SUPERVISED,
     )
     folds: int | str = setting(
-        5,
+        USUAL_FOLDS,
         "Folds",
         "Of the cross-validation; loo leaves out one row, or one group, at a time.",
         group=_VALIDATION,

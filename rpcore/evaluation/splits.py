@@ -1,14 +1,19 @@
 """Which rows train and which are held out. Every method gets the same splits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rpcore.data.dataset import Dataset
 from rpcore.engine.sampling import deal, derive, hold_out
 from rpcore.errors import require
-from rpcore.evaluation.settings import LEAVE_ONE_OUT, MAX_SPLITS, Settings
+from rpcore.evaluation.settings import LEAVE_ONE_OUT, MAX_SPLITS, USUAL_FOLDS, Settings
 from rpcore.messages import Message, mention
+
+_MOST_SINGLY, _MOST_CROSSED = 6, 12
+"""Of batches that are held out one at a time, and of folds that cross batches with subjects."""
+_FEW_SPAN = 0.2
+"""The share of rows whose subject is in several folds' batches, up to which it is just dropped."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,11 +26,11 @@ class Split:
 
 
 def is_ordered(dataset: Dataset, settings: Settings) -> bool:
-    return settings.ordered or dataset.order is not None
+    return settings.ordered or dataset.design.time is not None
 
 
 def make_splits(dataset: Dataset, settings: Settings, test: Dataset | None = None) -> list[Split]:
-    n = len(dataset.y)
+    n, settings = len(dataset.y), _suited(dataset, settings)
     if test is not None:
         require(
             settings.holdout is None and settings.repeats == 1,
@@ -34,6 +39,8 @@ def make_splits(dataset: Dataset, settings: Settings, test: Dataset | None = Non
         splits = [Split(0, 0, np.arange(n), n + np.arange(len(test.y)))]
     elif is_ordered(dataset, settings):
         splits = _in_time_order(dataset, settings)
+    elif dataset.design.new_batches:
+        splits = _by_batch(dataset, settings)
     elif settings.folds == LEAVE_ONE_OUT and not settings.holdout:
         splits = _leaving_one_out(dataset)
     else:
@@ -47,7 +54,14 @@ def describe_splits(dataset: Dataset, settings: Settings, test: Dataset | None) 
     """Such as "5-fold stratified cross-validation, repeated 3 times"."""
     if test is not None:
         return f"a separate validation table of {len(test.y):,} rows"
-    ordered = is_ordered(dataset, settings)
+    ordered, design, settings = (
+        is_ordered(dataset, settings),
+        dataset.design,
+        _suited(dataset, settings),
+    )
+    if design.batch and design.new_batches and not ordered:
+        text = f"cross-validation that holds out whole batches of {design.batch.name}"
+        return text + (f", grouped by {design.group_name}" if design.subjects else "")
     kind = "time-ordered " if ordered else f"{dataset.kind.splitting} ".lstrip()
     if settings.holdout:
         text = f"a {kind}hold-out of {settings.holdout:.0%} of the rows"
@@ -56,7 +70,7 @@ def describe_splits(dataset: Dataset, settings: Settings, test: Dataset | None) 
     else:
         text = f"{settings.folds}-fold {kind}cross-validation"
     if dataset.groups is not None:
-        text += f", grouped by {dataset.group_name}"
+        text += f", grouped by {design.group_name}"
     return text + (f", repeated {settings.repeats} times" if settings.repeats > 1 else "")
 
 
@@ -64,7 +78,61 @@ def deals_single_rows(dataset: Dataset, settings: Settings, test: Dataset | None
     """Whether the splits take the held-out rows as independent."""
     if test is not None:
         return test.groups is None
-    return dataset.groups is None and not is_ordered(dataset, settings)
+    return dataset.groups is None and not (
+        is_ordered(dataset, settings) or dataset.design.new_batches
+    )
+
+
+def times_of(dataset: Dataset) -> np.ndarray:
+    """Return numbers that put the rows in time order: their time, or else their position."""
+    return np.arange(len(dataset.y)) if dataset.design.time is None else dataset.design.time.values
+
+
+def _suited(dataset: Dataset, settings: Settings) -> Settings:
+    """Fit the folds to what was found unasked, which the user's settings could not allow for."""
+    time, subjects = dataset.design.time, dataset.design.subjects
+    if time and time.found and not settings.ordered:
+        folds = USUAL_FOLDS if settings.folds == LEAVE_ONE_OUT else settings.folds
+        return replace(settings, folds=folds, repeats=1)
+    if (
+        subjects
+        and settings.folds != LEAVE_ONE_OUT
+        and (subjects.found or "folds" not in settings.given)
+    ):
+        return replace(settings, folds=max(2, min(int(settings.folds), subjects.count)))
+    return settings
+
+
+def _by_batch(dataset: Dataset, settings: Settings) -> list[Split]:
+    """Hold out whole batches. A subject that was measured in several is held out of all."""
+    assert dataset.design.batch
+    batches, groups, strata = (
+        dataset.design.batch.values,
+        dataset.groups,
+        dataset.kind.strata(dataset.y),
+    )
+    count = len(np.unique(batches))
+    most = (
+        count if settings.folds == LEAVE_ONE_OUT or count <= _MOST_SINGLY else int(settings.folds)
+    )
+    seed = derive(settings.seed, "batches")
+    by_batch = (
+        deal(strata, batches, most, seed)
+        if most < count
+        else np.unique(batches, return_inverse=True)[1]
+    )
+    by_subject = np.zeros(len(strata), dtype=int)
+    if groups is not None:
+        spans = np.bincount(np.unique(np.column_stack([groups, by_batch]), axis=0)[:, 0]) > 1
+        if spans[groups].mean() > _FEW_SPAN:
+            by_subject = deal(strata, groups, max(2, _MOST_CROSSED // (by_batch.max() + 1)), seed)
+    splits: list[Split] = []
+    for batch, subjects in np.unique(np.column_stack([by_batch, by_subject]), axis=0):
+        held, train = (by_batch == batch) & (by_subject == subjects), by_batch != batch
+        if groups is not None:
+            train &= ~np.isin(groups, groups[held])
+        splits.append(Split(0, len(splits), np.flatnonzero(train), np.flatnonzero(held)))
+    return splits
 
 
 def _leaving_one_out(dataset: Dataset) -> list[Split]:
@@ -113,7 +181,7 @@ def _in_time_order(dataset: Dataset, settings: Settings) -> list[Split]:
         Message("Leaving one out would train on later rows. Give {} a number.", mention("folds")),
     )
     n = len(dataset.y)
-    times = np.arange(n) if dataset.order is None else dataset.order
+    times = times_of(dataset)
     in_order = np.argsort(times, kind="stable")
     rank = np.searchsorted(np.sort(times), times)
     if settings.holdout:
@@ -127,8 +195,8 @@ def _in_time_order(dataset: Dataset, settings: Settings) -> list[Split]:
             apart = earlier & ~np.isin(dataset.groups, dataset.groups[held])
             require(
                 apart.any() or not earlier.any(),
-                f"Every earlier group of {dataset.group_name!r} comes back in fold {fold + 1}, "
-                "which leaves no row to train on. Use either groups or time order.",
+                f"Every earlier group of {dataset.design.group_name!r} comes back in fold "
+                f"{fold + 1}, which leaves no row to train on. Use either groups or time order.",
             )
             earlier = apart
         splits.append(Split(0, fold, np.flatnonzero(earlier), in_order[held[in_order]]))
@@ -141,12 +209,15 @@ def _check_sizes(dataset: Dataset, parts: int) -> None:
         require(
             groups >= max(parts, 3),
             Message(
-                "{!r} has only {} groups, too few for {} folds with inner ones. Lower {}, or "
-                "group by a finer column.",
-                dataset.group_name,
+                "{!r} has only {} groups, too few for {} folds with inner ones. {}",
+                dataset.design.group_name,
                 groups,
                 parts,
-                mention("folds"),
+                Message("Lower {}, or group by a finer column.", mention("folds"))
+                if groups >= 3
+                else Message(
+                    "If they are batches, give that column to {} instead.", mention("batch")
+                ),
             ),
         )
     for k, name in enumerate(dataset.classes):
@@ -167,8 +238,15 @@ def _check_sizes(dataset: Dataset, parts: int) -> None:
         )
         require(
             dataset.groups is None or len(np.unique(dataset.groups[rows])) != 1,
-            f"Class {name!r} lies in one group of {dataset.group_name!r}, so it cannot be both "
-            "learned and tested. Remove its rows, or group by a finer column.",
+            Message(
+                "Class {!r} lies in one group of {!r}, so it cannot be both learned and tested. "
+                "Remove its rows or, if rows are unrelated, {}.",
+                name,
+                dataset.design.group_name,
+                Message("set {}", mention("independent", True))
+                if not dataset.design.subjects or dataset.design.subjects.found
+                else "group by a finer column",
+            ),
         )
 
 
@@ -191,3 +269,14 @@ def _check(split: Split, dataset: Dataset) -> None:
             f"Fold {split.fold + 1} would train on class {dataset.classes[seen[0]]!r} alone. If "
             "the rows are sorted by class, do not use time order; else use fewer folds.",
         )
+
+
+def count_units(dataset: Dataset) -> int:
+    """Count the rows or, where rows are grouped, the groups."""
+    return len(dataset.y if dataset.groups is None else np.unique(dataset.groups))
+
+
+def most_folds(dataset: Dataset, wanted: int) -> int:
+    """Return as many of the wanted folds as the groups and the rarest class allow."""
+    rarest = np.unique(dataset.kind.strata(dataset.y), return_counts=True)[1].min()
+    return max(2, min(wanted, count_units(dataset), int(rarest)))

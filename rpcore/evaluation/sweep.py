@@ -14,6 +14,7 @@ import numpy as np
 
 from rpcore import __version__
 from rpcore.data.dataset import Dataset
+from rpcore.data.design import Design, Factor
 from rpcore.engine.execution.local import Executor
 from rpcore.engine.execution.threads import Cancelled, Watch
 from rpcore.errors import InputError, require
@@ -172,6 +173,7 @@ class _Running:
             self.table, self.sweep.splits, facts
         )
         independent, features = deals_single_rows(dataset, settings, test), dataset.schema.features
+        ordered, batch = test is None and is_ordered(dataset, settings), self.table.design.batch
         return SweepResult(
             about=summary_of(dataset, test),
             settings=settings,
@@ -187,7 +189,9 @@ class _Running:
             scatter_rows=np.concatenate([split.rows for split in splits[: mapped_splits(splits)]]),
             samples=samples_of(dataset, test),
             groups=None if independent else self.table.groups,
-            ordered=test is None and is_ordered(dataset, settings),
+            ordered=ordered,
+            batches=None if batch is None else batch.values,
+            new_batches=bool(batch) and dataset.design.new_batches and not ordered,
             sampled=sampled_predictions(list(facts.values())),
             refitted=self.refitted,
             ranking=ranking_of(list(facts.values()), features),
@@ -227,13 +231,19 @@ def _versions() -> dict[str, str]:
 
 def _joined(dataset: Dataset, test: Dataset | None) -> Dataset:
     """Return what workers need: no sample names, and a validation table's rows after the others."""
-    X, y, groups = dataset.X, dataset.y, dataset.groups
+    X, y, groups, batch = dataset.X, dataset.y, dataset.groups, dataset.design.batch
     if test is not None:
-        X, y = _stacked(dataset, test), np.concatenate([y, test.y])
+        X, y, batch = _stacked(dataset, test), np.concatenate([y, test.y]), None
         if groups is not None:
             codes = np.arange(len(test.y)) if test.groups is None else test.groups
             groups = np.concatenate([groups, groups.max() + 1 + codes])
-    return Dataset("", X, y, dataset.schema, dataset.target and "y", dataset.classes, groups)
+    elif batch and dataset.design.is_confounded and dataset.design.new_batches:
+        groups, batch = batch.values, None  # the batches themselves are the evidence
+    design = Design(
+        subjects=None if groups is None else Factor(None, groups),
+        batch=batch and Factor(None, batch.values),
+    )
+    return Dataset("", X, y, dataset.schema, dataset.target and "y", dataset.classes, design)
 
 
 def _filled(dataset: Dataset, X: np.ndarray) -> Dataset:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rpcore.data.related import are_distinctive
 from rpcore.engine.execution.local import Threads, poll
 from rpcore.engine.execution.threads import Watch, lazy
 from rpcore.engine.sampling import deal, derive, joined_groups, sample_rows
@@ -32,8 +33,6 @@ _SPARE = 8
 _PRINT_SIZE = 4
 _TOLERANCE = 1e-3
 """Of the rows' spread: what saving a table with fewer digits may move a fingerprint by."""
-_SURE_BITS = 7
-"""A new row equals some training row by chance less than once in 2 to this power."""
 
 Project = Callable[[np.ndarray], np.ndarray]
 """Given some training rows, fits the reduction on them and returns (n, members, d) for all rows."""
@@ -83,9 +82,7 @@ def fingerprinted(X: Matrix, seed: int) -> TrainingRows:
     apart = gaps[gaps > 1e-9 * spread]
     # Among many rows of few columns, a new row often comes close to some training row.
     tolerance = min(_TOLERANCE * spread, 0.03 * np.median(apart) if apart.size else np.inf)
-    return TrainingRows(
-        weights, prints, float(tolerance), bool(_bits(sample) > np.log2(n) + _SURE_BITS)
-    )
+    return TrainingRows(weights, prints, float(tolerance), are_distinctive(X))
 
 
 def crossfit_splits(
@@ -183,11 +180,3 @@ def _tree_of(fingerprints: np.ndarray) -> "KDTree":
     from scipy.spatial import KDTree  # slow to import, and a comparison does without it
 
     return KDTree(fingerprints)
-
-
-def _bits(sample: np.ndarray) -> float:
-    """Estimate how unlikely two rows are to agree in every column, in bits."""
-    columns = sample.T[sample_rows(sample.shape[1], 2000, 0)]
-    counts = (np.unique(column, return_counts=True)[1] for column in columns)
-    pairs = len(sample) * (len(sample) - 1)
-    return sum(-np.log2(max(np.sum(count * (count - 1)) / pairs, 1e-6)) for count in counts)

@@ -19,12 +19,18 @@ from rpcore.errors import require, require_count
 from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.refusals import check_methods
-from rpcore.evaluation.settings import LEAVE_ONE_OUT, MAX_DIMENSION, NO_DIMENSION, Settings
-from rpcore.evaluation.splits import Split, make_splits
+from rpcore.evaluation.settings import (
+    LEAVE_ONE_OUT,
+    MAX_DIMENSION,
+    NO_DIMENSION,
+    USUAL_FOLDS,
+    Settings,
+)
+from rpcore.evaluation.splits import Split, count_units, make_splits, most_folds
 from rpcore.evaluation.sweep import Sweep
 from rpcore.evaluation.verdict.diagnostics import curve
 from rpcore.evaluation.verdict.verdict import RunResult
-from rpcore.evaluation.verdict.words import in_a_sentence, number, on_the_run
+from rpcore.evaluation.verdict.words import in_a_sentence, number, on_design, on_the_run
 from rpcore.messages import Message, anonymous, counted, mention
 from rpcore.model.crossfitting import fingerprinted
 from rpcore.model.importance import importance_of
@@ -36,7 +42,7 @@ from rpcore.model.transforming import numbers_read
 
 _MOST_LEFT_OUT = 100
 """With more rows or groups, leaving one out costs much and tells what `_MOST_FOLDS` do."""
-_USUAL_FOLDS, _MOST_FOLDS = 5, 10
+_MOST_FOLDS = 10
 _SEARCH_SHARE = 0.85
 """Of the progress bar."""
 
@@ -147,7 +153,7 @@ def _fit(
         watch.progress(1.0)
     if not dataset.task:  # its cautions are about the recall, and not about the reduced rows
         return replace(model, notes=(*notes, *_cautions(run)))
-    margin = None
+    margin, notes = None, [*notes, *on_design(run.result)]
     if not dataset.kind.has_probabilities:
         margin, on_interval = _interval(run, method, at)
         notes.append(on_interval)
@@ -239,28 +245,23 @@ def _compared(dataset: Dataset, settings: Settings, jobs: int | None, watch: Wat
 
 
 def _affordable(dataset: Dataset, settings: Settings) -> Settings:
-    if settings.folds != LEAVE_ONE_OUT or settings.holdout or _units(dataset) <= _MOST_LEFT_OUT:
+    if (
+        settings.folds != LEAVE_ONE_OUT
+        or settings.holdout
+        or count_units(dataset) <= _MOST_LEFT_OUT
+    ):
         return settings
-    return replace(settings, folds=_most_folds(dataset, _MOST_FOLDS))
+    return replace(settings, folds=most_folds(dataset, _MOST_FOLDS))
 
 
 def _few_splits(dataset: Dataset, settings: Settings) -> list[Split]:
     """Of the first repeat, or the first hold-outs. Leave-one-out's would all be alike."""
     if settings.folds == LEAVE_ONE_OUT:
-        settings = replace(settings, folds=_most_folds(dataset, _USUAL_FOLDS))
+        settings = replace(settings, folds=most_folds(dataset, USUAL_FOLDS))
     repeats = min(settings.repeats, int(settings.folds)) if settings.holdout else 1
     if not settings.holdout:
         settings = replace(settings, folds=min(int(settings.folds), _MOST_FOLDS))
     return make_splits(dataset, replace(settings, repeats=repeats))
-
-
-def _units(dataset: Dataset) -> int:
-    return len(dataset.y if dataset.groups is None else np.unique(dataset.groups))
-
-
-def _most_folds(dataset: Dataset, wanted: int) -> int:
-    rarest = np.unique(dataset.kind.strata(dataset.y), return_counts=True)[1].min()
-    return max(2, min(wanted, _units(dataset), int(rarest)))
 
 
 def _fewest_rows(splits: Sequence[Split]) -> int:

@@ -10,7 +10,9 @@ from rpcore.engine.execution.local import worker_count
 from rpcore.engine.execution.threads import one_blas_thread
 from rpcore.engine.sparse import Matrix, dense
 from rpcore.errors import require
-from rpcore.evaluation.verdict.words import number
+from rpcore.evaluation.metrics import METRICS, Answers
+from rpcore.evaluation.verdict.pooling import score_with_interval
+from rpcore.evaluation.verdict.words import in_a_sentence, number
 from rpcore.messages import counted, listed, quoted
 from rpcore.model.inputs import blank_cells, named, portions_of, training_positions, wild_cells
 from rpcore.model.intervals import LEVEL
@@ -18,6 +20,7 @@ from rpcore.model.model import FittedModel
 from rpcore.reading.meaning.matching import NewRows
 
 _CHUNK_CELLS = 2**24
+_OF_DECISIONS = ("accuracy", "balanced_accuracy")
 _MOST_IN_FLOAT32 = 1e15
 """So that one absurd cell gives an unusual row, not an overflow."""
 
@@ -134,7 +137,8 @@ def _blank(model: FittedModel, rows: NewRows) -> Found:
     blank, predictor = blank_cells(model, rows.X), model.require_predictor()
     if not blank.any():
         return
-    for name, labels in rows.unseen.items():
+    for name in rows.unseen.keys() & model.schema.levels.keys():
+        labels = rows.unseen[name]
         blank[np.ix_(labels != "", model.used == model.schema.features.index(name))] = False
     shares, envelope = predictor.importance.shares[model.used], predictor.envelope
     lost, empty = blank @ shares, blank.mean(axis=1)
@@ -167,13 +171,14 @@ def _names(model: FittedModel, features: np.ndarray) -> str:
 class ExternalScore:
     text: str
     figures: dict[str, float]
-    """rows, then accuracy and balanced_accuracy, or rmsep, bias, coverage and any r2."""
+    """rows; then accuracy, balanced_accuracy and roc_auc, or rmsep, bias, coverage and r2. A score
+    with a 95% interval also has its ends, such as accuracy_low and accuracy_high."""
     confusion: pd.DataFrame | None = None
     """For classes: the column `actual`, then how often each class was predicted."""
 
 
 def external_score(
-    model: FittedModel, truth: np.ndarray | None, decisions: np.ndarray, is_training: np.ndarray
+    model: FittedModel, truth: np.ndarray | None, outputs: np.ndarray, is_training: np.ndarray
 ) -> ExternalScore | None:
     """Score the rows that hold the target and are new to the model; None if none holds it."""
     if truth is None:
@@ -183,44 +188,52 @@ def external_score(
         return None
     new, met = known & ~is_training, int(np.sum(known & is_training))
     if not new.any():
-        text = (
-            "No external score: the model was fitted on all of these rows, which would flatter it."
-        )
+        text = "No external score: the model was fitted on all of these rows, which flatters it."
         return ExternalScore(f"{text} {model.held_out}", {"rows": 0, "training_rows": met})
     start = f"External score, on {counted(new.sum(), 'row')} with a known {model.target}:"
     score_of = _of_classes if model.kind.has_probabilities else _of_numbers
-    score = score_of(model, truth[new], model.kind.labels(decisions[new], model.classes), start)
+    score = score_of(model, truth[new], outputs[new], start)
     if not met:
         return score
     text = f"{score.text} Left out: {counted(met, 'training row')}, which the model was fitted on."
     return replace(score, text=text, figures=score.figures | {"training_rows": met})
 
 
+def _with_interval(name: str, answers: Answers, y: np.ndarray) -> tuple[str, dict[str, float]]:
+    """Return a score with its 95% interval, in words and as figures."""
+    values = score_with_interval(name, answers, y)
+    text = "{} {} ({} to {})".format(in_a_sentence(name), *map(number, values))
+    return text, dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
+
+
 def _of_classes(
-    model: FittedModel, truth: np.ndarray, predicted: np.ndarray, start: str
+    model: FittedModel, truth: np.ndarray, outputs: np.ndarray, start: str
 ) -> ExternalScore:
     unknown = sorted(set(truth) - set(model.classes))
     labels, K = pd.Index([*model.classes, *unknown]), len(model.classes)
-    cells = labels.get_indexer(truth) * K + labels.get_indexer(predicted)
-    counts = np.bincount(cells, minlength=len(labels) * K).reshape(-1, K)
-    right, sizes = np.pad(counts.diagonal(), (0, len(unknown))), counts.sum(axis=1)
-    accuracy, balanced = right.sum() / len(truth), np.mean(right[sizes > 0] / sizes[sizes > 0])
-    text = (
-        f"{start} accuracy {number(accuracy)} ({right.sum():,} right), balanced accuracy "
-        f"{number(balanced)}."
-    )
+    y, decided = labels.get_indexer(truth), model.ensemble.decide(outputs)
+    scores = [
+        _with_interval(name, Answers(decided[None]), y)
+        for name in _OF_DECISIONS
+        if METRICS[name].is_defined_on(y)
+    ]
+    if len(np.unique(y[is_known := y < K])) > 1:
+        answers = Answers(decided[None, is_known], np.ascontiguousarray(outputs[is_known].T[None]))
+        scores.append(_with_interval("roc_auc", answers, y[is_known]))
+    text = f"{start} {np.sum(decided == y):,} right; {', '.join(text for text, _ in scores)}."
     if unknown:
         text += f" Classes that the model never saw count as wrong: {listed(unknown)}."
+    counts = np.bincount(y * K + decided, minlength=len(labels) * K).reshape(-1, K)
     confusion = pd.DataFrame(counts, columns=[f"predicted {name}" for name in model.classes])
     confusion.insert(0, "actual", labels)
-    figures = {"accuracy": float(accuracy), "balanced_accuracy": float(balanced)}
+    figures = {name: value for _, figures in scores for name, value in figures.items()}
     return ExternalScore(text, {"rows": len(truth), **figures}, confusion)
 
 
 def _of_numbers(
-    model: FittedModel, truth: np.ndarray, predicted: np.ndarray, start: str
+    model: FittedModel, truth: np.ndarray, outputs: np.ndarray, start: str
 ) -> ExternalScore:
-    errors = predicted - truth
+    errors = outputs[:, 0] - truth
     figures = {
         "rmsep": float(np.sqrt(np.mean(errors**2))),
         "bias": float(errors.mean()),
@@ -229,7 +242,7 @@ def _of_numbers(
     rmsep, bias = number(figures["rmsep"]), number(figures["bias"])
     text = f"{start} RMSEP {rmsep}, bias {bias} (predicted minus actual)"
     if np.ptp(truth) > 0:
-        figures["r2"] = float(1 - np.mean(errors**2) / truth.var())
-        text += f", R² {number(figures['r2'])}"
+        on_r2, r2 = _with_interval("r2", Answers(outputs.T), truth)
+        text, figures = f"{text}, {on_r2}", figures | r2
     text += f". The {LEVEL:.0%} interval holds {figures['coverage']:.0%} of them."
     return ExternalScore(text, {"rows": len(truth), **figures})

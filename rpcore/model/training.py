@@ -21,7 +21,7 @@ from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS, headline_metric
 from rpcore.evaluation.neighbour_scorer import NeighbourPreparation
 from rpcore.evaluation.settings import Settings
-from rpcore.evaluation.splits import Split, is_ordered
+from rpcore.evaluation.splits import Split, is_ordered, times_of
 from rpcore.model.crossfitting import (
     TrainingRows,
     cross_fitted_coordinates,
@@ -96,9 +96,8 @@ class Trainer:
 
     def cross_fit(self, final: np.ndarray, rows: TrainingRows, watch: Watch) -> np.ndarray:
         """Return coordinates for the training rows, whose fitted ones are `final`."""
-        dataset, times = self.dataset, None
-        if is_ordered(dataset, self.settings):
-            times = np.arange(len(final)) if dataset.order is None else dataset.order
+        dataset = self.dataset
+        times = times_of(dataset) if is_ordered(dataset, self.settings) else None
 
         def project(train: np.ndarray) -> np.ndarray:
             preprocessor, reduction = self.reduce(

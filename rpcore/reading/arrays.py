@@ -8,7 +8,8 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 import pandas as pd
 
-from rpcore.data.dataset import Dataset, Schema, are_of_type
+from rpcore.data.dataset import Dataset, Schema, are_of_type, without_features
+from rpcore.data.design import Design
 from rpcore.declarations import DECLARED
 from rpcore.errors import require
 from rpcore.messages import (
@@ -35,8 +36,9 @@ from rpcore.reading.meaning.matching import (
     target_like,
     validation_of,
 )
-from rpcore.reading.meaning.roles import DROPPED, Roles, assign_roles
+from rpcore.reading.meaning.roles import BATCH, DROPPED, Roles, assign_roles
 from rpcore.reading.meaning.selection import Selection
+from rpcore.reading.meaning.study import batch_of
 from rpcore.reading.meaning.target import Target, read_target
 from rpcore.reading.options import ReadOptions
 
@@ -74,7 +76,12 @@ def _worded_for_callers(read: Callable[P, Read]) -> Callable[P, Read]:
 
 @_worded_for_callers
 def dataset_from_arrays(
-    X: Any, y: Any = None, task: str | None = None, groups: Any = None, options: ReadOptions = _NONE
+    X: Any,
+    y: Any = None,
+    task: str | None = None,
+    groups: Any = None,
+    options: ReadOptions = _NONE,
+    batch: Any = None,
 ) -> Dataset:
     """(n, p) features, (n,) targets and (n,) groups, paired by position.
 
@@ -113,8 +120,13 @@ def dataset_from_arrays(
         labels = column[samples.rows].labels()
         require((labels != "").all(), "groups has missing values. Give every row a group.")
         found = Groups.of(labels, keep_case=True)
-        dataset = replace(dataset, groups=found.codes, group_name=name, group_labels=found.labels)
-    return screened(dataset, samples, roles, account)
+        dataset = replace(dataset, design=Design(subjects=found.factor(name)))
+    if batch is not None:
+        name, column = _column("batch", batch, height)
+        factor = batch_of(name, column[samples.rows].labels())
+        dataset = without_features(dataset, {name: BATCH})
+        dataset = replace(dataset, design=replace(dataset.design, batch=factor))
+    return screened(dataset, samples, roles, options, account)
 
 
 @_worded_for_callers

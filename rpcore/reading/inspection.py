@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rpcore.data.dataset import Dataset
+from rpcore.data.design import described, parts_of_design
 from rpcore.messages import counted, listed, quoted
 from rpcore.reading.formats.table import Format, Table, distinct_names
 from rpcore.reading.meaning.orientation import facing
@@ -16,7 +17,7 @@ from rpcore.reading.options import SEPARATOR_NAMES
 
 def inspect(dataset: Dataset, table: Table | None) -> dict[str, Any]:
     """Return what was understood, as plain data."""
-    format = _format(dataset, table)
+    format, subjects = _format(dataset, table), dataset.design.subjects
     return {
         "rows": len(dataset.y),
         "features": list(dataset.schema.features),
@@ -28,8 +29,9 @@ def inspect(dataset: Dataset, table: Table | None) -> dict[str, Any]:
         "classes": _class_sizes(dataset),
         "categorical": list(dataset.schema.levels),
         "missing_cells": _missing_cells(dataset),
-        "group": dataset.group_name,
-        "replicates": dataset.replicate_name,
+        "group": subjects and subjects.name,
+        "replicates": subjects.name if subjects and subjects.found else None,
+        "design": described(parts_of_design(dataset.design)),
         "sampled_from": dataset.sampled_from,
         "format": asdict(format) | {"sheets": list(format.sheets)},
     }
@@ -64,8 +66,9 @@ def preview(dataset: Dataset, rows: int = 10, columns: int = 20) -> pd.DataFrame
     parts = [("sample", list(names))]
     if dataset.target is not None:
         parts.append((dataset.target, _spelled_out(dataset.y[:rows], dataset.classes)))
-    if dataset.groups is not None and dataset.group_labels:
-        parts.append(("group", _spelled_out(dataset.groups[:rows], dataset.group_labels)))
+    for heading, factor in (("group", dataset.design.subjects), ("batch", dataset.design.batch)):
+        if factor and factor.labels:
+            parts.append((heading, _spelled_out(factor.values[:rows], factor.labels)))
     corner = dataset.X[:rows, :columns]
     corner = corner.toarray() if dataset.is_sparse else corner
     for name, values in zip(schema.features, corner.T, strict=False):

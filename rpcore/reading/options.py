@@ -75,11 +75,23 @@ class ReadOptions:
     group_stems: bool | None = setting(
         None,
         "Group by stems",
-        "Whether ids such as 309_1 and 309_2 form one group. By default, only if all ids differ.",
+        "Whether ids such as 309_1 and 309_2 form one group. By default, if nearly all differ.",
         group=COLUMNS,
     )
     time: str | None = setting(
         None, "Time column", "Train on earlier rows and test on later ones.", **_COLUMN
+    )
+    batch: str | None = setting(
+        None,
+        "Batch",
+        "The plate, run, site or instrument of each row. A signal must reach beyond it.",
+        **_COLUMN,
+    )
+    independent: bool = setting(
+        False,
+        "Rows are independent",
+        "Take no groups, time order or batches unasked.",
+        group=COLUMNS,
     )
     id_column: str | None = setting(
         None,
@@ -91,7 +103,10 @@ class ReadOptions:
     )
     drop: tuple[str, ...] = setting((), "Drop columns", "Columns to leave out.", **_COLUMN)
     keep: tuple[str, ...] = setting(
-        (), "Use anyway", "Columns to use although they look like ids or dates.", **_COLUMN
+        (),
+        "Use anyway",
+        "Columns to use although they look like ids, dates, batches, leaks or codes for missing.",
+        **_COLUMN,
     )
     categorical: tuple[str, ...] = setting(
         (), "Read as categories", "Columns whose numbers are codes.", **_COLUMN

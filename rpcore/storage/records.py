@@ -6,6 +6,7 @@ Methods, learners and metrics go by the names that users type, which never chang
 from typing import Any
 
 from rpcore.data.dataset import Schema
+from rpcore.data.design import FactorSummary
 from rpcore.data.preprocessing import Preprocessing
 from rpcore.data.steps import (
     SNV,
@@ -217,6 +218,7 @@ _SCHEMA = Record(
     name_column=Maybe(TEXT),
     sentinels=ByName(Several(NUMBER)),
     censored=ByName(WHOLE),
+    batches=Field(ByName(TEXTS), absent={}),
 )
 STEP = OneOf(
     {
@@ -288,6 +290,7 @@ MODEL = Record(
     warnings=Field(MESSAGES, "table_warnings"),
 )
 
+_FACTOR = Record(FactorSummary, column=Maybe(TEXT), count=WHOLE, found=TRUTH)
 _ABOUT = Record(
     TableSummary,
     name=TEXT,
@@ -301,6 +304,8 @@ _ABOUT = Record(
     sampled_from=Maybe(WHOLE),
     stored_entries=Maybe(WHOLE),
     label_type=TEXT,
+    design=Field(ByName(_FACTOR), absent={}),
+    confounded=Field(TRUTH, "is_confounded", absent=False),
 )
 _SPLIT = Record(
     HeldOut,
@@ -359,6 +364,8 @@ _RESULT = Record(
     samples=Maybe(Record(Samples, positions=ARRAY, names=Maybe(TEXTS))),
     groups=Maybe(ARRAY),
     ordered=TRUTH,
+    batches=Field(ARRAY, absent=None),
+    new_batches=Field(TRUTH, absent=False),
     sampled=Maybe(ARRAY),
     refitted=Maybe(_PERMUTATIONS),
     ranking=Maybe(Record(FeatureRanking, names=TEXTS, shares=ARRAY)),
@@ -412,6 +419,7 @@ _VERDICT = Record(
     chance=STATISTIC,
     permutations=Maybe(_PERMUTATIONS),
     tried=Several(_TRIAL),
+    baseline=Field(STATISTIC, absent=None),
     selections=Maybe(Record(Selections, dimension=WHOLE, shares=ByName(NUMBER))),
 )
 RUN = Record(

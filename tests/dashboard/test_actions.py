@@ -40,7 +40,7 @@ def test_replicates_are_grouped_by_a_button(user):
     X = rng.normal(size=(20, 15))[subject] + 0.01 * rng.normal(size=(60, 15))
     y, ids = np.array(["a", "b"])[subject % 2], [f"P{own}" for own in subject]
     user.load("reps.csv", csv(X, y, patient_id=ids)).compare().press("Group by patient_id")
-    assert user.dataset.group_name == user.run.inputs["group"] == "patient_id"
+    assert user.dataset.design.subjects.name == user.run.inputs["group"] == "patient_id"
 
 
 def test_auto_says_what_it_is_trying_and_can_be_cancelled(user, plain, wait_until):

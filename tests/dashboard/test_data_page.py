@@ -41,7 +41,7 @@ def test_further_files_never_outlive_their_table(user, genes, plain, is_removed)
 def test_choices_about_a_labels_file_go_with_it(user, genes, plain):
     user.load("plain.csv", plain).give("Labels", "labels.csv", genes[1])
     user.set("Target", "state").set("Group by", "donor").set("Drop columns", ["g1"])
-    assert (user.dataset.target, user.dataset.group_name) == ("state", "donor")
+    assert (user.dataset.target, user.dataset.design.subjects.name) == ("state", "donor")
     user.app.button("remove labels").click()
     assert not user.settle().app.error
     assert (user.dataset.target, user.workspace.data.options.drop) == ("outcome", ("g1",))
@@ -51,10 +51,10 @@ def test_a_mended_file_keeps_its_choices_and_says_so(user, plain):
     user.load("plain.csv", plain).set("Group by", "site").set("Drop columns", ["g1"])
     user.load("plain.csv", plain.replace("s39,", "s40,"))
     assert user.dataset.sample_names[-1] == "s40"
-    assert user.dataset.group_name == "site" and "g1" in user.dataset.ignored
+    assert user.dataset.design.subjects.name == "site" and "g1" in user.dataset.ignored
     assert "Group by: site, Drop columns: g1" in user.text
-    assert user.press("Start afresh").dataset.group_name is None
-    assert user.set("Group by", "site").load("other.csv", plain).dataset.group_name is None
+    assert user.press("Start afresh").dataset.design.subjects is None
+    assert user.set("Group by", "site").load("other.csv", plain).dataset.design.subjects is None
 
 
 def test_a_file_of_the_same_name_gets_the_old_labels_only_on_request(user, genes):

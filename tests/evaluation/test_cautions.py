@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from rpcore.evaluation.cautions import on_drift
 from rpcore.messages import as_keyword, worded
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import ReadOptions
@@ -48,21 +47,6 @@ def test_one_wild_target_is_named_with_the_score_without_it(subjects, judged):
 def test_a_clean_table_gets_no_caution(subjects, table, judged):
     assert not judged(subjects(40), **QUICK).verdict.cautions
     assert not judged(table(), **QUICK).verdict.cautions
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_random_walks_are_offered_time_order(as_dataset, seed):
-    walks = np.random.default_rng(seed).standard_normal((120, 41)).cumsum(axis=0)
-    (caution,) = on_drift(as_dataset(walks[:, 1:], walks[:, 0]))
-    assert caution.setting == "ordered"
-
-
-def test_a_table_sorted_by_its_target_is_not(subjects, as_dataset):
-    dataset = subjects(100)
-    for key in dataset.y, dataset.y.round():
-        order = np.argsort(key, kind="stable")
-        assert not on_drift(as_dataset(dataset.X[order], dataset.y[order]))
-        assert not on_drift(as_dataset(dataset.X[order], (dataset.y[order] > 0) * 1))
 
 
 def test_groups_on_both_sides_of_a_validation_table_are_no_grouped_run(public_data, judged):

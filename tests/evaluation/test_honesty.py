@@ -10,10 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.sweep import Sweep
 from rpcore.evaluation.verdict.judging import judge
-from rpcore.evaluation.verdict.tables import run_notes
-from rpcore.reading.formats.input_file import InputFile
-from rpcore.reading.options import ReadOptions
-from rpcore.reading.read import read_dataset
+from tests.conftest import designed
 
 SUBJECTS = np.repeat(np.arange(20), 5)
 QUICK = [name for name in METHODS if name not in ("forest", "truncate")]
@@ -140,16 +137,9 @@ def test_replicates_with_random_labels_score_at_chance_when_grouped(replicated, 
     ]
     np.testing.assert_allclose(np.mean(scores, axis=0), 0.5, atol=0.15)
     assert sum(judge(result).beats_chance for result in results) <= 1
-    assert np.mean([done.regrouped.ungrouped for done in runs]) > 0.9
-
-
-def test_ungrouped_replicates_stand_beside_the_verdict_with_the_drop(replicated, judged):
-    dataset = replicated(0, replicates=SUBJECTS, replicate_name="id")
-    done = judged(dataset, methods="none", learner="tree")
-    verdict = done.verdict
-    assert done.regrouped.grouped < 0.8 < 0.95 < done.regrouped.ungrouped
-    assert "Rows look like replicates: grouped by id" in verdict.text
-    assert [(own.setting, own.values) for own in verdict.cautions] == [("group", ("id",))]
+    assert all(
+        "both sides of the folds the score would be 1.00" in done.verdict.text for done in runs
+    )
 
 
 class Witness(RegressorMixin, BaseEstimator):
@@ -168,7 +158,7 @@ class Witness(RegressorMixin, BaseEstimator):
 @pytest.mark.parametrize("method", ["rtdr", "rpe-selected"])
 def test_groups_reach_the_inner_folds(table, run, method):
     dataset = replace(table(100, classes=0, groups=SUBJECTS), y=SUBJECTS * 1.0)
-    test = replace(dataset, groups=None)
+    test = designed(dataset)
     Witness.seen.clear()
     run(dataset, test, methods=method, learner=Witness(), dims="2", candidates=2, rpe_members=1)
     assert {int(rows.sum()) for rows in Witness.seen} == {80, 100}
@@ -182,20 +172,9 @@ def test_groups_keep_the_penalty_from_trusting_replicates(replicated, run):
         dataset = replace(replicated(seed), classes=(), y=np.sin(7.0 * SUBJECTS**2))
         train, test = (replace(dataset, X=dataset.X[at], y=dataset.y[at]) for at in np.s_[:75, 75:])
         for errors, groups in (free, None), (grouped, SUBJECTS[:75]):
-            scored = run(replace(train, groups=groups), test, methods="none").by_method["none"]
+            scored = run(designed(train, groups), test, methods="none").by_method["none"]
             errors.append(scored.scores["train_mse"].item())
     assert max(free) < 0.01 < 0.1 < np.mean(grouped)
-
-
-def test_the_mouse_table_scores_far_lower_by_mouse(public_data, judged):
-    options = ReadOptions(target="class", drop=("Genotype", "Treatment", "Behavior"))
-    source = InputFile.from_path(public_data / "wild" / "Data_Cortex_Nuclear.csv")
-    free = judged(read_dataset(source, options), methods="none")
-    by_mouse = judged(read_dataset(source, replace(options, group="MouseID")), methods="none")
-    assert free.regrouped == replace(by_mouse.regrouped, was_grouped=False)
-    assert free.regrouped.ungrouped > free.regrouped.grouped + 0.15
-    assert any("Grouping by MouseID" in note for note in run_notes(by_mouse))
-    assert by_mouse.verdict.beats_chance
 
 
 @pytest.mark.filterwarnings("error")

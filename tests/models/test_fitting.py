@@ -16,6 +16,7 @@ from rpcore.model.intervals import margin_of, measured_coverage
 from rpcore.model.transforming import reduce_rows
 from rpcore.reading.meaning.matching import NewRows
 from rpcore.storage.files import model_bytes
+from tests.conftest import designed
 from tests.models.conftest import table_of
 
 SMALL = Settings(rpe_members=6, rtdr_members=3, candidates=3, folds=3, seed=7)
@@ -114,7 +115,7 @@ def test_intervals_respect_groups(planted):
     groups = np.arange(50).repeat(4)
     loose = replace(subjects, X=subjects.X[groups], y=subjects.y[groups])
     settings = replace(SMALL, folds=5)
-    grouped = replace(loose, groups=groups, group_name="subject")
+    grouped = designed(loose, groups)
     assert coverage(fit_model(grouped, settings, "pls", 10), new) > 0.8
     assert coverage(fit_model(loose, settings, "pls", 10), new) < 0.5
 

@@ -94,7 +94,7 @@ def test_columns_of_a_matrix_can_be_named(X, stored):
 def test_only_what_describes_the_samples_is_guessed_as_target(X):
     about = {"donor": list("pqrstu") * 4, "sex": list("fm") * 12, "depth": np.arange(24) ** 2}
     dataset = build_dataset(cells(X, **about, cell_type=list("TB") * 12))
-    assert (dataset.target, dataset.replicate_name, dataset.X.shape) == (
+    assert (dataset.target, dataset.design.subjects.name, dataset.X.shape) == (
         "cell_type",
         "donor",
         X.shape,

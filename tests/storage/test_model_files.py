@@ -24,6 +24,7 @@ from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.meaning.matching import NewRows
 from rpcore.storage.files import model_bytes, read_model, read_run, run_bytes
 from rpcore.storage.writing import write_atomically
+from tests.conftest import designed
 from tests.models.conftest import table_of
 
 SUPERVISED = tuple(name for name, method in METHODS.items() if "regression" in method.tasks)
@@ -77,7 +78,7 @@ def test_every_second_level_can_be_saved(planted, second_level):
     ],
 )
 def test_a_run_comes_back_the_same(planted, classes, choices):
-    dataset = replace(planted(classes, 40, 50), replicates=np.arange(40) // 2, replicate_name="id")
+    dataset = designed(planted(classes, 40, 50), np.arange(40) // 2)
     assert_comes_back(run_comparison(dataset, replace(SMALL, **choices)))
 
 

@@ -29,7 +29,7 @@ MOST_GIVEN_UP = 0.1
 """Of the best's gain over guessing. Without it, the less data, the more would be level."""
 _RESAMPLES = 600
 _JITTER = 0.5
-"""Of a standard error: how far the scores are shaken before the choice is made again."""
+"""Of a standard error: the noise that is added to the scores before the choice is made again."""
 
 
 class Point(NamedTuple):
@@ -42,23 +42,27 @@ class Point(NamedTuple):
 
 
 class Candidates:
-    """Of one or more sweeps on the same folds. A merit is a score, signed so more is better."""
+    """Of one or more sweeps on the same folds. Scores are signed so that more is better."""
 
     def __init__(self, results: Sequence[SweepResult]) -> None:
         first = results[0]
         self.results, self.metric, self.size = results, METRICS[first.metric], size_of(first)
-        owned = [(n, r, *item) for n, r in enumerate(results) for item in r.by_method.items()]
+        curves = [(n, r, *item) for n, r in enumerate(results) for item in r.by_method.items()]
         self.points = [
             Point(sweep, name, at, int(scored.dims[at]) or None, int(scored.reads[at]))
-            for sweep, _, name, scored in owned
+            for sweep, _, name, scored in curves
             for at in range(len(scored.dims))
         ]
         sign = self.metric.sign
-        merits = sign * np.concatenate([pooled(r, own, r.metric) for _, r, _, own in owned])
+        signed_scores = sign * np.concatenate(
+            [pooled(r, scored, r.metric) for _, r, _, scored in curves]
+        )
         self.chance = sign * guessing(first, first.metric)
-        self.merits = np.where(np.isnan(merits), self.chance, merits)
-        self.pulls = sign * np.concatenate([influence(r, own, r.metric) for _, r, _, own in owned])
-        self.errors = standard_error(self.pulls)
+        self.signed_scores = np.where(np.isnan(signed_scores), self.chance, signed_scores)
+        self.influences = sign * np.concatenate(
+            [influence(r, scored, r.metric) for _, r, _, scored in curves]
+        )
+        self.errors = standard_error(self.influences)
         self.reads = np.array([point.reads for point in self.points])
         self.rounding = 1e-9 * (abs(np.nan_to_num(self.chance)) or 1)
 
@@ -73,9 +77,16 @@ class Candidates:
         among = self.where(sweep=sweep)
         return among[[METHODS[self.points[at].method].role is role for at in among]]
 
+    def nearest(self, method: str, dimension: int | None) -> int:
+        """Return the first sweep's candidate of this method that is closest to the dimension."""
+        among = self.where(method, 0)
+        return int(
+            min(among, key=lambda at: abs((self.points[at].dimension or 0) - (dimension or 0)))
+        )
+
     def best(self, among: np.ndarray) -> int:
         """Of equals, the leanest; or the one with the best probabilities, if size is no concern."""
-        equals = among[self.merits[among] >= self.merits[among].max() - self.rounding]
+        equals = among[self.signed_scores[among] >= self.signed_scores[among].max() - self.rounding]
         first = self.results[0]
         if first.settings.prefer == "accurate" and first.kind.has_probabilities:
             return int(min(equals, key=self._brier))
@@ -83,16 +94,20 @@ class Candidates:
 
     def nearly_level(self, best: int, among: np.ndarray) -> np.ndarray:
         """Within two standard errors, and still within a tenth of the gain."""
-        margin = min(2 * self.errors[best], MOST_GIVEN_UP * (self.merits[best] - self.chance))
-        return among[self.merits[among] >= self.merits[best] - max(margin, 0) - self.rounding]
+        margin = min(
+            2 * self.errors[best], MOST_GIVEN_UP * (self.signed_scores[best] - self.chance)
+        )
+        return among[
+            self.signed_scores[among] >= self.signed_scores[best] - max(margin, 0) - self.rounding
+        ]
 
     def margin(self, best: int) -> float:
         """How far a candidate may trail `best` and be level with it."""
-        gain = max(self.merits[best] - self.chance, 0)
+        gain = max(self.signed_scores[best] - self.chance, 0)
         return float(min(self.errors[best], MOST_GIVEN_UP * gain) + self.rounding)
 
     def level(self, best: int, among: np.ndarray) -> np.ndarray:
-        return among[self.merits[among] >= self.merits[best] - self.margin(best)]
+        return among[self.signed_scores[among] >= self.signed_scores[best] - self.margin(best)]
 
     def leanest(self, among: np.ndarray) -> int:
         """Of those that read as many, PCA, which needs no target; then the better score."""
@@ -100,37 +115,47 @@ class Candidates:
         def simplicity(at: int) -> tuple:
             point = self.points[at]
             rank = {Role.BASELINE: 0, Role.YARDSTICK: 2}.get(METHODS[point.method].role, 1)
-            return point.reads, rank, -round(self.merits[at] / self.rounding), at
+            return point.reads, rank, -round(self.signed_scores[at] / self.rounding), at
 
         return int(min(among, key=simplicity))
 
     def expected(self, picked: int, among: np.ndarray, margin: float, overlap: float) -> float:
-        """The merit to expect of the leanest within `margin` of the best of `among`.
+        """Return the score to expect of the leanest within `margin` of the best of `among`.
 
-        The scores are shaken one way to pick, and the other way to judge the pick. For normal
-        errors those two are independent, so luck in the first does not flatter the second.
+        Resampled errors are added to the scores to pick, and subtracted to judge the pick. For
+        normal errors those two are independent, so the first's luck does not flatter the second.
         `overlap` is how much more the scores vary than their rows alone suggest.
         """
-        shakes, merits = overlap * self.shakes[among], self.merits[among, None]
-        shaken = merits + _JITTER * shakes
-        is_level = shaken >= shaken.max(axis=0) - margin
+        # A poor candidate's large error would let it be picked, and then judged poorer still.
+        usual = 2 * self.errors[self.best(among)] + (self.metric.scale == "share") / self.size.units
+        damping = np.minimum(1, usual / np.maximum(self.errors[among], self.rounding))
+        resampled_errors = overlap * damping[:, None] * self.resampled_errors[among]
+        signed_scores = self.signed_scores[among, None]
+        resampled = signed_scores + _JITTER * resampled_errors
+        is_level = resampled >= resampled.max(axis=0) - margin
         fewest = np.where(is_level, self.reads[among, None], np.inf).min(axis=0)
-        picks = np.where(is_level & (self.reads[among, None] == fewest), shaken, -np.inf).argmax(0)
-        judged = (merits - shakes / _JITTER)[picks, np.arange(len(picks))]
+        picks = np.where(is_level & (self.reads[among, None] == fewest), resampled, -np.inf).argmax(
+            0
+        )
+        judged = (signed_scores - resampled_errors / _JITTER)[picks, np.arange(len(picks))]
         # Luck can flatter a score down to guessing's, and no further.
-        return float(min(max(judged.mean(), self.chance), self.merits[picked]))
+        return float(min(max(judged.mean(), self.chance), self.signed_scores[picked]))
 
     @cached_property
-    def shakes(self) -> np.ndarray:
+    def resampled_errors(self) -> np.ndarray:
         """(C, B) draws of the scores' errors: a bootstrap of the units with normal weights."""
         rng = np.random.default_rng(derive(self.results[0].settings.seed, "resamples"))
-        shakes = self.pulls @ rng.standard_normal((self.pulls.shape[1], _RESAMPLES // 2))
-        return np.hstack([shakes, -shakes])
+        resampled_errors = self.influences @ rng.standard_normal(
+            (self.influences.shape[1], _RESAMPLES // 2)
+        )
+        return np.hstack([resampled_errors, -resampled_errors])
 
-    def gap_errors(self, these: np.ndarray, those: np.ndarray) -> np.ndarray:
+    def gap_errors(
+        self, these: np.ndarray | list[int], those: np.ndarray | list[int]
+    ) -> np.ndarray:
         """Of paired differences. Two that agree on every row may still differ on a new one."""
-        errors = OVERLAP * standard_error(self.pulls[these] - self.pulls[those])
-        gain = np.abs(self.merits[these] - self.chance)
+        errors = OVERLAP * standard_error(self.influences[these] - self.influences[those])
+        gain = np.abs(self.signed_scores[these] - self.chance)
         least = 0.5 / self.size.units if self.metric.scale == "share" else 1e-4 * gain
         return np.hypot(errors, least + self.rounding)
 
@@ -138,7 +163,11 @@ class Candidates:
         if picked == best:
             return 0.0
         (error,) = self.gap_errors(np.array([best]), np.array([picked]))
-        return float(self.merits[best] - self.merits[picked] + quantile(self.size, 0.95) * error)
+        return float(
+            self.signed_scores[best]
+            - self.signed_scores[picked]
+            + quantile(self.size, 0.95) * error
+        )
 
     def _brier(self, at: int) -> float:
         point = self.points[at]
@@ -152,7 +181,7 @@ _NEARLY_THE_BUDGET = 0.75
 class Duel(NamedTuple):
     """An ensemble against PCA, where its lead is widest. The numbers are candidates' positions."""
 
-    own: int
+    ensemble: int
     pca: int
     is_clear: bool
 
@@ -162,12 +191,10 @@ class AgainstPCA(NamedTuple):
     at_dimension: Duel
     at_budget: Duel | None
     """Against the best PCA that reads no more; None if no PCA came near the budget."""
-    same_budget: int | None
-    """That PCA, for the ensemble of `at_dimension`."""
 
 
 def pairwise(candidates: Candidates, peaks: Mapping[str, tuple[int, float]]) -> list[Pair]:
-    """`peaks` has each method's best candidate and the merit to expect of it, best first.
+    """`peaks` has each method's best candidate and the score to expect of it, best first.
 
     Holm's correction runs over the leader's pairs, which decide the winner, then over the rest.
     """
@@ -190,10 +217,10 @@ def winner_of(pairs: Sequence[Pair]) -> str | None:
 
 def against_pca(candidates: Candidates, method: str, sweep: int) -> AgainstPCA | None:
     """None if the two have no dimension in common."""
-    points, merits, reads = candidates.points, candidates.merits, candidates.reads
-    own, pca = candidates.where(method, sweep), candidates.in_role(Role.BASELINE, sweep)
+    points, signed_scores, reads = candidates.points, candidates.signed_scores, candidates.reads
+    ensemble, pca = candidates.where(method, sweep), candidates.in_role(Role.BASELINE, sweep)
     at_dimension = {points[at].dimension: at for at in pca}
-    shared = np.array([at for at in own if points[at].dimension in at_dimension], dtype=int)
+    shared = np.array([at for at in ensemble if points[at].dimension in at_dimension], dtype=int)
     if not shared.size:
         return None
     duel = _widest(
@@ -202,23 +229,23 @@ def against_pca(candidates: Candidates, method: str, sweep: int) -> AgainstPCA |
 
     wide = np.concatenate([pca, candidates.in_role(Role.YARDSTICK, sweep)])
     limit, fair = candidates.results[sweep].by_method[BASELINE].limit, {}
-    for at in own:
+    for at in ensemble:
         affordable = wide[reads[wide] <= reads[at]]
         if affordable.size and reads[affordable].max() >= _NEARLY_THE_BUDGET * min(
             reads[at], limit
         ):
-            fair[int(at)] = int(affordable[merits[affordable].argmax()])
+            fair[int(at)] = int(affordable[signed_scores[affordable].argmax()])
     at_budget = (
         _widest(candidates, *map(np.array, zip(*fair.items(), strict=True))) if fair else None
     )
-    return AgainstPCA(method, duel, at_budget, fair.get(duel.own))
+    return AgainstPCA(method, duel, at_budget)
 
 
 def _lead(
     candidates: Candidates, a: tuple[int, float], b: tuple[int, float]
 ) -> tuple[float, float]:
     """The pooled difference, and its two-sided p once the choice of dimensions is allowed for."""
-    gap = float(candidates.merits[a[0]] - candidates.merits[b[0]])
+    gap = float(candidates.signed_scores[a[0]] - candidates.signed_scores[b[0]])
     (error,) = candidates.gap_errors(np.array([a[0]]), np.array([b[0]]))
     if candidates.size.count < 2:
         return gap, 1.0
@@ -228,12 +255,16 @@ def _lead(
 
 def _widest(candidates: Candidates, these: np.ndarray, those: np.ndarray) -> Duel:
     """A lead is clear if it passes a bound that luck crosses at any dimension once in 40 times."""
-    gaps = candidates.merits[these] - candidates.merits[those]
+    gaps = candidates.signed_scores[these] - candidates.signed_scores[those]
     errors = candidates.gap_errors(these, those)
-    luck = OVERLAP * (candidates.shakes[these] - candidates.shakes[those]) / errors[:, None]
+    luck = (
+        OVERLAP
+        * (candidates.resampled_errors[these] - candidates.resampled_errors[those])
+        / errors[:, None]
+    )
     level = max(ndtr(np.quantile(luck.max(axis=0), 1 - ALPHA / 2)), 1 - ALPHA / 2)
     units = candidates.size.count
     is_clear = (gaps > stdtrit(max(units - 1, 1), level) * errors) & (units > 1)
-    is_clear &= candidates.merits[these] > candidates.chance
+    is_clear &= candidates.signed_scores[these] > candidates.chance
     at = int(np.argmax(np.where(is_clear, gaps, -np.inf) if is_clear.any() else gaps))
     return Duel(int(these[at]), int(those[at]), bool(is_clear[at]))

@@ -18,8 +18,10 @@ from rpcore.evaluation.permutations import (
     MOST_SHUFFLES,
     STATISTIC,
     PermutationTest,
+    how_shuffled,
     share_reaching,
     shuffled,
+    within_batches,
 )
 from rpcore.evaluation.verdict.choice import Candidates
 from rpcore.evaluation.verdict.pooling import ALPHA, comparable_probabilities, has_all_probabilities
@@ -32,10 +34,17 @@ _AFFORDABLE = 3e8
 
 
 class GuessingTest:
-    def __init__(self, candidates: Candidates) -> None:
+    """`only` is the one candidate that was chosen beforehand, on other rows, if any was."""
+
+    def __init__(self, candidates: Candidates, only: int | None = None) -> None:
+        self._only = only
         self._candidates, result = candidates, candidates.results[0]
         self._result, rows = result, result.held_rows
-        if not result.independent_rows and result.groups is None and not result.ordered:
+        if (
+            not result.independent_rows
+            and result.groups is None
+            and not (result.ordered or result.new_batches)
+        ):
             self.permutations, self._least = None, -np.inf
             self.has_signal = self._beats_by_folds()
             return
@@ -50,14 +59,15 @@ class GuessingTest:
         self._folds = np.repeat(
             np.arange(len(result.splits)), [len(split.rows) for split in result.splits]
         )[self._at]
+        self._batches = None if result.batches is None else result.batches[self._rows]
         self._persistence = self._target_persistence() if result.ordered else 0.0
         self.permutations = self._decisive(self._shuffled_test(seed))
         self.has_signal = self.permutations.p <= ALPHA
 
     def passed_by(self, among: np.ndarray) -> np.ndarray:
         """Those of these candidates that beat guessing."""
-        own = self._candidates
-        among = among[own.merits[among] > own.chance + own.rounding]
+        candidates = self._candidates
+        among = among[candidates.signed_scores[among] > candidates.chance + candidates.rounding]
         if not self.has_signal:
             return among[:0]
         if self.permutations is None or not among.size:
@@ -66,23 +76,28 @@ class GuessingTest:
         return among[self._predictions(among) @ target >= self._least]
 
     def _shuffled_test(self, seed: int) -> PermutationTest:
-        predictions = self._predictions(self._tested())
+        predictions = self._predictions(
+            self._tested() if self._only is None else np.array([self._only])
+        )
         count = int(np.clip(_AFFORDABLE / predictions.size, FEWEST_SHUFFLES, MOST_SHUFFLES))
         Y, place, groups = self._Y, self._place, self._result.groups
         groups = None if groups is None else groups[self._rows]
+        batches = self._batches
         if self._result.ordered:
             Y, groups = self._innovations(Y[place]), None if groups is None else groups[place]
-            place = np.arange(len(Y))
+            place, batches = np.arange(len(Y)), None
         correlations = np.hstack(
             [
                 predictions @ _unit_length(batch[place].transpose(1, 0, 2), axis=0).T
-                for batch in shuffled(Y, groups, count, seed)
+                for batch in shuffled(Y, groups, count, seed, batches=batches)
             ]
         )
         self._least = float(np.quantile(correlations[:, 1:], 1 - ALPHA))
         observed, null = float(correlations[:, 0].max()), correlations[:, 1:].max(axis=0)
-        text = f"The target was shuffled {count:,} times against the held-out predictions of the "
-        text += "methods, and each time the best of them counted."
+        text = (
+            f"The target was shuffled {count:,} times{how_shuffled(None, batches)} against the "
+            "held-out predictions of the methods, and each time the best of them counted."
+        )
         if self._result.is_crossed:
             # Each row is both predicted from and trained on, which can double a variance by luck.
             null = np.sign(null) * np.sqrt(1 - (1 - np.minimum(null**2, 1)) ** 2)
@@ -90,22 +105,22 @@ class GuessingTest:
         null = null.astype(np.float64)
         return PermutationTest(STATISTIC, observed, null, share_reaching(null, observed), text)
 
-    def _decisive(self, own: PermutationTest) -> PermutationTest:
+    def _decisive(self, shuffled_only: PermutationTest) -> PermutationTest:
         """With its p raised for there being two tests."""
         by_steps = {r.settings.preprocessing: r.refitted for r in self._candidates.results}
         refitted = [test for test in by_steps.values() if test is not None]
         if not refitted:
-            return own
+            return shuffled_only
         share = _REFITTED_SHARE / len(refitted)
         tests = [replace(test, p=min(test.p / share, 1.0)) for test in refitted]
-        tests.append(replace(own, p=min(own.p / (1 - _REFITTED_SHARE), 1.0)))
+        tests.append(replace(shuffled_only, p=min(shuffled_only.p / (1 - _REFITTED_SHARE), 1.0)))
         return min(tests, key=lambda test: test.p)
 
     def _tested(self) -> np.ndarray:
-        own, tested = self._candidates, []
-        for sweep, result in enumerate(own.results):
+        candidates, tested = self._candidates, []
+        for sweep, result in enumerate(candidates.results):
             for name in result.by_method:
-                places = own.where(name, sweep)
+                places = candidates.where(name, sweep)
                 steps = np.geomspace(1, len(places), _TESTED_DIMENSIONS).round().astype(int)
                 is_short = len(places) <= _TESTED_DIMENSIONS
                 tested.append(places if is_short else places[np.unique(steps) - 1])
@@ -113,12 +128,12 @@ class GuessingTest:
 
     def _predictions(self, among: np.ndarray) -> np.ndarray:
         """(c, m × K) of unit length, coded as the target is."""
-        own, kind, coded = self._candidates, self._result.kind, []
+        candidates, kind, coded = self._candidates, self._result.kind, []
         probabilities: dict[tuple[int, str], np.ndarray | None] = {}
-        for sweep, name, at, *_ in (own.points[position] for position in among):
-            result = own.results[sweep]
+        for sweep, name, at, *_ in (candidates.points[position] for position in among):
+            result = candidates.results[sweep]
             scored = result.by_method[name]
-            if own.metric.reads_probabilities and has_all_probabilities(result, scored):
+            if candidates.metric.reads_probabilities and has_all_probabilities(result, scored):
                 if (sweep, name) not in probabilities:
                     probabilities[sweep, name] = comparable_probabilities(result, scored)
                 P = probabilities[sweep, name][at][:, self._at].T  # type: ignore[index]
@@ -129,10 +144,12 @@ class GuessingTest:
         return np.array(coded)
 
     def _innovations(self, values: np.ndarray) -> np.ndarray:
-        """(m, K) in time order, what the row before does not already tell. Else as they are.
+        """(m, K) in time order, what the row before does not already tell; nor its batch.
 
         Two series that merely drift are correlated by luck, but their steps are not.
         """
+        if self._batches is not None:
+            values = within_batches(values, self._batches[self._place])
         if not self._result.ordered:
             return values
         steps = self._within_folds(values)
@@ -152,11 +169,15 @@ class GuessingTest:
 
     def _beats_by_folds(self) -> bool:
         """For an older run that did not keep its groups: a t-test over the folds."""
-        own = self._candidates
-        best = own.best(own.where())
-        t = (own.merits[best] - own.chance) / (np.sqrt(2) * own.errors[best] + own.rounding)
+        candidates = self._candidates
+        best = candidates.best(candidates.where())
+        t = (candidates.signed_scores[best] - candidates.chance) / (
+            np.sqrt(2) * candidates.errors[best] + candidates.rounding
+        )
         tries = len(self._result.by_method)
-        return own.size.count > 1 and bool(stdtr(own.size.count - 1, -t) * tries <= ALPHA)
+        return candidates.size.count > 1 and bool(
+            stdtr(candidates.size.count - 1, -t) * tries <= ALPHA
+        )
 
 
 def _unit_length(values: np.ndarray, axis: int | None = None) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,22 +14,32 @@ from rpcore.evaluation.verdict.choice import Candidates, against_pca, pairwise, 
 from rpcore.evaluation.verdict.guessing import GuessingTest
 from rpcore.evaluation.verdict.pooling import ALPHA, OVERLAP, interval
 from rpcore.evaluation.verdict.recall import judge_recall
-from rpcore.evaluation.verdict.verdict import Candidate, Pair, Selections, Standing, Verdict
+from rpcore.evaluation.verdict.verdict import Candidate, Selections, Standing, Verdict
 
 _OVERLAP_ON_NOISE = 2**0.5
 """Without a signal, every pair of rows counts twice: each is predicted from the other."""
+_ALIKE = 5e-4
+"""Of the gain over guessing: scores that differ by less read alike in a table."""
+_VALIDATION_SHARE = 0.6
+"""Of the 5% level. The rest is for a signal in the training rows that validation bears out."""
 
 
 def judge(result: SweepResult, others: Sequence[SweepResult] = ()) -> Verdict:
-    """`others` are the sweeps that a search set aside for `result`. Their luck counts too."""
+    """Give the verdict. `others` are the sweeps that a search set aside, whose luck counts too."""
     if result.task is None:
         return judge_recall(result)
     with one_blas_thread():
         return _Judge(Candidates([result, *others])).verdict()
 
 
+def judge_choice(result: SweepResult, chosen: Verdict) -> Verdict:
+    """Give the verdict on validation rows, for what was `chosen` on the training rows alone."""
+    with one_blas_thread():
+        return _JudgeOfChoice(Candidates([result]), chosen).verdict()
+
+
 def preferred(candidates: Candidates, level: np.ndarray) -> int:
-    """Of the candidates that are level with the best, the one that the settings ask for.
+    """Return, of the candidates that are level with the best, the one that the settings ask for.
 
     For accuracy that is the average, if it is among them: a lead within the error is mostly luck,
     and an average of strong predictors is the steadier on new rows.
@@ -39,13 +50,19 @@ def preferred(candidates: Candidates, level: np.ndarray) -> int:
     return candidates.best(averages if averages.size else level)
 
 
+Pick = tuple[int, float]
+"""A candidate's position, and the signed score to expect of it."""
+
+
 class _Judge:
+    """Picks and judges on the same held-out rows, and so allows for the luck of picking."""
+
     def __init__(self, candidates: Candidates) -> None:
-        self.all, self.result = candidates, candidates.results[0]
-        self.test = GuessingTest(candidates)
-        self.everyone = candidates.where()
+        self.candidates, self.result = candidates, candidates.results[0]
+        self.everyone, self.shown = candidates.where(), candidates.where(sweep=0)
         self.top = candidates.best(self.everyone)
-        level = np.intersect1d(candidates.level(self.top, self.everyone), candidates.where(sweep=0))
+        self.test = GuessingTest(candidates)
+        level = np.intersect1d(candidates.level(self.top, self.everyone), self.shown)
         self.level = self.test.passed_by(level)
         overlap = OVERLAP if self.level.size else _OVERLAP_ON_NOISE
         self.overlap = overlap if self.result.is_crossed else 1.0
@@ -55,49 +72,106 @@ class _Judge:
             self.ceiling = candidates.chance + (self.ceiling - candidates.chance) * ALPHA / test.p
 
     def verdict(self) -> Verdict:
-        own = self.all
-        best = self._candidate(own.best(own.where(sweep=0)), self.ceiling)
-        recommendation = self._recommendation() if self.level.size else None
-        standings, pairs = self._standings()
-        standings = [_as_recommended(each, recommendation) for each in standings]
-        chance = own.metric.sign * own.chance
+        candidates, result = self.candidates, self.result
+        peaks = self.peaks()
+        picks = {name: self.pick_within(name, at) for name, (at, _) in peaks.items()}
+        best, advised = self.candidate(*self.best()), self.recommended(picks)
+        recommendation = None
+        if advised:
+            # The method stands where it is recommended, so that no table contradicts that.
+            picks[candidates.points[advised[0]].method] = advised
+            recommendation = self.candidate(*advised)
+        rivals = {name: peaks[name] for name in peaks if METHODS[name].role is not Role.YARDSTICK}
+        standings, pairs = (
+            [self.standing(*pick) for pick in picks.values()],
+            pairwise(candidates, rivals),
+        )
+        chance = float(candidates.metric.sign * candidates.chance)
         if recommendation:
-            headline, sentences = self._advice(recommendation, best)
+            headline, sentences = (
+                words.advice(result, recommendation),
+                self.reasons(recommendation, best),
+            )
         else:
-            headline = "Nothing beats guessing."
-            if self.test.has_signal:
-                headline = "The table holds a signal, but nothing that was tried beats guessing."
-            tried = len(own.points)
+            headline = words.no_advice(result, self.test.has_signal)
             sentences = [
-                words.like_guessing(self.result, best, chance, tried, self.test.permutations)
+                words.like_guessing(result, best, chance, self.tried, self.test.permutations)
             ]
         return Verdict(
             headline=headline,
-            sentences=tuple(sentences),
-            cautions=tuple(words.on_the_run(self.result)),
+            sentences=(*words.on_design(result), *sentences),
+            cautions=tuple(words.on_the_run(result)),
             beats_chance=recommendation is not None,
             winner=winner_of(pairs) if recommendation else None,
             recommendation=recommendation,
             best=best,
             standings=tuple(standings),
             pairs=tuple(pairs),
-            chance=float(chance),
+            chance=chance,
             permutations=self.test.permutations,
-            selections=_selections(self.result, standings),
+            selections=_selections(result, standings),
         )
 
-    def _recommendation(self) -> Candidate:
-        own = self.all
-        picked = preferred(own, self.level)
-        if self.result.settings.prefer == "accurate":
-            return self._candidate(picked, self.ceiling)
-        merit = own.expected(picked, self.everyone, own.margin(self.top), self.overlap)
-        return self._candidate(picked, merit)
+    @property
+    def tried(self) -> int:
+        return len(self.candidates.points)
 
-    def _candidate(self, at: int, merit: float) -> Candidate:
-        own, point = self.all, self.all.points[at]
-        pooled = own.metric.sign * float(own.merits[at])
-        score = own.metric.sign * float(min(merit, own.merits[at]))
+    def best(self) -> Pick:
+        return self.candidates.best(self.shown), self.ceiling
+
+    def peaks(self) -> dict[str, Pick]:
+        """Return each method's best candidate: the best method first, and the yardstick last."""
+        candidates = self.candidates
+        peaks = {name: self.peak_of(name) for name in self.result.by_method}
+
+        def order(name: str) -> tuple:
+            at = peaks[name][0]
+            score = round(candidates.signed_scores[at] / candidates.rounding)
+            return METHODS[name].role is Role.YARDSTICK, -score, candidates.reads[at]
+
+        return {name: peaks[name] for name in sorted(peaks, key=order)}
+
+    def peak_of(self, method: str) -> Pick:
+        among = self.candidates.where(method, 0)
+        best = self.candidates.best(among)
+        return best, self.candidates.expected(best, among, 0, self.overlap)
+
+    def pick_within(self, method: str, peak: int) -> Pick:
+        """Return the method's smallest dimension that is level with its own best."""
+        candidates, among = self.candidates, self.candidates.where(method, 0)
+        at = candidates.leanest(candidates.level(peak, among)) if self.level.size else peak
+        margin = candidates.margin(peak) if self.level.size else 0
+        # Whichever method leads was picked among them all, and none is better than that one.
+        return at, min(candidates.expected(at, among, margin, self.overlap), self.ceiling)
+
+    def recommended(self, picks: dict[str, Pick]) -> Pick | None:
+        """Return the preferred candidate, unless a method's own pick is as good and leaner."""
+        if not self.level.size:
+            return None
+        candidates = self.candidates
+        at = preferred(candidates, self.level)
+        score = min(self.ceiling, candidates.signed_scores[at])
+        if self.result.settings.prefer != "accurate":
+            score = candidates.expected(
+                at, self.everyone, candidates.margin(self.top), self.overlap
+            )
+        alike = _ALIKE * (self.ceiling - candidates.chance)
+        passed = self.test.passed_by(np.array([position for position, _ in picks.values()]))
+        for rival, expected in sorted(picks.values(), key=lambda pick: -candidates.reads[pick[0]]):
+            saved = candidates.reads[at] - candidates.reads[rival]
+            if rival in passed and saved >= 0 and expected > score + (-alike if saved else alike):
+                at, score = rival, expected
+        return at, score
+
+    def candidate(self, at: int, expected: float) -> Candidate:
+        candidates, point, sign = (
+            self.candidates,
+            self.candidates.points[at],
+            self.candidates.metric.sign,
+        )
+        pooled = sign * float(candidates.signed_scores[at])
+        score = sign * float(min(expected, candidates.signed_scores[at]))
+        error = float(candidates.errors[at])
         return Candidate(
             method=point.method,
             dimension=point.dimension,
@@ -105,71 +179,102 @@ class _Judge:
             numbers_read=point.reads,
             pooled=pooled,
             score=score,
-            interval=interval(own.metric, pooled, score, float(own.errors[at]), own.size),
-            could_lose=own.could_lose(at, self.top),
+            interval=interval(candidates.metric, pooled, score, error, candidates.size),
+            could_lose=max(candidates.could_lose(at, self.top), 0.0),
             is_reduction=point.dimension is not None and point.reads < self.result.about.features,
         )
 
-    def _standings(self) -> tuple[list[Standing], list[Pair]]:
-        """PCA at equal budget comes last and is in no pair: it is a yardstick, not a rival."""
-        own, sign, standings, peaks = self.all, self.all.metric.sign, [], {}
-        bests = {name: own.best(own.where(name, 0)) for name in self.result.by_method}
-        for name in sorted(bests, key=lambda name: self._order(name, bests[name])):
-            among, best = own.where(name, 0), bests[name]
-            at = best if not self.level.size else own.leanest(own.level(best, among))
-            margin = own.margin(best) if self.level.size else 0
-            # Whichever method leads was picked among them all, and none is better than that one.
-            merit = min(own.expected(at, among, margin, self.overlap), self.ceiling)
-            point, scores = own.points[at], (sign * float(own.merits[at]), sign * merit)
-            standings.append(
-                Standing(name, point.dimension, point.reads, *scores, float(own.errors[at]))
-            )
-            if METHODS[name].role is not Role.YARDSTICK:
-                peaks[name] = best, own.expected(best, among, 0, self.overlap)
-        return standings, pairwise(own, peaks)
+    def standing(self, at: int, expected: float) -> Standing:
+        pick, error = self.candidate(at, expected), float(self.candidates.errors[at])
+        return Standing(
+            pick.method, pick.dimension, pick.numbers_read, pick.pooled, pick.score, error
+        )
 
-    def _order(self, name: str, best: int) -> tuple:
-        own = self.all
-        is_yardstick = METHODS[name].role is Role.YARDSTICK
-        return is_yardstick, -round(own.merits[best] / own.rounding), own.reads[best]
+    def reasons(self, recommendation: Candidate, best: Candidate) -> list[str]:
+        candidates, result = self.candidates, self.result
+        unreduced = [self.as_scored(at) for at in candidates.in_role(Role.UNREDUCED, 0)]
+        return [
+            *words.on_measuring(result, recommendation),
+            *self.against_pca(),
+            words.on_scores(result, recommendation, best, unreduced[0] if unreduced else None),
+            *self.alternatives(recommendation),
+        ]
 
-    def _against_pca(self) -> list[str]:
-        """From the first sweep that has both: a search may not try them with every learner."""
-        for sweep, result in enumerate(self.all.results):
+    def alternatives(self, recommendation: Candidate) -> list[str]:
+        candidates, result, sentences = self.candidates, self.result, []
+        near = self.test.passed_by(candidates.nearly_level(self.top, self.shown))
+        if (
+            near.size
+            and 2 * candidates.reads[at := candidates.leanest(near)] <= recommendation.numbers_read
+        ):
+            sentences.append(words.on_smaller_choice(result, self.as_scored(at)))
+        lean = self.shown[candidates.reads[self.shown] < result.about.features]
+        if lean.size and not recommendation.is_reduction:
+            sentences.append(words.on_best_reduction(result, self.as_scored(candidates.best(lean))))
+        return sentences
+
+    def as_scored(self, at: int) -> Candidate:
+        return self.candidate(at, self.candidates.signed_scores[at])
+
+    def against_pca(self) -> list[str]:
+        """Answer from the first sweep that has both: a search tries them with few learners."""
+        for sweep, result in enumerate(self.candidates.results):
             ran = [name for name in METHODS if name in result.by_method]
             names = in_role(Role.PAPER, ran) or in_role(Role.VARIANT, ran)
-            if contests := [
-                found for name in names if (found := against_pca(self.all, name, sweep))
-            ]:
-                text = words.the_papers_question(self.all, contests)
-                if sweep:
-                    text = f"{text[:-1]}, with the {words.learner_of(result, BASELINE)} learner."
-                return [text]
+            contests = [
+                found for name in names if (found := against_pca(self.candidates, name, sweep))
+            ]
+            if contests:
+                learner = words.learner_of(result, BASELINE) if sweep else None
+                return [words.on_the_papers_question(contests, learner)]
         return []
 
-    def _advice(self, recommendation: Candidate, best: Candidate) -> tuple[str, list[str]]:
-        own, result = self.all, self.result
-        whole = [own.metric.sign * float(own.merits[at]) for at in own.in_role(Role.UNREDUCED, 0)]
-        sentences = self._against_pca()
-        if len(own.points) > 1:
-            sentences.append(words.the_price(result, recommendation, best))
-        near = self.test.passed_by(own.nearly_level(self.top, own.where(sweep=0)))
-        if near.size and 2 * own.reads[at := own.leanest(near)] <= recommendation.numbers_read:
-            sentences.append(words.the_bargain(result, self._candidate(at, own.merits[at])))
-        lean = np.array([at for at in own.where(sweep=0) if own.reads[at] < result.about.features])
-        if lean.size and not recommendation.is_reduction:
-            at = own.best(lean)
-            sentences.append(words.the_best_reduction(result, self._candidate(at, own.merits[at])))
-        return words.the_action(result, recommendation, whole[0] if whole else None), sentences
 
+class _JudgeOfChoice(_Judge):
+    """Picks nothing, so each validation score is the one to expect."""
 
-def _as_recommended(standing: Standing, own: Candidate | None) -> Standing:
-    """The recommended method stands where it is recommended, so that no table contradicts that."""
-    if own is None or own.method != standing.method:
-        return standing
-    return Standing(
-        own.method, own.dimension, own.numbers_read, own.pooled, own.score, standing.error
-    )
+    def __init__(self, candidates: Candidates, chosen: Verdict) -> None:
+        self.candidates, self.result, self.chosen = candidates, candidates.results[0], chosen
+        self.focus, self.top = self._found(chosen.focus), self._found(chosen.best)
+        self.test = GuessingTest(candidates, self.focus)
+
+    @property
+    def tried(self) -> int:
+        return 1
+
+    def best(self) -> Pick:
+        at = self.top if self._passes() else self.focus
+        return at, self.candidates.signed_scores[at]
+
+    def peak_of(self, method: str) -> Pick:
+        dims = {standing.method: standing.dimension for standing in self.chosen.standings}
+        at = self.candidates.nearest(method, dims.get(method))
+        return at, self.candidates.signed_scores[at]
+
+    def pick_within(self, method: str, peak: int) -> Pick:
+        return peak, self.candidates.signed_scores[peak]
+
+    def recommended(self, picks: dict[str, Pick]) -> Pick | None:
+        return (self.focus, self.candidates.signed_scores[self.focus]) if self._passes() else None
+
+    def alternatives(self, recommendation: Candidate) -> list[str]:
+        return []
+
+    def verdict(self) -> Verdict:
+        verdict = super().verdict()
+        once = words.on_validation(self.result, verdict.focus, self.chosen.focus)
+        return replace(verdict, sentences=(once, *verdict.sentences), tried=self.chosen.tried)
+
+    def _passes(self) -> bool:
+        candidates, test = self.candidates, self.test.permutations
+        is_clear = test is not None and test.p <= _VALIDATION_SHARE * ALPHA
+        is_ahead = candidates.signed_scores[self.focus] > candidates.chance + candidates.rounding
+        return bool(is_ahead and (is_clear or self.chosen.beats_chance))
+
+    def _found(self, choice: Candidate) -> int:
+        if choice.method not in self.result.by_method:  # it failed on all the training rows
+            return self.candidates.best(self.candidates.where())
+        return self.candidates.nearest(choice.method, choice.dimension)
 
 
 def _selections(result: SweepResult, standings: Sequence[Standing]) -> Selections | None:

@@ -58,27 +58,31 @@ def influence(result: SweepResult, scored: MethodResult, metric: str) -> np.ndar
         units, own = units_of(result), METRICS[metric]
         parts = [p for p in _by_repeat(result, scored, metric) if own.is_defined_on(p[1])]
         if parts:
-            pulls = np.zeros((len(scored.dims), len(units)))
+            influences = np.zeros((len(scored.dims), len(units)))
             for answers, y, at in parts:
-                pulls[:, at] = own.deviations(own.values(answers, y), y) * own.weights(y) * len(y)
+                influences[:, at] = (
+                    own.deviations(own.values(answers, y), y) * own.weights(y) * len(y)
+                )
             order = np.argsort(units, kind="stable")
             starts = np.searchsorted(units[order], np.arange(units.max() + 1))
-            sums = np.add.reduceat(pulls[:, order], starts, axis=1) / len(units)
+            sums = np.add.reduceat(influences[:, order], starts, axis=1) / len(units)
         else:
-            sums = _pulls_of_folds(result, scored, metric)
+            sums = _influence_of_folds(result, scored, metric)
         count = sums.shape[1]
         known[metric, "influence"] = sums * np.sqrt(count / max(count - 1, 1))
     return known[metric, "influence"]
 
 
-def standard_error(pulls: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.sum(pulls**2, axis=-1))
+def standard_error(influences: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.sum(influences**2, axis=-1))
 
 
 def units_of(result: SweepResult) -> np.ndarray:
     """(M,) the row, group or stretch of time that each held-out prediction belongs to, from 0."""
     rows = result.held_rows
-    if result.groups is not None:
+    if result.batches is not None and result.new_batches:
+        units = result.batches[rows]
+    elif result.groups is not None and not (result.ordered and "duplicates" in result.about.design):
         units = result.groups[rows]
     elif result.ordered:
         blocks = min(max(len(rows) // _BLOCK_ROWS, min(len(rows), _BLOCK_ROWS)), _MOST_BLOCKS)
@@ -170,7 +174,7 @@ def _mean(scores: np.ndarray, sizes: list[int]) -> np.ndarray:
         return np.sum(np.nan_to_num(scores) * (weights / weights.sum(axis=0)), axis=0)
 
 
-def _pulls_of_folds(result: SweepResult, scored: MethodResult, metric: str) -> np.ndarray:
+def _influence_of_folds(result: SweepResult, scored: MethodResult, metric: str) -> np.ndarray:
     """Repeats reuse the same rows, so they do not count as further folds."""
     sizes = np.array([len(split.rows) for split in result.splits])
     gaps = np.nan_to_num(scored.scores[metric] - pooled(result, scored, metric))
@@ -250,3 +254,12 @@ def holm(p_values: list[float]) -> list[float]:
     order = np.argsort(p_values)
     stepped = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
     return np.minimum(stepped, 1)[np.argsort(order)].tolist()
+
+
+def score_with_interval(name: str, answers: Answers, y: np.ndarray) -> tuple[float, float, float]:
+    """Return one model's score on independent rows that chose nothing, and its 95% interval."""
+    metric = METRICS[name]
+    score, weights = float(metric.of(answers, y)[0]), metric.weights(y)
+    error = standard_error(metric.deviations(metric.values(answers, y), y)[0] * weights)
+    rows = float(1 / np.sum(weights**2))
+    return score, *interval(metric, score, score, float(error), Size(rows, rows, rows, len(y)))

@@ -38,7 +38,7 @@ class _Point:
     method: str
     dimension: int
     recall: float
-    pulls: np.ndarray
+    influences: np.ndarray
     """Each independent unit's part in the recall's error."""
 
 
@@ -74,8 +74,8 @@ def judge_recall(result: SweepResult) -> Verdict:
 
 def _curve(result: SweepResult, name: str) -> list[_Point]:
     scored = result.by_method[name]
-    recalls, pulls = pooled(result, scored, "recall"), influence(result, scored, "recall")
-    points = zip(scored.dims.tolist(), recalls.tolist(), pulls, strict=True)
+    recalls, influences = pooled(result, scored, "recall"), influence(result, scored, "recall")
+    points = zip(scored.dims.tolist(), recalls.tolist(), influences, strict=True)
     return [_Point(name, *point) for point in points]
 
 
@@ -127,8 +127,12 @@ def _freedom(result: SweepResult) -> int:
 def _candidate(result: SweepResult, point: _Point, best: _Point) -> Candidate:
     """A few smooth curves leave next to no luck to choose by, so the score is the pooled one."""
     quantile = float(stdtrit(_freedom(result), 1 - ALPHA / 2))
-    margin = quantile * float(standard_error(point.pulls))
-    loss = best.recall - point.recall + quantile * float(standard_error(best.pulls - point.pulls))
+    margin = quantile * float(standard_error(point.influences))
+    loss = (
+        best.recall
+        - point.recall
+        + quantile * float(standard_error(best.influences - point.influences))
+    )
     return Candidate(
         method=point.method,
         dimension=point.dimension,
@@ -143,7 +147,7 @@ def _candidate(result: SweepResult, point: _Point, best: _Point) -> Candidate:
 
 
 def _standing(point: _Point) -> Standing:
-    error = float(standard_error(point.pulls))
+    error = float(standard_error(point.influences))
     return Standing(
         point.method, point.dimension, point.dimension, point.recall, point.recall, error
     )
@@ -154,7 +158,7 @@ def _pairs(result: SweepResult, rivals: list[_Point]) -> list[Pair]:
     tested = []
     for better, worse in combinations(sorted(rivals, key=_by_recall), 2):
         lead = better.recall - worse.recall
-        t = lead / max(float(standard_error(better.pulls - worse.pulls)), _ROUNDING)
+        t = lead / max(float(standard_error(better.influences - worse.influences)), _ROUNDING)
         tested.append((better.method, worse.method, lead, 2 * float(stdtr(_freedom(result), -t))))
     adjusted = holm([p for *_, p in tested])
     return [Pair(*own, float(p)) for own, p in zip(tested, adjusted, strict=True)]

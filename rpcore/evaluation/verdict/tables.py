@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rpcore.data.dataset import typed_labels
+from rpcore.data.design import described
 from rpcore.errors import require
 from rpcore.evaluation.methods import METHODS, Role, in_role
 from rpcore.evaluation.metrics import metrics_for
@@ -126,6 +127,8 @@ def summary(run: RunResult, wording: Wording) -> dict[str, Any]:
         "task": result.task,
         "metric": result.metric,
         "recommendation": recommendation,
+        "design": described(result.about.design),
+        "baseline": verdict.baseline,
         "best": _candidate(verdict.best),
         "methods": methods,
         "winner": verdict.winner,

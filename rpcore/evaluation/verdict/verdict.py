@@ -99,6 +99,8 @@ class Verdict:
     permutations: PermutationTest | None
     tried: tuple[Trial, ...] = ()
     selections: Selections | None = None
+    baseline: float | None = None
+    """The score of the batch alone."""
 
     @property
     def focus(self) -> Candidate:
@@ -131,6 +133,7 @@ class RunResult:
     result: SweepResult
     verdict: Verdict
     regrouped: Regrouped | None = None
+    """Only in older files. A verdict now states both scores itself."""
     command: str = ""
     """A command line that gives the same numbers, where there is one."""
     fit_command: str = ""

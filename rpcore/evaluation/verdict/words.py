@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from rpcore.evaluation.methods import BASELINE, METHODS, Role
-from rpcore.evaluation.metrics import METRICS
+from rpcore.evaluation.metrics import METRICS, Answers
 from rpcore.evaluation.permutations import PermutationTest
 from rpcore.evaluation.results import SweepResult
-from rpcore.evaluation.verdict.choice import AgainstPCA, Candidates
-from rpcore.evaluation.verdict.pooling import ALPHA
+from rpcore.evaluation.verdict.choice import AgainstPCA
+from rpcore.evaluation.verdict.pooling import ALPHA, score_with_interval
 from rpcore.evaluation.verdict.verdict import Candidate, Caution, Regrouped
-from rpcore.messages import Message, counted
+from rpcore.messages import Message, counted, mention, quoted
 
 
 def how_it_is_judged(result: SweepResult) -> str:
@@ -59,7 +59,7 @@ def title_of(method: str) -> str:
 
 
 def learner_of(result: SweepResult, method: str) -> str | None:
-    """None for a method that brings its own."""
+    """None for a method that brings its choice."""
     learner = result.settings.learner
     if METHODS[method].has_own_learner:
         return None
@@ -75,47 +75,137 @@ def joined(names: Sequence[str], word: str = "and") -> str:
     return f"{', '.join(first)} {word} {last}" if first else last
 
 
-def the_action(result: SweepResult, own: Candidate, whole: float | None) -> str:
-    """`whole` is the pooled score without reduction, if that was tried."""
-    metric, columns = result.metric, result.about.features
-    pooled, score, low, high, unreduced = in_brief(
-        metric, own.pooled, own.score, *own.interval, whole or 0
-    )
-    scores, method = f"{in_a_sentence(metric)} {pooled}", METHODS[own.method].title
-    expect = f"expect {score} ({low} to {high}) on new rows."
-    if own.is_reduction:
-        what = counted(
-            own.numbers_read, "column" if METHODS[own.method].keeps_columns else "number"
+def new_rows(result: SweepResult) -> str:
+    """Name the kind of row that the score is for."""
+    design = result.about.design
+    if len(result.y) > result.about.rows:
+        return "rows like the validation table's"
+    if result.ordered:
+        return "later rows"
+    if "batch" in design:
+        is_new = result.new_batches or result.batches is None
+        return "a new batch" if is_new else "new rows of these batches"
+    return "new subjects" if "groups" in design else "new rows"
+
+
+def advice(result: SweepResult, choice: Candidate) -> str:
+    """Say what to keep, and what to expect on which kind of rows."""
+    columns, method = result.about.features, METHODS[choice.method]
+    score, low, high = in_brief(result.metric, choice.score, *choice.interval)
+    if choice.is_reduction:
+        noun, verb = ("column", "chosen") if method.keeps_columns else ("number", "made")
+        keep = f"{counted(choice.numbers_read, noun)} of {columns:,}, {verb} by {_named(choice)}"
+    else:
+        keep = f"all {counted(columns, 'column')}"
+        keep += "" if method.role is Role.UNREDUCED else f", for {_named(choice)}"
+    expect = f"{in_a_sentence(result.metric)} {score} ({low} to {high})"
+    return f"Keep {keep}, and expect {expect} on {new_rows(result)}."
+
+
+def no_advice(result: SweepResult, has_signal: bool) -> str:
+    if has_signal:
+        return "The table holds a signal, but nothing that was tried beats guessing."
+    if result.about.is_confounded:
+        what = "class" if result.about.classes else "target"
+        return f"This design cannot tell batch from {what}: each batch has only one {what}."
+    if result.batches is not None:
+        return "Nothing beats guessing, once the batch is allowed for."
+    return "Nothing beats guessing."
+
+
+def on_design(result: SweepResult) -> list[str]:
+    """Say how rows were kept apart and, of what was taken unasked, how to undo it."""
+    design, clauses = result.about.design, []
+    if len(result.y) > result.about.rows:
+        return []
+    if groups := design.get("groups"):
+        source = f"by {quoted(groups.column)}" if groups.column else "by their likeness"
+        clauses.append(
+            f"grouped {source} into {counted(groups.count, 'subject')}, each held out whole"
         )
-        against = "" if whole is None else f", against {unreduced} with all of them"
-        return f"Keep {what} of {columns:,}: {_named(own)}, {scores}{against}; {expect}"
-    keep = f"Keep all {counted(columns, 'column')}:"
-    if METHODS[own.method].role is Role.UNREDUCED:
-        return f"{keep} {scores}; {expect}"
-    if own.numbers_read > columns:
-        method = f"{_named(own)} reads {counted(own.numbers_read, 'number')} and so reduces nothing"
-        return f"{keep} {method}, but has {scores}; {expect}"
-    return f"{keep} {_named(own)}, {scores}; {expect}"
+    elif copies := design.get("duplicates"):
+        clauses.append(f"kept with their duplicates ({result.about.rows - copies.count:,} in all)")
+    if (time := design.get("time")) and time.found:
+        along = f"along {quoted(time.column)}" if time.column else "in the order of the file"
+        clauses.append(f"scored forward in time, since they drift {along}")
+    if batch := design.get("batch"):
+        batches = f"the {batch.count:,} batches of {quoted(batch.column)}"
+        is_new = result.new_batches or result.batches is None
+        clauses.append(
+            f"held out by {batches}" if is_new else f"tested for a signal within {batches}"
+        )
+    if not clauses:
+        return []
+    text = f"Rows were {', and '.join(clauses)}."
+    if any(factor.found for factor in design.values()):
+        return [Message("{} If they are unrelated, set {}.", text, mention("independent", True))]
+    return [text]
 
 
-def the_price(result: SweepResult, own: Candidate, best: Candidate) -> str:
-    if own.could_lose == 0:
-        return "It is also the best score of all."
-    if own.pooled == best.pooled:
-        return f"Nothing scores better, though another could be up to {_loss(result, own)} ahead."
-    return (
-        f"The best score, {in_brief(result.metric, best.pooled)[0]}, is that of {_point(best)}; "
-        f"at most {_loss(result, own)} is lost against it."
+def on_relaxed_design(result: SweepResult, relaxed: float) -> str:
+    """Give the score that the same choice has without the design's strictest demand."""
+    score = in_brief(result.metric, relaxed)[0]
+    if new_rows(result) == "a new batch":
+        return f"On new rows of these same batches the score is {score}."
+    return f"With related rows on both sides of the folds the score would be {score}."
+
+
+def on_baseline(result: SweepResult, baseline: float) -> str:
+    score = f"{in_a_sentence(result.metric)} {in_brief(result.metric, baseline)[0]}"
+    return f"Knowing nothing but a row's batch scores {score}."
+
+
+def on_measuring(result: SweepResult, choice: Candidate) -> list[str]:
+    """Say whether fewer numbers also mean fewer columns to measure."""
+    if not choice.is_reduction:
+        return []
+    if METHODS[choice.method].keeps_columns and not result.settings.preprocessing.mixing:
+        return ["A panel keeps original columns, so no others need be measured."]
+    these = "That number is" if choice.numbers_read == 1 else "Those numbers are"
+    return [
+        f"{these} worked out from all {result.about.features:,} columns, so all must still be "
+        "measured; only a panel needs fewer."
+    ]
+
+
+def on_scores(
+    result: SweepResult, choice: Candidate, best: Candidate, unreduced: Candidate | None
+) -> str:
+    """Set the choice's held-out score beside that of all columns, and the best one's."""
+    score, highest = (in_brief(result.metric, point.pooled)[0] for point in (choice, best))
+    text, others = f"On held-out rows {title_of(choice.method)} scored {score}", []
+    if unreduced and unreduced.method != choice.method:
+        others.append(f"{in_brief(result.metric, unreduced.pooled)[0]} with all columns")
+    is_ahead = METRICS[result.metric].sign * (best.pooled - choice.pooled) > 0 and highest != score
+    if is_ahead and METHODS[best.method].role is not Role.UNREDUCED:
+        others.append(f"{highest} at best, for {_point(best)}")
+    return f"{text}, against {joined(others)}." if others else f"{text}."
+
+
+def on_smaller_choice(result: SweepResult, choice: Candidate) -> str:
+    score = in_brief(result.metric, choice.pooled)[0]
+    return f"If size matters most, {_point(choice)} comes close, at {score}."
+
+
+def on_best_reduction(result: SweepResult, choice: Candidate) -> str:
+    score = in_brief(result.metric, choice.pooled)[0]
+    return f"The best reduction, {_point(choice)}, scores {score}."
+
+
+def on_validation(result: SweepResult, choice: Candidate, in_training: Candidate) -> str:
+    """Say that the validation rows chose nothing, and give their AUC."""
+    scored, score = result.by_method[choice.method], in_brief(result.metric, in_training.pooled)[0]
+    text = (
+        f"The choice was made on the training rows alone, where it scored {score}, and then tried "
+        f"once on the {counted(len(result.held_rows), 'validation row')}"
     )
-
-
-def the_bargain(result: SweepResult, own: Candidate) -> str:
-    score = in_brief(result.metric, own.pooled)[0]
-    return f"If size matters most, {_point(own)} comes close, at {score}."
-
-
-def the_best_reduction(result: SweepResult, own: Candidate) -> str:
-    return f"The best reduction, {_point(own)}, scores {in_brief(result.metric, own.pooled)[0]}."
+    if scored.probabilities is not None:
+        y, at = result.y[result.held_rows[result.sampled]], scored.place(choice.dimension or 0)
+        if np.ptp(y):
+            answers = Answers(y[None], scored.probabilities[at][None])
+            figures = in_brief("roc_auc", *score_with_interval("roc_auc", answers, y))
+            return "{}, with ROC AUC {} ({} to {}).".format(text, *figures)
+    return f"{text}."
 
 
 def like_guessing(
@@ -129,49 +219,26 @@ def like_guessing(
     if METRICS[result.metric].sign * (best.pooled - chance) <= 0:
         return f"{text}."
     luck = "" if test is None or test.p <= ALPHA else f" (permutation p = {test.p:.2f})"
-    return f"{text}: that gap could be luck{luck}, so expect {score} on new rows."
+    cause = "luck" if result.batches is None else "the batch, or luck"
+    return f"{text}: that gap could be {cause}{luck}, so expect {score} on {new_rows(result)}."
 
 
-def the_papers_question(candidates: Candidates, contests: Sequence[AgainstPCA]) -> str:
-    """Does RPE or RTDR beat PCA, at equal dimension and at equal budget?"""
-    leading = [own for own in contests if own.at_dimension.is_clear]
-    holding = [own for own in leading if own.at_budget and own.at_budget.is_clear]
+def on_the_papers_question(contests: Sequence[AgainstPCA], learner: str | None) -> str:
+    """Say whether RPE or RTDR beats PCA, at equal dimension and at equal budget."""
+    leading = [contest for contest in contests if contest.at_dimension.is_clear]
+    holding = [contest for contest in leading if contest.at_budget and contest.at_budget.is_clear]
+    budget = "at equal budget, where PCA gets as many numbers"
     if not leading:
-        names = [METHODS[own.method].title for own in contests]
-        who = f"Neither {joined(names, 'nor')} clearly beats" if len(names) > 1 else ""
-        who = who or f"{names[0]} does not clearly beat"
-        return f"{who} PCA, at equal dimension or at equal budget."
-    merits, metric = candidates.merits, candidates.results[0].metric
-    shown = max(
-        leading, key=lambda own: merits[own.at_dimension.own] - merits[own.at_dimension.pca]
-    )
-
-    def scores(*places: int) -> list[str]:
-        return in_brief(metric, *(candidates.metric.sign * merits[at] for at in places))
-
-    point = candidates.points[shown.at_dimension.own]
-    text = "{} PCA at equal dimension (at {}, {} scores {} and PCA {})".format(
-        _beat(leading),
-        point.dimension,
-        METHODS[point.method].title,
-        *scores(*shown.at_dimension[:2]),
-    )
-    if holding:
-        duel = holding[0].at_budget
-        assert duel is not None
-        who = "also" if len(holding) == len(leading) else f"{_beat(holding)} it"
-        reads = counted(candidates.points[duel.own].reads, "number")
-        return "{}, and {} at equal budget (with {}, {} against {}).".format(
-            text, who, reads, *scores(duel.own, duel.pca)
-        )
-    if shown.same_budget is None:
-        return f"{text}, but that reads more numbers, and equal budget was not tried."
-    most = candidates.results[point.sweep].by_method[BASELINE].limit
-    is_ahead = merits[shown.at_dimension.own] > merits[shown.same_budget]
-    return (
-        f"{text}, but not {'clearly ' * bool(is_ahead)}at equal budget (given up to "
-        f"{counted(min(point.reads, most), 'number')}, PCA scores {scores(shown.same_budget)[0]})."
-    )
+        first, *others = (METHODS[contest.method].title for contest in contests)
+        who = f"Neither {joined([first, *others], 'nor')} clearly beats"
+        text = f"{who if others else f'{first} does not clearly beat'} PCA, even at equal dimension"
+    elif holding:
+        text = f"{_beat(holding)} PCA, at equal dimension and also {budget}"
+    elif all(contest.at_budget is None for contest in leading):
+        text = f"{_beat(leading)} PCA at equal dimension, by reading more numbers"
+    else:
+        text = f"{_beat(leading)} PCA at equal dimension, but not {budget}"
+    return f"{text} (with the {learner} learner)." if learner else f"{text}."
 
 
 def on_the_run(result: SweepResult) -> list[Caution]:
@@ -207,24 +274,21 @@ def on_replicates(again: Regrouped | None) -> list[Caution]:
     return [Caution(text, "group", (again.group,))]
 
 
-def _loss(result: SweepResult, own: Candidate) -> str:
-    is_error = METRICS[result.metric].scale == "error"
-    return number(own.could_lose) if is_error else f"{max(own.could_lose, 0.001):.3f}"
-
-
-def _named(own: Candidate) -> str:
-    method = METHODS[own.method]
+def _named(choice: Candidate) -> str:
+    method = METHODS[choice.method]
     if method.role is Role.YARDSTICK:
         return METHODS[BASELINE].title
-    is_ensemble = own.dimension is not None and own.numbers_read != own.dimension
-    return f"{method.title} at dimension {own.dimension}" if is_ensemble else method.title
+    is_ensemble = choice.dimension is not None and choice.numbers_read != choice.dimension
+    return f"{method.title} at dimension {choice.dimension}" if is_ensemble else method.title
 
 
-def _point(own: Candidate) -> str:
-    if own.dimension is None:
-        return title_of(own.method)
-    return f"{_named(own)} with {counted(own.numbers_read, 'number')}"
+def _point(choice: Candidate) -> str:
+    if choice.dimension is None:
+        return title_of(choice.method)
+    return f"{_named(choice)} with {counted(choice.numbers_read, 'number')}"
 
 
 def _beat(some: Sequence[AgainstPCA]) -> str:
-    return f"{joined([METHODS[own.method].title for own in some])} beat{'s' * (len(some) == 1)}"
+    return (
+        f"{joined([METHODS[choice.method].title for choice in some])} beat{'s' * (len(some) == 1)}"
+    )

@@ -12,9 +12,7 @@ from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import ID_NAME
 from rpcore.reading.formats.table import TARGET, Table, match_names
 from rpcore.reading.meaning.features import read_features
-from rpcore.reading.meaning.grouping import read_groups
 from rpcore.reading.meaning.guessing import guess_target
-from rpcore.reading.meaning.replicates import repeated_names, with_replicates
 from rpcore.reading.meaning.roles import (
     DATE_OR_TIME,
     GROUP,
@@ -24,11 +22,11 @@ from rpcore.reading.meaning.roles import (
     assign_roles,
     name_column,
 )
-from rpcore.reading.meaning.screening import screen
+from rpcore.reading.meaning.screening import screen, without_leaks
 from rpcore.reading.meaning.selection import Selection, select
 from rpcore.reading.meaning.sentinels import find_sentinels, without_sentinels
+from rpcore.reading.meaning.study import repeated_names, with_design
 from rpcore.reading.meaning.target import Target, read_target
-from rpcore.reading.meaning.times import read_times
 from rpcore.reading.options import SEPARATOR_NAMES, ReadOptions
 
 
@@ -50,12 +48,7 @@ def dataset_from_table(table: Table, options: ReadOptions, labels: Table | None 
     roles = assign_roles(samples, replace(options, target=target.name), settled)
 
     dataset = dataset_of(samples, roles, target, options, account)
-    if options.time:
-        name, column = samples.column(options.time, "time")
-        dataset = replace(dataset, order=read_times(name, column, samples.place))
-    if options.group:
-        dataset = _with_groups(dataset, samples, options.group, options, account)
-    return screened(dataset, samples, roles, account)
+    return screened(dataset, samples, roles, options, account)
 
 
 def not_excluded(
@@ -82,7 +75,7 @@ def dataset_of(
     """The features, the target and the names, as yet without groups or an account."""
     account.include(roles.account)
     named = name_column(samples, roles)
-    positions, schema = _features(samples, roles, account)
+    positions, schema = _features(samples, roles)
     subjects = (c for c in roles.columns(GROUP) if ID_NAME.fullmatch(samples.columns[c]))
     if (remembered := next(subjects, None) if named is None else named) is not None:
         schema = replace(schema, name_column=samples.columns[remembered])
@@ -112,10 +105,18 @@ def dataset_of(
     )
 
 
-def screened(dataset: Dataset, samples: Selection, roles: Roles, account: Account) -> Dataset:
-    """With any replicates on offer, every warning, and the whole account."""
-    if dataset.groups is None:
-        dataset = with_replicates(dataset, samples, roles, account)
+def screened(
+    dataset: Dataset, samples: Selection, roles: Roles, options: ReadOptions, account: Account
+) -> Dataset:
+    """Add the design, set leaks aside, and close the account with every warning."""
+    dataset = with_design(dataset, samples, roles, options, account)
+    dataset = without_leaks(dataset, options.keep, account)
+    if dataset.schema.levels:
+        text = (
+            "One-hot encoded as categories: {}. These methods are meant for quantities, so "
+            "consider leaving categories out with {}."
+        )
+        account.notes.append(Message(text, listed(list(dataset.schema.levels)), mention("drop")))
     at = samples.position(dataset.target) if dataset.target else -1
     beside_target = samples.columns[max(0, at - 1) : at + 2] if at >= 0 else ()
     warnings = (*account.warnings, *screen(dataset, beside_target), *repeated_names(dataset))
@@ -156,7 +157,7 @@ def _read_target(samples: Selection, options: ReadOptions, account: Account) -> 
     return read_target(name, column, task, literal, samples.place, account, options.keep)
 
 
-def _features(samples: Selection, roles: Roles, account: Account) -> tuple[np.ndarray, Schema]:
+def _features(samples: Selection, roles: Roles) -> tuple[np.ndarray, Schema]:
     names = samples.columns
     positions = [column for column in range(len(names)) if column not in roles.aside]
     reasons = [f"{quoted(names[column])} ({reason})" for column, reason in roles.aside.items()]
@@ -171,15 +172,6 @@ def _features(samples: Selection, roles: Roles, account: Account) -> tuple[np.nd
         ),
     )
     levels = {names[c]: levels for c, levels in roles.levels.items() if c not in roles.aside}
-    if levels:
-        account.notes.append(
-            Message(
-                "One-hot encoded as categories: {}. These methods are meant for quantities, so "
-                "consider leaving categories out with {}.",
-                listed(list(levels)),
-                mention("drop"),
-            )
-        )
     schema = Schema(tuple(names[column] for column in positions), levels, samples.missing)
     return np.array(positions), schema
 
@@ -191,15 +183,3 @@ def _ignored(samples: Selection, roles: Roles, target: str | None) -> dict[str, 
             if column != labels.id_column and name != target and name not in samples.columns:
                 ignored[name] = "in the labels file"
     return ignored
-
-
-def _with_groups(
-    dataset: Dataset, samples: Selection, wanted: str, options: ReadOptions, account: Account
-) -> Dataset:
-    name, column = samples.column(wanted, "group")
-    require(
-        name != dataset.target,
-        Message("{} is the target, so it cannot be given to {}.", quoted(name), mention("group")),
-    )
-    groups = read_groups(name, column, options, samples.place, account)
-    return replace(dataset, groups=groups.codes, group_name=name, group_labels=groups.labels)

@@ -1,24 +1,22 @@
 """Rows that belong together because the user's column of groups says so."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from rpcore.data.design import Factor
+from rpcore.data.related import Likeness
 from rpcore.errors import require
 from rpcore.messages import Message, counted, listed, mention, private, quoted, samples_listed
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.table import match_names
 from rpcore.reading.meaning.columns import Place, category_labels
+from rpcore.reading.meaning.stems import plain_stems, possible_stems, subject_stems
 from rpcore.reading.options import ReadOptions
 
-_REPLICATE = re.compile(
-    r"(.+?)(?:[_\-. #/](?:(?:rep(?:licate)?|r|v|scan|run|t)[_\-. ]?)?\d{1,3}|[_\-. ][a-z]"
-    r"|(?<=\d)[a-z]|(?<=\d)(?:rep|r)\d+| ?\(\d+\))",
-    re.IGNORECASE,
-)
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,20 +35,18 @@ class Groups:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def factor(self, name: str, found: bool = False) -> Factor:
+        return Factor(name, self.codes, self.labels, found)
+
     @property
     def sizes(self) -> np.ndarray:
         return np.bincount(self.codes)
 
 
-def stems_of(ids: np.ndarray) -> np.ndarray:
-    """309 for 309_1 and 309_2."""
-    return np.array([m[1] if (m := _REPLICATE.fullmatch(id)) else id for id in ids], dtype=object)
-
-
 def read_groups(
-    name: str, column: Cells, options: ReadOptions, place: Place, account: Account
+    name: str, column: Cells, options: ReadOptions, values: Likeness, place: Place, account: Account
 ) -> Groups:
-    """The column as it is if any value repeats. Ids that all differ are grouped by their stem."""
+    """Return the user's groups. Ids that nearly all differ are grouped by their stem."""
     blank = np.flatnonzero(category_labels(column) == "")
     require(
         not blank.size,
@@ -62,12 +58,14 @@ def read_groups(
         ),
     )
     ids, literal = column.text(), match_names([name], options.categorical)[0] >= 0
-    stems = stems_of(ids)
-    whole, cut = Groups.of(ids, literal), Groups.of(stems, literal)
-    has_stems = 1 < len(cut) < len(whole)
-    by_stem = options.group_stems
+    whole = Groups.of(ids, literal)
+    shown = subject_stems(ids, values)
+    stems = next(found for found in (shown, plain_stems(ids), ids) if found is not None)
+    cut = Groups.of(stems, literal)
+    has_stems, by_stem = 1 < len(cut) < len(whole), options.group_stems
     if by_stem is None:
-        by_stem = len(set(ids)) == len(ids) and has_stems
+        nearly_all_differ = len(whole) > _NEARLY_ALL * len(ids) and shown is not None
+        by_stem = has_stems and (len(set(ids)) == len(ids) or nearly_all_differ)
     groups = cut if by_stem else whole
     require(
         len(groups) > 1,
@@ -79,7 +77,7 @@ def read_groups(
             quoted(groups.labels[0]),
         ),
     )
-    _warn_of_case(name, stems if by_stem else ids, groups, account)
+    warn_of_case(name, stems if by_stem else ids, groups, account)
     if len(groups) == len(ids):
         account.warnings.append(
             f"No two rows share a value of {quoted(name)}, so grouping by it changes nothing."
@@ -102,7 +100,7 @@ def read_groups(
             mention("group_stems", True),
         )
     # One id typed twice must not quietly undo the grouping of replicates.
-    is_doubtful = has_stems and not by_stem and len(whole) > 0.9 * len(ids)
+    is_doubtful = has_stems and not by_stem and len(whole) > _NEARLY_ALL * len(ids)
     (account.warnings if is_doubtful and options.group_stems is None else account.notes).append(
         note + "."
     )
@@ -112,7 +110,7 @@ def read_groups(
 def shared_groups(labels: tuple[str, ...], column: Cells) -> list[str]:
     """Those of the training rows' groups that also have rows in `column`."""
     ids = column.text()
-    present = {*_without_case(ids), *_without_case(stems_of(ids))}
+    present = {name.casefold() for names in (ids, *possible_stems(ids)) for name in names}
     return [label for label in labels if label.casefold() in present]
 
 
@@ -120,7 +118,7 @@ def _without_case(ids: np.ndarray) -> np.ndarray:
     return np.array([id.casefold() for id in ids], dtype=object)
 
 
-def _warn_of_case(name: str, ids: np.ndarray, groups: Groups, account: Account) -> None:
+def warn_of_case(name: str, ids: np.ndarray, groups: Groups, account: Account) -> None:
     usual = np.array(groups.labels, dtype=object)[groups.codes]
     if pairs := list(dict.fromkeys(zip(usual[usual != ids], ids[usual != ids], strict=True))):
         shown = samples_listed(pairs, lambda pair: f"{quoted(pair[0])} and {quoted(pair[1])}", 3)

@@ -8,12 +8,13 @@ import numpy as np
 
 from rpcore.data.spectra import wavelengths_of
 from rpcore.errors import require
-from rpcore.messages import Message, mention, quoted
+from rpcore.messages import Message, concatenated, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import TARGET_NAME
 from rpcore.reading.formats.table import TARGET
 from rpcore.reading.meaning.roles import ABOUT_SAMPLES, CONSTANT, MANY_VALUES, Roles, assign_roles
 from rpcore.reading.meaning.selection import Selection
+from rpcore.reading.meaning.study import BATCH_NAME
 from rpcore.reading.options import ReadOptions
 
 _BY_PRIORITY = ("target", "class(es)?|labels?", TARGET_NAME.pattern)
@@ -22,12 +23,23 @@ _STUDIED = re.compile(
     re.IGNORECASE,
 )
 _TECHNICAL = re.compile(r"batch|donor|patient|subject|replicate|file|date|plate|order", re.I)
+_OUTCOME = re.compile(
+    r"(.*[_ .])?(target|outcome|response|class|label|diagnosis|status|disease|yield|activity"
+    r"|potency|toxicity|survival|survived|relapse|subtype|quality|result)([_ .].*)?",
+    re.IGNORECASE,
+)
+_TRAIT = re.compile(
+    r"sex|gender|age(.?(years|yrs|group))?|race|ethnicity|bmi|smok\w*", re.IGNORECASE
+)
+"""These describe a subject, and are seldom what a study predicts."""
+_MOST_OFFERED, _FEW_ODD = 8, 4
 _FEWEST_PEERS = 8
+_MIXED_UNITS = 20
 _MOST_GRADES = 10
 
 
 def guess_target(samples: Selection, options: ReadOptions, account: Account) -> str | None:
-    """The likeliest target, of the labels file if there is one."""
+    """Return the plain target, of the labels file if there is one. Ask if the guess is weak."""
     is_main = samples.labels is None
     if samples.labels:
         options = _of_labels(samples.labels, options)
@@ -45,14 +57,13 @@ def guess_target(samples: Selection, options: ReadOptions, account: Account) -> 
         return declared[-1]
 
     usable = _usable(samples, roles)
-    names = [table.columns[column] for column in usable]
-    is_text = [column in roles.levels for column in usable]
     if table.measurements_only:
-        found = _among_annotations(names, is_text)
+        names = [table.columns[column] for column in usable]
+        likely = _among_annotations(names, [column in roles.levels for column in usable])
     else:
         require(usable, _no_candidate(table.name))
-        found = _by_evidence(names, is_text, table.format.samples_in_columns)
-    if found is None and (table.measurements_only or table.format.samples_in_columns):
+        likely = _by_evidence(samples, usable, roles, is_main)
+    if not likely and (table.measurements_only or table.format.samples_in_columns):
         require(is_main and not options.task, _no_candidate(table.name))
         account.notes.append(
             Message(
@@ -65,18 +76,15 @@ def guess_target(samples: Selection, options: ReadOptions, account: Account) -> 
             )
         )
         return None
-
-    name = names[-1 if found is None else found]
-    account.notes.append(
-        Message(
-            "The target was guessed to be {}. Name another with {}.",
-            quoted(name),
-            mention("target"),
-        )
+    require(likely, _no_sign(samples, table.columns[usable[-1]] if usable else ""))
+    choices = concatenated((mention("target", name) for name in likely[:_MOST_OFFERED]), " or ")
+    require(
+        len(likely) == 1,
+        Message("Several columns of {} could be the target. Set {}.", table.name, choices),
     )
-    if found is None and is_main and not options.task and _is_like_the_rest(samples, usable):
-        account.warnings.append(_one_more_feature(samples, name))
-    return name
+    text = "The target was guessed to be {}. Name another with {}."
+    account.notes.append(Message(text, quoted(likely[0]), mention("target")))
+    return likely[0]
 
 
 def _of_labels(labels: Selection, options: ReadOptions) -> ReadOptions:
@@ -85,6 +93,7 @@ def _of_labels(labels: Selection, options: ReadOptions) -> ReadOptions:
     return ReadOptions(
         group=options.group,
         time=options.time,
+        batch=options.batch,
         drop=chosen["drop"],
         categorical=chosen["categorical"],
     )
@@ -111,37 +120,62 @@ def _usable(samples: Selection, roles: Roles) -> list[int]:
     ]
 
 
-def _by_name(names: Sequence[str]) -> int | None:
+def _by_name(names: Sequence[str]) -> list[str]:
+    """Return the columns whose headings say most plainly that they are the target."""
     for pattern in _BY_PRIORITY:
-        if named := [i for i, name in enumerate(names) if re.fullmatch(pattern, name, re.I)]:
-            return named[-1]
+        if named := [name for name in names if re.fullmatch(pattern, name, re.IGNORECASE)]:
+            return named
     lower = [name.lower() for name in names]
-    return lower.index("y") if "y" in lower and "x" not in lower else None
+    return [names[lower.index("y")]] if "y" in lower and "x" not in lower else []
 
 
-def _among_annotations(names: Sequence[str], is_text: Sequence[bool]) -> int | None:
-    if (named := _by_name(names)) is not None:
+def _among_annotations(names: Sequence[str], is_text: Sequence[bool]) -> list[str]:
+    if named := _by_name(names):
+        return named[-1:]
+    classes = [name for at, name in enumerate(names) if is_text[at] and not _TECHNICAL.search(name)]
+    return [max(classes, key=lambda name: bool(_STUDIED.search(name)))] if classes else []
+
+
+def _by_evidence(samples: Selection, usable: list[int], roles: Roles, is_main: bool) -> list[str]:
+    """Return the columns that could be the target, the likeliest first. One alone is a guess."""
+    names = [samples.table.columns[column] for column in usable]
+    if named := _by_name(names):
         return named
-    classes = [i for i, name in enumerate(names) if is_text[i] and not _TECHNICAL.search(name)]
-    return max(classes, key=lambda i: bool(_STUDIED.search(names[i])), default=None)
+    is_text = np.array([column in roles.levels for column in usable])
+    if samples.table.format.samples_in_columns:
+        return [names[at] for at in np.flatnonzero(is_text)[:1]]
+    odd = _odd_columns(samples, usable, is_text) if is_main else list(range(len(names)))
+    odd = [
+        at for at in odd if not (_TECHNICAL.search(names[at]) or BATCH_NAME.fullmatch(names[at]))
+    ] or odd
+    worded = [name for name in names if _OUTCOME.fullmatch(name)]
+    plausible = [names[at] for at in odd if not _TRAIT.fullmatch(names[at])]
+    # Among many categories, one such as marital_status is only one more.
+    is_apart = len(worded) == 1 and worded[0] in plausible and len(plausible) <= _FEW_ODD
+    if len(worded) == 1 and (is_apart or worded == names[-1:] or not plausible):
+        return worded
+    is_last_odd = is_main and plausible[-1:] == names[-1:]
+    if not worded and (len(plausible) == 1 or (is_last_odd and is_text[-1])):
+        return plausible[-1:]
+    if not (worded or odd) and not _is_like_the_rest(samples, usable):
+        return names[-1:]
+    likely = list(dict.fromkeys([*worded, *plausible, *(names[at] for at in odd)]))
+    return likely + names[-1:] if len(likely) == 1 and len(names) > 1 else likely
 
 
-def _by_evidence(names: Sequence[str], is_text: Sequence[bool], is_turned: bool) -> int | None:
-    """The column that its name, its text or its place marks out; None if there is no sign."""
-    if (named := _by_name(names)) is not None:
-        return named
-    text = np.flatnonzero(is_text)
-    if text.size and (is_turned or text.size == 1):
-        return int(text[0])
-    bands = wavelengths_of(names)
-    if bands is not None and np.isnan(bands).any():
-        return len(names) - 1 if np.isnan(bands[-1]) else int(np.argmax(np.isnan(bands)))
-    # In "label, x1, x2, x3" the odd one out is the first.
-    stems = [_stem(name) for name in names]
-    for odd, rest in ((0, stems[1:]), (len(names) - 1, stems[:-1])):
-        if len(set(rest)) == 1 and len(names) > 2 and stems[odd] != rest[0]:
-            return odd
-    return None
+def _odd_columns(samples: Selection, usable: list[int], is_text: np.ndarray) -> list[int]:
+    """Return the places in `usable` of those that stand apart from a block of measurements."""
+    names = [samples.table.columns[column] for column in usable]
+    if (bands := wavelengths_of(names)) is not None:
+        return np.flatnonzero(np.isnan(bands)).tolist()
+    stems = np.array([_stem(name) for name in names], dtype=object)
+    usual, count = Counter(stems).most_common(1)[0]
+    if samples.table.format.header and count >= max(2, 0.6 * len(names)):
+        return np.flatnonzero((stems != usual) | is_text).tolist()
+    values = np.sort(samples.body.numbers[:: 1 + len(samples.rows) // 300][:, usable], axis=0)
+    is_graded = ((np.diff(values, axis=0) > 0).sum(axis=0) < _MOST_GRADES) & ~is_text
+    is_graded &= (np.nan_to_num(values, posinf=0, neginf=0) % 1 == 0).all(axis=0)
+    return np.flatnonzero(is_text | (is_graded & (is_graded.mean() < 0.3))).tolist()
 
 
 def _stem(name: str) -> str:
@@ -163,24 +197,26 @@ def _is_like_the_rest(samples: Selection, usable: list[int]) -> bool:
     stems = Counter(_stem(samples.table.columns[column]) for column in usable)
     if samples.table.format.header and stems[_stem(samples.table.columns[usable[-1]])] > 2:
         return True
-    if values.shape[1] <= _FEWEST_PEERS or same_kind.mean() < 0.9:
+    if values.shape[1] <= _FEWEST_PEERS or (is_graded[-1] and same_kind.mean() < 0.9):
         return False
     with np.errstate(invalid="ignore"):
         low, middle, high = np.nanpercentile(values, [5, 50, 95], axis=0)
     spread, usual = high - low, np.median(high - low)
+    if np.quantile(spread[:-1], 0.9) > _MIXED_UNITS * np.quantile(spread[:-1], 0.1):
+        return True  # among quantities of all sizes, the last one's size is no sign
     is_central = middle[:-1].min() - usual <= middle[-1] <= middle[:-1].max() + usual
     return bool(is_central and spread[:-1].min() / 2 <= spread[-1] <= 2 * spread[:-1].max())
 
 
-def _one_more_feature(samples: Selection, name: str) -> str:
+def _no_sign(samples: Selection, last: str) -> str:
     text = Message(
-        "The guessed target, {}, looks like one more feature. If the table has no target, set"
-        " {}, or add one with {}.",
-        quoted(name),
-        mention("no_target", True),
+        "No column of {} stands out as the target: the last looks like one more feature. Name the "
+        "target, as with {}; add it with {}; or set {}.",
+        samples.table.name,
+        mention("target", last),
         mention("labels"),
+        mention("no_target", True),
     )
-    has_row_names = np.isnan(samples.body.numbers[:, 0]).all()
-    if has_row_names and len(samples.rows) > len(samples.columns):
+    if np.isnan(samples.body.numbers[:, 0]).all():
         text += Message(" If its rows are features, set {}.", mention("samples_in_columns", True))
     return text

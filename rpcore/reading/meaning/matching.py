@@ -13,12 +13,18 @@ from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import DATE, ID_NAME, WORD, Cells, is_gap, spelled
 from rpcore.reading.formats.table import NAMES, Table, match_names
 from rpcore.reading.meaning.alignment import feature_positions
-from rpcore.reading.meaning.columns import Place, check_finite, level_codes, levels_of
+from rpcore.reading.meaning.columns import (
+    Place,
+    category_labels,
+    check_finite,
+    level_codes,
+    levels_of,
+)
 from rpcore.reading.meaning.features import read_features
 from rpcore.reading.meaning.grouping import shared_groups
-from rpcore.reading.meaning.replicates import SUBJECT_NAME
 from rpcore.reading.meaning.screening import shared_rows
 from rpcore.reading.meaning.selection import Selection, select, select_rows
+from rpcore.reading.meaning.study import SUBJECT_NAME
 from rpcore.reading.meaning.target import Target, rows_with_target
 from rpcore.reading.options import ReadOptions
 
@@ -182,11 +188,20 @@ def _new_rows(
         features.X,
         None if named is None else tuple(samples.cells(named).text()),
         (),
-        unseen=features.unseen,
+        unseen=features.unseen | _unseen_batches(samples, schema),
         truth=_truth(_blanked(samples.cells(target), schema, needs.target), needs.classes)
         if has_truth
         else None,
     )
+
+
+def _unseen_batches(samples: Selection, schema: Schema) -> dict[str, np.ndarray]:
+    unseen = {}
+    for name, known in schema.batches.items():
+        if (position := samples.position(name)) >= 0:
+            labels = category_labels(samples.cells(position))
+            unseen[name] = np.where(level_codes(labels, known) < 0, labels, "")
+    return unseen
 
 
 def _truth(column: Cells, classes: tuple[str, ...]) -> np.ndarray | None:
@@ -240,13 +255,14 @@ def _stored_like(X: Matrix, like: Dataset) -> Matrix:
 
 
 def _warn_of_shared_groups(samples: Selection, like: Dataset, account: Account) -> bool:
-    name, labels = like.group_name or like.replicate_name, like.group_labels
+    subjects = like.design.subjects
+    name, labels = (subjects.name, subjects.labels) if subjects else (None, ())
     if name is None and like.sample_names and SUBJECT_NAME.fullmatch(like.schema.name_column or ""):
         name, labels = like.schema.name_column, like.sample_names
-    if name is None:
+    if name is None or not labels:
         return False
     if not samples.has(name):
-        if like.group_name and samples.table.format.kind != "array":
+        if subjects and samples.table.format.kind != "array":
             account.warnings.append(
                 f"The validation rows have no column {quoted(name)}, so it is not known whether "
                 "they share groups with the training rows. Add it to have that checked."

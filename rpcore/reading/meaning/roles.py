@@ -25,6 +25,7 @@ from rpcore.reading.options import ReadOptions
 
 ID, ROW_NUMBER, DATE_OR_TIME = "id", "row number", "date or time"
 GROUP, TIME, DROPPED = "groups the rows", "orders the rows", "dropped on request"
+BATCH, LEAK = "names the batch", "gives the target away"
 ABOUT_SAMPLES, CONSTANT = "describes the samples", "constant"
 MANY_VALUES = "text with"
 SUBJECT_WORDS = (
@@ -154,7 +155,8 @@ def _taken(samples: Selection, options: ReadOptions) -> dict[int, str]:
     )
     if samples.id_column is not None:
         taken[samples.id_column] = ID
-    for name, reason in ((options.time, TIME), (options.group, GROUP), (options.target, TARGET)):
+    parts = options.time, options.batch, options.group, options.target
+    for name, reason in zip(parts, (TIME, BATCH, GROUP, TARGET), strict=True):
         position = samples.position(name) if name else -1
         if name and position >= 0 and not _is_namesake(samples, name, position):
             taken[position] = reason

@@ -1,19 +1,24 @@
-"""Signs that scores will come out too good or plain wrong, as warnings for the user."""
+"""Columns that give the target away, and other signs that scores will come out too good."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from rpcore.data.dataset import Dataset, Matrix
+from rpcore.data.dataset import Dataset, Matrix, without_features
+from rpcore.data.related import digests
 from rpcore.data.spectra import wavelengths_of
-from rpcore.messages import Message, listed, mention, quoted
+from rpcore.messages import Message, concatenated, listed, mention, quoted
+from rpcore.reading.account import Account
+from rpcore.reading.formats.table import match_names
+from rpcore.reading.meaning.roles import LEAK
 
 _SCREENED_CELLS = 2**20
-_NEAR_PERFECT = 0.995
+_NEAR_PERFECT, _PERFECT = (0.995, 0.995), (0.9999, 0.999999)
+"""Correlations with the target: of the values, or of their ranks."""
+_FEWEST_RISING = 12
 _MOST_OUTCOMES = 12
 _MOST_LEAKS = 5
 """When more columns than this tell the target, the problem is easy rather than leaky."""
@@ -21,56 +26,21 @@ _MOST_LEAKS = 5
 
 def screen(dataset: Dataset, beside_target: Sequence[str] = ()) -> list[str]:
     """Every warning that the numbers themselves call for."""
-    about_target = (
-        [] if dataset.target is None else [*leaks(dataset), *other_outcomes(dataset, beside_target)]
-    )
-    return [*about_target, *duplicate_rows(dataset)]
-
-
-def duplicate_rows(dataset: Dataset) -> list[str]:
-    """A warning if rows repeat, since a held-out copy of a training row is no test."""
-    first_seen: dict[int, int] = {}
-    copies, groups = [], dataset.groups
-    for row, digest in enumerate(_digests(dataset.X)):
-        original = first_seen.setdefault(digest, row)
-        if original != row and (groups is None or groups[row] != groups[original]):
-            copies.append((row, original))
-    if not copies:
+    if dataset.target is None:
         return []
-    copy, first = map(dataset.place, copies[0])
-    return [
-        Message(
-            "{:,} of {:,} rows duplicate the features of an earlier row ({} repeats {}). A copy "
-            "on each side of a split makes scores too good. If they are one sample, remove the "
-            "copies or keep them together with {}.",
-            len(copies),
-            len(dataset.y),
-            copy,
-            first,
-            mention("group"),
-        )
-    ]
+    return [*near_leaks(dataset), *other_outcomes(dataset, beside_target)]
 
 
 def shared_rows(X_train: Matrix, X_test: Matrix) -> list[str]:
     """A warning if validation rows are also training rows."""
-    seen = set(_digests(X_train))
-    shared = sum(digest in seen for digest in _digests(X_test))
+    seen = set(digests(X_train))
+    shared = sum(digest in seen for digest in digests(X_test))
     if not shared:
         return []
     return [
         f"{shared:,} of {X_test.shape[0]:,} validation rows duplicate a training row, which makes "
         "scores too good. Remove them from one of the two."
     ]
-
-
-def _digests(X: Matrix) -> Iterator[int]:
-    if isinstance(X, np.ndarray):
-        return (hash(values.tobytes()) for values in X)
-    return (
-        hash((X.indices[start:stop].astype(np.int64).tobytes(), X.data[start:stop].tobytes()))
-        for start, stop in pairwise(X.indptr)
-    )
 
 
 def other_outcomes(dataset: Dataset, beside_target: Sequence[str]) -> list[str]:
@@ -113,36 +83,79 @@ def _fullest_columns(dataset: Dataset) -> Dataset:
     return replace(dataset, X=dataset.X[:, fullest].toarray(), schema=schema)
 
 
-def leaks(dataset: Dataset) -> list[str]:
-    """A warning if single columns give the target away."""
-    width = dataset.X.shape[1]
-    dataset = _fullest_columns(dataset) if dataset.is_sparse else dataset
+def without_leaks(dataset: Dataset, keep: Sequence[str], account: Account) -> Dataset:
+    """Set aside each column that is the target recoded, or that counts a sorted table's rows.
+
+    A column that merely predicts very well, as a strong gene does, is no leak.
+    """
+    if dataset.target is None:
+        return dataset
+    names = [*_recodings(dataset), *_rising_ids(dataset)]
+    kept = match_names(keep, names) if keep and names else ()
+    names = list(dict.fromkeys(name for at, name in enumerate(names) if at not in kept))
+    if not names or len(names) == len(dataset.schema.features):
+        return dataset
+    cure = concatenated((mention("keep", name) for name in names[:_MOST_LEAKS]), " ")
+    text = "Set aside as a leak of the target {}: {}. If known for a new sample, set {}."
+    account.warnings.append(Message(text, quoted(dataset.target), listed(names), cure))
+    return without_features(dataset, dict.fromkeys(names, LEAK))
+
+
+def near_leaks(dataset: Dataset) -> list[str]:
+    """Warn of a column that is a numeric target all but exactly, which only the user can judge."""
+    if dataset.classes or not (names := _following(dataset, _NEAR_PERFECT)):
+        return []
+    text = (
+        "Possible leak: {} follows the target {} almost exactly. If it would not be known for a "
+        "new sample, leave it out with {}."
+    )
+    return [Message(text, listed(names), quoted(dataset.target), mention("drop"))]
+
+
+def _recodings(dataset: Dataset) -> list[str]:
+    width, dataset = dataset.X.shape[1], _fullest_columns(dataset) if dataset.is_sparse else dataset
     X, y, names = dataset.X, dataset.y, dataset.schema.features
     is_text = np.array([name in dataset.schema.levels for name in names])
-    found = [column for column in np.flatnonzero(is_text) if _spells_target(X[:, column], dataset)]
-    # A spread of rows rules most columns out cheaply; the rest are checked on all rows.
-    some = slice(None, None, max(1, min(len(X) // 200, X.size // _SCREENED_CELLS)))
-    if dataset.classes:
-        telling = ~is_text & _beyond_luck(y, width)
-        suspects = np.flatnonzero(_separates(X[some], y[some]) & telling)
-        suspects = suspects[_separates(X[:, suspects], y)]
-    else:
-        closeness = np.abs(_correlations(X[some], y[some])) * ~is_text
-        suspects = np.argsort(-closeness)[: 2 * _MOST_LEAKS]
-        suspects = suspects[[_follows(X[:, column], y) for column in suspects]]
-    found += list(suspects) if len(suspects) <= _MOST_LEAKS else []
-    if not found:
-        return []
-    return [
-        Message(
-            "Possible leak: {} {} the target {} away, in whole or in part. Leave out with {} what"
-            " would not be known for a new sample.",
-            listed([names[column] for column in sorted(found)]),
-            "gives" if len(found) == 1 else "give",
-            quoted(dataset.target),
-            mention("drop"),
-        )
+    found = [names[at] for at in np.flatnonzero(is_text) if _spells_target(X[:, at], dataset)]
+    if not dataset.classes:
+        return [*found, *_following(dataset, _PERFECT)]
+    some = _spread_of_rows(X)
+    suspects = np.flatnonzero(_is_class_code(X[some], y[some]) & ~is_text & _beyond_luck(y, width))
+    suspects = suspects[_is_class_code(X[:, suspects], y)]
+    return [*found, *(names[at] for at in suspects if len(suspects) <= _MOST_LEAKS)]
+
+
+def _following(dataset: Dataset, least: tuple[float, float]) -> list[str]:
+    """Name the columns that follow a numeric target this closely, unless many do."""
+    dataset = _fullest_columns(dataset) if dataset.is_sparse else dataset
+    X, y, names = dataset.X, dataset.y, dataset.schema.features
+    some = _spread_of_rows(X)
+    closeness = np.abs(_correlations(X[some], y[some])) * [
+        name not in dataset.schema.levels for name in names
     ]
+    suspects = np.sort(np.argsort(-closeness)[: 2 * _MOST_LEAKS])
+    found = [names[at] for at in suspects if closeness[at] and _follows(X[:, at], y, least)]
+    return found if len(found) <= _MOST_LEAKS else []
+
+
+def _rising_ids(dataset: Dataset) -> list[str]:
+    """Name the whole numbers that only rise, or only fall, down a table sorted by its target."""
+    if (
+        dataset.is_sparse
+        or len(dataset.y) < _FEWEST_RISING
+        or not dataset.kind.is_sorted(dataset.y)
+    ):
+        return []
+    top = np.sign(np.diff(dataset.X[:_FEWEST_RISING], axis=0))
+    suspects = np.flatnonzero(np.abs(top.sum(axis=0)) == _FEWEST_RISING - 1)
+    X = dataset.X[:, suspects]
+    is_id = (X % 1 == 0).all(axis=0) & (np.abs(np.sign(np.diff(X, axis=0)).mean(axis=0)) > 0.95)
+    return [dataset.schema.features[at] for at in suspects[is_id] if is_id.sum() <= _MOST_LEAKS]
+
+
+def _spread_of_rows(X: np.ndarray) -> slice:
+    """Return rows enough to rule most columns out cheaply."""
+    return slice(None, None, max(1, min(len(X) // 200, X.size // _SCREENED_CELLS)))
 
 
 def _spells_target(codes: np.ndarray, dataset: Dataset) -> bool:
@@ -160,11 +173,12 @@ def _spells_target(codes: np.ndarray, dataset: Dataset) -> bool:
     return len(frame) > 0 and (decides("level") or decides("y"))
 
 
-def _separates(X: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """(p,) whether each class has a range of the column to itself."""
-    ranges = [(np.fmin.reduce(X[y == c]), np.fmax.reduce(X[y == c])) for c in np.unique(y)]
-    low, high = np.sort(np.array(ranges), axis=0).transpose(1, 0, 2)
-    return (low[1:] > high[:-1]).all(axis=0) & (np.isnan(X).mean(axis=0) < 0.5)
+def _is_class_code(X: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Mark the columns that vary, but have one value in each class."""
+    is_code = (np.fmin.reduce(X) < np.fmax.reduce(X)) & (np.isnan(X).mean(axis=0) < 0.5)
+    for rows in (X[y == k] for k in np.unique(y)):
+        is_code &= np.fmin.reduce(rows) == np.fmax.reduce(rows)
+    return is_code
 
 
 def _beyond_luck(y: np.ndarray, columns: int) -> bool:
@@ -181,10 +195,10 @@ def _correlations(X: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.divide(y @ X, scale, out=np.zeros_like(scale), where=scale > 0)
 
 
-def _follows(values: np.ndarray, y: np.ndarray) -> bool:
-    """Whether the column is the target, or a rising or falling function of it."""
+def _follows(values: np.ndarray, y: np.ndarray, least: tuple[float, float]) -> bool:
+    """Tell whether the column is the target, or a rising or falling function of it."""
     pair = pd.DataFrame({"x": values, "y": y}).dropna()
     if len(pair) < max(10, len(y) / 2):
         return False
     linear, ranked = (form.corr().to_numpy()[0, 1] for form in (pair, pair.rank()))
-    return bool(abs(ranked) > _NEAR_PERFECT or (abs(linear) > _NEAR_PERFECT and abs(ranked) > 0.9))
+    return bool(abs(ranked) > least[1] or (abs(linear) > least[0] and abs(ranked) > 0.9))

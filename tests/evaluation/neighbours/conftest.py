@@ -5,6 +5,7 @@ from rpcore.data.dataset import Dataset, Schema
 from rpcore.engine.targets import no_target
 from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import settings_for
+from tests.conftest import designed
 
 
 @pytest.fixture(scope="session")
@@ -24,7 +25,7 @@ def embeddings():
 def unlabelled():
     def build(X, **fields):
         schema = Schema(tuple(f"x{column}" for column in range(X.shape[1])))
-        return Dataset("vectors", X, no_target(X.shape[0]), schema, None, **fields)
+        return designed(Dataset("vectors", X, no_target(X.shape[0]), schema, None), **fields)
 
     return build
 

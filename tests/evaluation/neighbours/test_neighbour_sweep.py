@@ -91,7 +91,7 @@ def test_a_group_is_never_searched_for_among_its_own_rows(embeddings, unlabelled
     X = np.repeat(embeddings(30), 14, axis=0) + 1e-3 * embeddings(420, seed=1)
     groups, choices = np.arange(420) // 14, {"methods": ("rpe",), "dims": (3,)}
     mixed = compared(unlabelled(X), **choices).verdict
-    done = compared(unlabelled(X, groups=groups, group_name="text"), **choices)
+    done = compared(unlabelled(X, groups=groups), **choices)
     result, apart = done.result, done.verdict
     assert sum(len(set(groups[split.rows])) for split in result.splits) == 30
     assert apart.best.pooled < 0.6 < 0.85 < mixed.best.pooled

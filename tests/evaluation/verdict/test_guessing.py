@@ -1,10 +1,9 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.read import read_dataset
+from tests.conftest import designed
 
 QUICK = {"methods": "pca,pls,none"}
 
@@ -72,5 +71,5 @@ def test_related_walks_do(as_dataset, judged):
 
 @pytest.mark.parametrize("groups", [4, 15])
 def test_a_signal_within_groups_is_found(table, judged, groups):
-    dataset = replace(table(60), groups=np.arange(60) % groups, group_name="batch")
+    dataset = designed(table(60), np.arange(60) % groups)
     assert judged(dataset, folds=4, **QUICK).verdict.beats_chance

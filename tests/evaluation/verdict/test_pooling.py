@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -8,6 +6,7 @@ from sklearn.dummy import DummyClassifier
 from rpcore.evaluation.verdict.diagnostics import curve, roc
 from rpcore.evaluation.verdict.pooling import comparable_probabilities, guessing, pooled
 from rpcore.evaluation.verdict.tables import curve_table, held_out_table, score_table
+from tests.conftest import designed
 
 
 @pytest.mark.parametrize(
@@ -78,7 +77,7 @@ def test_the_error_of_an_accuracy_is_the_binomial_one_and_repeats_do_not_shrink_
 
 def test_copies_of_a_row_in_one_group_are_no_further_evidence(table, run):
     few = table(40)
-    copied = replace(few, X=few.X.repeat(5, 0), y=few.y.repeat(5), groups=np.arange(200) // 5)
+    copied = designed(few, X=few.X.repeat(5, 0), y=few.y.repeat(5), groups=np.arange(200) // 5)
     result = run(copied, methods="pca", dims="2")
     (score,), (error,) = curve(result, result.by_method["pca"], "accuracy")
     assert error == pytest.approx(np.sqrt(score * (1 - score) / 39))

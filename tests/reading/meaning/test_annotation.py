@@ -123,7 +123,7 @@ def test_dates_made_unique_are_dates(read, frame, form):
     days = [f"{13 + row // 12}/01/2018" for row in range(24)]
     days = [form.format(day, row % 4) if row % 4 else day for row, day in enumerate(days)]
     assert read(frame.assign(day=days), target="status").ignored["day"] == "date or time"
-    order = read(frame.assign(day=days), target="status", time="day").order
+    order = read(frame.assign(day=days), target="status", time="day").design.time.values
     assert np.unique(order, return_inverse=True)[1].tolist() == [0] * 12 + [1] * 12
 
 

@@ -182,16 +182,16 @@ def test_duplicates_count_unless_grouped(read, frame):
 def test_replicates_are_offered_and_grouped(read, frame, pattern):
     frame["sample"] = [pattern.format(row // 3 + 300, row % 3 + 9) for row in range(24)]
     offered, grouped = read(frame), read(frame, group="sample")
-    assert (offered.groups, offered.replicate_name) == (None, "sample")
+    assert (offered.groups, offered.design.subjects.name) == (None, "sample")
     assert mention("group", "sample") in offered.warnings[0]
-    assert offered.replicates.tolist() == grouped.groups.tolist() == [row // 3 for row in range(24)]
-    assert grouped.replicates is None
+    assert offered.groups.tolist() == grouped.groups.tolist() == [row // 3 for row in range(24)]
+    assert grouped.groups is None
     assert not grouped.warnings
 
 
 def test_samples_numbered_within_classes_are_not_replicates(read, frame):
     frame["sample"] = frame.status + "_" + (frame.index // 2).astype(str)
-    assert read(frame).replicates is None
+    assert read(frame).groups is None
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ def test_samples_numbered_within_classes_are_not_replicates(read, frame):
 def test_times(read, frame, form):
     days = pd.date_range("2023-12-20", periods=24, freq="5D")[::-1]
     dataset = read(frame.assign(when=days.strftime(form)), target="status", time="when")
-    assert np.argsort(dataset.order).tolist() == list(range(23, -1, -1))
+    assert np.argsort(dataset.design.time.values).tolist() == list(range(23, -1, -1))
     assert dataset.ignored["when"] == "orders the rows"
 
 

@@ -48,7 +48,7 @@ def test_samples_get_their_own_labels(public_data, load, files):
 
 @pytest.mark.parametrize("name", ["reps", "reps_num", "reps_text", "reps_case"])
 def test_replicates_are_found(load, name):
-    assert load("faults", f"{name}.csv").replicates.tolist() == [row // 4 for row in range(80)]
+    assert load("faults", f"{name}.csv").groups.tolist() == [row // 4 for row in range(80)]
 
 
 def test_patients_are_not_cut_to_their_sites(load):

@@ -43,7 +43,7 @@ def test_stems_can_be_declined(read, frame):
 def test_ids_that_differ_in_case(read, repeats):
     repeats["subject"] = [f"{'pP'[row % 2]}{subject}" for row, subject in enumerate(SUBJECTS)]
     offered, grouped = read(repeats), read(repeats, group="subject")
-    assert is_by_subject(offered.replicates)
+    assert is_by_subject(offered.groups)
     assert is_by_subject(grouped.groups)
     assert all("differ only in case" in dataset.warnings[0] for dataset in (offered, grouped))
     assert read(repeats, group="subject", categorical=["subject"]).groups.max() + 1 == 32
@@ -60,15 +60,15 @@ def test_subjects_under_any_heading(read, repeats, ids, where, target):
         dataset = read(table)
     else:
         dataset = read(table.drop(columns=["label", "tag"]), table[["sample", "tag", "label"]])
-    assert dataset.replicate_name == "tag"
-    assert is_by_subject(dataset.replicates, order)
+    assert dataset.design.subjects.name == "tag"
+    assert is_by_subject(dataset.groups, order)
     assert mention("group", "tag") in dataset.warnings[0]
 
 
 def test_subjects_amid_the_features_and_with_blanks(read, repeats):
     wide = pd.concat([repeats, repeats.iloc[:, 1:21].add_suffix("0") * 2], axis=1)
     wide.insert(20, "tag", pd.array([*SUBJECTS[:-2] + 100, None, None], dtype="Int64"))
-    assert read(wide).replicates.tolist() == [*SUBJECTS[:-2], 16, 17]
+    assert read(wide).groups.tolist() == [*SUBJECTS[:-2], 16, 17]
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -77,7 +77,7 @@ def test_ages_and_categories_are_no_subjects(read, seed):
     age = rng.integers(20, 60, 150)
     table = pd.DataFrame(age[:, None] * rng.normal(size=20) + rng.normal(size=(150, 20)) * 3)
     table = table.add_prefix("m").assign(age=age, town=rng.choice(list("abcdefghij"), 150))
-    assert read(table.assign(label=np.where(age > 40, "old", "young"))).replicates is None
+    assert read(table.assign(label=np.where(age > 40, "old", "young"))).groups is None
 
 
 @pytest.mark.parametrize("group", ["subject", None])

@@ -46,5 +46,5 @@ def test_mice(public_data):
     source = InputFile.from_path(public_data / "wild/Data_Cortex_Nuclear.csv")
     offered, grouped = read_dataset(source), read_dataset(source, ReadOptions(group="MouseID"))
     assert np.bincount(grouped.groups).tolist() == [15] * 72
-    np.testing.assert_array_equal(offered.replicates, grouped.groups)
+    np.testing.assert_array_equal(offered.groups, grouped.groups)
     assert any("'Genotype', 'Treatment', 'Behavior'" in warning for warning in offered.warnings)

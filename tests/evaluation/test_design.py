@@ -1,0 +1,192 @@
+"""By default the score is for rows that are really new, and ordinary tables are left alone."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rpcore import compare
+from rpcore.data.samples import load_named
+from rpcore.evaluation.settings import Settings
+from rpcore.evaluation.splits import make_splits
+from rpcore.reading.arrays import dataset_from_arrays
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+QUICK = {"methods": "pca,pls,none", "dims": "1-20"}
+SUBJECT, VISIT = np.divmod(np.arange(120), 4)
+
+
+def patients(seed=0, noise=0.4):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((30, 40))[SUBJECT] + noise * rng.standard_normal((120, 40))
+    return pd.DataFrame(X).add_prefix("m"), rng.permutation(np.arange(30) % 2)[SUBJECT]
+
+
+def is_by_subject(codes, subjects=SUBJECT):
+    return np.array_equal(pd.factorize(codes)[0], pd.factorize(subjects)[0])
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "P{0:02}_rep{1}.raw",
+        "P{0}_visit{1}",
+        "rep{1}_P{0}",
+        "P{0}_{2}_{3}",
+        "X{0}{4}",
+        "r{1}-{0}-neg",
+        "{5}_S{0}.d",
+    ],
+)
+def test_stems_are_found_by_structure_even_if_one_id_is_typed_twice(pattern):
+    X, y = patients(noise=1.5)  # too unlike for the values alone to show
+    assert dataset_from_arrays(X, y).groups is None
+    names = [
+        pattern.format(s, v, v // 2, v % 2, "abcd"[v], 4 * s + v)
+        for s, v in zip(SUBJECT, VISIT, strict=True)
+    ]
+    names[1] = names[0]
+    assert is_by_subject(dataset_from_arrays(X.assign(sample=names), y).groups)
+
+
+@pytest.mark.parametrize("pattern", ["site{1}-{0:03}", "S{0}_{1}", "plate{0}_well{1}"])
+def test_names_alone_group_nothing(pattern):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.standard_normal((120, 40))).add_prefix("m")
+    names = [pattern.format(*pair) for pair in zip(SUBJECT, VISIT, strict=True)]
+    assert dataset_from_arrays(X.assign(sample=names), rng.integers(2, size=120)).groups is None
+
+
+def test_replicates_without_ids_are_grouped_said_so_and_can_be_undone():
+    order, (X, y) = np.random.default_rng(0).permutation(120), patients()
+    X, y = X.to_numpy()[order], y[order]
+    assert is_by_subject(dataset_from_arrays(X, y).groups, SUBJECT[order])
+    found, undone = (compare(X, y, independent=flag, **QUICK).summary for flag in (False, True))
+    assert found["design"]["groups"] == {"column": None, "count": 30, "source": "found"}
+    assert found["recommendation"] is None and "`independent=True`" in found["verdict"][:200]
+    assert undone["recommendation"]["score"] > 0.85 and not any(undone["design"].values())
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("rows", "factors", "noise"), [(20, 1, 0.01), (60, 2, 0.1), (300, 30, 1)])
+def test_an_ordinary_table_has_no_design_even_if_sorted(rows, factors, noise, seed):
+    rng = np.random.default_rng(seed)
+    z = rng.standard_normal((rows, factors))
+    z = z[np.argsort(z[:, 0])]
+    X = z @ rng.standard_normal((factors, 50)) + noise * rng.standard_normal((rows, 50))
+    for y in z[:, 0], z[:, 0] > 0, rng.standard_normal(rows):
+        design = dataset_from_arrays(X, y).design
+        assert (design.groups, design.time) == (None, None)
+
+
+def test_duplicates_share_a_fold():
+    meat = load_named("sample:tecator")
+    for split in make_splits(meat, Settings()):
+        assert not {row.tobytes() for row in meat.X[split.train]} & {
+            row.tobytes() for row in meat.X[split.test]
+        }
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_random_walks_are_scored_forward_whatever_the_folds_asked(shuffled):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.standard_normal((200, 31)).cumsum(axis=0)).add_prefix("w")
+    if shuffled:
+        frame = frame.assign(when=pd.date_range("2020-01-01", periods=200).strftime("%Y-%m-%d"))
+        frame = frame.sample(frac=1, random_state=0)
+    summary = compare(frame.drop(columns="w0"), frame["w0"], repeats=2, **QUICK).summary
+    assert summary["design"]["time"]["column"] == ("when" if shuffled else None)
+    assert summary["recommendation"] is None and "forward in time" in summary["verdict"]
+
+
+def batched(batches, signal=0.0, tie=0.8, seed=0):
+    rng, batch = np.random.default_rng(seed), np.arange(120) % batches
+    y = np.where(rng.random(120) < tie, batch % 2, 1 - batch % 2)
+    X = rng.standard_normal((120, 60)) + rng.standard_normal((batches, 60))[batch]
+    X[:, :10] += signal * y[:, None]
+    return pd.DataFrame(X).add_prefix("g").assign(plate=batch + 1), y
+
+
+@pytest.mark.parametrize("batches", [2, 6])
+def test_a_signal_must_reach_beyond_the_batch(batches):
+    empty, real = (compare(*batched(batches, signal), **QUICK) for signal in (0, 1.5))
+    assert empty.summary["recommendation"] is None and 0.7 < empty.summary["baseline"] < 0.9
+    assert real.summary["recommendation"] and "plate" not in real.fit().features
+    kind = "on a new batch" if batches > 2 else "on new rows of these batches"
+    assert real.summary["verdict"].split(". ")[0].endswith(kind)
+
+
+def test_a_batch_can_be_named_or_kept_as_a_feature():
+    X, y = batched(2)
+    named = compare(X.drop(columns="plate"), y, batch=X["plate"], **QUICK).summary
+    assert named["design"]["batch"] == {"column": "plate", "count": 2, "source": "asked"}
+    assert compare(X, y, keep="plate", **QUICK).summary["design"]["batch"] is None
+
+
+@pytest.mark.parametrize("batches", [2, 4])
+def test_a_design_that_cannot_tell_batch_from_class_says_so(batches):
+    summary = compare(*batched(batches, 1.5, tie=1), **QUICK).summary
+    assert summary["verdict"].startswith("This design cannot tell batch from class")
+
+
+def test_many_batches_of_one_class_each_can_still_show_a_signal():
+    assert compare(*batched(20, 3, tie=1), **QUICK).summary["recommendation"]
+
+
+def test_crossed_subjects_and_batches_are_both_new():
+    X, y = patients()
+    dataset = dataset_from_arrays(X.assign(subject=SUBJECT, instrument=VISIT), y)
+    splits = make_splits(dataset, Settings())
+    assert sorted(np.concatenate([split.test for split in splits])) == list(range(120))
+    for split in splits:
+        assert all(
+            {*codes[split.train]}.isdisjoint(codes[split.test]) for codes in (SUBJECT, VISIT)
+        )
+
+
+def test_intervals_hold_for_new_patients():
+    rng, of = np.random.default_rng(0), np.arange(1400) // 4
+    X = rng.standard_normal((350, 60))[of] + 0.1 * rng.standard_normal((1400, 60))
+    y = rng.standard_normal(350)[of]
+    table = compare(X[:200], y[:200], methods="pls", dims=[10]).fit().predict_table(X[200:])
+    assert np.mean((table["lower"] <= y[200:]) & (y[200:] <= table["upper"])) > 0.8
+
+
+def test_a_recoded_target_and_a_rising_id_are_set_aside_but_a_strong_gene_is_not():
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame(rng.standard_normal((60, 8))).add_prefix("g"), np.arange(60) // 30
+    X["g0"] += 12 * y
+    leaky = X.assign(
+        code=100 * y, kind=np.array(["a", "b"])[y], entry=rng.integers(1, 9, 60).cumsum()
+    )
+    dataset = dataset_from_arrays(leaky, y)
+    assert dataset.schema.features == tuple(X) and "'g0'" not in " ".join(dataset.warnings)
+    assert "percent" in dataset_from_arrays(X.assign(percent=100 * X["g1"]), X.pop("g1")).ignored
+
+
+def test_validation_rows_choose_nothing(table):
+    whole = table(160, 30)
+    X, y, held = whole.X[:100], whole.y[:100], whole.X[100:]
+    chosen = compare(X, y, **QUICK).summary["recommendation"]
+    for truth in whole.y[100:], np.roll(whole.y[100:], 1):
+        result = compare(X, y, test=(held, truth), **QUICK)
+        point = result.summary["recommendation"] or result.summary["best"]
+        assert (point["method"], point["dimension"]) == (chosen["method"], chosen["dimension"])
+        rows = result.predictions()
+        assert point["score"] == pytest.approx(np.mean(rows["prediction"] == truth))
+        assert "ROC AUC" in result.summary["verdict"]
+
+
+def test_the_default_run_says_when_a_search_would_do_clearly_better():
+    rng = np.random.default_rng(0)
+    Z = rng.standard_normal((90, 12))
+    y, small = Z[:, :3].sum(axis=1), {"rpe_members": 3, "rtdr_members": 2}
+    assert "with log scores R² 0.9" in compare(np.exp(5 + 2 * Z), y, **small).summary["verdict"]
+    assert "`auto=True`" not in compare(Z, y + rng.standard_normal(90), **small).summary["verdict"]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_method_in_the_table_dominates_the_recommendation(table, judged, seed):
+    verdict = judged(table(80, 25, classes=2 * (seed % 2), seed=seed)).verdict
+    advised = verdict.recommendation
+    leaner = [other for other in verdict.standings if other.numbers_read < advised.numbers_read]
+    assert all(other.score < advised.score for other in leaner)
