@@ -12,8 +12,9 @@ from rpcore.data.dataset import Dataset
 from rpcore.errors import require
 from rpcore.reading import inspection
 from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.formats.table import Table
 from rpcore.reading.options import FURTHER_FILES, ReadOptions
-from rpcore.reading.read import Table, build_dataset, files_of, read_table
+from rpcore.reading.read import build_dataset, files_of, read_table
 from rpcore.report.command import as_flag
 from rpcore.storage.writing import require_replaceable, require_writable
 

@@ -39,7 +39,7 @@ def test_one_wild_target_is_named_with_the_score_without_it(subjects, judged):
     dataset = subjects(40)
     dataset.y[4] = 500
     verdict = judged(dataset, **QUICK).verdict
-    assert verdict.headline.startswith("One wild row hides a signal: without it, PCA scores R² 0.8")
+    assert verdict.headline.startswith("One wild row hides a signal: without it, PLS scores R² 0.8")
     assert "row 5 has the target 500" in verdict.text
     assert verdict.cautions[0].values == ("5",)
 

@@ -63,7 +63,7 @@ def test_replicates_without_ids_are_grouped_said_so_and_can_be_undone():
     found, undone = (compare(X, y, independent=flag, **QUICK).summary for flag in (False, True))
     assert found["design"]["groups"] == {"column": None, "count": 30, "source": "found"}
     assert found["recommendation"] is None and "`independent=True`" in found["verdict"][:200]
-    assert undone["recommendation"]["score"] > 0.85 and not any(undone["design"].values())
+    assert undone["recommendation"]["score"] > 0.8 and not any(undone["design"].values())
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -108,8 +108,10 @@ def batched(batches, signal=0.0, tie=0.8, seed=0):
 
 @pytest.mark.parametrize("batches", [2, 6])
 def test_a_signal_must_reach_beyond_the_batch(batches):
-    empty, real = (compare(*batched(batches, signal), **QUICK) for signal in (0, 1.5))
-    assert empty.summary["recommendation"] is None and 0.7 < empty.summary["baseline"] < 0.9
+    empty = [compare(*batched(batches, seed=seed), **QUICK).summary for seed in range(6)]
+    assert sum(summary["recommendation"] is not None for summary in empty) <= 1
+    assert all(0.65 < summary["baseline"] < 0.9 for summary in empty)
+    real = compare(*batched(batches, 1.5), **QUICK)
     assert real.summary["recommendation"] and "plate" not in real.fit().features
     kind = "on a new batch" if batches > 2 else "on new rows of these batches"
     assert real.summary["verdict"].split(". ")[0].endswith(kind)

@@ -35,7 +35,7 @@ def test_it_shows_its_progress_and_what_it_tried(searched):
     assert {trial.preprocessing for trial in verdict.tried if trial.method == "panel"} <= {
         "standard scaling"
     }
-    assert "at equal budget" in verdict.sentences[0]
+    assert "at equal budget" in verdict.sentences[1]
 
 
 def test_preferring_accuracy_takes_the_best_score_tried_or_a_level_average(table, judged):

@@ -59,7 +59,7 @@ def title_of(method: str) -> str:
 
 
 def learner_of(result: SweepResult, method: str) -> str | None:
-    """None for a method that brings its choice."""
+    """None for a method that brings its own."""
     learner = result.settings.learner
     if METHODS[method].has_own_learner:
         return None
@@ -289,6 +289,5 @@ def _point(choice: Candidate) -> str:
 
 
 def _beat(some: Sequence[AgainstPCA]) -> str:
-    return (
-        f"{joined([METHODS[choice.method].title for choice in some])} beat{'s' * (len(some) == 1)}"
-    )
+    titles = [METHODS[contest.method].title for contest in some]
+    return f"{joined(titles)} {'beats' if len(some) == 1 else 'beat'}"

@@ -17,8 +17,7 @@ from rpcore.data.related import FEWEST_SUBJECTS, Likeness, with_related_rows
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, counted, listed, mention, private, quoted, sample_at
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import WORD, Cells
-from rpcore.reading.formats.notation import ID_NAME
+from rpcore.reading.formats.cells import ID_NAME, WORD, Cells
 from rpcore.reading.formats.table import TARGET
 from rpcore.reading.meaning.columns import category_labels
 from rpcore.reading.meaning.grouping import Groups, read_groups, warn_of_case

@@ -20,8 +20,8 @@ def test_the_headline_is_one_action_with_the_scores_of_the_thing_recommended(sco
     assert (own.method, own.dimension, own.numbers_read) == ("pls", 2, 2)
     assert own.interval[0] < own.score <= own.pooled == pytest.approx(0.9)
     assert re.fullmatch(
-        r"Keep 2 numbers of 30: PLS, accuracy 0\.90, against 0\.91 with all of them; "
-        r"expect 0\.(89|90) \(0\.8\d to 0\.9\d\) on new rows\.",
+        r"Keep 2 numbers of 30, made by PLS, and "
+        r"expect accuracy 0\.(89|90) \(0\.8\d to 0\.9\d\) on new rows\.",
         verdict.headline,
     )
     assert 0.01 < own.could_lose < 0.04
@@ -34,9 +34,9 @@ def test_the_leanest_within_a_standard_error_is_recommended_whatever_its_method(
     assert picked(judge(scored(scores, prefer="accurate"))) == ("pca", 3)
 
 
-@pytest.mark.parametrize(("average", "method"), [(0.89, "average"), (0.85, "pca")])
+@pytest.mark.parametrize(("average", "method"), [(0.89, "average"), (0.85, "rpe")])
 def test_for_accuracy_an_average_is_put_forward_if_it_is_level(scored, average, method):
-    verdict = judge(scored({"pca": [0.9], "average": [average]}, prefer="accurate"))
+    verdict = judge(scored({"rpe": [0.9], "average": [average]}, prefer="accurate"))
     assert verdict.recommendation.method == method
 
 
@@ -60,14 +60,15 @@ def test_level_also_means_within_a_tenth_of_the_gain(scored):
     assert picked(judge(scored({"pca": [0.645, 0.66, 0.67]}))) == ("pca", 2)
 
 
-def test_pca_is_preferred_where_it_is_level_at_the_same_size(scored):
-    assert picked(judge(scored({"pls": [0.9], "pca": [0.895]}))) == ("pca", 1)
+def test_pca_is_preferred_at_the_same_size_unless_the_table_shows_it_behind(scored):
+    assert picked(judge(scored({"pls": [0.9], "pca": [0.9]}))) == ("pca", 1)
+    assert picked(judge(scored({"pls": [0.9], "pca": [0.895]}))) == ("pls", 1)
 
 
 def test_an_ensemble_that_reads_more_than_the_table_is_no_reduction(scored):
     verdict = judge(scored({"pca": [0.6, 0.7], "rpe": [0.9, 0.9], "none": [0.75]}))
     assert not verdict.recommendation.is_reduction
-    assert verdict.headline.startswith("Keep all 30 columns: RPE at dimension 1 reads 100 numbers")
+    assert verdict.headline.startswith("Keep all 30 columns, for RPE at dimension 1")
     assert "The best reduction, PCA with 2 numbers, scores 0.70." in verdict.sentences
 
 
@@ -98,18 +99,16 @@ def test_nothing_is_recommended_if_nothing_beats_guessing(scored):
 @pytest.mark.parametrize(
     ("yardstick", "words"),
     [
-        ({"pca-budget": [0.7]}, "and also at equal budget (with 10 numbers, 0.90 against 0.70)."),
-        ({"pca-budget": [0.89]}, "but not clearly at equal budget"),
-        ({"pca-budget": [0.92]}, "not at equal budget (given up to 10 numbers, PCA scores 0.92)."),
-        ({}, "equal budget was not tried."),
+        ({"pca-budget": [0.7]}, "RTDR beats PCA, at equal dimension and also at equal budget"),
+        ({"pca-budget": [0.89]}, "RTDR beats PCA at equal dimension, but not at equal budget"),
+        ({"pca-budget": [0.92]}, "RTDR beats PCA at equal dimension, but not at equal budget"),
+        ({}, "RTDR beats PCA at equal dimension, by reading more numbers."),
+        ({"pca": [0.9]}, "Neither RPE nor RTDR clearly beats PCA, even at equal dimension."),
     ],
 )
-def test_the_second_sentence_answers_the_papers_question(scored, yardstick, words):
-    second = judge(scored({"pca": [0.6], "rtdr": [0.9], "rpe": [0.6], **yardstick})).sentences[0]
-    assert second.startswith(
-        "RTDR beats PCA at equal dimension (at 1, RTDR scores 0.90 and PCA 0.6"
-    )
-    assert words in second
+def test_one_sentence_answers_the_papers_question(scored, yardstick, words):
+    verdict = judge(scored({"pca": [0.6], "rtdr": [0.9], "rpe": [0.6], **yardstick}))
+    assert sum(sentence.startswith(words) for sentence in verdict.sentences) == 1
 
 
 def test_equal_methods_seldom_get_a_winner_or_a_lead(scored):
