@@ -120,9 +120,9 @@ def user(visit):
 
 @pytest.fixture(scope="session")
 def plain():
-    """A CSV with sample names, a site, twelve features and two classes."""
+    """A CSV with sample names, a origin, twelve features and two classes."""
     rng = np.random.default_rng(0)
-    lines = ["sample,site," + ",".join(f"g{column}" for column in range(12)) + ",outcome"]
+    lines = ["sample,origin," + ",".join(f"g{column}" for column in range(12)) + ",outcome"]
     for row in range(40):
         values = ",".join(f"{value:.3f}" for value in rng.normal(2.0 * (row % 2), 1, 12))
         lines.append(f"s{row},{'ABCDE'[row // 8]},{values},{('yes', 'no')[row % 2]}")

@@ -48,13 +48,13 @@ def test_choices_about_a_labels_file_go_with_it(user, genes, plain):
 
 
 def test_a_mended_file_keeps_its_choices_and_says_so(user, plain):
-    user.load("plain.csv", plain).set("Group by", "site").set("Drop columns", ["g1"])
+    user.load("plain.csv", plain).set("Group by", "origin").set("Drop columns", ["g1"])
     user.load("plain.csv", plain.replace("s39,", "s40,"))
     assert user.dataset.sample_names[-1] == "s40"
-    assert user.dataset.design.subjects.name == "site" and "g1" in user.dataset.ignored
-    assert "Group by: site, Drop columns: g1" in user.text
+    assert user.dataset.design.subjects.name == "origin" and "g1" in user.dataset.ignored
+    assert "Group by: origin, Drop columns: g1" in user.text
     assert user.press("Start afresh").dataset.design.subjects is None
-    assert user.set("Group by", "site").load("other.csv", plain).dataset.design.subjects is None
+    assert user.set("Group by", "origin").load("other.csv", plain).dataset.design.subjects is None
 
 
 def test_a_file_of_the_same_name_gets_the_old_labels_only_on_request(user, genes):

@@ -55,7 +55,7 @@ def test_new_rows_get_names_reasons_and_an_external_score(fitted, plain):
     header, first, *rest = plain.splitlines()
     lines = ["batch," + header, "B7," + first.replace(",A,", ",Z,"), *(f"B7,{own}" for own in rest)]
     table = answers(fitted.give("New rows", "odd.csv", "\n".join(lines)))
-    assert table["sample"][0] == "s0" and "site" in table["reason"][0]
+    assert table["sample"][0] == "s0" and "origin" in table["reason"][0]
     assert "1 is unusual" in fitted.text and "Left out: 39 training rows" in fitted.text
     assert answers(fitted.set("Sample names", "batch"))["sample"][0] == "B7"
     fitted.give("New rows", "empty.csv", b"")

@@ -28,10 +28,10 @@ def fitted():
 
 @pytest.fixture(scope="session")
 def spectra():
-    """Positive bands from 900 to 1010 and a text column. 920, 950 and the site make the target."""
+    """Positive bands from 900 to 1010 and a text column. 920, 950 and the origin make the target."""
     rng = np.random.default_rng(0)
     bands = [str(band) for band in range(900, 1020, 10)]
     frame = pd.DataFrame(rng.uniform(1, 9, (120, 12)), columns=bands)
-    frame["site"] = rng.choice(["north", "Huế"], 120)
-    y = 2 * frame["920"] - frame["950"] + 4 * (frame["site"] == "north")
+    frame["origin"] = rng.choice(["north", "Huế"], 120)
+    y = 2 * frame["920"] - frame["950"] + 4 * (frame["origin"] == "north")
     return frame, (y + 0.2 * rng.standard_normal(120)).rename("fat")

@@ -162,7 +162,7 @@ def test_the_statement_cleans_as_the_model_does_whatever_the_names():
     table = pd.DataFrame(bands, columns=range(900, 960, 2)).rename(columns=str)
     names = ["-log10 p", "blank", "centre", "=a"]
     table[names] = rng.normal(10, 1, (60, 4))
-    table["@site"], table["y"] = rng.choice(["+north", "south"], 60), bands[:, 0] + table["blank"]
+    table["@origin"], table["y"] = rng.choice(["+north", "south"], 60), bands[:, 0] + table["blank"]
     table.loc[:2, "blank"], table.loc[3, "centre"] = -999, 4000
     table.loc[4, ["900", "910", "912"]] = np.nan
     table.astype(object).mask((table.index == 5)[:, None] & (table.columns == "=a"), "<6").to_csv(

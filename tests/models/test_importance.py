@@ -65,13 +65,13 @@ def test_an_interaction_without_marginal_effect_is_found(method, learner):
 
 def test_shares_of_a_linear_model_are_its_effects_on_the_original_columns():
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"site": rng.choice(["n", "s"], 2000)})
+    frame = pd.DataFrame({"origin": rng.choice(["n", "s"], 2000)})
     for band, unit in {"900": 1, "910": 1000, "920": 1, "930": 1, "940": 1, "950": 1}.items():
         frame[band] = unit * rng.choice([-1.0, 1.0], 2000) + 0.01 * rng.standard_normal(2000)
-    y = 6 * (frame["site"] == "n") + frame["910"] / 500 - frame["920"]
+    y = 6 * (frame["origin"] == "n") + frame["910"] / 500 - frame["920"]
     settings = replace(SMALL, preprocessing=Preprocessing(wavelengths=(905, 960)))
     table = importance_table(fit_model(dataset_from_arrays(frame, y), settings, "none", None))
-    assert list(table["feature"][:3]) == ["site", "910", "920"]
+    assert list(table["feature"][:3]) == ["origin", "910", "920"]
     np.testing.assert_allclose(table["importance"][:3], [3 / 6, 2 / 6, 1 / 6], atol=0.01)
     assert list(table.iloc[-1][["rank", "feature", "importance"]]) == [7, "900", 0]
     assert table["importance"].sum() == pytest.approx(1)

@@ -26,7 +26,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 def case(request, fitted, spectra):
     (method, steps), (frame, y) = request.param, spectra
     new = frame[:20].copy()
-    new.loc[3, "920"], new.loc[4, "site"] = np.nan, "elsewhere"
+    new.loc[3, "920"], new.loc[4, "origin"] = np.nan, "elsewhere"
     return fitted(frame, y, method, **steps), steps, new
 
 
@@ -38,7 +38,7 @@ def test_the_matrix_repeats_the_transform(case, spectra):
     X = np.column_stack([new[f] == k if k else new[f].fillna(blank) for f, k, blank in lines])
     numeric = (categories == "").to_numpy()
     if steps.get("library_size"):
-        total = spectra[0].drop(columns="site").sum(axis=1).median()
+        total = spectra[0].drop(columns="origin").sum(axis=1).median()
         assert f"sum to {total:.4f}"[:-1] in matrix.attrs["statement"]
         X[:, numeric] *= total / X[:, numeric].sum(axis=1, keepdims=True)
     if steps.get("log"):

@@ -27,7 +27,7 @@ def table_for(fit, X):
 def frame():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.standard_normal((90, 4)), columns=["a", "b", "<c>", "=d"])
-    return frame.assign(site=rng.choice(["north", "south"], 90)).set_axis(range(100, 190))
+    return frame.assign(origin=rng.choice(["north", "south"], 90)).set_axis(range(100, 190))
 
 
 @pytest.fixture(scope="module")
@@ -52,8 +52,8 @@ def test_a_loaded_model_predicts_by_column_name(model, frame):
     assert np.array_equal(model.predict_proba(frame.to_numpy()), probabilities)
     np.testing.assert_allclose(model.predict_proba(frame[:1]), probabilities[:1], atol=1e-12)
     assert model.predict_table(frame).index.equals(frame.index)
-    with pytest.raises(ValueError, match=r"lacks 2 columns.*'b', 'site'"):
-        model.predict(frame.drop(columns=["b", "site"]))
+    with pytest.raises(ValueError, match=r"lacks 2 columns.*'b', 'origin'"):
+        model.predict(frame.drop(columns=["b", "origin"]))
 
 
 def test_the_public_names_are_few(model):
@@ -65,7 +65,7 @@ def test_the_public_names_are_few(model):
 
 
 def test_blanks_and_unseen_categories_get_a_prediction(classifier):
-    text = b"id,site,=d,<c>,b,a\ns1,north,0,0,0,2\ns2,east,0,0,0,2\ns3,south,0,,0,-2\ns4,,,,,\n"
+    text = b"id,origin,=d,<c>,b,a\ns1,north,0,0,0,2\ns2,east,0,0,0,2\ns3,south,0,,0,-2\ns4,,,,,\n"
     table = table_of(classifier, read_rows(InputFile("new", text), classifier.schema))
     assert list(table) == [
         "sample",

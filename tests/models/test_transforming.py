@@ -55,7 +55,7 @@ def test_a_panel_needs_only_its_columns_and_keeps_their_names_and_units(fitted, 
 
 @pytest.mark.parametrize("step", [{"snv": True}, {"derivative": 1}, {"library_size": True}])
 def test_a_panel_after_a_step_that_mixes_columns_says_that_it_needs_all(fitted, spectra, step):
-    frame, y = spectra[0].drop(columns="site"), spectra[1]
+    frame, y = spectra[0].drop(columns="origin"), spectra[1]
     model = fitted(frame, y, "panel", **step)
     assert model.features_used == tuple(frame)
     with pytest.warns(UserWarning, match=f"{next(iter(step))}.*all 12 columns are still needed"):

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
     [
         ({}, "^$"),
         ({"900": np.nan}, "^$"),
-        ({"site": "east"}, "^unseen category 'east' in 'site'$"),
+        ({"origin": "east"}, "^unseen category 'east' in 'origin'$"),
         ({"900": np.nan, "920": np.nan}, r"^blank in '920', '900', with \d\d% of the importance$"),
         ({"970": 5000.0}, "'970'"),
         ({"970": 25.0}, "most out of line in '970'"),

@@ -65,7 +65,7 @@ def test_sparse_rows_get_the_warnings_of_dense_ones(X, y):
     X[4] = X[2]
     found = [dataset_from_arrays(stored(X), y).warnings for stored in (np.array, sparse.coo_matrix)]
     assert found[0] == found[1]
-    assert any("row 5 repeats row 3" in warning for warning in found[1])
+    assert any("leak" in warning for warning in found[1])
 
 
 @STORAGES
@@ -175,7 +175,7 @@ def test_callers_are_pointed_only_at_keywords_that_exist(frame):
         concatenated(dataset.warnings + dataset.notes, " "),
         lambda name, _: mentioned.add(name) or "",
     )
-    assert mentioned == {"groups", "keep"}
+    assert mentioned == {"keep"}
     assert "--categorical (on the command line)" in text
     with pytest.raises(InputError, match="choose another `y`"):
         dataset_from_arrays(X, ["a"] * 25)

@@ -124,7 +124,7 @@ def write_model(path, method, target, choices):
 
 def write_run(path, target, choices):
     X, targets = table(ROWS, 0)
-    run = compare(X, targets[target], **SMALL | choices)
+    run = compare(X, targets[target], independent=True, **SMALL | choices)
     run.save(path)
     means = run.scores.groupby(["method", "metric"])["value"].mean().unstack()
     path.with_suffix(".json").write_text(json.dumps(means.to_dict(), indent=1) + "\n")

@@ -46,11 +46,11 @@ def test_categories_are_marked_and_keep_their_spelling(source, content):
 
 
 def test_numbered_categories_are_not_quantities_but_numbers_in_strings_are(read):
-    frame = FRAME.assign(site=pd.Categorical([3, 5, 9] * 4), state=KINDS)
+    frame = FRAME.assign(origin=pd.Categorical([3, 5, 9] * 4), state=KINDS)
     frame["mass"], frame["patient"] = np.arange(12.5, 48, 3).astype(str), ["1", "2", "3"] * 4
     schema = read(frame.to_parquet(), target="state").schema
-    assert schema.features == (*GENES, "site", "mass")
-    assert schema.levels == {"site": ("3", "5", "9")}
+    assert schema.features == (*GENES, "origin", "mass")
+    assert schema.levels == {"origin": ("3", "5", "9")}
 
 
 def test_a_category_beside_a_matrix_is_no_feature(read):
@@ -146,7 +146,7 @@ def test_arff_dates_follow_their_pattern(read):
     rows = [f"{n % 5},{28 - n:02}{1 + n:02}2001,{KINDS[n]}" for n in range(12)]
     content = arff(*rows, attributes=["a real", 'when date "ddMMyyyy"', "state {ill,well}"])
     assert read(content).schema.features == ("a",)
-    assert np.all(np.diff(read(content, time="when").order) > 0)
+    assert np.all(np.diff(read(content, time="when").design.time.values) > 0)
 
 
 def test_the_last_attribute_is_a_feature_of_another_target(read):

@@ -51,8 +51,9 @@ def test_a_column_of_formulas_needs_stored_values(read):
     content = saved.xlsx([[*ROWS[0], "ratio"], *([*row, "=C2/2"] for row in ROWS[1:])])
     for unstored in content, edited(content, (b"<v />", b"<v>0</v>")):
         with pytest.raises(InputError, match="12 formulas without a stored value: L2, L3"):
-            read(unstored)
-    assert read(edited(content, (b"<v />", b"<v>4</v>")), keep=["ratio"]).X[0, -1] == 4
+            read(unstored, target="state")
+    stored = edited(content, (b"<v />", b"<v>4</v>"))
+    assert read(stored, target="state", keep=["ratio"]).X[0, -1] == 4
 
 
 def test_a_stray_formula_is_named(read):

@@ -73,7 +73,7 @@ def test_rows_that_describe_the_samples_are_no_features(read, counts, is_right):
     assert is_right(read(table))
     assert read(table).ignored["age"] == "describes the samples"
     assert read(table, keep=["sex"]).schema.features[0] == "sex"
-    assert read(table, plain=True).X.shape == (12, 33)
+    assert read(table, plain=True, independent=True).X.shape == (12, 33)
     assert read(table, target="age", task="regression").X.shape == (12, 30)
 
 
@@ -164,10 +164,10 @@ def test_a_turned_table_may_name_its_target(read, counts):
 def test_a_guess_that_looks_like_a_feature(read, names):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 12)), columns=names)
     text = table.to_csv(index=False, header=bool(names))
-    dataset = read(text)
-    assert dataset.X.shape == (40, 11)
-    assert mention("no_target", True) in dataset.warnings[0]
-    assert not read(text, target=dataset.target).warnings
+    with pytest.raises(InputError, match=r"No column .* stands out as the target.*no_target"):
+        read(text)
+    named = read(text, target=names[-1] if names else "col12")
+    assert (named.X.shape, named.warnings) == ((40, 11), ())
     free = read(text, no_target=True)
     assert (free.X.shape, free.target, free.warnings) == ((40, 12), None, ())
 

@@ -154,17 +154,22 @@ def test_a_sentinel_is_read_as_missing_unless_its_column_is_kept(read, frame, se
     assert np.sum(sentinel == read(frame, keep=["b"]).X) == 2
 
 
-@pytest.mark.parametrize(
-    "leak", [[0, 1] * 12, ["p", "q"] * 12, np.arange(24) % 2 + np.arange(24) / 99]
-)
-def test_leak_of_a_class(read, frame, leak):
+@pytest.mark.parametrize("leak", [[0, 1] * 12, ["p", "q"] * 12])
+def test_a_recoded_class_is_set_aside(read, frame, leak):
     assert not read(frame).warnings
-    assert "leak: 'code'" in read(frame.assign(code=leak), target="status").warnings[0]
+    dataset = read(frame.assign(code=leak), target="status")
+    assert dataset.ignored["code"] == "gives the target away"
+    assert "code" in read(frame.assign(code=leak), target="status", keep=["code"]).schema.features
 
 
-def test_leak_of_a_quantity(read, frame):
+def test_a_strong_measurement_is_no_leak(read, frame):
+    dataset = read(frame.assign(gene=np.arange(24) % 2 + np.arange(24) / 99), target="status")
+    assert "gene" in dataset.schema.features and not dataset.warnings
+
+
+def test_a_recoded_quantity_is_set_aside(read, frame):
     assert not read(frame, target="b").warnings
-    assert "leak: 'e'" in read(frame.assign(e=np.exp(frame.b)), target="b").warnings[0]
+    assert read(frame.assign(e=np.exp(frame.b)), target="b").ignored["e"] == "gives the target away"
 
 
 def test_noise_in_a_small_wide_table_is_no_leak(read):
@@ -172,20 +177,16 @@ def test_noise_in_a_small_wide_table_is_no_leak(read):
     assert not read(noise.assign(y=["a", "b"] * 5)).warnings
 
 
-def test_duplicates_count_unless_grouped(read, frame):
-    twice = pd.concat([frame, frame[:2]])
-    assert "line 26 repeats line 2" in read(twice).warnings[0]
-    assert not read(twice.assign(g=twice["sample"] + "x!"), group="sample", drop=["g"]).warnings
+def test_duplicates_stay_together(read, frame):
+    groups = read(pd.concat([frame, frame[:2]])).groups
+    assert groups[24:].tolist() == groups[:2].tolist() and len(set(groups)) == 24
 
 
 @pytest.mark.parametrize("pattern", ["{}_{}", "m{}-rep{}", "{}.{}", "subject {0}"])
-def test_replicates_are_offered_and_grouped(read, frame, pattern):
+def test_replicates_are_grouped_by_their_names(read, frame, pattern):
     frame["sample"] = [pattern.format(row // 3 + 300, row % 3 + 9) for row in range(24)]
-    offered, grouped = read(frame), read(frame, group="sample")
-    assert (offered.groups, offered.design.subjects.name) == (None, "sample")
-    assert mention("group", "sample") in offered.warnings[0]
-    assert offered.groups.tolist() == grouped.groups.tolist() == [row // 3 for row in range(24)]
-    assert grouped.groups is None
+    grouped = read(frame, group="sample")
+    assert grouped.groups.tolist() == [row // 3 for row in range(24)]
     assert not grouped.warnings
 
 

@@ -30,7 +30,7 @@ def test_every_field_file_reads_as_expected(public_data, load, subtests):
             assert dataset.X.shape[1] in (widths if isinstance(widths, list) else [widths])
             assert (dataset.target, dataset.task) == (expected["target"], expected["task"])
             assert len(dataset.classes) == (expected["classes"] or 0)
-            assert (expected["must_warn"] or "") in " ".join(dataset.warnings)
+            assert (expected["must_warn"] or "") in " ".join(dataset.warnings + dataset.notes)
             again = read_rows(InputFile.from_path(public_data / "field" / name), dataset.schema)
             assert again.X.shape == dataset.X.shape
             assert again.sample_names == dataset.sample_names

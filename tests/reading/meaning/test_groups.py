@@ -62,7 +62,7 @@ def test_subjects_under_any_heading(read, repeats, ids, where, target):
         dataset = read(table.drop(columns=["label", "tag"]), table[["sample", "tag", "label"]])
     assert dataset.design.subjects.name == "tag"
     assert is_by_subject(dataset.groups, order)
-    assert mention("group", "tag") in dataset.warnings[0]
+    assert any(mention("independent", True) in note for note in dataset.notes)
 
 
 def test_subjects_amid_the_features_and_with_blanks(read, repeats):

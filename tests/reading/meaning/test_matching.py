@@ -51,10 +51,10 @@ def test_every_row_stays(source, trained):
 
 
 def test_unseen_categories_and_sentinels(read, source, frame):
-    schema = read(frame.assign(site=["a", "b", "b"] * 8), target="status", missing=["-9"]).schema
-    new = read_rows(source("site,größe,b,c,d\nb,-9,2,3,4\nz,1,2,3,4\n"), schema)
+    schema = read(frame.assign(origin=["a", "b", "b"] * 8), target="status", missing=["-9"]).schema
+    new = read_rows(source("origin,größe,b,c,d\nb,-9,2,3,4\nz,1,2,3,4\n"), schema)
     np.testing.assert_array_equal(new.X[:, [0, 4]], [[np.nan, 1], [1, np.nan]])
-    assert "'z' in 'site'" in new.warnings[0]
+    assert "'z' in 'origin'" in new.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -180,10 +180,10 @@ def test_wavelengths_match_in_any_spelling(read, source, frame, values, before, 
 
 
 def test_unseen_categories_are_not_blanks(read, source, frame):
-    schema = read(frame.assign(site=["a", "b", "b"] * 8), target="status").schema
-    new = read_rows(source(frame[:4].assign(site=["a", "", "z", "NA"])), schema)
+    schema = read(frame.assign(origin=["a", "b", "b"] * 8), target="status").schema
+    new = read_rows(source(frame[:4].assign(origin=["a", "", "z", "NA"])), schema)
     assert {name: list(labels) for name, labels in new.unseen.items()} == {
-        "site": ["", "", "z", ""]
+        "origin": ["", "", "z", ""]
     }
 
 

@@ -61,7 +61,7 @@ def random_options(rng, names):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("RPCORE_FUZZ", "2"))))
 def test_a_dataset_or_a_refusal(source, seed):
     rng, read = np.random.default_rng(seed), 0
-    for _ in range(60):
+    for _ in range(100):
         rows = rng.choice([1, 2, 3, 12, 30])
         (names, table), (_, other) = random_table(rng, rows), random_table(rng, rows)
         labels = source(other, "labels.csv") if rng.random() < 0.4 else None
