@@ -277,4 +277,6 @@ _AS_IT_IS = ReadOptions()
 
 
 def named_data(name: str, options: ReadOptions = _AS_IT_IS) -> Loaded:
-    return Loaded(load_named(name, options.exclude, options.no_target, options.independent), name, options)
+    return Loaded(
+        load_named(name, options.exclude, options.no_target, options.independent), name, options
+    )

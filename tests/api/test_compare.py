@@ -64,7 +64,9 @@ def test_data_frames_score_as_arrays_whatever_their_index(comparison, classes):
 
 def test_a_text_column_and_gaps_are_used_and_the_frame_is_left_alone():
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({"dose": rng.standard_normal(80), "origin": rng.choice(["north", "south"], 80)})
+    X = pd.DataFrame(
+        {"dose": rng.standard_normal(80), "origin": rng.choice(["north", "south"], 80)}
+    )
     y = X.dose + 10 * (X.origin == "north")
     X.loc[::9, "dose"] = np.nan
     kept = X.copy()

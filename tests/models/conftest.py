@@ -28,7 +28,7 @@ def fitted():
 
 @pytest.fixture(scope="session")
 def spectra():
-    """Positive bands from 900 to 1010 and a text column. 920, 950 and the origin make the target."""
+    """Twelve bands and a text column, with a target that two bands and the text decide."""
     rng = np.random.default_rng(0)
     bands = [str(band) for band in range(900, 1020, 10)]
     frame = pd.DataFrame(rng.uniform(1, 9, (120, 12)), columns=bands)

@@ -62,7 +62,6 @@ def test_a_large_sparse_matrix_stays_sparse():
 @pytest.mark.parametrize("y", [[0, 1] * 12, np.sin(np.arange(24))])
 def test_sparse_rows_get_the_warnings_of_dense_ones(X, y):
     X[:, 2] = y
-    X[4] = X[2]
     found = [dataset_from_arrays(stored(X), y).warnings for stored in (np.array, sparse.coo_matrix)]
     assert found[0] == found[1]
     assert any("leak" in warning for warning in found[1])

@@ -197,7 +197,7 @@ def test_hundreds_beside_three_decimals_are_doubtful(read, frame):
 
 
 def test_each_column_may_have_its_own_decimal_mark(read, frame):
-    frame["d"] = ["0.125", "1.250"] * 12
+    frame["d"] = ["0.125", "1.250", "1.250"] * 8
     assert read(text(frame, sep=";", decimal=",")).X[:2, 3].tolist() == [0.125, 1.25]
 
 

@@ -53,7 +53,7 @@ def test_genes_named_like_ids_stay(read, frame):
 
 def test_categories(read, frame, said):
     frame = frame.assign(
-        pain=["None", "mild", "", "mild"] * 6, kids=["0", "1", "3+"] * 8, dose=[1, 2, 10] * 8
+        pain=["None", "mild", "", "None"] * 6, kids=["0", "1", "3+"] * 8, dose=[1, 2, 10] * 8
     )
     dataset = read(frame, target="status", categorical=["dose"])
     assert dataset.schema.levels == {
