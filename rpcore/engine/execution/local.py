@@ -83,8 +83,8 @@ class Executor(Protocol):
 
 
 def worker_count(jobs: int | None) -> int:
-    """Count the threads to use: for None or −1, every core that this process may have."""
-    if jobs is None or jobs == -1:
+    """Count the threads to use: for None, every core that this process may have."""
+    if jobs is None:
         from joblib import cpu_count  # slow to import, and most commands do without
 
         return cpu_count()

@@ -54,6 +54,6 @@ def test_only_the_cores_that_the_process_may_use_count():
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [min(cores)])
     try:
-        assert (worker_count(None), worker_count(-1), worker_count(3)) == (1, 1, 3)
+        assert (worker_count(None), worker_count(3)) == (1, 3)
     finally:
         os.sched_setaffinity(0, cores)
