@@ -7,6 +7,7 @@ target and columns to its result. Every failure is an `InputError` that names ca
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
@@ -17,9 +18,22 @@ from rpcore.errors import InputError, require
 from rpcore.messages import Message, mention
 from rpcore.reading.account import refusals_reworded
 from rpcore.reading.arrays import rows_from_frame
-from rpcore.reading.formats import counts, hdf5, numpy_files, parquet, text, typed_text, workbook
+from rpcore.reading.formats import (
+    counts,
+    hdf5,
+    native,
+    numpy_files,
+    parquet,
+    spectra,
+    text,
+    typed_text,
+    variables,
+    workbook,
+)
+from rpcore.reading.formats.cells import is_number
 from rpcore.reading.formats.input_file import ZIP_MAGIC, InputFile
 from rpcore.reading.formats.table import Blocks, Format, Table, cut, sampled, with_ends_marked
+from rpcore.reading.formats.tools import unread_format
 from rpcore.reading.meaning.building import dataset_from_table
 from rpcore.reading.meaning.labels import apart_from
 from rpcore.reading.meaning.matching import (
@@ -55,9 +69,9 @@ __all__ = [
     "rows_from_frame",
 ]
 
-FILE_TYPES = "CSV or other text, Excel, Parquet, npy, npz, h5ad, Matrix Market, ARFF or GCT"
+FILE_TYPES = "CSV or other text, Excel, Parquet, NumPy, MATLAB, R, h5ad, 10x, BIOM, ARFF or spectra"
 _GUESS = ReadOptions()
-_PART = re.compile(r"\.mtx|\.parq|\.pq$|^part-|barcodes|features|genes", re.IGNORECASE)
+_PART = re.compile(r"\.mtx|\.parq|\.pq$|^part-", re.IGNORECASE)
 
 
 class _Reader(NamedTuple):
@@ -65,15 +79,21 @@ class _Reader(NamedTuple):
     read: Callable[[InputFile, ReadOptions], Table]
     blocks: Callable[[InputFile, ReadOptions], Blocks[Table] | None] | None = None
     """Gives None for a file that is small, or can only be read whole."""
+    is_isolated: bool = False
+    """The whole of `read` runs in a process of its own, under a limit of time and memory."""
 
 
 _READERS = (
     _Reader(numpy_files.is_npy, numpy_files.read_npy, numpy_files.npy_blocks),
     _Reader(numpy_files.is_npz, numpy_files.read_npz),
-    _Reader(hdf5.is_hdf5, hdf5.read_h5ad),
+    _Reader(hdf5.is_hdf5, hdf5.read_hdf5, is_isolated=True),
+    _Reader(variables.is_matlab, variables.read_matlab, is_isolated=True),
+    _Reader(variables.is_r, variables.read_r, is_isolated=True),
+    _Reader(counts.is_biom, counts.read_biom),
     _Reader(workbook.is_workbook, workbook.read_workbook),
     _Reader(counts.is_matrix_market, counts.read_matrix_market),
     _Reader(parquet.is_parquet, parquet.read_parquet, parquet.parquet_blocks),
+    _Reader(spectra.are_spectra, spectra.read_spectra),
     _Reader(typed_text.is_arff, typed_text.read_arff),
     _Reader(typed_text.is_cls, typed_text.read_cls),
     _Reader(text.is_text, text.read_text, text.text_blocks),
@@ -117,10 +137,19 @@ def files_of(path: Path) -> list[Path]:
     """Return the files that reading this path may depend on: itself, or a table's parts."""
     if path.is_dir():
         files = [file for file in path.rglob("*") if file.is_file()]
-        return [file for file in files if file.suffix == ".parquet" or _PART.search(file.name)]
+        parts = [file for file in files if _is_part(file)]
+        return parts or [
+            p.content
+            for p in spectra.spectrum_files(InputFile.from_path(path))
+            if isinstance(p.content, Path)
+        ]
     if ".mtx" in path.suffixes and path.parent.is_dir():
-        return [path, *(file for file in path.parent.iterdir() if _PART.search(file.name))]
+        return [path, *(file for file in path.parent.iterdir() if _is_part(file))]
     return [path]
+
+
+def _is_part(file: Path) -> bool:
+    return bool(_PART.search(file.name)) or counts.is_side_file(file.name)
 
 
 def holds_features(path: Path, schema: Schema) -> bool:
@@ -220,12 +249,33 @@ def _read_for(
         first_row = match_respelled(features, table.body[0].text())
         if (first_row >= 0).all():
             table = read_table(source, replace(options, header=True), seed=None)
-    return _facing(table, features, options)
+    table = _facing(table, features, options)
+    is_named = table.matrix or (match_respelled(features, table.columns) >= 0).all()
+    # Two columns of numbers are one spectrum, if the features are wavelengths.
+    if (
+        not is_named
+        and len(features) > 2
+        and all(map(is_number, features))
+        and spectra.is_two_columns(source)
+    ):
+        table = spectra.read_spectra(source, options)
+    return spectra.at_wavelengths(table, features)
 
 
 def _read_whole(source: InputFile, options: ReadOptions) -> Table:
     reader, source = _reader_of(source)
-    return reader.read(source, options)
+    if not reader.is_isolated:
+        return reader.read(source, options)
+    # A path such as /dev/stdin would name another file in that process.
+    content = source.content.resolve() if isinstance(source.content, Path) else source.content
+    return native.isolated(
+        partial(reader.read, InputFile(source.name, content), options),
+        source.name,
+        source.size,
+        f"{source.name} made the library that reads it fail, which usually means that it is "
+        "damaged. Save or download it again.",
+        f"{source.name} takes too much memory to read. Save only its table, or keep fewer rows.",
+    )
 
 
 def _read_blocks(source: InputFile, options: ReadOptions) -> Blocks[Table] | None:
@@ -242,9 +292,17 @@ def _reader_of(source: InputFile) -> tuple[_Reader, InputFile]:
     if reader:
         return reader, source
     require(source.parts is not None, f"{source.name} holds another zip archive. Unpack it.")
+    if refusal := next(filter(None, map(unread_format, source.parts or ())), None):
+        raise InputError(f"In {source.name}, {refusal}")
+    require(
+        not any(part.name.endswith("zarr.json") for part in source.parts or ())
+        and not source.name.endswith(".zarr"),
+        f"{source.name} is a Zarr store, which rpcore does not read. Save it as h5ad or npy.",
+    )
     raise InputError(
         f"{source.name} is a folder or archive of {len(source.parts or ()):,} files, which are not "
-        "Parquet parts or a Matrix Market matrix with its names. Give the file of the table."
+        "Parquet parts, a Matrix Market matrix with its names, or spectra in JCAMP-DX or two "
+        "columns of text. Give the file of the table."
     )
 
 

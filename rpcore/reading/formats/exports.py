@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import zip_longest
 
 import numpy as np
 
@@ -19,16 +20,25 @@ from rpcore.reading.formats.cells import (
     stacked_cells,
 )
 from rpcore.reading.formats.delimited import read_delimited
+from rpcore.reading.formats.frames import choose_matrix
 from rpcore.reading.formats.layout import fields
 from rpcore.reading.formats.spectra import on_one_axis
-from rpcore.reading.formats.table import ANNOTATION, NAMES, QUANTITY, Table
-from rpcore.reading.formats.tools import COUNTERS, COUNTS, NEVER, TOOLS, Tool
+from rpcore.reading.formats.table import ANNOTATION, NAMES, QUANTITY, TARGET, Table, told_apart
+from rpcore.reading.formats.tools import COUNTERS, COUNTS, LINEAGES, NEVER, TOOLS, Tool
 from rpcore.reading.options import ReadOptions
 
 _NEAR = 30
 """How many lines from the start, or the end, a mark is looked for."""
 _MARK_LENGTH, _END_LENGTH = 600, 100
 _SEPARATOR = re.compile(r" *[,;\t] *")
+
+_PEDIGREE = ("FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE")
+_RANKS = {
+    **{"s": "species", "g": "genus", "f": "family", "o": "order", "c": "class", "p": "phylum"},
+    **{"k": "kingdom", "d": "domain", "t": "strain"},
+}
+"""By their prefixes, the most useful first."""
+_LINEAGE = re.compile(r"(?=[kd]__)(?:.*\|)?([sgfocpkdt])__[^|]*")
 
 _HOLDS_PAIRS = re.compile(r"characteristics.*|factors", re.IGNORECASE)
 _BETWEEN_PAIRS = re.compile(r"\s*[|\t]\s*|;\s*(?=[^;:=]+[:=])")
@@ -53,6 +63,10 @@ def read_export(name: str, lines: list[str], options: ReadOptions) -> Table | No
     if not section:
         return None
     tool, start = section.tool, section.header
+    if tool.feature_ids != NEVER:
+        return _upright(name, lines, section, options)
+    if tool is LINEAGES:  # the bars within a lineage may outnumber the separators
+        options = replace(options, separator=options.separator or max("\t,;", key=lines[-2].count))
     if start is not None:
         if options.header is False or options.skip_lines not in (None, start):
             return None
@@ -63,7 +77,13 @@ def read_export(name: str, lines: list[str], options: ReadOptions) -> Table | No
             options, skip_lines=start, header=True, separator=options.separator or separator
         )
         lines = lines[:end]
+        if tool.ragged:
+            width = lines[start].count(separator)
+            lines = [
+                line + separator * (width - line.count(separator)) if line else "" for line in lines
+            ]
     table = read_delimited(name, lines, options)
+    table = replace(table, grid=table.grid.without(tool.gaps))
     table.account.notes.insert(0, recognised(tool.name))
     return _turned(table, section, lines[: start or 0], options)
 
@@ -102,10 +122,127 @@ def _find(lines: list[str]) -> Section | None:
         for position, line in enumerate(lines[:-1] if tool.first_line else lines[:_NEAR]):
             if stated := _match(tool.opens, line):
                 return Section(tool, position + 1, stated)
-            if _match(tool.header, line):
+            if _match(tool.header, line) and _has_ids(tool, lines[position : position + _NEAR]):
                 return Section(tool, position)
     counters = [line for line in lines[:_NEAR] + lines[-_NEAR:] if _match(f"({COUNTERS})\\s", line)]
-    return Section(COUNTS) if len(set(counters)) > 1 else None
+    if len(set(counters)) > 1:
+        return Section(COUNTS)
+    ranks = r"[kd]__\w+\t", r"[kd]__\w+\|p__"
+    has_ranks = all(any(_match(rank, line) for line in lines[:_NEAR]) for rank in ranks)
+    return Section(LINEAGES) if has_ranks else None
+
+
+def _has_ids(tool: Tool, lines: list[str]) -> bool:
+    return tool.feature_ids == NEVER or any(_match(f"{tool.feature_ids}\t", line) for line in lines)
+
+
+def _upright(name: str, lines: list[str], section: Section, options: ReadOptions) -> Table | None:
+    """Read samples in rows below several lines that describe the features, one of which has ids.
+
+    The columns without such an id describe the samples.
+    """
+    if options.skip_lines is not None or options.header is False or options.samples_in_columns:
+        return None
+    tool, start = section.tool, section.header or 0
+    separator = options.separator or max("\t,;", key=lines[start].count)
+    top = [fields(line, separator) for line in lines[start : start + 4 * _NEAR]]
+    id_row = next((n for n, row in enumerate(top) if tool.feature_ids in row), None)
+    name_row = next((n for n, row in enumerate(top) if row and row[0]), None)
+    require(name_row is not None, f"{name} has no rows of samples. Export it again.")
+    if id_row is None or name_row is None:
+        return None
+    label = top[id_row].index(tool.feature_ids)
+    ids = [""] * (label + 1) + top[id_row][label + 1 :]
+    titles, ids = map(list, zip(*zip_longest(top[name_row], ids, fillvalue=""), strict=True))
+    titles = told_apart([title or key for title, key in zip(titles, ids, strict=True)], ids)
+    if not label:
+        titles[0] = "sample"  # the cell labels its row, and not its column
+
+    first = start + max(id_row, name_row)
+    below = range(first + 1, len(lines))
+    end = next((n for n in below if _match(tool.closes, lines[n][:_END_LENGTH])), None)
+    header = separator.join('"' + title.replace('"', '""') + '"' for title in titles)
+    rows = (line if line.strip(separator) else "" for line in lines[first + 1 : end])
+    options = replace(options, separator=separator, skip_lines=first, header=True)
+    table = read_delimited(name, [*[""] * first, header, *rows], options)
+    table.account.notes.insert(0, recognised(tool.name))
+
+    is_feature = np.array([bool(key) for key in ids])[table.positions - 1]
+    kept = is_feature | (np.array(table.header, object) != "")
+    table = replace(table, grid=table.grid[:, kept], positions=table.positions[kept])
+    columns, is_feature = np.array(table.columns, object), is_feature[kept]
+    roles = dict(zip(columns, np.where(is_feature, QUANTITY, ANNOTATION).tolist(), strict=True))
+    roles |= dict.fromkeys(columns[_matching("sample|SampleId", columns)][:1], NAMES)
+    aside = dict.fromkeys(
+        columns[is_feature & _matching(tool.not_features, columns)], _reason(tool)
+    )
+    technical = columns[~is_feature & _matching(tool.technical, columns)]
+    aside |= dict.fromkeys(technical, "describes the measuring")
+    format = replace(table.format, tool=tool.name)
+    return replace(
+        table, format=format, roles=roles, aside=aside, measurements_only=True, oriented=True
+    )
+
+
+def read_mothur(name: str, lines: list[str], options: ReadOptions) -> Table | None:
+    """Read one distance of mothur's shared file, which repeats the samples for each."""
+    if not _match(r"label\tGroup\tnum(Otus|ASVs|Phylos)\b", lines[0]) or options.skip_lines:
+        return None
+    separator = "\t" if "\t" in lines[0] else ","
+    rows = [line.rstrip(separator + " ").split(separator) for line in lines]
+    labels = list(dict.fromkeys(row[0] for row in rows[1:] if len(row) > 3))
+    require(labels, f"{name} has no rows of counts. Export it again.")
+    label, notes = choose_matrix(name, labels, options.matrix)
+    width = max(len(row) for row in rows[1:] if row[0] == label)
+    header = ["sample", *rows[0][3:width], *(f"Otu{n - 2}" for n in range(len(rows[0]), width))]
+    kept = [header, *([*row[1:2], *row[3:]] if row[0] == label else [] for row in rows[1:])]
+    options = replace(options, separator=separator, header=True, skip_lines=0)
+    table = read_delimited(name, [separator.join(row) for row in kept], options)
+    table.account.notes[:0] = [recognised("mothur"), *notes]
+    format = replace(table.format, tool="mothur", matrix=label)
+    return replace(
+        table, format=format, roles={"sample": NAMES}, measurements_only=True, oriented=True
+    )
+
+
+def with_pedigree(table: Table) -> Table:
+    """Mark the columns with which PLINK starts a row, and blank the phenotypes that are unknown."""
+    if table.name.lower().endswith(".fam") and len(table.header) == 6 and not table.format.header:
+        grid = stacked_cells([cells_of_text([_PEDIGREE]), table.body])
+        table = replace(table, grid=grid, format=replace(table.format, header=True))
+    if tuple(name.lstrip("#") for name in table.header[:6]) != _PEDIGREE:
+        return table
+    phenotypes = table.body.numbers[:, 5]
+    unknown = phenotypes == -9
+    if np.isin(phenotypes[~np.isnan(phenotypes)], (-9, 0, 1, 2)).all() and (phenotypes == 2).any():
+        unknown |= phenotypes == 0  # beside 1 for controls and 2 for cases
+    phenotypes[unknown], table.body.codes[unknown, 5] = np.nan, 0
+    table.account.notes.append(recognised("PLINK"))
+    roles = dict.fromkeys(table.columns[:6], ANNOTATION) | {"IID": NAMES}
+    if not np.isnan(phenotypes).all():
+        roles["PHENOTYPE"] = TARGET
+    aside = dict.fromkeys(("PAT", "MAT"), "names a parent")
+    return replace(table, roles=roles, aside=aside, measurements_only=True, oriented=True)
+
+
+def at_one_rank(table: Table, wanted: str | None) -> Table:
+    """Set aside all but one rank of lineages that include their ancestors, as MetaPhlAn's do."""
+    lineages = {
+        name: found[1]
+        for name in table.columns
+        if "__" in name and (found := _LINEAGE.fullmatch(name))
+    }
+    if table.matrix or not any(name.rpartition("|")[0] in lineages for name in lineages):
+        return table
+    ranks = [rank for letter, rank in _RANKS.items() if letter in lineages.values()]
+    rank, notes = choose_matrix(table.name, ranks, wanted)
+    table.account.notes.extend(notes)
+    table.account.warnings.append(
+        f"The table lists every rank, so it counts each read {len(ranks)} times. Only the rank "
+        f"{rank} was kept."
+    )
+    others = [name for name, letter in lineages.items() if _RANKS[letter] != rank]
+    return replace(table, aside=table.aside | dict.fromkeys(others, f"of another rank than {rank}"))
 
 
 def _turned(table: Table, section: Section, preamble: list[str], options: ReadOptions) -> Table:
@@ -113,6 +250,8 @@ def _turned(table: Table, section: Section, preamble: list[str], options: ReadOp
     above = [fields(line, separator) for line in preamble if line.strip(separator + " ")]
     if tool.paired:
         table = on_one_axis(table, above[-1] if above else [])
+    if (naming := _matching(tool.names, table.header)).any():
+        table = _named_by(table, naming)
     names, kinds = table.body[:, 0].text(), table.body.kinds()
     samples = _sample_columns(table, kinds, section, above, options.sample_columns)
     headings = [table.header[column] for column in samples]
@@ -147,6 +286,13 @@ def _turned(table: Table, section: Section, preamble: list[str], options: ReadOp
         measurements_only=True,
         oriented=True,
     )
+
+
+def _named_by(table: Table, naming: np.ndarray) -> Table:
+    """Put the text of the `naming` columns into the first, which names the features."""
+    names = [" ".join(filter(None, row)) for row in table.body[:, naming].text()]
+    first = cells_of_text([[table.header[np.argmax(naming)], *names]])
+    return replace(table, grid=stacked_cells([first, table.grid[:, 1:].T]).T)
 
 
 def _sample_columns(
@@ -186,11 +332,15 @@ def _family(table: Table, tool: Tool, usable: np.ndarray, wanted: str | None) ->
     # R turns the spaces and marks of a heading into dots.
     headings = [re.sub(r"\W", " ", name.casefold()) for name in table.header]
     found = {}
-    for family in tool.families:
-        pattern = re.sub(r"[^\w*]", " ", family.casefold())
-        members = usable & np.array([fnmatchcase(name, pattern) for name in headings])
-        if members.any():
-            found[family.split("*")[-1].strip(" :") or family.strip("* ")] = members
+    patterns = {re.sub(r"[^\w*]", " ", family.casefold()): family for family in tool.families}
+    # "A Unique Intensity" is not the Intensity of a sample "A Unique".
+    longest = sorted(patterns, key=len, reverse=True)
+    fits = [next((p for p in longest if fnmatchcase(name, p)), "") for name in headings]
+    for pattern, family in patterns.items():
+        if (members := usable & (np.array(fits, object) == pattern)).any():
+            found[next(filter(None, (part.strip(" :._[") for part in family.split("*")[::-1])))] = (
+                members
+            )
     chosen = next((f for f in found if not wanted or f.casefold() == wanted.casefold()), None)
     if chosen is None:
         return np.array([bool(wanted and wanted.casefold() in n.casefold()) for n in table.header])

@@ -1,9 +1,9 @@
 """NumPy's npy and npz, and SciPy's sparse npz. Nothing is ever unpickled."""
 
 import math
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -18,24 +18,19 @@ from rpcore.data.limits import (
 )
 from rpcore.errors import require
 from rpcore.messages import listed
-from rpcore.reading.formats.cells import TARGET_NAME
 from rpcore.reading.formats.frames import (
     as_frame,
-    as_strings,
-    choose_matrix,
     matrix_table,
     table_from_frame,
 )
 from rpcore.reading.formats.input_file import InputFile, is_damaged, refusing_damage
-from rpcore.reading.formats.table import ANNOTATION, TARGET, Blocks, Format, Table, block_rows
+from rpcore.reading.formats.table import Blocks, Format, Table, block_rows
+from rpcore.reading.formats.variables import Variable, table_of_variables
 from rpcore.reading.options import ReadOptions
 
 _WHAT = "NumPy array"
 _LONGEST_HEADER = 2**20
 """NumPy's own limit is reached by records of 500 fields."""
-
-_FEATURE_NAMES = re.compile(r"(feature|column|gene|var)(s|_?names)|wavelengths?", re.IGNORECASE)
-_TARGET = re.compile(rf"(y|{TARGET_NAME.pattern})s?(_\w+)?", re.IGNORECASE)
 
 
 class Header(NamedTuple):
@@ -165,41 +160,28 @@ def read_npz(source: InputFile, options: ReadOptions) -> Table:
 
         if {"format", "shape", "data"} <= set(headers):
             return _sparse(source, headers, load, options)
-        sizes = {key: math.prod(header.shape) for key, header in headers.items()}
-        matrices = [key for key in sorted(sizes, key=lambda k: -sizes[k]) if headers[key].is_matrix]
-        if len(headers) == 1 or not matrices:
-            largest = max(sizes, key=sizes.__getitem__)
+        pickled = [key for key, header in headers.items() if header.dtype.hasobject]
+        variables = {
+            key: Variable(
+                header.shape,
+                partial(lambda key: checked_text(source.name, load(key)), key),
+                header.dtype.kind in "biuf",
+            )
+            for key, header in headers.items()
+            if header.dtype.kind in "biufSUM"
+        }
+        if len(headers) == 1 or not any(
+            one.is_numeric and one.shape[1:] > (1,) for one in variables.values()
+        ):
+            largest = max(headers, key=lambda key: math.prod(headers[key].shape))
             return table_from_array(source.name, load(largest), options, "npz")
-        key, notes = choose_matrix(source.name, matrices, options.matrix)
-        table = _described(source.name, key, headers, load, bool(options.samples_in_columns))
-    table.account.notes[:0] = notes
-    return table
-
-
-def _described(
-    name: str, key: str, headers: dict[str, Header], load: Callable[[str], np.ndarray], turned: bool
-) -> Table:
-    """Read the matrix `key`, with the arrays that have a value for each row or column."""
-    values = load(key).T if turned else load(key)
-    lengths = {k: h.shape[0] for k, h in headers.items() if h.shape and h.shape[1:] in ((), (1,))}
-    pickled = [k for k in lengths if headers[k].dtype.hasobject]
-    plain = {k: checked_text(name, load(k)).ravel() for k in lengths if k not in pickled}
-    naming = [k for k in plain if _FEATURE_NAMES.fullmatch(k) and lengths[k] == values.shape[1]]
-    features = list(as_strings(plain[naming[0]])) if naming else None
-
-    about = {k: plain[k] for k in plain if lengths[k] == len(values) and k not in naming}
-    samples = table_from_frame(name, pd.DataFrame(about)) if about else None
-    format = Format("npz", samples_in_columns=turned, matrix=key)
-    table = matrix_table(name, format, values, features, samples)
+        table = table_of_variables(source.name, "npz", variables, options)
     if pickled:
         table.account.warnings.append(
             f"Left out {listed(pickled)}: pickled Python objects could run code if they were "
             "loaded. Save text as from array.astype(str)."
         )
-    targets = [column for column in table.columns if _TARGET.fullmatch(column)]
-    targets.sort(key=lambda column: column.partition("_")[2] != key.partition("_")[2])
-    roles = dict.fromkeys(targets, ANNOTATION) | dict.fromkeys(targets[:1], TARGET)
-    return replace(table, roles=roles)
+    return table
 
 
 def _sparse(

@@ -1,13 +1,341 @@
-"""Spectra that each have their own axis, brought onto one."""
+"""Spectra that each have their own axis, in a file or in a pair of columns, brought onto one.
 
+JCAMP-DX is decoded here. The jcamp package prints its failed checks and goes on, and cannot read
+several of the standard's own test files.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from rpcore.errors import require
-from rpcore.messages import counted, listed, quoted
-from rpcore.reading.formats.cells import cells_of_text, stacked_cells
-from rpcore.reading.formats.table import Table
+from rpcore.data.limits import check_cells, check_columns
+from rpcore.errors import InputError, require
+from rpcore.messages import Message, counted, listed, quoted, samples_listed
+from rpcore.reading.formats.cells import cells_of_text, number, stacked_cells
+from rpcore.reading.formats.frames import matrix_table, table_of_samples
+from rpcore.reading.formats.input_file import InputFile, starts_as_text
+from rpcore.reading.formats.table import Format, Matrix, Table
+from rpcore.reading.formats.tools import unread_format
+from rpcore.reading.options import ReadOptions
+
+KIND = "spectra"
+_FEWEST_POINTS = 5
+_JCAMP_START = re.compile(r"\s*##\s*(TITLE|JCAMP.?DX)\s*=", re.IGNORECASE)
+_RECORD = re.compile(r"^[ \t]*##([^=\n]*)=", re.MULTILINE)
+_PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)"
+_PLAIN_VALUE = re.compile(rf"{_PLAIN}(?:[eE][+-]?\d+)?|\?")
+_PACKED_VALUE = re.compile(rf"[@%A-Za-s]\d*\.?\d*|{_PLAIN}(?:[eE][+-]\d+)?|\?")
+_PACKED = re.compile(r"[@%A-DF-Za-df-s]")
+_DIGITS = {
+    letter: (form, f"{sign}{digit}")
+    for form, sign, first, letters in [
+        ("value", "", 0, "@ABCDEFGHI"),
+        ("value", "-", 1, "abcdefghi"),
+        ("difference", "", 0, "%JKLMNOPQR"),
+        ("difference", "-", 1, "jklmnopqr"),
+        ("count", "", 1, "STUVWXYZs"),
+    ]
+    for digit, letter in enumerate(letters, first)
+}
+"""The letters that stand for a first digit in JCAMP's SQZ, DIF and DUP forms."""
+_POINTS = [
+    re.compile(rf'\s*"?({value})"?{between}"?({value}|nan|n/?a|#n/a)"?[\s;,]*', re.IGNORECASE)
+    for value, between in [
+        (r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?", r"(?:\s*[,;|]\s*|\s+)"),
+        (r"[+-]?\d+(?:,\d+)?(?:e[+-]?\d+)?", r"(?:\s*[;|]\s*|,\s+|\",\"|\s+)"),
+    ]
+]
+"""A line with one point, written with decimal points or with decimal commas."""
+_SUFFIX = re.compile(r"(?<=[^/])(\.[a-z]\w*)?(\.(gz|bz2|xz))?$", re.IGNORECASE)
+
+
+class Spectrum(NamedTuple):
+    name: str
+    axis: np.ndarray
+    """(points,) rising or falling."""
+    readings: np.ndarray
+    units: tuple[str, str] = ("", "")
+    """Those of the axis and of the readings, if the file states them."""
+
+
+def are_spectra(source: InputFile) -> bool:
+    """Recognise JCAMP-DX, and a folder that is mostly of files with one spectrum each."""
+    return bool(_JCAMP_START.match(starts_as_text(source.head)) or spectrum_files(source))
+
+
+def spectrum_files(source: InputFile) -> list[InputFile]:
+    """Return those files of a folder that start like a spectrum."""
+    found = [part for part in source.parts or () if _starts_as_spectrum(part)]
+    suffixes = {_suffix(part.name) for part in found}
+    alike = sum(_suffix(part.name) in suffixes for part in source.parts or ())
+    return found if len(found) > alike / 2 else []
+
+
+def is_two_columns(source: InputFile) -> bool:
+    return source.parts is None and _starts_as_spectrum(source)
+
+
+def read_spectra(source: InputFile, options: ReadOptions) -> Table:
+    """Return a row for each spectrum, named after its file."""
+    files = spectrum_files(source) or [source]
+    if len({_stem(file.name) for file in files}) < len(files):  # each was exported in two ways
+        usual = Counter(_suffix(file.name) for file in files).most_common(1)[0][0]
+        stems = {_stem(file.name) for file in files if _suffix(file.name) == usual}
+        files = [f for f in files if _suffix(f.name) == usual or _stem(f.name) not in stems]
+    names = [_stem(file.name).rpartition("/")[2] for file in files]
+    if len(set(names)) < len(names):
+        names = [_stem(file.name) for file in files]
+    spectra, folders = list[Spectrum](), list[str]()
+    for name, file in zip(names, files, strict=True):
+        found = _spectra_in(file, name, options)
+        spectra += found
+        folders += [file.name.rpartition("/")[0].rpartition("/")[2]] * len(found)
+        check_cells(source.name, len(spectra), len(spectra[0].axis))
+
+    axis, notes = _common_axis(source.name, spectra)
+    values = np.array([_resampled(one.axis, one.readings, axis) for one in spectra])
+    frame = pd.DataFrame({"sample": [one.name for one in spectra]})
+    if 1 < len(set(folders)) < len(folders):
+        frame["folder"] = folders
+    samples = table_of_samples(source.name, frame)
+    table = matrix_table(source.name, Format(KIND), values, [f"{x:.8g}" for x in axis], samples)
+    table.account.notes.extend(notes)
+    read = {file.name for file in files}
+    if others := [part.name for part in source.parts or () if part.name not in read]:
+        table.account.warnings.append(
+            Message(
+                "Left out {} of the folder, not read as spectra: {}.",
+                counted(len(others), "file"),
+                samples_listed(others, most=5),
+            )
+        )
+    return table
+
+
+def at_wavelengths(table: Table, features: Sequence[str]) -> Table:
+    """Return spectra on the axis that the features' names give, if they cover it."""
+    if table.format.kind != KIND or not table.matrix or set(features) <= set(table.matrix.names):
+        return table
+    wanted, axis = (
+        np.array([number(name) for name in names]) for names in (features, table.matrix.names)
+    )
+    if np.isnan(wanted).any():
+        return table
+    reach = np.abs(np.diff(axis)).max() / 2
+    require(
+        axis.min() - reach <= wanted.min() and wanted.max() <= axis.max() + reach,
+        f"The spectra in {table.name} run from {axis.min():g} to {axis.max():g}, but the training "
+        f"table's run from {wanted.min():g} to {wanted.max():g}. Export them over that range.",
+    )
+    values = np.array([_resampled(axis, readings, wanted) for readings in table.matrix.values])
+    table.account.notes.append("The spectra were interpolated onto the training table's axis.")
+    return replace(table, matrix=Matrix(values, tuple(features)))
+
+
+def _stem(path: str) -> str:
+    return _SUFFIX.sub("", path, count=1)
+
+
+def _suffix(path: str) -> str:
+    return path.removeprefix(_stem(path)).lower()
+
+
+def _starts_as_spectrum(file: InputFile) -> bool:
+    start = starts_as_text(file.head)
+    if unread_format(file):
+        return False
+    if _JCAMP_START.match(start):
+        return True
+    points = [found for line in start.splitlines()[:500] if (found := _point(line))]
+    if len(points) < _FEWEST_POINTS:
+        return False
+    # Classes by the samples' numbers are two columns too.
+    ids, classes = zip(*points, strict=True)
+    is_list = ids[0] in ("0", "1") and all(map(str.isdigit, ids + classes))
+    return not (is_list and len(set(classes)) <= len(points) / 4)
+
+
+def _point(line: str) -> tuple[str, str] | None:
+    found = _POINTS[0].fullmatch(line) or _POINTS[1].fullmatch(line)
+    return (found[1].replace(",", "."), found[2].replace(",", ".")) if found else None
+
+
+def _spectra_in(file: InputFile, name: str, options: ReadOptions) -> list[Spectrum]:
+    if _JCAMP_START.match(starts_as_text(file.head)):
+        spectra = _jcamp(file.name, file.read().decode(options.encoding or "utf-8", "replace"))
+    else:
+        # Instruments write their headers in any encoding, and only the numbers are needed.
+        spectra = [
+            _two_columns(
+                file.name, starts_as_text(file.read().replace("−".encode(), b"-")).splitlines()
+            )
+        ]
+    spectra = [_with_distinct_axis(file.name, one) for one in spectra]
+    if len(spectra) == 1:
+        return [spectra[0]._replace(name=name)]
+    if len({one.name for one in spectra} - {""}) == len(spectra):
+        return spectra
+    return [one._replace(name=f"{name} {n}") for n, one in enumerate(spectra, 1)]
+
+
+def _with_distinct_axis(name: str, spectrum: Spectrum) -> Spectrum:
+    """Average the readings of points that rounding has given one position."""
+    steps = np.diff(spectrum.axis)
+    require(
+        np.isfinite(steps).all() and steps.any() and ((steps >= 0).all() or (steps <= 0).all()),
+        f"The axis of {name} neither rises nor falls throughout. Export one spectrum to each file.",
+    )
+    starts = np.flatnonzero(np.r_[True, steps != 0])
+    readings = np.add.reduceat(spectrum.readings, starts) / np.diff(np.r_[starts, len(steps) + 1])
+    return spectrum._replace(axis=spectrum.axis[starts], readings=readings)
+
+
+def _two_columns(name: str, lines: list[str]) -> Spectrum:
+    """Read the longest run of lines with two numbers, below any header and above any footer."""
+    runs: list[list[tuple[str, str]]] = [[]]
+    breaks = []
+    for place, line in enumerate(lines, 1):
+        if point := _point(line):
+            runs[-1].append(point)
+        elif runs[-1] and line.strip():
+            runs.append([])
+            breaks.append(place)
+    long = [position for position, run in enumerate(runs) if len(run) >= _FEWEST_POINTS]
+    require(long, f"{name} has no run of lines with two numbers. Mend or remove it.")
+    if len(long) > 1:
+        raise InputError(
+            f"Line {breaks[long[0]]} of {name} breaks its run of wavelengths and readings. Mend "
+            "it, or export one spectrum to each file."
+        )
+    points = runs[long[0]]
+    check_columns(name, len(points))
+    readings = [np.nan if y[0] in "nN#" else y for _, y in points]
+    return Spectrum(name, np.array([x for x, _ in points], float), np.array(readings, float))
+
+
+def _jcamp(name: str, text: str) -> list[Spectrum]:
+    """Read each block that holds a spectrum."""
+    text = re.sub(r"\$\$.*", "", "\n".join(text.lstrip("\ufeff").splitlines()))
+    blocks: list[dict[str, str]] = [{}]
+    _, *records = _RECORD.split(text)
+    for label, value in zip(records[::2], records[1::2], strict=True):
+        key = re.sub(r"[\s/_-]", "", label).upper()
+        if key == "TITLE":
+            blocks.append({})
+        blocks[-1][key] = value.strip()
+    spectra = [_jcamp_block(name, block) for block in blocks if {"XYDATA", "XYPOINTS"} & set(block)]
+    require(
+        spectra,
+        f"{name} is JCAMP-DX without XYDATA. Peak tables and NTUPLES, as of mass or NMR spectra, "
+        "are not read. Export the spectrum as two columns of text.",
+    )
+    return spectra
+
+
+def _jcamp_block(name: str, block: dict[str, str]) -> Spectrum:
+    def stated(key: str, default: str = "") -> float:
+        return float((block.get(key) or default).replace(",", "."))
+
+    form, _, data = block.get("XYDATA", block.get("XYPOINTS", "")).partition("\n")
+    try:
+        if "++" in form:
+            check_columns(name, count := int(stated("NPOINTS")))
+            axis = np.linspace(stated("FIRSTX"), stated("LASTX"), count)
+            readings = np.array(_ordinates(data, count))
+        else:
+            numbers = [token.replace("?", "nan") for token in _PLAIN_VALUE.findall(data)]
+            axis, readings = np.array(numbers, float).reshape(-1, 2).T
+            axis, count = axis * stated("XFACTOR", "1"), int(stated("NPOINTS", str(len(axis))))
+        readings = readings * stated("YFACTOR", "1")
+    except InputError:
+        raise
+    except (ValueError, IndexError, OverflowError):
+        raise InputError(
+            f"{name} is JCAMP-DX that fails the format's own checks, or lacks FIRSTX, LASTX or "
+            "NPOINTS. Export it again."
+        ) from None
+    require(
+        len(readings) == count,
+        f"{name} announces {count:,} points, but holds {len(readings):,}. Export it again.",
+    )
+    x, y = (re.sub(r"\s", "", block.get(key, "")).upper() for key in ("XUNITS", "YUNITS"))
+    return Spectrum(block.get("TITLE", ""), axis, readings, (re.sub(r"CM\^?-1", "1/CM", x), y))
+
+
+def _ordinates(data: str, most: int) -> list[float]:
+    """Decode lines that each give an abscissa and then readings, plain or packed."""
+    tokens = _PACKED_VALUE if _PACKED.search(data) else _PLAIN_VALUE
+    values: list[float] = []
+    form, step = "value", 0.0
+    for line in filter(None, map(tokens.findall, data.split("\n"))):
+        # After a difference, the next line starts with the same reading again, as a check.
+        expected, start = values.pop() if form == "difference" else None, len(values)
+        for token in line[1:]:
+            kind, digit = _DIGITS.get(token[0], ("value", token[0]))
+            amount = np.nan if token == "?" else float(digit + token[1:])
+            if kind == "count":
+                values += [values[-1] + step * n for n in range(1, min(int(amount), most + 1))]
+            else:
+                form, step = kind, amount if kind == "difference" else 0.0
+                values.append(values[-1] + amount if kind == "difference" else amount)
+        if expected is not None and abs(values[start] - expected) > 1e-6 * max(1, abs(expected)):
+            # Some writers close the table with a check of 0.
+            if len(line) > 2 or len(values) != most:
+                raise ValueError(expected)
+            values[start] = expected
+        if len(values) > most:
+            break
+    return values
+
+
+def _common_axis(name: str, spectra: list[Spectrum]) -> tuple[np.ndarray, list[str]]:
+    """Return the commonest axis within the range that all spectra cover, and any note."""
+    for side in 0, 1:
+        units = sorted({one.units[side] for one in spectra} - {""})
+        require(
+            len(units) < 2,
+            f"The spectra in {name} differ in their units: {listed(units)}. Export them all alike.",
+        )
+    keys = [np.sort(one.axis).astype(np.float32).tobytes() for one in spectra]
+    usual, count = Counter(keys).most_common(1)[0]
+    first = spectra[keys.index(usual)]
+    if count == len(spectra):
+        return first.axis, []
+    for one in spectra:
+        changes = np.abs(np.diff(np.log(np.abs(np.diff(one.axis)))))
+        require(
+            changes.size and np.median(changes) < 0.3,
+            f"The files in {name} differ in their axes, and {quoted(one.name)} is spaced like a "
+            "list of peaks. Bin or align the peaks, and save one table.",
+        )
+    # An instrument misses the ends of its range by a small part of a step.
+    slack = np.abs(np.diff(first.axis)).min() / 8
+    low, high = max(one.axis.min() for one in spectra), min(one.axis.max() for one in spectra)
+    axis = first.axis[(first.axis >= low - slack) & (first.axis <= high + slack)]
+    if len(axis) < len(first.axis) / 2:
+        ends = first.axis.min(), first.axis.max()
+        odd = min(spectra, key=lambda one: np.ptp(np.clip(one.axis, *ends)))
+        raise InputError(
+            f"The spectra in {name} share less than half of their range: {quoted(first.name)} runs "
+            f"from {ends[0]:g} to {ends[1]:g}, and {quoted(odd.name)} from {odd.axis.min():g} to "
+            f"{odd.axis.max():g}. Export them all over one range."
+        )
+    return axis, [
+        f"The spectra differ in their axes. They were interpolated onto {len(axis):,} points in "
+        f"their common range, from {axis.min():g} to {axis.max():g}."
+    ]
+
+
+def _resampled(axis: np.ndarray, readings: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    if np.array_equal(axis, wanted):
+        return readings
+    rising = np.argsort(axis)
+    return np.interp(wanted, axis[rising], readings[rising])
 
 
 def on_one_axis(table: Table, titles: list[str]) -> Table:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import zipfile
 
 import h5py
@@ -11,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from scipy import sparse
-from scipy.io import mmwrite
+from scipy.io import mmwrite, savemat
 
 COUNTS = np.random.default_rng(0).poisson(0.8, (12, 9)) + np.eye(12, 9, dtype=int)
 CELLS = [f"cell{n}" for n in range(12)]
@@ -192,9 +193,34 @@ CLS = "12 2 1\n# ill well\n" + " ".join(str(int(kind == "well")) for kind in KIN
 VECTORS = pd.DataFrame({"id": CELLS, "embedding": COUNTS.tolist(), "state": KINDS})
 
 
+BIOM = json.dumps(
+    {
+        "format": "Biological Observation Matrix 1.0.0",
+        "matrix_type": "sparse",
+        "rows": [{"id": gene, "metadata": None} for gene in GENES],
+        "columns": [{"id": c, "metadata": {"state": k}} for c, k in zip(CELLS, KINDS, strict=True)],
+        "data": [[g, c, int(n)] for (c, g), n in np.ndenumerate(COUNTS) if n],
+    }
+)
+WORDS = ['"', ",", "#", "NA", "1.0", "1", "New York", *CELLS[7:]]
+WORD_VECTORS = lines(*([w, *row] for w, row in zip(WORDS, COUNTS / 4, strict=True)), separator=" ")
+
+
+def jcamp(data, points=10, units="ABSORBANCE", title="a title"):
+    return (
+        f"##TITLE={title}\n##JCAMP-DX=4.24 $$ a comment\n##XUNITS=1/CM\n##YUNITS={units}\n"
+        f"##YFACTOR=0.5\n##FIRSTX=1000\n##LASTX={1002 - 2 * points}\n##NPOINTS={points}\n"
+        f"##XYDATA=(X++(Y..Y))\n{data}\n##END=\n"
+    )
+
+
 def every_format():
     texts = EXPORTS | {"Cary": cary(), "ARFF": ARFF, "Orange": ORANGE, "CLS": CLS}
     texts |= {
+        "BIOM": BIOM,
+        "word2vec": "12 9\n" + WORD_VECTORS,
+        "JCAMP-DX": jcamp("1000A0J%TjK\n990A2b0A5T@")
+        + jcamp("1000 1 2 3 4 5 6 7 8 9 1", title="b"),
         "vectors": VECTORS.to_csv(index=False),
         "CSV": lines([*GENES, "y"], *_ROWS, separator=","),
     }
@@ -205,5 +231,6 @@ def every_format():
         "mtx": written(mmwrite, sparse.coo_array(COUNTS)),
         "Cell Ranger": zipped(cell_ranger()),
         "h5ad": h5ad(),
+        "MATLAB": written(savemat, {"X": COUNTS, "Y": np.array(KINDS, object)}),
         "Parquet": VECTORS.to_parquet(compression=None),
     }

@@ -16,6 +16,8 @@ from tests.reading.formats.saved import every_format
 TRIALS = int(os.environ.get("RPCORE_FUZZ", "20"))
 SEED = os.environ.get("RPCORE_FUZZ_SEED", "0")
 FILES = every_format()
+IN_A_PROCESS = ("h5ad", "MATLAB")
+"""Each trial of these takes a second."""
 TOKENS = [
     *(b"", b"\t", b",", b";", b"\n", b'"', b" ", b"#", b"[", b"{", b"\x00", b"\xff", b"\r"),
     *(b"0", b"-1", b"99999999999", b"1e999", b"nan", b"NA", b"word", "²".encode()),
@@ -44,7 +46,7 @@ def damaged(content, rng):
 
 @pytest.mark.parametrize("name", FILES)
 def test_damage_gives_a_dataset_or_a_message(read, name):
-    for trial in range(TRIALS):
+    for trial in range(TRIALS // 5 if name in IN_A_PROCESS else TRIALS):
         content = damaged(FILES[name], random.Random(f"{SEED} {name} {trial}"))
         try:
             dataset = read(content)

@@ -1,0 +1,538 @@
+"""Files of named variables, as NumPy, MATLAB and R save them, made into one table.
+
+The largest matrix or data frame holds the features. Variables with one value for each of its
+samples describe them, and one that is named like `y` is the target.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rpcore.data.limits import check_entries
+from rpcore.errors import InputError, require
+from rpcore.messages import listed, quoted
+from rpcore.reading.formats import hdf5
+from rpcore.reading.formats.cells import TARGET_NAME, spelled
+from rpcore.reading.formats.frames import as_strings, choose_matrix, matrix_table, table_from_frame
+from rpcore.reading.formats.input_file import InputFile, refusing_damage
+from rpcore.reading.formats.table import ANNOTATION, NAMES, TARGET, Format, Table
+from rpcore.reading.options import ReadOptions
+
+_FEATURE_NAMES = re.compile(
+    r"(feature|column|gene|var(iable)?)(s|_?names)|wave_?(length|number)s?|w[lnv]|nm|x?axis",
+    re.IGNORECASE,
+)
+_TARGET = re.compile(rf"(y|gnd|{TARGET_NAME.pattern})s?(_\w+|train|test|cal|val)?", re.IGNORECASE)
+_ABOUT_FEATURES = re.compile(r"gene|symbol|probe|chr|length|m/?z|tax|phylum|descr", re.IGNORECASE)
+_SPLIT = re.compile(r"train|test|cal|val", re.IGNORECASE)
+_MOST_RESPONSES = 20
+"""A matrix of up to this many columns, beside a wider one, describes the samples."""
+_R_START = re.compile(
+    rb"RD[ABX][23]\r?\n|X\n\0\0\0[\2\3]|B\n[\2\3]\0\0\0|A\r?\n[23]\r?\n\d{6}\r?\n"
+)
+_IN_MATLAB = "Save numbers and cell arrays of text, or export a table with writetable."
+_IN_R = (
+    "Save a data frame, a matrix or a list of those, as from as.matrix(), exprs(), assay() or "
+    "otu_table(). Export a sparse matrix with Matrix::writeMM."
+)
+Route = tuple[str, ...]
+"""The names of the lists or structs around a variable, and then its own."""
+
+
+@dataclass(frozen=True)
+class Variable:
+    shape: tuple[int, ...]
+    load: Callable[[], Any]
+    """Gives an array, a sparse matrix, a `pd.Categorical` or a data frame."""
+    is_numeric: bool = True
+    is_frame: bool = False
+    rows: Sequence[str] | None = None
+    columns: Sequence[str] | None = None
+    """The names along each side, if it has them."""
+
+    @classmethod
+    def of(
+        cls, value: Any, rows: Sequence[str] | None = None, columns: Sequence[str] | None = None
+    ) -> "Variable":
+        if isinstance(value, pd.DataFrame):
+            return cls(value.shape, lambda: value, is_numeric=False, is_frame=True, rows=rows)
+        return cls(value.shape, lambda: value, value.dtype.kind in "biuf", False, rows, columns)
+
+    @property
+    def length(self) -> int | None:
+        """Return the number of values, if they lie in one row or one column."""
+        is_vector = len(self.shape) == 1 or (len(self.shape) == 2 and 1 in self.shape)
+        return math.prod(self.shape) if is_vector and not self.is_frame else None
+
+    def vector(self) -> Any:
+        values = self.load()
+        values = values.toarray() if hasattr(values, "toarray") else values
+        return values if isinstance(values, pd.Categorical) else values.ravel()
+
+
+def table_of_variables(
+    name: str, kind: str, variables: dict[str, Variable], options: ReadOptions
+) -> Table:
+    """Return the table that the variables make together."""
+    variables = {key: one for key, one in variables.items() if one.shape and 0 not in one.shape}
+    choices = _candidates(variables)
+    if not choices:
+        return _of_vectors(name, kind, variables)
+    key, notes = choose_matrix(name, choices, options.matrix)
+    main, others = variables[key], {k: one for k, one in variables.items() if k != key}
+    format = Format(kind, matrix=key)
+    if main.is_frame and not _is_numeric(main.load()):
+        table = _of_frame(name, format, main, _about_samples(key, main, others))
+    else:
+        if main.is_frame:
+            frame = main.load()
+            main = Variable.of(frame.to_numpy(float, na_value=np.nan), main.rows, list(frame))
+        table = _of_matrix(name, format, main, others, options)
+    table.account.notes[:0] = notes
+    return table
+
+
+def _candidates(variables: dict[str, Variable]) -> list[str]:
+    """Return the variables that could hold the features, the likeliest first."""
+    found = [
+        key
+        for key, one in variables.items()
+        if one.is_frame or (one.is_numeric and len(one.shape) > 1 and one.length is None)
+    ]
+    # One row is a new sample, unless there is a matrix for it to describe.
+    found = found or [
+        key
+        for key, one in variables.items()
+        if one.is_numeric and one.shape[:-1] == (1,) and one.shape[-1] > 1 and not _is_label(key)
+    ]
+    return sorted(
+        found,
+        key=lambda key: (_is_label(key), -math.prod(variables[key].shape), "train" not in key),
+    )
+
+
+def _is_label(key: str) -> bool:
+    return bool(_TARGET.fullmatch(key) or _FEATURE_NAMES.fullmatch(key))
+
+
+def _is_numeric(frame: pd.DataFrame) -> bool:
+    return all(dtype.kind in "iuf" for dtype in frame.dtypes)
+
+
+def _of_vectors(name: str, kind: str, variables: dict[str, Variable]) -> Table:
+    """Return the longest vectors side by side. They may be labels, which go by position."""
+    longest = max((one.length or 0 for one in variables.values()), default=0)
+    require(longest, f"{name} holds no matrix, data frame or vector. Save one in it.")
+    vectors = {key: one for key, one in variables.items() if one.length == longest}
+    frame = pd.DataFrame({key: one.vector() for key, one in vectors.items()})
+    rows = next((one.rows for one in vectors.values() if len(one.rows or ()) == longest), None)
+    table = table_from_frame(name, _with_names(frame, rows), kind, typed=True)
+    return replace(table, positional=rows is None)
+
+
+def _with_names(frame: pd.DataFrame, rows: Sequence[str] | None) -> pd.DataFrame:
+    """Put the rows' names in front, under a blank heading as R's CSV files have it."""
+    return frame if rows is None else pd.concat([pd.DataFrame({"": rows}), frame], axis=1)
+
+
+def _of_frame(name: str, format: Format, main: Variable, about: pd.DataFrame) -> Table:
+    """Return a data frame as cells, which may yet be turned as any table may."""
+    frame = _with_names(main.load(), main.rows)
+    table = table_from_frame(name, pd.concat([frame, about], axis=1), typed=True)
+    added = table.columns[frame.shape[1] :]
+    table = replace(table, format=format, oriented=bool(added))
+    return _with_roles(table, added)
+
+
+def _of_matrix(
+    name: str, format: Format, main: Variable, others: dict[str, Variable], options: ReadOptions
+) -> Table:
+    key, notes = format.matrix or "", list[str]()
+    turned = options.samples_in_columns
+    if turned is None:
+        by_row, by_column = (_evidence(main, side, others) for side in (0, -1))
+        turned = by_column > by_row
+    values = main.load()
+    if len(main.shape) > 2 and _evidence(main, -1 if turned else 0, others) > (0, 0, 0):
+        values = np.moveaxis(values, -1, 0) if turned else values
+        sides = " × ".join(map(str, values.shape[1:]))
+        notes.append(f"The {sides} values of each sample in {quoted(key)} are its features.")
+        upright = Variable.of(values.reshape(len(values), -1))
+    elif turned:
+        upright = Variable.of(values.T, main.columns, main.rows)
+    else:
+        upright = replace(main, load=lambda: values)
+    about = _about_samples(key, upright, others)
+    if about.empty and main.columns is not None:
+        # Only the names can tell which way round it is, and whether one is a target.
+        frame = pd.DataFrame(values, columns=list(main.columns))
+        return _of_frame(name, format, Variable.of(frame, main.rows), about)
+
+    features = upright.columns
+    for other, one in others.items():
+        if features is None and _FEATURE_NAMES.fullmatch(other) and one.length == upright.shape[-1]:
+            texts = np.asarray(one.vector())
+            features = list(map(spelled, texts) if one.is_numeric else as_strings(texts))
+    samples = None
+    if (frame := _with_names(about, upright.rows)).shape[1]:
+        samples = table_from_frame(name, frame, typed=True)
+        if upright.rows is not None:
+            samples = replace(samples, roles={samples.columns[0]: NAMES})
+    format = replace(format, samples_in_columns=turned)
+    table = matrix_table(name, format, upright.load(), features, samples)
+    table.account.notes.extend(notes)
+    return _with_roles(table, table.columns[upright.rows is not None :])
+
+
+def _evidence(main: Variable, side: int, others: dict[str, Variable]) -> tuple[bool, bool, bool]:
+    """Weigh the signs that the samples lie along one side, the strongest first."""
+    size, across = main.shape[side], main.shape[0 if side else -1]
+    fitting = {k: one for k, one in others.items() if 1 < size == (one.length or one.shape[0])}
+    frames = [one for one in fitting.values() if one.is_frame]
+    titles = [*fitting, *(title for frame in frames for title in frame.load())]
+    has_axis = any(
+        _FEATURE_NAMES.fullmatch(k) and one.length == across for k, one in others.items()
+    )
+    is_described = any(
+        _order(frame, main.columns if side else main.rows) is not None
+        and (size < across or not any(map(_ABOUT_FEATURES.search, frame.load())))
+        for frame in frames
+    )
+    # Along the columns, a vector is more often the features' means or mask than a target.
+    has_classes = any(
+        one.length and size < across and 1 < len(pd.unique(one.vector())) <= size / 4
+        for one in fitting.values()
+    )
+    has_vectors = has_classes if side else bool(fitting)
+    return any(map(_TARGET.fullmatch, titles)), has_axis or is_described, has_vectors
+
+
+def _order(other: Variable, names: Sequence[str] | None) -> np.ndarray | None:
+    """Return the row of `other` for each of the names, if it names the same samples."""
+    if names is None or len(set(names)) < len(names):
+        return None
+    keys = [] if other.rows is None else [other.rows]
+    if other.is_frame:
+        keys += [list(map(str, column)) for _, column in other.load().iloc[:, :5].items()]
+    found = next((key for key in keys if set(key) == set(names)), None)
+    return None if found is None else pd.Index(found).get_indexer(pd.Index(names))
+
+
+def _about_samples(key: str, main: Variable, others: dict[str, Variable]) -> pd.DataFrame:
+    """Return the variables that have a row for each sample, by name where both have names."""
+    count, pieces = main.shape[0], []
+    for other, one in others.items():
+        is_axis = _FEATURE_NAMES.fullmatch(other) and one.length == main.shape[-1]
+        if is_axis or (one.length or one.shape[0]) != count or _are_other_splits(key, other):
+            continue
+        if one.length:
+            piece = pd.DataFrame({other: one.vector()})
+        elif one.is_frame and (one.shape[1] < main.shape[1] or not _is_numeric(one.load())):
+            piece = one.load()
+        elif len(one.shape) == 2 and (
+            _TARGET.fullmatch(other) or one.shape[1] <= min(_MOST_RESPONSES, main.shape[1] - 1)
+        ):
+            piece = _responses(other, one)
+        else:
+            continue
+        if (order := _order(one, main.rows)) is not None:
+            piece = piece.iloc[order]
+        elif one.rows is not None and main.rows is not None and list(one.rows) != list(main.rows):
+            continue  # it has as many rows, but of other samples
+        pieces.append(piece.reset_index(drop=True))
+    return pd.concat(pieces, axis=1) if pieces else pd.DataFrame(index=range(count))
+
+
+def _are_other_splits(key: str, other: str) -> bool:
+    """Tell whether the names go with different rows, as X_train and y_test do."""
+    first, second = (_SPLIT.search(name) for name in (key, other))
+    return bool(
+        first and second and _TARGET.fullmatch(other) and first[0].lower() != second[0].lower()
+    )
+
+
+def _responses(key: str, variable: Variable) -> pd.DataFrame:
+    """Return a narrow matrix as columns, or as one column of classes if it is one-hot."""
+    values = variable.load()
+    values = values.toarray() if hasattr(values, "toarray") else values
+    width = values.shape[1]
+    if variable.is_numeric and np.isin(values, (0, 1)).all() and (values.sum(axis=1) == 1).all():
+        classes = np.array(variable.columns or range(width))
+        return pd.DataFrame({key: pd.Categorical(classes[values.argmax(axis=1)])})
+    return pd.DataFrame(
+        values, columns=variable.columns or [f"{key}.{n + 1}" for n in range(width)]
+    )
+
+
+def _with_roles(table: Table, about: Sequence[str]) -> Table:
+    """Mark the columns that are `about` the samples, and the one that is named like a target."""
+    suffix = (table.format.matrix or "").partition("_")[2]
+    targets = [column for column in about if _TARGET.fullmatch(column)]
+    targets.sort(key=lambda column: column.partition("_")[2] != suffix)
+    roles = dict.fromkeys(about, ANNOTATION) | dict.fromkeys(targets[:1], TARGET)
+    aside = {column: "marks a split of the rows" for column in about if _SPLIT.fullmatch(column)}
+    return replace(table, roles=table.roles | roles, aside=aside)
+
+
+def _of_nested(
+    source: InputFile,
+    kind: str,
+    found: Sequence[tuple[Route, Variable | str]],
+    cure: str,
+    options: ReadOptions,
+) -> Table:
+    """Read variables that lie within lists or structs. A string says what could not be read."""
+    unread = [what for _, what in found if isinstance(what, str)]
+    readable = [(path, one) for path, one in found if isinstance(one, Variable)]
+    counts = Counter(path[-1] for path, _ in readable)
+    variables = {
+        ".".join(path) if counts[path[-1]] > 1 else path[-1]: one for path, one in readable
+    }
+    said = listed(list(dict.fromkeys(unread)), str, 3)
+    require(
+        not unread or _candidates(variables),
+        f"{source.name} holds {said}, which rpcore does not read. {cure}",
+    )
+    table = table_of_variables(source.name, kind, variables, options)
+    if unread:
+        table.account.warnings.append(f"Left out {said}, which rpcore does not read. {cure}")
+    return table
+
+
+def is_matlab(source: InputFile) -> bool:
+    """Recognise versions 5 to 7.3 by their header. Version 4 has none."""
+    if source.head.startswith(b"MATLAB ") and source.head[126:128] in (b"IM", b"MI"):
+        return True
+    return (
+        source.name.lower().endswith(".mat") and b"\0\0" in source.head[:4] + source.head[124:128]
+    )
+
+
+def read_matlab(source: InputFile, options: ReadOptions) -> Table:
+    from scipy.io import loadmat
+
+    if source.head[512:516] == b"\x89HDF":
+        with hdf5.opened(source) as file:
+            found = list(_in_hdf5(source.name, file, ()))
+            return _of_nested(source, "mat", found, _IN_MATLAB, options)
+    with refusing_damage(source.name, "MATLAB file"), source.open() as stream:
+        content = loadmat(stream)
+    named = [(key, value) for key, value in content.items() if not key.startswith("__")]
+    found = [one for key, value in named for one in _in_matlab(value, (key,))]
+    return _of_nested(source, "mat", found, _IN_MATLAB, options)
+
+
+def _matlab_object(what: str) -> str:
+    return f"a MATLAB {what or 'object'}"
+
+
+def _in_matlab(value: Any, path: Route) -> Iterator[tuple[Route, Variable | str]]:
+    """Yield the variables within one of SciPy's values."""
+    if value is None:  # an empty struct
+        return
+    if type(value).__name__ in ("MatlabOpaque", "MatlabFunction") or isinstance(value, str):
+        yield path, _matlab_object("table, string, categorical or other object")
+    elif value.dtype.names and value.size == 1:
+        for field in value.dtype.names:
+            yield from _in_matlab(value[field].item(), (*path, field))
+    elif value.dtype.names:
+        for field in value.dtype.names:
+            yield from _in_cells(value[field], (*path, field))
+    elif value.dtype == object:
+        yield from _in_cells(value, path)
+    else:
+        yield path, Variable.of(value)
+
+
+def _in_cells(cells: np.ndarray, path: Route) -> Iterator[tuple[Route, Variable | str]]:
+    """Yield a cell array of single values as one variable, and any other cell by cell."""
+    if all(
+        isinstance(cell, np.ndarray) and cell.size <= 1 and cell.dtype.kind in "Ubiuf"
+        for cell in cells.flat
+    ):
+        values = np.array([cell.item() if cell.size else None for cell in cells.flat], object)
+        yield path, Variable.of(values.reshape(cells.shape))
+    else:
+        for position, cell in enumerate(cells.ravel("F"), 1):
+            yield from _in_matlab(cell, (*path[:-1], f"{path[-1]}{{{position}}}"))
+
+
+def _in_hdf5(name: str, group: Any, path: Route) -> Iterator[tuple[Route, Variable | str]]:
+    """Yield the variables of version 7.3, which stores each array transposed."""
+    for key, node in group.items():
+        kind = as_strings(node.attrs.get("MATLAB_class", ""))
+        if key.startswith("#") or node.attrs.get("MATLAB_empty"):
+            continue
+        if "MATLAB_object_decode" in node.attrs:
+            yield (*path, key), _matlab_object(kind)
+        elif "MATLAB_sparse" in node.attrs:
+            yield (*path, key), Variable.of(_sparse_in_hdf5(name, node))
+        elif not hasattr(node, "shape"):
+            yield from _in_hdf5(name, node, (*path, key))
+        elif node.dtype.kind in "biuf" and kind != "char":
+            yield (*path, key), Variable(node.shape[::-1], partial(_array_in_hdf5, name, node))
+        else:
+            yield from _in_matlab(_array_in_hdf5(name, node), (*path, key))
+
+
+def _array_in_hdf5(name: str, node: Any) -> np.ndarray:
+    """Return numbers, text or cells as SciPy gives those of earlier versions."""
+    if not hasattr(node, "shape") or node.attrs.get("MATLAB_empty"):
+        return np.empty(0)
+    values = hdf5.array_of(name, node).T
+    if as_strings(node.attrs.get("MATLAB_class", "")) == "char":
+        return np.array(["".join(map(chr, row)) for row in values])
+    if values.dtype.names:  # the two parts of complex numbers
+        return values["real"] + 1j * values["imag"]
+    if values.dtype != object:
+        return values
+    cells = np.empty(values.shape, object)
+    for place, reference in np.ndenumerate(values):
+        cells[place] = _array_in_hdf5(name, node.file[reference])
+    return cells
+
+
+def _sparse_in_hdf5(name: str, node: Any) -> Any:
+    from scipy.sparse import csc_array
+
+    shape = int(node.attrs["MATLAB_sparse"]), node["jc"].size - 1
+    if "data" not in node:
+        return csc_array(shape)
+    check_entries(name, *shape, node["data"].size)
+    data, rows, starts = (hdf5.array_of(name, node[part]) for part in ("data", "ir", "jc"))
+    return csc_array((data, rows.astype(np.int64), starts.astype(np.int64)), shape=shape)
+
+
+def is_r(source: InputFile) -> bool:
+    return bool(_R_START.match(source.head))
+
+
+def read_r(source: InputFile, options: ReadOptions) -> Table:
+    """Read an rds or RData file. The library only parses it: none of R's code is run."""
+    from rdata.parser import parse_data  # only these files need it
+
+    is_saved = source.head.startswith(b"RD")
+    try:
+        content = parse_data(source.read(), extension=None if is_saved else ".rds").object
+        if is_saved:
+            found = [one for key, node in _pairs(content).items() for one in _in_r(node, (key,))]
+        else:
+            found = list(_in_r(content, ("value",)))
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{source.name} is an R file that is cut short, or holds objects that rpcore does not "
+            f"read. {_IN_R}"
+        ) from error
+    return _of_nested(source, "R", found, _IN_R, options)
+
+
+def _pairs(node: Any) -> dict[str, Any]:
+    """Return one of R's pair lists, as it keeps attributes and saved variables, by tag."""
+    found = {}
+    while node is not None and node.info.type.name == "LIST":
+        symbol = node.tag.referenced_object or node.tag
+        found[_text(symbol.value) or ""], node = node.value
+    return found
+
+
+def _text(node: Any) -> str | None:
+    """Return one of R's strings, which is UTF-8 unless it comes from an old system."""
+    if node.value is None:
+        return None
+    try:
+        return node.value.decode()
+    except UnicodeDecodeError:
+        return node.value.decode("cp1252", "replace")
+
+
+def _texts(node: Any) -> list[str] | None:
+    if node is None or node.info.type.name != "STR":
+        return None
+    return [_text(one) or "" for one in node.value]
+
+
+def _in_r(node: Any, path: Route) -> Iterator[tuple[Route, Variable | str]]:
+    """Yield the variables within one of R's objects.
+
+    The library's own conversion is not used: it fails on a data frame with a matrix as a column,
+    which is how spectra are kept.
+    """
+    kind, about = node.info.type.name, _pairs(node.attributes)
+    classes = _texts(about.get("class")) or []
+    if kind == "S4":
+        yield path, f"an S4 object of the class {listed(classes)}"
+    elif kind == "ENV":
+        yield path, "an environment"
+    elif kind in ("LGL", "INT", "REAL", "STR"):
+        values = _r_vector(node, about, classes)
+        if "dim" not in about or len(about["dim"].value) == 1:
+            yield path, Variable.of(values, _texts(about.get("names")))
+            return
+        sides = map(_texts, about["dimnames"].value[:2]) if "dimnames" in about else ()
+        yield path, Variable.of(np.asarray(values).reshape(about["dim"].value, order="F"), *sides)
+    elif kind == "VEC" and classes and not {"data.frame", "list", "AsIs"} & set(classes):
+        # A fitted model has a value for each sample too, and those would give the target away.
+        yield path, f"an object of the class {quoted(classes[0])}"
+    elif kind == "VEC":
+        names = _texts(about.get("names")) or [""] * len(node.value)
+        found = [
+            one
+            for position, (key, item) in enumerate(zip(names, node.value, strict=True), 1)
+            for one in _in_r(item, (*path, key or f"{path[-1]}[[{position}]]"))
+        ]
+        yield from (
+            _r_frame(found, _texts(about.get("row.names")), path)
+            if "data.frame" in classes
+            else found
+        )
+
+
+def _r_frame(
+    found: list[tuple[Route, Variable | str]], rows: list[str] | None, path: Route
+) -> Iterator[tuple[Route, Variable | str]]:
+    """Yield a data frame's plain columns as one variable, and each matrix in it as another."""
+    titles, columns = [], []
+    for place, one in found:
+        if isinstance(one, str):
+            yield place, one
+        elif len(place) == len(path) + 1 and one.shape[1:] in ((), (1,)):
+            titles.append(place[-1])
+            columns.append(one.vector())
+        elif len(one.shape) == 2:
+            yield place, replace(one, rows=rows)
+    if columns:
+        frame = pd.DataFrame(dict(enumerate(columns))).set_axis(titles, axis=1)
+        yield path, Variable.of(frame, rows)
+
+
+def _r_vector(node: Any, about: dict[str, Any], classes: list[str]) -> Any:
+    if node.info.type.name == "STR":
+        return np.array([_text(one) for one in node.value], dtype=object)
+    gaps, values = np.ma.getmaskarray(node.value), np.ma.getdata(node.value)
+    if "factor" in classes:
+        levels = np.array([None, *map(_text, about["levels"].value)], dtype=object)
+        return pd.Categorical(levels[np.where(gaps, 0, values)])
+    if "integer64" in classes:
+        values = values.astype(np.float64).view(np.int64)
+        gaps = values == np.iinfo(np.int64).min
+    elif values.dtype.kind == "f":
+        gaps = np.isnan(values)  # R's NA is a NaN that makes NumPy warn of every use
+    if gaps.any():
+        is_logical = values.dtype == bool and "dim" not in about
+        values = (
+            np.where(gaps, np.array(None), values) if is_logical else np.where(gaps, np.nan, values)
+        )
+    if "Date" in classes or "POSIXct" in classes:
+        return pd.to_datetime(
+            values, unit="D" if "Date" in classes else "s", errors="coerce"
+        ).to_numpy()
+    return values
