@@ -12,6 +12,7 @@ import numpy as np
 
 from rpcore.reading.formats.cells import NUMBER, WORD, Cells
 from rpcore.reading.formats.table import Table
+from rpcore.reading.meaning.names import COUNTER_NAME, heading_words
 
 _AXIS = r"wave ?(length|number)s?|raman shift|energy|frequency|pixel|channel|ppm|nm|cm ?1|m ?z"
 _ABOUT_FEATURES = re.compile(
@@ -33,12 +34,23 @@ _ABOUT_RUNS = re.compile(
 _MOST_ABOUT_SAMPLES, _FEWEST_IN_BLOCK = 12, 10
 _FEATURES_SEEN = 300
 _FEWEST_IN_AXIS = 5
+_OUTER_COUNTERS = 6
 _APART = 10
 """A column whose values are this many times larger or smaller than any sample's is not one."""
 
 
 def describes_features(heading: str) -> bool:
-    return bool(_ABOUT_FEATURES.fullmatch(_words(heading)))
+    return bool(_ABOUT_FEATURES.fullmatch(heading_words(heading)))
+
+
+def is_counter(heading: str, numbers: np.ndarray) -> bool:
+    """Tell whether numbers only count the rows, perhaps since sorted or thinned out."""
+    filled = numbers[np.isfinite(numbers)]
+    if len(filled) <= max(2, len(numbers) / 2) or np.any(filled % 1):
+        return False
+    if COUNTER_NAME.fullmatch(heading) or heading.lower() == "id":
+        return len(np.unique(filled)) == len(filled)
+    return len(filled) >= _FEWEST_IN_AXIS and bool(np.all(np.diff(filled) == 1))
 
 
 def annotation_rows(table: Table) -> np.ndarray:
@@ -57,16 +69,12 @@ def about_samples(table: Table, body: Cells) -> set[int]:
     def is_marked(column: int) -> bool:
         kinds = body[:, column].kinds()
         is_text = np.sum(kinds == WORD) > np.sum(kinds == NUMBER)
-        return bool(is_text or _ABOUT_RUNS.fullmatch(_words(table.columns[column])))
+        return bool(is_text or _ABOUT_RUNS.fullmatch(heading_words(table.columns[column])))
 
     reach = min(_MOST_ABOUT_SAMPLES, width // 4)
     first = 1 + max(filter(is_marked, range(1, 1 + reach)), default=0)
     last = min(filter(is_marked, range(width - reach, width)), default=width)
     return {*range(1, first), *range(last, width)} if last - first >= _FEWEST_IN_BLOCK else set()
-
-
-def _words(heading: str) -> str:
-    return re.sub(r"[\W_]+", " ", heading).strip().lower()
 
 
 def _around_samples(table: Table) -> np.ndarray:
@@ -77,6 +85,8 @@ def _around_samples(table: Table) -> np.ndarray:
     measured = is_number.sum(axis=0) > 0
     is_text = is_word[:, measured].sum(axis=1) > is_number[:, measured].sum(axis=1)
     is_named = np.array([describes_features(heading) for heading in headings])
+    for row in {*range(len(headings))[:_OUTER_COUNTERS], len(headings) - 1}:
+        is_named[row] |= is_counter(headings[row], table.body.numbers[row, 1:])
     found = is_text | (is_named & ~_has_a_class(table, is_named))
     if found.all():
         return ~found
@@ -126,10 +136,14 @@ def _second_axes(table: Table) -> np.ndarray:
         if not is_number.any():
             continue
         steps = np.diff(cells.numbers[is_number])
-        if len(steps) < _FEWEST_IN_AXIS - 1 or not (np.all(steps > 0) or np.all(steps < 0)):
+        # Numbers that were rounded, as in 7.40E+03, may repeat.
+        is_axis = np.count_nonzero(steps) > 1 and (np.all(steps >= 0) or np.all(steps <= 0))
+        if len(steps) < _FEWEST_IN_AXIS - 1 or not is_axis:
             break
         is_word = cells.kinds() == WORD
-        named = any(re.match(rf"({_AXIS})\b(?! \d+$)", _words(w)) for w in cells[is_word].text())
+        named = any(
+            re.match(rf"({_AXIS})\b(?! \d+$)", heading_words(w)) for w in cells[is_word].text()
+        )
         repeats = (is_word & (cells.codes == grid.codes[0])).any()
         size, *others = _typical_sizes(np.vstack([cells.numbers, below])[:, is_number])
         is_apart = len(others) > 4 and size > _APART * max(others) and not is_word.any()

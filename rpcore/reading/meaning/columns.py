@@ -17,6 +17,10 @@ from rpcore.reading.formats.table import match_names
 
 Place = Callable[[int], str]
 """Names a row for the user."""
+SUBJECT_WORDS = (
+    "subject|patient|participant|donor|individual|person|volunteer|animal|mouse|rat|cow|pig|litter"
+    "|cage|host|user|speaker"
+)
 _FEW_VALUES = 10
 _COMMON = 0.15
 _GENOTYPE = re.compile(r"(([a-z])/?\2)+")

@@ -59,7 +59,7 @@ def read_groups(
     )
     ids, literal = column.text(), match_names([name], options.categorical)[0] >= 0
     whole = Groups.of(ids, literal)
-    shown = subject_stems(ids, values)
+    shown = subject_stems(ids, values) if values.y.size else None
     stems = next(found for found in (shown, plain_stems(ids), ids) if found is not None)
     cut = Groups.of(stems, literal)
     has_stems, by_stem = 1 < len(cut) < len(whole), options.group_stems

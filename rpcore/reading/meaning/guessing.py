@@ -22,7 +22,9 @@ _STUDIED = re.compile(
     r"disease|status|state|treat|geno|cell.?type|subtype|cluster|tissue|pert|class|group|label",
     re.IGNORECASE,
 )
-_TECHNICAL = re.compile(r"batch|donor|patient|subject|replicate|file|date|plate|order", re.I)
+_TECHNICAL = re.compile(
+    r"batch|donor|patient|subject|replicate|file|date|plate|order|qc|warning", re.I
+)
 _OUTCOME = re.compile(
     r"(.*[_ .])?(target|outcome|response|class|label|diagnosis|status|disease|yield|activity"
     r"|potency|toxicity|survival|survived|relapse|subtype|quality|result)([_ .].*)?",
@@ -173,7 +175,7 @@ def _odd_columns(samples: Selection, usable: list[int], is_text: np.ndarray) -> 
     if samples.table.format.header and count >= max(2, 0.6 * len(names)):
         return np.flatnonzero((stems != usual) | is_text).tolist()
     values = np.sort(samples.body.numbers[:: 1 + len(samples.rows) // 300][:, usable], axis=0)
-    is_graded = ((np.diff(values, axis=0) > 0).sum(axis=0) < _MOST_GRADES) & ~is_text
+    is_graded = ((values[1:] > values[:-1]).sum(axis=0) < _MOST_GRADES) & ~is_text
     is_graded &= (np.nan_to_num(values, posinf=0, neginf=0) % 1 == 0).all(axis=0)
     return np.flatnonzero(is_text | (is_graded & (is_graded.mean() < 0.3))).tolist()
 

@@ -1,6 +1,5 @@
 """Which column of a table, and which of its labels file, name the same samples."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,16 +11,11 @@ from rpcore.errors import InputError, require
 from rpcore.messages import Message, concatenated, listed, mention, quoted
 from rpcore.reading.formats.cells import ID_NAME, WORD, loose
 from rpcore.reading.formats.table import NAMES, Table, match_names
-from rpcore.reading.meaning.names import Pairing, match_respelled, pair_with_affixes
+from rpcore.reading.meaning.names import COUNTER_NAME, Pairing, match_respelled, pair_with_affixes
 from rpcore.reading.meaning.orientation import ways_round
 from rpcore.reading.options import ReadOptions
 
 _COLUMNS_TRIED = 20
-_COUNTER_NAME = re.compile(
-    r"|unnamed: 0|_*index(_level_0__)?|idx|#|n[or]?\.?|num(ber)?|row( ?(no\.?|nr|number))?|x"
-    r"|\.\.\.1|lfd\.? ?nr\.?|s\.? ?no\.?",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +52,7 @@ class NameColumn:
     def is_headed_as_counter(self) -> bool:
         heading = self.table.header[self.position]
         headed = self.table.format.header and not self.table.format.samples_in_columns
-        return headed and self.is_numeric and bool(_COUNTER_NAME.fullmatch(heading))
+        return headed and self.is_numeric and bool(COUNTER_NAME.fullmatch(heading))
 
     @property
     def names_each_row(self) -> bool:

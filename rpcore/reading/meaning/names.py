@@ -16,6 +16,11 @@ import numpy as np
 from rpcore.reading.formats.table import match_names
 
 Names = Sequence[str] | np.ndarray
+COUNTER_NAME = re.compile(
+    r"|unnamed: 0|_*index(_level_0__)?|idx|#|n[or]?\.?|num(ber)?|row( ?(no\.?|nr|number))?|x"
+    r"|\.\.\.1|lfd\.? ?nr\.?|s\.? ?no\.?",
+    re.IGNORECASE,
+)
 _PUNCTUATION = re.compile(r"[\W_]")
 _LEGAL_IN_R = re.compile(r"[\w.]+")
 _X_OF_R = re.compile(r"^x(?=[\d.])")
@@ -41,6 +46,11 @@ class Pairing:
     @property
     def count(self) -> int:
         return len(np.unique(self.found[self.found >= 0]))
+
+
+def heading_words(heading: str) -> str:
+    """Spell a heading as lower-case words, so that one pattern fits Gene_ID and gene.id."""
+    return re.sub(r"[\W_]+", " ", heading).strip().lower()
 
 
 def match_respelled(wanted: Names, present: Names) -> np.ndarray:

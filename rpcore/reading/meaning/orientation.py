@@ -6,11 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from rpcore.data.spectra import wavelengths_of
 from rpcore.messages import quoted
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import NUMBER, TARGET_NAME, WORD, is_word
+from rpcore.reading.formats.cells import BLANK, NUMBER, TARGET_NAME, WORD, is_number, is_word
 from rpcore.reading.formats.table import Table
-from rpcore.reading.meaning.annotation import describes_features
+from rpcore.reading.meaning.annotation import describes_features, is_counter
 from rpcore.reading.meaning.names import match_respelled
 from rpcore.reading.options import ReadOptions
 
@@ -36,7 +37,8 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|units?|.*[/%°²³].*|[kcmµμnp]?(m|g|l|s|mol|v|hz|pa)|years?|days?|min|pp[mb]",
     re.IGNORECASE,
 )
-_MOST_ANNOTATIONS = 6
+_GERMAN_SAMPLE = re.compile("^proben?(?!set)", re.IGNORECASE)
+_MOST_ANNOTATIONS, _MANY_PROBES = 6, 1000
 
 
 def oriented(table: Table, options: ReadOptions) -> Table:
@@ -45,7 +47,7 @@ def oriented(table: Table, options: ReadOptions) -> Table:
         return table
     asked = options.samples_in_columns
     if asked is None:
-        asked = bool(options.sample_columns) or has_samples_in_columns(table)
+        asked = bool(options.sample_columns) or has_samples_in_columns(_names_first(table))
     return turn(table) if asked else table
 
 
@@ -94,17 +96,30 @@ def _lists_features(table: Table) -> bool:
     """Compounds and proteins may be samples as well, so those must outnumber the columns."""
     corner, names = table.header[0], table.body[:, 0]
     is_tall = len(table.grid) > len(table.header)
+    some = names[:: 1 + len(names) // 50].text()
+    if _is_german_for_sample(table):
+        corner, some = "", np.array([_GERMAN_SAMPLE.sub("", name) for name in some])
     if re.fullmatch(_GENES, corner, re.IGNORECASE) or (
         is_tall and _FEATURES_NAME.fullmatch(corner)
     ):
         return is_tall or len(set(names.text())) > len(names) / 2
     if is_tall and _LOCATES_FEATURES.search("\t".join(["", *table.header[:_MOST_ANNOTATIONS], ""])):
         return True
-    some = names[:: 1 + len(names) // 50].text()
     if sum(bool(_FEATURE_ID.fullmatch(name)) for name in some) > 0.8 * len(some):
         return True
     words = names.words[names.codes[: 100_000 if is_tall else 0]]
     return len(_COMMON_GENES.intersection(map(str.upper, words))) >= 3
+
+
+def _is_german_for_sample(table: Table) -> bool:
+    """Tell whether a first column headed Probe lists samples, and not an array's probes."""
+    corner, *headings = table.header
+    is_german = table.format.separator == ";" or table.format.decimal == ","
+    if not _GERMAN_SAMPLE.match(corner) or not (is_german or _GERMAN_SAMPLE.fullmatch(corner)):
+        return False
+    numbered = [name for name in headings if re.search(r"\d", name) and not is_number(name)]
+    are_samples = len(numbered) == len(headings) and wavelengths_of(headings) is None
+    return not (are_samples and len(table.body) > (_MANY_PROBES if is_german else len(headings)))
 
 
 def _is_class_row(name: str, cells: np.ndarray) -> bool:
@@ -117,6 +132,7 @@ def _is_class_row(name: str, cells: np.ndarray) -> bool:
 
 def turn(table: Table) -> Table:
     """Rows become columns. Their names are in the first column, unless that is a sample."""
+    table = _names_first(table)
     if table.format.samples_in_columns or not _starts_with_a_sample(table):
         return table.turned()
     width = len(table.header)
@@ -133,6 +149,30 @@ def turn(table: Table) -> Table:
         "it 'feature'."
     )
     return replace(table, grid=grid, positions=table.positions[order], account=account).turned()
+
+
+def _names_first(table: Table) -> Table:
+    """Put the column that names the rows before any counter or index, which names nothing."""
+    if table.format.samples_in_columns or not is_counter(table.header[0], table.body.numbers[:, 0]):
+        return table
+    columns = range(1, min(_MOST_ANNOTATIONS, len(table.header) - 1))
+    named = next((column for column in columns if _names_rows(table, column)), None)
+    if named is None:
+        return table
+    order = np.r_[named, 0:named, named + 1 : len(table.header)]
+    grid = table.grid[:, order]
+    # A row of classes may have its name where the others have their number.
+    is_moved = (grid[:, 0].kinds() == BLANK) & (grid[:, 1].kinds() == WORD)
+    grid.codes[is_moved, 0], grid.codes[is_moved, 1] = grid.codes[is_moved, 1], 0
+    return replace(table, grid=grid, positions=table.positions[order])
+
+
+def _names_rows(table: Table, column: int) -> bool:
+    cells = table.body[:, column]
+    is_text = np.mean(cells.kinds() == WORD) > 0.5
+    if not (is_text or _FEATURES_NAME.fullmatch(table.header[column])):
+        return False
+    return len(set(cells.text())) > len(cells) / 2
 
 
 def _starts_with_a_sample(table: Table) -> bool:

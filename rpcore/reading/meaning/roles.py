@@ -13,6 +13,7 @@ from rpcore.reading.formats.cells import DATE, GAP, ID_NAME, NUMBER, Cells
 from rpcore.reading.formats.table import ANNOTATION, CATEGORY, NAMES, QUANTITY, TARGET, Table
 from rpcore.reading.meaning.annotation import about_samples
 from rpcore.reading.meaning.columns import (
+    SUBJECT_WORDS,
     category_labels,
     holds_numbers,
     levels_of,
@@ -28,15 +29,12 @@ GROUP, TIME, DROPPED = "groups the rows", "orders the rows", "dropped on request
 BATCH, LEAK = "names the batch", "gives the target away"
 ABOUT_SAMPLES, CONSTANT = "describes the samples", "constant"
 MANY_VALUES = "text with"
-SUBJECT_WORDS = (
-    "subject|patient|participant|donor|individual|person|volunteer|animal|mouse|rat|cow|pig|litter"
-    "|cage|host|user|speaker"
-)
 _CERTAIN_ID = re.compile(
     rf"(.*[_ .#-])?({SUBJECT_WORDS}|sample|specimen|record|row|case|batch|run)s?[_ .#-]?\w*"
     r"|[\W_]*(id|uuid|index\w*|no|nr|name|unnamed: 0)?\W*",
     re.IGNORECASE,
 )
+_GERMAN_ID = re.compile(r"proben?[_ .-]?(id|nr\.?|nummer)?", re.IGNORECASE)
 _DATE_NAME = re.compile(r"(.*[_ .])?(date|datum|datetime|timestamp)([_ .].*)?", re.IGNORECASE)
 _NUMBERED = re.compile(r"(?![iI][dD]|.*(?i:dat|time))[A-Za-z]*[_.]?[\d.]+(_\w*at)?")
 _WITH_UNIT = re.compile(r"-?[\d.,]+( [^\d\s]+)?")
@@ -89,7 +87,8 @@ def assign_roles(samples: Selection, options: ReadOptions, settled: dict[int, st
         declared = ANNOTATION if column in around else _declared(table, column)
         is_text = has_text[column] and column not in numeric and declared != QUANTITY
         is_text = is_text and not holds_numbers(body[:, column])
-        if is_text or column in categorical or (declared == CATEGORY and column not in numeric):
+        is_coded = declared == CATEGORY or (declared == ANNOTATION and name in table.categories)
+        if is_text or column in categorical or (is_coded and column not in numeric):
             reason = _read_categories(name, body[:, column], column, column in categorical, roles)
             reason = None if declared == CATEGORY and reason == ID else reason
             require(
@@ -235,7 +234,8 @@ def _number_reason(samples: Selection, column: int, span: float, account: Accoun
     table, rows = samples.table, len(samples.rows)
     name = table.columns[column]
     unnamed = column == 0 and table.format.header and not table.header[0]
-    named_id, named_date = ID_NAME.fullmatch(name), _DATE_NAME.fullmatch(name)
+    named_id = ID_NAME.fullmatch(name) or (column == 0 and _GERMAN_ID.fullmatch(name))
+    named_date = _DATE_NAME.fullmatch(name)
     if not (column == 0 or named_id or named_date or span == rows - 1):
         return None
     values = samples.body.numbers[:, column]

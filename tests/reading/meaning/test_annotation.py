@@ -176,3 +176,53 @@ def test_a_guess_that_looks_like_a_feature(read, names):
 def test_a_guess_that_is_unlike_the_features(read, last):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 12))).assign(last=last)
     assert not read(table.to_csv(index=False, header=False)).warnings
+
+
+@pytest.mark.parametrize("heading", ["Nr", "", "Unnamed: 0", "id", "rank"])
+@pytest.mark.parametrize("position", [0, 1])
+def test_a_counter_is_neither_the_genes_names_nor_a_sample(
+    read, source, counts, sheet, is_right, heading, position
+):
+    def counted(counts):
+        table = counts.reset_index()
+        table.insert(position, heading, range(1, 31))
+        return table
+
+    dataset = read(counted(counts), sheet)
+    assert is_right(dataset)
+    assert dataset.schema.features == tuple(counts.index)
+    assert np.array_equal(read(counted(counts)).X, counts.T)
+    assert np.array_equal(read_rows(source(counted(counts[::-1])), dataset.schema).X, counts.T)
+
+
+def test_the_index_of_a_filtered_table_does_not_name_its_genes(read, counts):
+    table = counts.reset_index().set_axis(np.arange(30)[::-1] ** 2)
+    dataset = read(table.to_csv())
+    assert dataset.schema.features == tuple(counts.index)
+    assert np.array_equal(dataset.X, counts.T)
+
+
+@pytest.mark.parametrize("name", ["Pr-{}", "Probe {}", "{}"])
+@pytest.mark.parametrize("marks", [{"sep": ";", "decimal": ","}, {}])
+def test_probe_is_german_for_sample(read, name, marks):
+    values = np.random.default_rng(0).normal(size=(40, 5)).round(2)
+    table = pd.DataFrame(values, columns=["Fett", "Wasser", "Asche", "Salz", "pH"])
+    table.insert(0, "Sorte", ["Käse", "Öl"] * 20)
+    table.insert(0, "Probe", [name.format(100 + n**2) for n in range(40)])
+    dataset = read(table.to_csv(index=False, **marks))
+    assert dataset.target == "Sorte"
+    assert np.array_equal(dataset.X, values)
+
+
+def test_probe_may_still_head_the_probes_of_an_array(read, counts):
+    assert np.array_equal(read(counts.rename_axis("Probe").to_csv()).X, counts.T)
+
+
+def test_a_second_axis_may_be_rounded(read):
+    bands = np.arange(1350, 1380)
+    values = np.random.default_rng(0).random((12, 30)).round(3)
+    lines = [["nm", *bands], ["cm-1", *(f"{1e7 / band:.2E}" for band in bands)]]
+    lines += [["ab"[row % 2], *values[row]] for row in range(12)]
+    dataset = read("\n".join(",".join(map(str, line)) for line in lines), target="nm")
+    assert dataset.classes == ("a", "b")
+    assert np.array_equal(dataset.X, values)

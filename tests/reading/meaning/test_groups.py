@@ -149,3 +149,9 @@ def test_exclude_takes_the_name_in_the_labels_file(read, counts, sheet):
 def test_a_tiny_target_is_refused(read, frame, size):
     with pytest.raises(InputError, match="smaller units"):
         read(frame.assign(b=frame.b * size), target="b")
+
+
+def test_stems_are_grouped_without_a_target(read, frame):
+    frame["sample"] = [f"m{row // 2}_{row % 2}" for row in range(24)]
+    groups = read(frame, no_target=True, group="sample").groups
+    assert groups.tolist() == [row // 2 for row in range(24)]
