@@ -167,6 +167,10 @@ def _upright(name: str, lines: list[str], section: Section, options: ReadOptions
     table = read_delimited(name, [*[""] * first, header, *rows], options)
     table.account.notes.insert(0, recognised(tool.name))
 
+    require(
+        table.positions[-1] <= len(ids),
+        f"The rows of {name} have more fields than the lines that name them. Export it again.",
+    )
     is_feature = np.array([bool(key) for key in ids])[table.positions - 1]
     kept = is_feature | (np.array(table.header, object) != "")
     table = replace(table, grid=table.grid[:, kept], positions=table.positions[kept])

@@ -100,6 +100,12 @@ def test_exports(read, said, tool):
     np.testing.assert_array_equal(dataset.X, COUNTS)
 
 
+def test_rows_that_are_wider_than_their_names_are_refused(read):
+    content = EXPORTS["SomaScan"].replace("\ncell", "\nextra\tcell")
+    with pytest.raises(InputError, match="more fields"):
+        read(content)
+
+
 def test_a_row_of_dia_nn_may_end_early(read):
     dataset = read(EXPORTS["DIA-NN"] + "rare\tn\t\td\t1\t2\n" * 2)
     assert np.isnan(dataset.X[:, -1]).tolist() == [False] * 2 + [True] * 10
