@@ -6,6 +6,7 @@ target and columns to its result. Every failure is an `InputError` that names ca
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -14,6 +15,7 @@ from typing import NamedTuple
 
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.limits import TooLargeError
+from rpcore.data.spectra import wavelengths_of
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, mention
 from rpcore.reading.account import refusals_reworded
@@ -30,7 +32,6 @@ from rpcore.reading.formats import (
     variables,
     workbook,
 )
-from rpcore.reading.formats.cells import is_number
 from rpcore.reading.formats.input_file import ZIP_MAGIC, InputFile
 from rpcore.reading.formats.table import Blocks, Format, Table, cut, sampled, with_ends_marked
 from rpcore.reading.formats.tools import unread_format
@@ -243,23 +244,30 @@ def _facing(table: Table, columns: Sequence[str], options: ReadOptions) -> Table
 def _read_for(
     source: InputFile, schema: Schema, options: ReadOptions, needs: Needs = ALL_FEATURES
 ) -> Table:
-    """Read a table whose header and way round the known names may settle."""
-    table, features = read_table(source, options, seed=None), needs.features(schema)
+    """Read a table for known features. If those are wavelengths, two columns may be a spectrum."""
+    features = needs.features(schema)
+    if wavelengths_of(schema.features, expected=True) is not None and spectra.is_two_columns(
+        source
+    ):
+        # Under a heading and on the same axis, it is a table with one sample in a column.
+        with suppress(InputError):
+            table = _read_named(source, features, options)
+            if table.format.header and (match_respelled(features, table.columns) >= 0).all():
+                return table
+        table = spectra.read_spectra(source, options)
+    else:
+        table = _read_named(source, features, options)
+    return spectra.at_wavelengths(table, features)
+
+
+def _read_named(source: InputFile, features: Sequence[str], options: ReadOptions) -> Table:
+    """Read a table whose header and way round the features' names may settle."""
+    table = read_table(source, options, seed=None)
     if options.header is None and not (table.format.header or table.matrix):
         first_row = match_respelled(features, table.body[0].text())
         if (first_row >= 0).all():
             table = read_table(source, replace(options, header=True), seed=None)
-    table = _facing(table, features, options)
-    is_named = table.matrix or (match_respelled(features, table.columns) >= 0).all()
-    # Two columns of numbers are one spectrum, if the features are wavelengths.
-    if (
-        not is_named
-        and len(features) > 2
-        and all(map(is_number, features))
-        and spectra.is_two_columns(source)
-    ):
-        table = spectra.read_spectra(source, options)
-    return spectra.at_wavelengths(table, features)
+    return _facing(table, features, options)
 
 
 def _read_whole(source: InputFile, options: ReadOptions) -> Table:

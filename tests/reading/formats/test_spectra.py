@@ -67,6 +67,10 @@ def test_a_new_spectrum_is_brought_onto_the_training_axis(read, source):
     rows = read_rows(source(spectrum(3, np.arange(800.0, 1100, 1.5)), "new.txt"), schema)
     assert rows.sample_names == ("new",)
     np.testing.assert_allclose(rows.X, X[[3]])
+    for text, name in (spectrum(3), "new"), ("nm\tS3\n" + spectrum(3), "S3"):
+        assert read_rows(source(text, "new.txt"), schema).sample_names == (name,)
+    rows = read_rows(source(SAVED["header and footer"](spectrum(3))), schema)
+    np.testing.assert_array_equal(rows.X, X[[3]])
     with pytest.raises(InputError, match="Export them over that range"):
         read_rows(source(spectrum(3, AXIS + 30)), schema)
 
