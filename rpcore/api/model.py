@@ -13,6 +13,7 @@ import pandas as pd
 from rpcore.data.dataset import typed_labels
 from rpcore.errors import InputError, require
 from rpcore.model.card import card, describe
+from rpcore.model.encoding import decode_rows, encode_rows
 from rpcore.model.importance import importance_table
 from rpcore.model.matrix import projection_statement, projection_table
 from rpcore.model.model import FittedModel
@@ -107,6 +108,32 @@ class Model:
         table = pd.DataFrame(reduced.values, X.index, reduced_names(model), copy=False)
         table.attrs["training_rows"] = reduced.met
         return table
+
+    def encode(self, X: Any) -> np.ndarray:
+        """Reduce rows and round them to the model's bits. It needs a model without a target.
+
+        Returns
+        -------
+        ndarray of uint8, of shape (m, bytes)
+        """
+        rows = self._rows(X)
+        encoded = encode_rows(self._model, rows)
+        _warn([*self._model.warnings, *rows.warnings, *encoded.warnings])
+        return encoded.values
+
+    def decode(self, codes: Any) -> np.ndarray:
+        """Turn codes into rows in the space of `transform`, to search with transformed queries.
+
+        Parameters
+        ----------
+        codes : array of uint8, of shape (m, bytes), or the frame of a Parquet file of codes
+
+        Returns
+        -------
+        ndarray of shape (m, numbers)
+            For cosine with fewer than 32 bits, the rows have unit length.
+        """
+        return decode_rows(self._model, codes)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return a label from `classes`, or a number, for each row."""

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from difflib import get_close_matches
 from inspect import signature
 from pathlib import Path
@@ -14,9 +15,11 @@ from rpcore.data.dataset import Dataset
 from rpcore.data.preprocessing import Preprocessing
 from rpcore.declarations import settings_of
 from rpcore.engine.execution.threads import Watch
+from rpcore.engine.quantiser import SINGLE
 from rpcore.errors import InputError, require
 from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import SEARCH_ONLY, Settings, flat_settings, settings_for
+from rpcore.evaluation.verdict.fewest_bytes import size_table
 from rpcore.evaluation.verdict.tables import (
     curve_table,
     held_out_table,
@@ -65,6 +68,12 @@ class Run:
         return curve_table(self._run.result)
 
     @property
+    def sizes(self) -> pd.DataFrame:
+        """Without a target, the columns of sizes.csv: method, dimension, bits, bytes, recall."""
+        require(not self._run.result.task, "Bits are compared only on a table without a target.")
+        return size_table(self._run.result)
+
+    @property
     def summary(self) -> dict[str, Any]:
         """The content of summary.json: the verdict, the recommendation, tests, failures."""
         return summary(self._run, as_keyword)
@@ -95,21 +104,29 @@ class Run:
         choice = focus.method, focus.dimension, result.task
         return Recommendation(*choice, settings, options.keep, aside, options.independent)
 
-    def fit(self, method: str | None = None, dimension: int | None = None) -> Model:
+    def fit(
+        self, method: str | None = None, dimension: int | None = None, bits: int | None = None
+    ) -> Model:
         """Fit the recommendation on all rows; if there is none, the best candidate, with a warning.
 
         Name a `method` or a `dimension` to fit that instead, with this comparison's learner and
         preprocessing. A method that was compared defaults to its own recommended dimension.
+        Without a target, `bits` sets the codes of `encode`; another choice than the recommended
+        one keeps floats by default.
         """
         if self._dataset is None:
             raise InputError(
                 "A saved run does not hold the table, so it cannot be fitted. Call compare on the "
                 "table again, and fit that result."
             )
-        if method is None and dimension is None:
+        if method is None and dimension is None and bits is None:
             model = fit_recommended(self._dataset, self._run, jobs=self._jobs)
         else:
             settings, choice = self._run.result.settings, self._choice(method, dimension)
+            focus = self._run.verdict.focus
+            if bits is None and choice == (focus.method, focus.dimension) and focus.bits != SINGLE:
+                bits = focus.bits
+            settings = settings if bits is None else replace(settings, bits=(bits,))
             model = fit_model(self._dataset, settings, *choice, jobs=self._jobs)
         warn_of(model)
         return Model(model)
@@ -202,7 +219,7 @@ def compare(
         Once set, the finished folds are returned; `InterruptedError` if there are none.
     **settings
         The other flags, with underscores: `auto`, `prefer`, `folds`, `scale`, `seed`,
-        `rpe_members`, `distance`, `min_recall` and so on.
+        `rpe_members`, `distance`, `min_recall`, `bits` and so on.
 
     Examples
     --------

@@ -81,13 +81,17 @@ def _parquet(file: IO[bytes]) -> Iterator[Write]:
 
 @contextmanager
 def _npy(file: IO[bytes]) -> Iterator[Write]:
-    """Only the numbers. NumPy leaves room in the header for the count of rows to grow."""
+    write = npy_writer(file)
+    yield lambda block: write(np.ascontiguousarray(block.select_dtypes("number")))
+
+
+def npy_writer(file: IO[bytes]) -> Callable[[np.ndarray], None]:
+    """Return what appends rows. NumPy leaves room in the header for their count to grow."""
     require(file.seekable(), "An npy file cannot be written to a pipe. Name a file.")
     rows = 0
 
-    def write(block: pd.DataFrame) -> None:
+    def write(values: np.ndarray) -> None:
         nonlocal rows
-        values = np.ascontiguousarray(block.select_dtypes("number"))
         rows += len(values)
         header = np.lib.format.header_data_from_array_1_0(values)
         file.seek(0)
@@ -95,7 +99,7 @@ def _npy(file: IO[bytes]) -> Iterator[Write]:
         file.seek(0, io.SEEK_END)
         file.write(values.data)
 
-    yield write
+    return write
 
 
 WRITERS = {"csv": _csv, "parquet": _parquet, "npy": _npy}
@@ -142,7 +146,7 @@ class Written:
 
 
 @dataclass(frozen=True, eq=False)
-class _Block:
+class Block:
     rows: NewRows
     first: int
     """The number of its first row, counted from 1 over all parts."""
@@ -163,12 +167,12 @@ def transform_file(
     watch: Watch | None = None,
 ) -> Written:
     """Write the reduced rows, in the format that `out` ends in."""
-    remarks, rows, met, size = _Remarks(), 0, 0, numbers_read(model)
-    blocks = _blocks(model, source, options, size, model.needs_as_fitted)
+    remarks, rows, met, size = Remarks(), 0, 0, numbers_read(model)
+    blocks = blocks_of(model, source, options, size, model.needs_as_fitted)
     dtype = np.float32 if float32 else np.float64
     task = partial(_reduced, fitted=fitted)
     with atomic_file(out) as file, WRITERS[format_of(out)](file) as write:
-        for block, reduced in _applied(task, model, blocks, jobs, scheduler, watch or Watch()):
+        for block, reduced in applied(task, model, blocks, jobs, scheduler, watch or Watch()):
             write(reduced_table(model, block.rows, reduced, dtype))
             rows, met = rows + len(reduced.values), met + reduced.met
             remarks.add(block, reduced.warnings)
@@ -189,11 +193,11 @@ def predict_file(
 ) -> Written:
     """Write the predictions: as Parquet if `out` ends so, and otherwise as CSV."""
     model.require_predictor()
-    remarks, rows, columns, unusual, scored = _Remarks(), 0, 0, 0, []
-    blocks = _blocks(model, source, options, model.kind.outputs, model.needs)
+    remarks, rows, columns, unusual, scored = Remarks(), 0, 0, 0, []
+    blocks = blocks_of(model, source, options, model.kind.outputs, model.needs)
     writer = WRITERS["parquet" if out.suffix.lower() == ".parquet" else "csv"]
     with atomic_file(out) as file, writer(file) as write:
-        for block, predicted in _applied(
+        for block, predicted in applied(
             _predicted, model, blocks, jobs, scheduler, watch or Watch()
         ):
             write(table := prediction_table(model, block.rows, predicted))
@@ -224,17 +228,17 @@ def statement_path(matrix: Path) -> Path:
     return matrix.with_name(f"{matrix.stem}-statement.txt")
 
 
-def _reduced(model: FittedModel, block: _Block, fitted: bool) -> ReducedRows:
+def _reduced(model: FittedModel, block: Block, fitted: bool) -> ReducedRows:
     return reduce_rows(model, block.rows, fitted)
 
 
-def _predicted(model: FittedModel, block: _Block) -> Predictions:
+def _predicted(model: FittedModel, block: Block) -> Predictions:
     return predict_rows(model, block.rows, 1, block.first)
 
 
-def _blocks(
+def blocks_of(
     model: FittedModel, source: RowSource, options: ReadOptions, outputs: int, needs: Needs
-) -> Iterator[_Block]:
+) -> Iterator[Block]:
     first, are_named = 1, None
     for rows, before, after in _as_read(model, source, options, needs):
         are_named = rows.sample_names is not None if are_named is None else are_named
@@ -246,7 +250,7 @@ def _blocks(
         start = first
         for part in portions_of(model, rows, outputs, _BLOCK_CELLS):
             stop = first + part.X.shape[0]
-            yield _Block(part, first, before + (after - before) * (stop - start) / rows.X.shape[0])
+            yield Block(part, first, before + (after - before) * (stop - start) / rows.X.shape[0])
             first = stop
 
 
@@ -268,17 +272,17 @@ def _as_read(
             yield rows, before, after
 
 
-def _applied(
-    task: Callable[[FittedModel, _Block], T],
+def applied(
+    task: Callable[[FittedModel, Block], T],
     model: FittedModel,
-    blocks: Iterator[_Block],
+    blocks: Iterator[Block],
     jobs: int | None,
     scheduler: str | None,
     watch: Watch,
-) -> Iterator[tuple[_Block, T]]:
+) -> Iterator[tuple[Block, T]]:
     """Yield each block with its result, in order. The next ones are read meanwhile."""
     with closing(executor_for(jobs, scheduler)) as executor:
-        shared, waiting = executor.share(model), deque[tuple[_Block, Future]]()
+        shared, waiting = executor.share(model), deque[tuple[Block, Future]]()
         for block in blocks:
             waiting.append((block, executor.fetch(executor.submit(task, shared, block))))
             if len(waiting) > min(executor.workers, _MOST_AT_ONCE):
@@ -289,9 +293,7 @@ def _applied(
         watch.progress(1.0)
 
 
-def _finished(
-    block: _Block, future: Future, executor: Executor, watch: Watch
-) -> tuple[_Block, Any]:
+def _finished(block: Block, future: Future, executor: Executor, watch: Watch) -> tuple[Block, Any]:
     for _ in poll([future], watch.cancel):
         executor.check()
     if watch.progress:
@@ -300,7 +302,7 @@ def _finished(
 
 
 @dataclass
-class _Remarks:
+class Remarks:
     """What reading said of each block. One that all share is said once, others with their rows."""
 
     blocks: int = 0
@@ -308,7 +310,7 @@ class _Remarks:
     spans: dict[str, tuple[int, int]] = field(default_factory=dict)
     grave: set[str] = field(default_factory=set)
 
-    def add(self, block: _Block, more_warnings: tuple[str, ...] = ()) -> None:
+    def add(self, block: Block, more_warnings: tuple[str, ...] = ()) -> None:
         self.blocks += 1
         self.grave.update(block.rows.warnings, more_warnings)
         last = block.first + block.rows.X.shape[0] - 1

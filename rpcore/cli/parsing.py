@@ -16,6 +16,7 @@ COMMANDS = {
     "report RUN --out REPORT.html": "Write the report of a saved run, without refitting.",
     "fit FILE --method M --dim D --out MODEL": "Fit one method on all rows, and save the model.",
     "transform MODEL FILE --out REDUCED": "Write the reduced rows of a table.",
+    "encode MODEL FILE --out CODES": "Write the reduced rows as packed codes, or as a faiss index.",
     "predict MODEL FILE --out PREDICTIONS.csv": "Predict for the rows of a new table.",
     "reproduce NAME --out DIR": "Run a published experiment, and compare its figures with ours.",
 }

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -97,6 +97,8 @@ class Dataset:
     """What `row_numbers` count: "line", "row" or "column"."""
     sampled_from: int | None = None
     """The rows of the file, if `X` is only a sample of them."""
+    all_rows: Callable[[], Iterator[Matrix]] | None = None
+    """For such a sample: reads all rows of the file again, a block at a time."""
     shares_groups: bool = False
     """Of validation rows: whether one of their groups also has training rows."""
     stored_entries: int | None = None

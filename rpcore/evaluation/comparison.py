@@ -9,6 +9,7 @@ from rpcore.engine.execution.executors import executor_for
 from rpcore.engine.execution.local import Executor
 from rpcore.engine.execution.threads import Cancelled, Watch
 from rpcore.evaluation import cautions
+from rpcore.evaluation.neighbour_comparison import compare_neighbours
 from rpcore.evaluation.prediction_scorer import PublishedScorer
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.search import Sweeper, search
@@ -43,7 +44,8 @@ def run_comparison(
             return Sweep(table, settings, test, guarded=outliers.columns).run(executor, watch)
 
         if not dataset.task:
-            run = RunResult(result := sweep(settings, watch, dataset, test), judge(result))
+            result = compare_neighbours(dataset, settings, test, outliers.columns, executor, watch)
+            run = RunResult(result, judge(result))
         else:
             run = (
                 _chosen(dataset, settings, sweep, watch)

@@ -17,6 +17,7 @@ from rpcore.engine.projections.columns import Panel, Truncation
 from rpcore.engine.projections.gaussian import Gaussian, Targeted
 from rpcore.engine.projections.principal import AllAxes, AllFeatures, PartialLeastSquares, Principal
 from rpcore.engine.projections.random_transform import ExplicitTransform, RandomTransform
+from rpcore.engine.projections.rotated_axes import RotatedAxes
 from rpcore.engine.projections.rotation import Rotation
 from rpcore.engine.targets import Classes, TargetKind
 
@@ -75,6 +76,8 @@ class Method:
     full_name: str = ""
     """What a title stands for, where a report should spell it out."""
     citation: str = ""
+    rotates: str = ""
+    """The method whose coordinates it only rotates, so that the two differ only once rounded."""
 
     reduces: ClassVar[bool] = True
     fits_as_asked: ClassVar[bool] = True
@@ -105,6 +108,10 @@ class AtBudget(Method):
 
 def _pca(settings: Choices, kind: TargetKind) -> Recipe:
     return Recipe(Principal(), learner_for(settings.learner))
+
+
+def _pca_rotated(settings: Choices, kind: TargetKind) -> Recipe:
+    return Recipe(RotatedAxes(), learner_for(settings.learner))
 
 
 def _pls(settings: Choices, kind: TargetKind) -> Recipe:
@@ -239,7 +246,20 @@ METHODS = {
         full_name="an average of three predictors",
     ),
     "truncate": Method("Truncation", "Keeps the first d columns.", _truncate, tasks=(None,)),
+    "pca-rotated": Method(
+        "Rotated PCA",
+        "PCA, then a random rotation: the same distances, and less lost to rounding.",
+        _pca_rotated,
+        tasks=(None,),
+        full_name="PCA followed by a random rotation",
+        rotates="pca",
+    ),
 }
+
+
+def unrotated(name: str) -> str:
+    """Return the name of the method that gives the same distances without a rotation."""
+    return METHODS[name].rotates or name
 
 
 def in_role(role: Role, among: Iterable[str] = METHODS) -> list[str]:

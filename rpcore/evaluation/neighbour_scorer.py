@@ -23,7 +23,7 @@ from rpcore.engine.ensembles.recipe import Recipe
 from rpcore.engine.execution.local import Executor
 from rpcore.engine.sampling import sample_rows
 from rpcore.engine.sparse import Matrix, row_squares
-from rpcore.engine.training import Rows
+from rpcore.engine.training import Rows, Training
 from rpcore.errors import require
 from rpcore.evaluation.fold import (
     Fold,
@@ -34,6 +34,7 @@ from rpcore.evaluation.fold import (
     held_out,
     on_leading_axes,
 )
+from rpcore.evaluation.methods import unrotated
 from rpcore.evaluation.neighbour_search import Truth, find_truth, nearest
 from rpcore.evaluation.settings import GRID, MAX_DIMENSION, Settings
 from rpcore.evaluation.splits import Split
@@ -48,8 +49,6 @@ _SAMPLED_QUERIES = 2000
 """They give a recall to within about 0.01."""
 _CELLS_AT_ONCE = 2**24
 """Folds overlap while their tables together have no more cells."""
-_CLOSE = 1e-3
-"""Neighbours nearer than this, as `Truth.closeness` has it, are told apart in double precision."""
 
 
 class NeighbourPreparation(Preparation):
@@ -76,11 +75,15 @@ class NeighbourPreparation(Preparation):
         self, preprocessor: Preprocessor, dataset: Dataset, rows: np.ndarray | slice
     ) -> Matrix:
         values = super().rows(preprocessor, dataset, rows)
-        if self.is_cosine:
-            lengths = np.sqrt(row_squares(values))
-            cells = values if isinstance(values, np.ndarray) else values.data
-            cells /= by_row(values, np.where(lengths > 0, lengths, 1))
-        return values
+        return to_unit_length(values) if self.is_cosine else values
+
+
+def to_unit_length(values: Matrix) -> Matrix:
+    """Scale the rows in place. A row of zeros stays as it is."""
+    lengths = np.sqrt(row_squares(values))
+    cells = values if isinstance(values, np.ndarray) else values.data
+    cells /= by_row(values, np.where(lengths > 0, lengths, 1))
+    return values
 
 
 class NeighbourScorer(NeighbourPreparation, Scorer[Truth]):
@@ -116,6 +119,10 @@ class NeighbourScorer(NeighbourPreparation, Scorer[Truth]):
 
     def dims(self, method: str, n_features: int) -> tuple[int, ...]:
         return self._dims
+
+    def scored_recipe(self, method: str, training: Training) -> Recipe:
+        """Leave out a rotation, which changes no distance and is not nested."""
+        return self.recipe(unrotated(method))
 
     def queries(self, splits: Sequence[Split]) -> list[Split]:
         """Keep a share of each split's held-out rows, if all of them would take long."""
@@ -199,8 +206,7 @@ def _recall(
     scorer: NeighbourScorer, truth: Truth, points: np.ndarray, queries: np.ndarray, dims: np.ndarray
 ) -> np.ndarray:
     """Return the (D, m) share of each query's true neighbours that is still found."""
-    if truth.closeness < _CLOSE:
-        points, queries = (rows.astype(np.float64, copy=False) for rows in (points, queries))
+    points, queries = truth.in_precision(points, queries)
     found = nearest(points, queries, dims, scorer.settings.neighbours, scorer.is_cosine)
     return np.hstack([truth.shares(*block) for block in found])
 

@@ -15,6 +15,8 @@ from rpcore.engine.sparse import Matrix, dense, row_squares
 _TRUTH_CELLS_AT_ONCE = 2**22
 _ROUNDING = 1e-12
 """Squared distances that differ by this share of the rows' squared lengths are equal."""
+_CLOSE = 1e-3
+"""Neighbours nearer than this, as `Truth.closeness` has it, are told apart in double precision."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +37,19 @@ class Truth:
 
     def shares(self, queries: slice, found: np.ndarray) -> np.ndarray:
         """(D, b) the share of true neighbours among `found` (D, b, k), for b of the queries."""
+        return self.are_near(queries, found).mean(axis=2)
+
+    def are_near(self, queries: slice, found: np.ndarray) -> np.ndarray:
+        """Mark the true neighbours among `found` (…, b, k), for b of the queries."""
         near = self.near[queries]
-        return (near[np.arange(len(near))[:, None], found >> 3] >> (found & 7) & 1).mean(axis=2)
+        return near[np.arange(len(near))[:, None], found >> 3] >> (found & 7) & 1
+
+    def in_precision(
+        self, points: np.ndarray, queries: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return reduced rows in a precision that can tell these neighbours apart."""
+        dtype = np.float64 if self.closeness < _CLOSE else points.dtype
+        return points.astype(dtype, copy=False), queries.astype(dtype, copy=False)
 
 
 def find_truth(rows: Matrix, queries: Matrix, k: int, cosine: bool, pairs: int, seed: int) -> Truth:
@@ -110,6 +123,29 @@ def nearest(
             search_stage(inner, spare, own, own_tiles, cosine, found[stage[0] : stage[-1] + 2])
             inner, spare, summed = spare, inner, high
         yield slice(start, start + step), order[found[1:]]
+
+
+def ranked(
+    points: np.ndarray, queries: np.ndarray, count: int, cosine: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each query's nearest points (m, count) in order, and what they are ranked by."""
+    positions, order = [], []
+    dims, count = np.array([points.shape[1]]), min(count, len(points))
+    sizes = row_squares(points)
+    if cosine:
+        sizes = -(np.where(sizes > 0, sizes, np.inf) ** -0.5)
+    for some, (found,) in nearest(points, queries, dims, count, cosine):
+        inner = np.array([points[rows] @ q for rows, q in zip(found, queries[some], strict=True)])
+        far = sizes[found] * inner if cosine else sizes[found] / 2 - inner
+        ranks = np.argsort(far, axis=1, kind="stable")
+        positions.append(np.take_along_axis(found, ranks, axis=1))
+        order.append(np.take_along_axis(far, ranks, axis=1))
+    return np.vstack(positions), np.vstack(order)
+
+
+def shares_kept(are_near: np.ndarray, k: int) -> np.ndarray:
+    """Return (2, m) recalls, plain and rescored, from which of the ranked rows are neighbours."""
+    return np.stack([are_near[:, :k].sum(axis=1), np.minimum(are_near.sum(axis=1), k)]) / k
 
 
 def _tiles(

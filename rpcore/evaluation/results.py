@@ -7,6 +7,7 @@ import numpy as np
 from rpcore.data.dataset import are_of_type
 from rpcore.data.design import PARTS, FactorSummary
 from rpcore.data.limits import MAX_CLASSES, MAX_MAGNITUDE
+from rpcore.engine.quantiser import SINGLE
 from rpcore.engine.targets import TargetKind, kind_of
 from rpcore.errors import require_intact, require_sound
 from rpcore.evaluation.methods import METHODS, Role
@@ -19,6 +20,7 @@ from rpcore.evaluation.settings import (
     NO_DIMENSION,
     Settings,
 )
+from rpcore.evaluation.sizes import SizeScores
 
 PIT_STEPS = 2**16
 _SINGLE = (Role.BASELINE, Role.YARDSTICK)
@@ -195,6 +197,10 @@ class SweepResult:
     """By method and fold, in order of choice. Not stored: the verdict sums it up."""
     notes: tuple[str, ...] = ()
     """On how the methods were run."""
+    sizes: SizeScores | None = None
+    """Without a target: the recall of the rounded codes that were tried."""
+    whole_file: SizeScores | None = None
+    """Of a sampled file: the recall, among all its rows, of the codes that were checked."""
     is_older: bool = False
     """Whether it comes from a file without probabilities, groups, features or a verdict."""
 
@@ -251,6 +257,21 @@ class SweepResult:
             scored.check(self.kind, self.metric, folds, held, sampled, len(self.scatter_rows))
             _require_dimensions(name, scored)
         require_intact(self.by_method)
+        self._check_sizes()
+
+    def _check_sizes(self) -> None:
+        for measured in filter(None, [self.sizes, self.whole_file]):
+            require_intact(self.task is None and measured.scores and measured.queries >= 1)
+            for score in measured.scores:
+                score.check()
+                scored = self.by_method.get(score.method)
+                require_intact(scored and score.dimension in scored.dims)
+        if self.whole_file:
+            tried = {score.code for score in self.sizes.scores} if self.sizes else set()
+            codes = [score.code for score in self.whole_file.scores]
+            require_intact(all(code.bits == SINGLE or code in tried for code in codes))
+            require_intact(any(code.bits in self.settings.bits for code in codes))
+            require_intact(self.about.sampled_from)
 
     def _check_optional_parts(self) -> None:
         require_intact(are_of_type(self.about.classes, self.about.label_type))

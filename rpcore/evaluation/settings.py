@@ -9,6 +9,7 @@ from typing import Any
 from rpcore.data.preprocessing import Preprocessing
 from rpcore.declarations import SUPERVISED, check, declares, setting, settings_of
 from rpcore.engine.learners.registry import LEARNERS, SECOND_LEVELS, learner_for
+from rpcore.engine.quantiser import BITS, SINGLE
 from rpcore.engine.targets import TargetKind
 from rpcore.errors import require
 from rpcore.evaluation.methods import METHODS
@@ -213,6 +214,17 @@ class Settings:
         metavar="SHARE",
         tasks=(None,),
     )
+    bits: tuple[int, ...] = setting(
+        BITS,
+        "Bits a number",
+        "Those to compare, where 32 is plain floats. A model takes one, by default 32.",
+        group=_NEIGHBOURS,
+        choices={bits: str(bits) for bits in BITS},
+        parse=lambda text: [int(w) if w.isdecimal() else w for w in text.replace(",", " ").split()],
+        spell=lambda bits: ",".join(map(str, bits)),
+        metavar="A,B",
+        tasks=(None,),
+    )
     preprocessing: Preprocessing = field(default_factory=Preprocessing)
     given: frozenset[str] = field(default=frozenset(), compare=False)
     """The names of the settings that the user gave, even if at their defaults."""
@@ -222,6 +234,8 @@ class Settings:
         require(self.methods, f"Choose at least one method of {', '.join(METHODS)}.")
         object.__setattr__(self, "methods", tuple(dict.fromkeys(self.methods)))
         learner_for(self.learner)
+        require(self.bits, Message("Give {} at least one number, such as 32.", mention("bits")))
+        object.__setattr__(self, "bits", tuple(sorted(set(self.bits), reverse=True)))
         if self.dims is not None:
             require(self.dims, f"Dimensions go from 1 to {MAX_DIMENSION}.")
             object.__setattr__(self, "dims", tuple(sorted(set(self.dims))))
@@ -248,6 +262,15 @@ class Settings:
         """The names of the settings that a search will choose, since the user did not give them."""
         return [name for name in SEARCHED if self.auto and name not in self.given]
 
+    @property
+    def rounded_bits(self) -> list[int]:
+        return [bits for bits in self.bits if bits != SINGLE]
+
+    @property
+    def model_bits(self) -> int:
+        """Return the bits of a model: floats, unless a single choice was made."""
+        return self.bits[0] if len(self.bits) == 1 else SINGLE
+
     def dims_for(self, name: str, kind: TargetKind, n_features: int) -> tuple[int, ...]:
         """The dimensions asked of a method, before the training rank cuts them short."""
         if not METHODS[name].reduces:
@@ -262,7 +285,8 @@ class Settings:
 
 def defaults_for(task: str | None) -> dict[str, Any]:
     """The defaults of a task that differ from the declared ones."""
-    return {} if task else {"methods": ("pca", "rpe", "rtdr", "truncate"), "scale": "none"}
+    methods = "pca", "pca-rotated", "rpe", "rtdr", "truncate"
+    return {} if task else {"methods": methods, "scale": "none"}
 
 
 def settings_for(task: str | None, /, **choices: Any) -> Settings:

@@ -16,7 +16,7 @@ from rpcore import __version__
 from rpcore.data.dataset import Dataset
 from rpcore.data.design import Design, Factor
 from rpcore.engine.execution.local import Executor
-from rpcore.engine.execution.threads import Cancelled, Watch
+from rpcore.engine.execution.threads import Cancelled, Watch, lazy
 from rpcore.errors import InputError, require
 from rpcore.evaluation import refusals
 from rpcore.evaluation.fold import FoldFacts, FoldResult, Scorer
@@ -70,6 +70,15 @@ class Sweep:
         self.scorer = scorer(dataset, settings, self.metric, splits, guarded)
         self.splits = self.scorer.queries(splits)
 
+    @lazy
+    def table(self) -> Dataset:
+        return _joined(self.dataset, self.test)
+
+    def shared_table(self, executor: Executor) -> Future:
+        """Send the table to the workers."""
+        bare, X = replace(self.table, X=np.empty(0)), executor.share(self.table.X)
+        return executor.submit(_filled, bare, X)
+
     def folds_at_once(self, workers: int) -> int:
         return self.scorer.folds_at_once(self.dataset, self.splits, workers)
 
@@ -84,9 +93,7 @@ class _Running:
     def __init__(self, sweep: Sweep, executor: Executor) -> None:
         self.sweep, self.scorer, self.executor = sweep, sweep.scorer, executor
         self.started, self.at_once = time.perf_counter(), sweep.folds_at_once(executor.workers)
-        self.table = _joined(sweep.dataset, sweep.test)
-        bare, X = replace(self.table, X=np.empty(0)), executor.share(self.table.X)
-        self.shared_table = executor.submit(_filled, bare, X)
+        self.table, self.shared_table = sweep.table, sweep.shared_table(executor)
         self.facts: dict[int, FoldFacts] = {}
         self.results: list[dict[str, FoldResult]] = [{} for _ in sweep.splits]
         self.failures: dict[str, str] = {}

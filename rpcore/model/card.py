@@ -38,6 +38,8 @@ def card(model: FittedModel) -> dict[str, str]:
 def _method(model: FittedModel) -> str:
     at = f" at dimension {model.dimension}" if model.dimension else ""
     members = len(model.reduction.projections)
+    if model.quantiser:
+        at += f" in {counted(model.quantiser.bits, 'bit')}"
     return METHODS[model.method].title + at + (f" ({members:,} members)" if members > 1 else "")
 
 

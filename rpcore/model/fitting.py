@@ -26,6 +26,7 @@ from rpcore.evaluation.settings import (
     USUAL_FOLDS,
     Settings,
 )
+from rpcore.evaluation.sizes import Code
 from rpcore.evaluation.splits import Split, count_units, make_splits, most_folds
 from rpcore.evaluation.sweep import Sweep
 from rpcore.evaluation.verdict.diagnostics import curve
@@ -33,6 +34,7 @@ from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.evaluation.verdict.words import in_a_sentence, number, on_design, on_the_run
 from rpcore.messages import Message, anonymous, counted, mention
 from rpcore.model.crossfitting import fingerprinted
+from rpcore.model.encoding import with_codes
 from rpcore.model.importance import importance_of
 from rpcore.model.inputs import columns_read
 from rpcore.model.intervals import interval_of
@@ -66,9 +68,8 @@ def fit_recommended(
     """Fit what a comparison of `dataset` recommends, or else its best candidate."""
     result, verdict, focus = run.result, run.verdict, run.verdict.focus
     known = run if result.is_whole else None
-    model = _fit(
-        dataset, result.settings, focus.method, focus.dimension, known, jobs, watch or Watch()
-    )
+    settings = result.settings if result.task else replace(result.settings, bits=(focus.bits,))
+    model = _fit(dataset, settings, focus.method, focus.dimension, known, jobs, watch or Watch())
     if verdict.recommendation is not None:
         return model
     warning = f"The model is only the best candidate of a comparison that found: {verdict.headline}"
@@ -152,6 +153,7 @@ def _fit(
     if watch.progress:
         watch.progress(1.0)
     if not dataset.task:  # its cautions are about the recall, and not about the reduced rows
+        model = with_codes(model, dataset, run.result, Code(method, at, settings.model_bits))
         return replace(model, notes=(*notes, *_cautions(run)))
     margin, notes = None, [*notes, *on_design(run.result)]
     if not dataset.kind.has_probabilities:
@@ -212,7 +214,7 @@ def _with_training_rows(model: FittedModel, trainer: Trainer, watch: Watch) -> F
 
 
 def _alone(settings: Settings, method: str) -> Settings:
-    return replace(settings, methods=(method,), dims=(1,), auto=False)
+    return replace(settings, methods=(method,), dims=(1,), bits=(settings.model_bits,), auto=False)
 
 
 def _asked(dataset: Dataset, method: str, dimension: int | None) -> int:

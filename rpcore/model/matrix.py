@@ -50,7 +50,7 @@ def projection_table(model: FittedModel) -> pd.DataFrame:
         f"A matrix of {len(steps.sources):,} columns by {size:,} numbers is above the limit of "
         f"{MAX_CELLS:,} cells. Use transform, or a method that reads fewer numbers.",
     )
-    centre, weights = _affine_map(model, steps)
+    centre, weights = affine_map(model, steps)
     about = _about_lines(model, steps) | {"centre": centre}
     names = [f"{name} weight" if name in about else name for name in reduced_names(model)]
     table = pd.concat([pd.DataFrame(about), pd.DataFrame(weights, columns=names)], axis=1)
@@ -147,7 +147,7 @@ def _instructions(steps: Preprocessor, has_text: bool) -> list[Instruction]:
     ]
 
 
-def _affine_map(model: FittedModel, steps: Preprocessor) -> tuple[np.ndarray, np.ndarray]:
+def affine_map(model: FittedModel, steps: Preprocessor) -> tuple[np.ndarray, np.ndarray]:
     """Return the (q,) centre and (q, numbers) weights, for values before the affine steps."""
     k, q = len(steps.numeric), len(steps.sources)
     if model.kept is None:

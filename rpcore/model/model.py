@@ -13,6 +13,7 @@ from rpcore.engine.ensembles.ensemble import Ensemble, Member, Reduction
 from rpcore.engine.execution.threads import lazy
 from rpcore.engine.learners.base import Fitted
 from rpcore.engine.projections.principal import Identity
+from rpcore.engine.quantiser import Quantiser
 from rpcore.engine.targets import TargetKind, Units, kind_of
 from rpcore.errors import InputError, require, require_intact, require_sound
 from rpcore.evaluation.methods import METHODS
@@ -84,6 +85,8 @@ class FittedModel:
     predictor: Predictor | None = None
     training_rows: TrainingRows | None = None
     """None without a target, and in a file of format version 1 or 2."""
+    quantiser: Quantiser | None = None
+    """Without a target: how its codes round the reduced numbers. None keeps them in floats."""
     held_out: str = ""
     """A sentence on its held-out score."""
     notes: tuple[str, ...] = ()
@@ -203,6 +206,9 @@ class FittedModel:
         if not all(isinstance(projection, Identity) for projection in reduction.projections):
             require_drawable(len(steps.sources), reduction.dimension)
         reduction.check(len(steps.sources))
+        if self.quantiser:
+            require_intact(self.target is None and len(reduction.projections) == 1)
+            self.quantiser.check(reduction.dimension)
         if self.training_rows:
             self.training_rows.check(
                 len(self.read), len(reduction.projections) * reduction.dimension

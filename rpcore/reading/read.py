@@ -5,7 +5,7 @@ target and columns to its result. Every failure is an `InputError` that names ca
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,6 +16,7 @@ from typing import NamedTuple
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.limits import TooLargeError
 from rpcore.data.spectra import wavelengths_of
+from rpcore.engine.sparse import Matrix
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, mention
 from rpcore.reading.account import refusals_reworded
@@ -123,7 +124,7 @@ def read_table(source: InputFile, options: ReadOptions = _GUESS, seed: int | Non
             mention("no_target", True),
         ),
     )
-    return sampled(chain([first], blocks), seed)
+    return replace(sampled(chain([first], blocks), seed), source=source)
 
 
 def parts_of(path: str | Path) -> list[Path]:
@@ -196,9 +197,15 @@ def build_dataset(
         table = _facing(table, [options.target], options)
     if options.target:
         table = typed_text.without_presumed_target(table, options.target)
-    return dataset_from_table(
-        table, options, read_labels(labels, table, options) if labels else None
-    )
+    joined = read_labels(labels, table, options) if labels else None
+    dataset = dataset_from_table(table, options, joined)
+    if table.source is None:
+        return dataset
+    return replace(dataset, all_rows=partial(_all_rows, table.source, dataset.schema, options))
+
+
+def _all_rows(source: InputFile, schema: Schema, options: ReadOptions) -> Iterator[Matrix]:
+    return (rows.X for rows in row_blocks(source, schema, options, Needs(every_row=False)))
 
 
 def read_dataset(

@@ -47,6 +47,7 @@ def with_commands(
     `settings` are those asked for: after a search, the result has those that it chose. `excluded`
     are the places of the excluded samples, and `files` are `labels`, `test` and `test_labels`.
     """
+    from rpcore.engine.quantiser import SINGLE
     from rpcore.evaluation.settings import SEARCH_ONLY  # `inspect` and `transform` do without it
 
     result, choice = run.result, run.verdict.recommendation
@@ -62,9 +63,12 @@ def with_commands(
         *_reading(file, options, {"labels": files.get("labels")}, VALIDATION_GROUPS),
         *("--method", choice.method),
         *(("--dim", str(choice.dimension)) if choice.dimension else ()),
-        *_choosing(result.settings, result.task, SEARCH_ONLY),
+        *(("--bits", str(choice.bits)) if choice.bits != SINGLE else ()),
+        *_choosing(result.settings, result.task, (*SEARCH_ONLY, "bits")),
     ]
     out = model_file(file, result.about.target, choice.method, choice.dimension)
+    if choice.bits != SINGLE:
+        out = out.removesuffix(".rpcore") + f"-{choice.bits}bit.rpcore"
     fit = command_line(["rpcore", "fit", *words]) + excluding + f" {command_line(['--out', out])}"
     return replace(run, command=command, fit_command=fit)
 

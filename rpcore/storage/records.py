@@ -40,6 +40,7 @@ from rpcore.engine.projections.gaussian import GaussianProjection
 from rpcore.engine.projections.principal import Identity
 from rpcore.engine.projections.random_transform import InSpan
 from rpcore.engine.projections.rotation import RotationProjection
+from rpcore.engine.quantiser import SINGLE, Quantiser
 from rpcore.engine.targets import Classes, Numbers
 from rpcore.errors import require, require_intact, require_sound
 from rpcore.evaluation.methods import METHODS
@@ -53,6 +54,7 @@ from rpcore.evaluation.results import (
     TableSummary,
 )
 from rpcore.evaluation.settings import NO_DIMENSION, Settings
+from rpcore.evaluation.sizes import SizeScore, SizeScores
 from rpcore.evaluation.verdict.verdict import (
     Candidate,
     Caution,
@@ -270,6 +272,7 @@ _TRAINING_ROWS = Record(
     distinctive=Field(TRUTH, "are_distinctive"),
     coordinates=Maybe(ARRAY),
 )
+_QUANTISER = Record(Quantiser, bits=WHOLE, levels=Maybe(ARRAY), unit=NUMBER, directions=TRUTH)
 MODEL = Record(
     FittedModel,
     name=TEXT,
@@ -285,6 +288,7 @@ MODEL = Record(
     reduction=Record(Reduction, mean=ARRAY, projections=Several(PROJECTION), dimension=WHOLE),
     predictor=Maybe(_PREDICTOR),
     training_rows=Maybe(_TRAINING_ROWS),
+    quantiser=Field(_QUANTISER, absent=None),
     held_out=MESSAGE,
     notes=MESSAGES,
     warnings=Field(MESSAGES, "table_warnings"),
@@ -346,6 +350,16 @@ _REGROUPED = Record(
 _PERMUTATIONS = Record(
     PermutationTest, statistic=TEXT, observed=STATISTIC, null=ARRAY, p=NUMBER, description=TEXT
 )
+_SIZE = Record(
+    SizeScore,
+    method=TEXT,
+    dimension=WHOLE,
+    bits=WHOLE,
+    recall=NUMBER,
+    error=NUMBER,
+    rescored=NUMBER,
+)
+_SIZES = Record(SizeScores, scores=Several(_SIZE), queries=WHOLE)
 _RESULT = Record(
     SweepResult,
     about=_ABOUT,
@@ -370,6 +384,8 @@ _RESULT = Record(
     refitted=Maybe(_PERMUTATIONS),
     ranking=Maybe(Record(FeatureRanking, names=TEXTS, shares=ARRAY)),
     notes=MESSAGES,
+    sizes=Field(_SIZES, absent=None),
+    whole_file=Field(_SIZES, absent=None),
     from_version_1=Field(TRUTH, "is_older"),
 )
 
@@ -384,6 +400,7 @@ _CANDIDATE = Record(
     interval=Several(STATISTIC, 2),
     could_lose=STATISTIC,
     is_reduction=TRUTH,
+    bits=Field(WHOLE, absent=SINGLE),
 )
 _STANDING = Record(
     Standing,
@@ -438,6 +455,10 @@ def check_verdict(result: SweepResult, verdict: Verdict) -> None:
     for point in named:
         require_intact(point.method in result.by_method)
         require_intact((point.dimension or NO_DIMENSION) in result.by_method[point.method].dims)
+    tried = {score.code for score in result.sizes.scores} if result.sizes else set()
+    for candidate in (verdict.focus, verdict.best):
+        code = candidate.method, candidate.dimension, candidate.bits
+        require_intact(candidate.bits == SINGLE or code in tried)
     ranked = {standing.method for standing in verdict.standings}
     paired = {name for pair in verdict.pairs for name in (pair.better, pair.worse)}
     require_intact(ranked and paired <= ranked and verdict.winner in (None, *ranked))

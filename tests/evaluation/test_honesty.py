@@ -13,7 +13,7 @@ from rpcore.evaluation.verdict.judging import judge
 from tests.conftest import designed
 
 SUBJECTS = np.repeat(np.arange(20), 5)
-QUICK = [name for name in METHODS if name not in ("forest", "truncate")]
+QUICK = [name for name in METHODS if name not in ("forest", "truncate", "pca-rotated")]
 WIDE = "pca,rpe,rtdr,pls,distilled,panel,rpe-targeted,none"
 
 

@@ -14,7 +14,7 @@ from rpcore.evaluation.verdict.judging import judge
 from rpcore.evaluation.verdict.tables import run_notes
 from rpcore.evaluation.verdict.verdict import RunResult
 
-REDUCING = [name for name, method in METHODS.items() if method.reduces and name != "truncate"]
+REDUCING = [name for name, method in METHODS.items() if method.reduces and method.tasks != (None,)]
 
 
 @pytest.mark.parametrize(

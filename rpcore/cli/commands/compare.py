@@ -7,6 +7,7 @@ from rpcore.cli.inputs import add_table, check_outputs, file_at, introduce, opti
 from rpcore.cli.output import progress_bar, say, say_table, warn
 from rpcore.errors import require
 from rpcore.evaluation.comparison import run_comparison
+from rpcore.evaluation.verdict.fewest_bytes import size_table
 from rpcore.evaluation.verdict.tables import (
     curve_table,
     held_out_table,
@@ -59,6 +60,8 @@ def run(given: Namespace) -> None:
     if given.test:
         labels = file_at(given.test_labels or given.labels)
         test = read_test(InputFile.from_path(given.test), dataset, options, labels)
+    sizes = [] if dataset.task else [given.out / "sizes.csv"]
+    check_outputs(((path, TABLE) for path in sizes), [given.file, *files.values()])
     introduce(dataset)
     settings = settings_of_task(dataset.task, choices)
     with progress_bar() as watch:
@@ -67,8 +70,10 @@ def run(given: Namespace) -> None:
         )
     done = with_commands(done, given.file, options, settings, dataset.excluded, **files)
     _show(done)  # first, so that a full disk does not cost the verdict too
-    write_together(dict(zip(paths, _contents(done, given.names), strict=True)))
-    say(f"Wrote {', '.join(_FILES)} in {given.out}.")
+    contents = dict(zip(paths, _contents(done, given.names), strict=True))
+    contents |= {path: csv_bytes(size_table(done.result)) for path in sizes}
+    write_together(contents)
+    say(f"Wrote {', '.join(path.name for path in contents)} in {given.out}.")
 
 
 def _contents(done: RunResult, names: bool) -> tuple[bytes, ...]:

@@ -7,7 +7,7 @@ from rpcore.cli.inputs import add_table, check_outputs, introduce, options_of, r
 from rpcore.cli.output import progress_bar, say, warn
 from rpcore.errors import require
 from rpcore.evaluation.methods import METHODS
-from rpcore.evaluation.settings import SEARCH_ONLY
+from rpcore.evaluation.settings import SEARCH_ONLY, settings_for
 from rpcore.messages import anonymous
 from rpcore.model.card import describe
 from rpcore.model.fitting import fit_auto, fit_model
@@ -34,6 +34,10 @@ def add_flags(parser: ArgumentParser) -> None:
 def run(given: Namespace) -> None:
     _check_request(given)
     options, choices = options_of(given), choices_of(given)
+    require(
+        given.auto or len(settings_for(None, **choices).bits) == 1 or not given.bits,
+        "A model takes one number of bits, such as --bits 4. Add --auto to have it chosen.",
+    )
     check_outputs([(given.out, MODEL), (given.importance, TABLE)], [given.file, given.labels])
     dataset = read(given, options, given.seed or 0)[0]
     require(

@@ -1,69 +1,67 @@
-"""The verdict on a table without a target: the fewest numbers that keep enough neighbours."""
+"""The verdict on a table without a target: the fewest bytes that keep enough neighbours."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from rpcore.evaluation.methods import METHODS
+from rpcore.engine.quantiser import SINGLE, row_bytes
+from rpcore.evaluation.methods import METHODS, unrotated
 from rpcore.evaluation.results import SweepResult
+from rpcore.evaluation.sizes import FETCHED, ROUNDING, SizeScore, smallest
 from rpcore.evaluation.verdict import words
 from rpcore.evaluation.verdict.choice import winner_of
-from rpcore.evaluation.verdict.pooling import (
-    ALPHA,
-    holm,
-    influence,
-    pooled,
-    size_of,
-    standard_error,
+from rpcore.evaluation.verdict.fewest_bytes import (
+    best_of,
+    chosen,
+    float_scores,
+    in_floats,
+    is_reduction,
+    is_twin,
+    score_of,
+    size_scores,
 )
+from rpcore.evaluation.verdict.pooling import ALPHA, holm, influence, size_of, standard_error
 from rpcore.evaluation.verdict.verdict import Candidate, Caution, Pair, Standing, Verdict
 from rpcore.messages import Message, counted, mention
 
 HOW_RECALL_IS_JUDGED = (
-    "Each reduction was learned from the training rows. Recall is the share of a held-out row's "
-    "nearest training rows that an exact search still finds after the reduction; a row as near as "
-    "the last true neighbour counts as one. Intervals take the row, or the group, as the unit of "
-    "evidence. The recommendation has the fewest numbers whose recall reaches the minimum."
+    "Each reduction, and any rounding of its numbers, was learned from the training rows. Recall "
+    "is the share of a held-out row's nearest training rows that an exact search still finds "
+    "afterwards; the held-out row itself is not rounded, and a row as near as the last true "
+    "neighbour counts as one. Intervals take the row, or the group, as the unit of evidence. The "
+    "recommendation has the fewest bytes whose recall reaches the minimum."
 )
-_NUMBER_BYTES, _ENTRY_BYTES = 4, 8
-"""In single precision. An entry of a sparse table also holds its column."""
-_ROUNDING = 1e-6
-
-
-@dataclass(frozen=True, eq=False)
-class _Point:
-    method: str
-    dimension: int
-    recall: float
-    influences: np.ndarray
-    """Each independent unit's part in the recall's error."""
+_ENTRY_BYTES = 8
+"""An entry of a sparse table holds a number in single precision, and its column."""
 
 
 def judge_recall(result: SweepResult) -> Verdict:
-    curves = {name: _curve(result, name) for name in result.by_method}
-    every = [point for curve in curves.values() for point in curve]
-    picks = sorted((_pick(result, curve) for curve in curves.values()), key=_order(result))
-    own, best = picks[0], min(_reductions(result, every), key=_by_recall)
-    is_enough = _is_enough(result, own)
-    rivals = [point for point in every if point.dimension == own.dimension]
-    pairs = _pairs(result, rivals)
-    candidate, chance = _candidate(result, own, best), _chance(result)
+    choice, best = chosen(result), best_of(result)
+    focus, picks, chance = choice or best, _float_picks(result), _chance(result)
+    rivals = [
+        score
+        for score in float_scores(result)
+        if score.dimension == picks[0].dimension and not is_twin(result, score.method)
+    ]
+    pairs, candidate = _pairs(result, rivals), _candidate(result, focus, best)
     top = _candidate(result, best, best)
     sentences = [
-        *_on_rivals(own, rivals),
-        _on_bytes(result, own) if is_enough else _on_what_to_do(result),
-        _on_search(result, candidate),
+        *_on_rivals(focus, rivals),
+        _on_bytes(result, choice) if choice else _on_what_to_do(result),
+        *_on_rotation(result, focus),
+        *_on_floats(result, focus),
+        *_on_rescoring(result, focus),
+        *_on_search(result, focus, candidate),
     ]
     return Verdict(
-        headline=_headline(result, own),
+        headline=_headline(result, focus, choice is not None),
         sentences=tuple(sentences),
-        cautions=(*words.on_the_run(result), *_cautions(result, candidate, chance)),
+        cautions=(*words.on_the_run(result), *_cautions(result, focus, chance)),
         beats_chance=top.interval[0] > chance,
         winner=winner_of(pairs),
-        recommendation=candidate if is_enough else None,
+        recommendation=candidate if choice else None,
         best=top,
         standings=tuple(map(_standing, picks)),
         pairs=tuple(pairs),
@@ -72,47 +70,23 @@ def judge_recall(result: SweepResult) -> Verdict:
     )
 
 
-def _curve(result: SweepResult, name: str) -> list[_Point]:
-    scored = result.by_method[name]
-    recalls, influences = pooled(result, scored, "recall"), influence(result, scored, "recall")
-    points = zip(scored.dims.tolist(), recalls.tolist(), influences, strict=True)
-    return [_Point(name, *point) for point in points]
+def _float_picks(result: SweepResult) -> list[SizeScore]:
+    """Return each method's first dimension that is enough, or else its best. The best is first."""
 
+    def place(score: SizeScore) -> tuple[float, ...]:
+        reduces, repeats = is_reduction(result, score), is_twin(result, score.method)
+        if reduces and score.reaches(result.settings.min_recall):
+            return 0, score.dimension, -score.recall, repeats
+        return 1, not reduces, -score.recall, score.dimension, repeats
 
-def _is_reduction(result: SweepResult, point: _Point) -> bool:
-    return point.dimension < result.about.features
-
-
-def _is_enough(result: SweepResult, point: _Point) -> bool:
-    return _is_reduction(result, point) and point.recall >= result.settings.min_recall - _ROUNDING
-
-
-def _reductions(result: SweepResult, points: list[_Point]) -> list[_Point]:
-    """All of the points, if none is one."""
-    return [point for point in points if _is_reduction(result, point)] or points
-
-
-def _by_recall(point: _Point) -> tuple[float, int]:
-    return -point.recall, point.dimension
-
-
-def _pick(result: SweepResult, curve: list[_Point]) -> _Point:
-    """The first point that is enough, or else the best."""
-    enough = (point for point in curve if _is_enough(result, point))
-    return next(enough, None) or min(_reductions(result, curve), key=_by_recall)
-
-
-def _order(result: SweepResult) -> Callable[[_Point], tuple[float, ...]]:
-    def place(point: _Point) -> tuple[float, ...]:
-        if _is_enough(result, point):
-            return 0, point.dimension, -point.recall
-        return 1, not _is_reduction(result, point), *_by_recall(point)
-
-    return place
+    picks: dict[str, SizeScore] = {}
+    for score in sorted(float_scores(result), key=place):
+        picks.setdefault(score.method, score)
+    return list(picks.values())
 
 
 def _chance(result: SweepResult) -> float:
-    """The recall of rows drawn at random."""
+    """Return the recall of rows drawn at random."""
     return result.settings.neighbours / _searched(result)
 
 
@@ -124,85 +98,106 @@ def _freedom(result: SweepResult) -> int:
     return max(size_of(result).count - 1, 1)
 
 
-def _candidate(result: SweepResult, point: _Point, best: _Point) -> Candidate:
-    """A few smooth curves leave next to no luck to choose by, so the score is the pooled one."""
+def _candidate(result: SweepResult, score: SizeScore, best: SizeScore) -> Candidate:
+    """A few smooth curves leave next to no luck to choose by, so the score is the measured one."""
     quantile = float(stdtrit(_freedom(result), 1 - ALPHA / 2))
-    margin = quantile * float(standard_error(point.influences))
-    loss = (
-        best.recall
-        - point.recall
-        + quantile * float(standard_error(best.influences - point.influences))
-    )
+    margin = quantile * score.error
+    doubt = 0.0 if score == best else quantile * float(np.hypot(score.error, best.error))
     return Candidate(
-        method=point.method,
-        dimension=point.dimension,
+        method=score.method,
+        dimension=score.dimension,
         learner=None,
-        numbers_read=point.dimension,
-        pooled=point.recall,
-        score=point.recall,
-        interval=(max(point.recall - margin, 0.0), min(point.recall + margin, 1.0)),
-        could_lose=min(loss, 1.0),
-        is_reduction=_is_reduction(result, point),
+        numbers_read=score.dimension,
+        pooled=score_of(result, score.code).recall,
+        score=score.recall,
+        interval=(max(score.recall - margin, 0.0), min(score.recall + margin, 1.0)),
+        could_lose=min(best.recall - score.recall + doubt, 1.0),
+        is_reduction=is_reduction(result, score),
+        bits=score.bits,
     )
 
 
-def _standing(point: _Point) -> Standing:
-    error = float(standard_error(point.influences))
-    return Standing(
-        point.method, point.dimension, point.dimension, point.recall, point.recall, error
-    )
+def _standing(score: SizeScore) -> Standing:
+    method, dimension, recall = score.method, score.dimension, score.recall
+    return Standing(method, dimension, dimension, recall, recall, score.error)
 
 
-def _pairs(result: SweepResult, rivals: list[_Point]) -> list[Pair]:
-    """Paired tests at one dimension, the best method's first."""
+def _pairs(result: SweepResult, rivals: list[SizeScore]) -> list[Pair]:
+    """Test the floats of one dimension in pairs, the best method's first."""
+
+    def influences(score: SizeScore) -> np.ndarray:
+        scored = result.by_method[score.method]
+        return influence(result, scored, "recall")[scored.place(score.dimension)]
+
     tested = []
-    for better, worse in combinations(sorted(rivals, key=_by_recall), 2):
+    for better, worse in combinations(_best_first(rivals), 2):
         lead = better.recall - worse.recall
-        t = lead / max(float(standard_error(better.influences - worse.influences)), _ROUNDING)
+        t = lead / max(float(standard_error(influences(better) - influences(worse))), ROUNDING)
         tested.append((better.method, worse.method, lead, 2 * float(stdtr(_freedom(result), -t))))
     adjusted = holm([p for *_, p in tested])
-    return [Pair(*own, float(p)) for own, p in zip(tested, adjusted, strict=True)]
+    return [Pair(*test, float(p)) for test, p in zip(tested, adjusted, strict=True)]
 
 
-def _share(recall: float) -> str:
-    """Rounded down, so that a recall short of the aim never reads as reaching it."""
-    return f"{np.floor((recall + _ROUNDING) * 1000) / 1000:.3f}"
+def _best_first(scores: list[SizeScore]) -> list[SizeScore]:
+    return sorted(scores, key=lambda score: -score.recall)
 
 
-def _headline(result: SweepResult, own: _Point) -> str:
-    settings, title = result.settings, METHODS[own.method].title
-    numbers = f"{counted(own.dimension, 'number')} of {result.about.features:,}"
+def as_recall(recall: float) -> str:
+    """Round down, so that a recall short of the aim never reads as reaching it."""
+    return f"{np.floor((recall + ROUNDING) * 1000) / 1000:.3f}"
+
+
+def _headline(result: SweepResult, focus: SizeScore, is_enough: bool) -> str:
+    settings, title = result.settings, METHODS[focus.method].title
+    size = f"{counted(focus.dimension, 'number')} of {result.about.features:,}"
+    if focus.bits != SINGLE:
+        size = f"{counted(focus.bytes, 'byte')} a row"
+        title += f" with {counted(focus.dimension, 'number')} of {counted(focus.bits, 'bit')}"
     nearest = counted(settings.neighbours, "nearest neighbour")
-    kept = f"recall {_share(own.recall)} of each row's {nearest}"
-    if _is_enough(result, own):
-        return f"Keep {numbers}: {title}, {kept}."
+    kept = f"recall {as_recall(focus.recall)} of each row's {nearest}"
+    if is_enough:
+        return f"Keep {size}: {title}, {kept}."
     aim = f"No reduction that was tried reaches recall {settings.min_recall:g}"
-    if not _is_reduction(result, own):
+    if result.whole_file:
+        aim += " on the whole file, beyond doubt"
+    if not is_reduction(result, focus):
         return f"{aim}: no dimension was below the table's width, {result.about.features:,}."
-    return f"{aim}: the best, {title} with {numbers}, has {kept}."
+    link = "with" if focus.bits == SINGLE else "in"
+    return f"{aim}: the best, {title} {link} {size}, has {kept}."
 
 
-def _on_rivals(own: _Point, rivals: list[_Point]) -> list[str]:
-    others = [point for point in sorted(rivals, key=_by_recall) if point is not own]
-    scores = [f"{METHODS[point.method].title} {_share(point.recall)}" for point in others]
-    if not scores:
+def _on_rivals(focus: SizeScore, rivals: list[SizeScore]) -> list[str]:
+    others = [score for score in _best_first(rivals) if score.method != focus.method]
+    if focus.bits != SINGLE or not others or others[0].dimension != focus.dimension:
         return []
+    scores = [f"{METHODS[score.method].title} {as_recall(score.recall)}" for score in others]
     return [f"With as many numbers the others reach: {words.joined(scores)}."]
 
 
-def _on_bytes(result: SweepResult, own: _Point) -> str:
-    about, after = result.about, _NUMBER_BYTES * own.dimension
-    before, form = _NUMBER_BYTES * about.features, ""
-    if (
-        about.stored_entries is not None
-        and _ENTRY_BYTES * about.stored_entries < before * about.rows
-    ):
-        before, form = round(_ENTRY_BYTES * about.stored_entries / about.rows), " as sparse entries"
+def _on_rotation(result: SweepResult, focus: SizeScore) -> list[str]:
+    """Say what the rotation is worth, if the same method was tried without it."""
+    if not is_twin(result, focus.method) or result.whole_file:
+        return []
+    plain, aim = unrotated(focus.method), result.settings.min_recall
+    rival = smallest(s for s in size_scores(result) if s.method == plain and s.reaches(aim))
+    if rival is None or rival.bytes <= focus.bytes:
+        return []
+    return [f"Without the rotation, {METHODS[plain].title} needs {rival.bytes:,} bytes."]
+
+
+def _on_bytes(result: SweepResult, choice: SizeScore) -> str:
+    about, after = result.about, choice.bytes
+    before, form = row_bytes(about.features, SINGLE), ""
+    entries = about.stored_entries
+    if entries is not None and _ENTRY_BYTES * entries < before * about.rows:
+        before, form = round(_ENTRY_BYTES * entries / about.rows), " as sparse entries"
     text = f"In single precision a row takes {after:,} bytes instead of {before:,}{form}"
+    if choice.bits != SINGLE:
+        text = f"That is in place of {before:,} bytes{form or ' in single precision'}"
     if after >= before:
         return f"{text}, so no bytes are saved."
-    rows = about.sampled_from or about.rows
-    saved = f"{1 - after / before:.0%}, or {_in_units((before - after) * rows)}"
+    rows, share = about.sampled_from or about.rows, min(1 - after / before, 0.99)
+    saved = f"{share:.0%}, or {_in_units((before - after) * rows)}"
     return f"{text}, which saves {saved} on {counted(rows, 'row')}."
 
 
@@ -213,27 +208,72 @@ def _in_units(size: int) -> str:
     return counted(size, "byte")
 
 
+def _on_floats(result: SweepResult, focus: SizeScore) -> list[str]:
+    if focus.bits == SINGLE:
+        return []
+    if not (score := in_floats(result)):
+        return ["In plain floats, no reduction that was tried is enough."]
+    return [
+        f"In plain floats the best choice is {METHODS[score.method].title} with "
+        f"{counted(score.dimension, 'number')}: {score.bytes:,} bytes, recall "
+        f"{as_recall(score.recall)}."
+    ]
+
+
+def _on_rescoring(result: SweepResult, focus: SizeScore) -> list[str]:
+    if focus.rescored is None:
+        return []
+    return [
+        f"Fetching {FETCHED * result.settings.neighbours:,} rows and rescoring them by their "
+        f"original values gives recall {as_recall(focus.rescored)}."
+    ]
+
+
 def _on_what_to_do(result: SweepResult) -> str:
     further = "" if result.settings.dims is None else Message(", try higher {}", mention("dims"))
+    if max(result.settings.bits) < SINGLE:
+        further += Message(", allow more {}", mention("bits"))
     return Message("Keep all the columns{}, or lower {}.", further, mention("min_recall"))
 
 
-def _on_search(result: SweepResult, own: Candidate) -> str:
+def _on_search(result: SweepResult, focus: SizeScore, candidate: Candidate) -> list[str]:
     distance = "cosine" if result.settings.distance == "cosine" else "Euclidean"
-    return (
-        "Each held-out row was searched for among {:,} training rows, by {} distance before and "
-        "after the reduction, in {}; the recall's 95% interval is {:.3f} to {:.3f}."
-    ).format(_searched(result), distance, result.validation, *own.interval)
+    how = f"by {distance} distance before and after the reduction"
+    interval = "the recall's 95% interval is {:.3f} to {:.3f}".format(*candidate.interval)
+    if result.whole_file:
+        return [
+            f"All {result.about.sampled_from:,} rows of the file were searched for "
+            f"{result.whole_file.queries:,} held-out rows, {how}; {interval}.",
+            *_on_sample(result, focus),
+        ]
+    queries = "Each held-out row was"
+    if result.sizes and focus.bits != SINGLE and result.sizes.queries < len(result.held_rows):
+        queries = f"{result.sizes.queries:,} held-out rows were"
+    among = f"among {_searched(result):,} training rows"
+    return [f"{queries} searched for {among}, {how}, in {result.validation}; {interval}."]
 
 
-def _cautions(result: SweepResult, own: Candidate, chance: float) -> list[Caution]:
+def _on_sample(result: SweepResult, focus: SizeScore) -> list[str]:
+    """Say why the recommendation is larger than the charts suggest."""
+    first = chosen(replace(result, whole_file=None))
+    checked = {score.code: score for score in result.whole_file.scores} if result.whole_file else {}
+    if first is None or first.code == focus.code or first.code not in checked:
+        return []
+    return [
+        f"The charts are of a sample of {result.about.rows:,} rows, on which {first.bytes:,} bytes "
+        f"were enough ({as_recall(first.recall)}); on the whole file they give "
+        f"{as_recall(checked[first.code].recall)}."
+    ]
+
+
+def _cautions(result: SweepResult, focus: SizeScore, chance: float) -> list[Caution]:
     about, texts = result.about, []
-    if about.sampled_from:
+    if about.sampled_from and not result.whole_file:
         texts.append(
             f"Only a sample of {about.rows:,} of the file's {about.sampled_from:,} rows was "
             "searched. Recall falls as a collection grows, so expect less among all of them."
         )
-    if own.numbers_read >= _searched(result) / 2 or chance >= 0.1:
+    if not result.whole_file and (focus.dimension >= _searched(result) / 2 or chance >= 0.1):
         texts.append(
             f"{_searched(result):,} rows are few to search among, which makes neighbours easy to "
             "keep. Expect a lower recall in a larger collection."

@@ -12,6 +12,7 @@ from rpcore.errors import require
 from rpcore.evaluation.methods import METHODS, Role, in_role
 from rpcore.evaluation.metrics import metrics_for
 from rpcore.evaluation.results import SweepResult
+from rpcore.evaluation.verdict.fewest_bytes import size_summary
 from rpcore.evaluation.verdict.pooling import pooled
 from rpcore.evaluation.verdict.verdict import Candidate, RunResult
 from rpcore.evaluation.verdict.words import capitalised, number
@@ -119,6 +120,7 @@ def summary(run: RunResult, wording: Wording) -> dict[str, Any]:
     ]
     recommendation = verdict.recommendation and {
         **_candidate(verdict.recommendation),
+        **size_summary(result, verdict.recommendation),
         "command": run.fit_command or None,
     }
     cautions = [caution.text for caution in verdict.cautions]
@@ -129,7 +131,7 @@ def summary(run: RunResult, wording: Wording) -> dict[str, Any]:
         "recommendation": recommendation,
         "design": described(result.about.design),
         "baseline": verdict.baseline,
-        "best": _candidate(verdict.best),
+        "best": _candidate(verdict.best) | size_summary(result, verdict.best),
         "methods": methods,
         "winner": verdict.winner,
         "beats_chance": verdict.beats_chance,

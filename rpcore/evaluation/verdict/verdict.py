@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from rpcore.engine.quantiser import SINGLE, row_bytes
 from rpcore.evaluation.permutations import PermutationTest
 from rpcore.evaluation.results import SweepResult
 from rpcore.messages import concatenated
@@ -24,7 +25,13 @@ class Candidate:
     could_lose: float
     """Against the best candidate, at most."""
     is_reduction: bool
-    """Whether it reads fewer numbers than the table has columns."""
+    """Whether it reads fewer numbers than the table has columns, or fewer bytes than its floats."""
+    bits: int = SINGLE
+    """Of each number. Only a comparison without a target tries fewer."""
+
+    @property
+    def bytes(self) -> int:
+        return row_bytes(self.numbers_read, self.bits)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from rpcore.errors import InputError, require
 from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells, loose, stacked_cells
+from rpcore.reading.formats.input_file import InputFile
 
 TARGET, NAMES, ANNOTATION = "target", "names", "annotation"
 CATEGORY, QUANTITY = "category", "quantity"
@@ -85,6 +86,8 @@ class Table:
     """The format settles which way round the table is."""
     positional: bool = False
     """Labels that, by their format, follow the order of the samples and do not name them."""
+    source: InputFile | None = None
+    """Of a sample: the file, which can be read again."""
     sampled_from: int | None = None
     """The number of rows in the file, if the table holds a sample of them."""
     opens: bool = True

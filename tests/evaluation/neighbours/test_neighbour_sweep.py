@@ -27,7 +27,7 @@ def test_recall_is_that_of_an_exact_search_after_the_reduction_that_a_model_gets
     X[:, 5] = 0.7
     table = unlabelled(X[:240])
     result = compared(table, unlabelled(X[240:]), distance=metric).result
-    assert list(result.by_method) == ["pca", "rpe", "rtdr", "truncate"]
+    assert list(result.by_method) == ["pca", "pca-rotated", "rpe", "rtdr", "truncate"]
     for name, scored in result.by_method.items():
         for d in (2, 9, 17):
             model = fit_reduction(table, result.settings, name, d)
@@ -89,7 +89,7 @@ def test_a_sparse_table_scores_as_its_dense_form(unlabelled, compared, monkeypat
 
 def test_a_group_is_never_searched_for_among_its_own_rows(embeddings, unlabelled, compared):
     X = np.repeat(embeddings(30), 14, axis=0) + 1e-3 * embeddings(420, seed=1)
-    groups, choices = np.arange(420) // 14, {"methods": ("rpe",), "dims": (3,)}
+    groups, choices = np.arange(420) // 14, {"methods": ("rpe",), "dims": (3,), "bits": 32}
     mixed = compared(unlabelled(X), **choices).verdict
     done = compared(unlabelled(X, groups=groups), **choices)
     result, apart = done.result, done.verdict
@@ -105,7 +105,9 @@ def test_workers_change_nothing(embeddings, unlabelled, compared, assert_same):
     assert_same(alone, compared(table, folds=3, jobs=3).result)
     local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=2, processes=False, **local) as cluster:
-        assert_same(alone, compared(table, folds=3, scheduler=cluster.scheduler_address).result)
+        there = compared(table, folds=3, scheduler=cluster.scheduler_address).result
+    assert_same(alone, there)
+    assert alone.sizes.scores and alone.sizes == there.sizes
 
 
 def test_progress_rises_and_a_cancel_keeps_the_finished_folds(embeddings, unlabelled, compared):
@@ -131,7 +133,7 @@ def test_queries_are_sampled_only_on_a_large_table_and_the_result_says_so(
     assert sum(len(own.test) for own in Sweep(large, settings_for(None)).splits) == 20_000
     monkeypatch.setattr("rpcore.evaluation.neighbour_scorer._FULL_ROWS", 100)
     monkeypatch.setattr("rpcore.evaluation.neighbour_scorer._SAMPLED_QUERIES", 50)
-    done = compared(unlabelled(embeddings()), dims=(5,))
+    done = compared(unlabelled(embeddings()), dims=(5,), bits=32)
     result, verdict = done.result, done.verdict
     assert len(result.held_rows) == 50 and result.splits[0].training_rows == 240
     assert "a sample of 50 of the 300 held-out rows" in verdict.text
@@ -140,7 +142,7 @@ def test_queries_are_sampled_only_on_a_large_table_and_the_result_says_so(
 def test_a_method_that_cannot_reach_the_dimensions_fails_alone(embeddings, unlabelled, compared):
     done = compared(unlabelled(embeddings(20)), dims=(20,))
     result, verdict = done.result, done.verdict
-    assert set(result.failures) == {"pca", "rtdr"} and "PCA failed" in verdict.text
+    assert set(result.failures) == {"pca", "pca-rotated", "rtdr"} and "PCA failed" in verdict.text
 
 
 @pytest.mark.parametrize(

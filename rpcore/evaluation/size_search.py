@@ -1,0 +1,242 @@
+"""Searches methods, dimensions and bits for the fewest bytes that keep enough neighbours.
+
+The sweep has scored every dimension in floats. Rounding all but never raises a recall, so those
+scores rule out much of the grid. Of the rest, this tries the best bits at each of a ladder of
+sizes, which the chart draws, and then bisects the dimensions near the recall that is asked for.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from rpcore.engine.ensembles.ensemble import draw_reduction
+from rpcore.engine.execution.local import Executor, poll
+from rpcore.engine.execution.threads import Watch
+from rpcore.engine.projections.rotated_axes import rotation_of
+from rpcore.engine.quantiser import BYTE, HALF, fit_quantiser
+from rpcore.engine.sampling import sample_rows
+from rpcore.evaluation.fold import Fold
+from rpcore.evaluation.methods import BASELINE, METHODS, unrotated
+from rpcore.evaluation.neighbour_scorer import NeighbourScorer
+from rpcore.evaluation.neighbour_search import Truth, ranked, shares_kept
+from rpcore.evaluation.results import SweepResult
+from rpcore.evaluation.sizes import FETCHED, Code, SizeScore, SizeScores, smallest
+from rpcore.evaluation.splits import Split, make_splits
+from rpcore.evaluation.sweep import Sweep
+from rpcore.evaluation.verdict.fewest_bytes import float_scores
+
+_QUERIES, _OWN_QUERIES = 1000, 2000
+"""The first give a recall to within about 0.006. A validation table may bring more."""
+_LADDER = (2, 4, 8, 16, *(step * 2**octave for octave in range(4, 12) for step in (2, 3)))
+"""Bytes a row: 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, …"""
+_WHOLE_GRID = 200
+"""Up to this many candidates at dimensions that the user named, all are tried."""
+_LUCK = 0.005
+"""How far a rounded row's recall may lie above that of its floats."""
+_ALL_KEPT = 0.999
+_USUAL_RECALL = {1: 0.72, 2: 0.87, 3: 0.92, 4: 0.95, 8: 0.995, 16: 1.0}
+"""Of rounding alone. These only choose which bits to try first."""
+_USUAL_TRIALS = 80
+"""For the progress bar."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Coordinates:
+    """One fold's rows at a method's highest dimension, before any rotation."""
+
+    points: np.ndarray
+    queries: np.ndarray
+    truth: Truth
+
+
+class SizeSearch:
+    """Keeps the first folds of a finished sweep with the workers, and tries codes on them."""
+
+    def __init__(self, sweep: Sweep, result: SweepResult, executor: Executor, watch: Watch) -> None:
+        assert isinstance(sweep.scorer, NeighbourScorer)
+        self.scorer, self.executor, self.watch = sweep.scorer, executor, watch
+        self.floats = {(s.method, s.dimension): s.recall for s in float_scores(result)}
+        self.dims = {name: scored.dims.tolist() for name, scored in result.by_method.items()}
+        self.bits = result.settings.rounded_bits
+        self.splits = list(_query_splits(sweep))
+        self.tried: dict[Code, SizeScore] = {}
+        self.seconds: dict[str, float] = defaultdict(float)
+        rows, groups = np.concatenate([split.test for split in self.splits]), result.groups
+        self._units = rows if groups is None else groups[rows]
+        self._table, self._started = sweep.shared_table(executor), time.perf_counter()
+        self._folds: list[Future] = []
+        self._coordinates: dict[str, list[Future]] = {}
+
+    @property
+    def found(self) -> SizeScores:
+        order = list(self.dims).index
+        codes = sorted(self.tried, key=lambda code: (order(code.method), code.bytes, -code.bits))
+        return SizeScores(tuple(self.tried[code] for code in codes), len(self._units))
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self._started
+
+    def run(self) -> None:
+        """Fill `tried`. After `Cancelled`, it holds what was finished."""
+        settings = self.scorer.settings
+        grid = [Code(m, d, bits) for m in self.dims for d in self.dims[m] for bits in self.bits]
+        if settings.dims is not None and len(grid) <= _WHOLE_GRID:
+            self.measure(grid)
+            return
+        charted = [name for name in self.dims if unrotated(name) == BASELINE] or list(self.dims)
+        self._climb(charted)
+        for methods in (self.dims, *([name] for name in charted)):
+            self.narrow(settings.min_recall, methods)
+        seen = {(code.method, code.bits) for code in self.tried}
+        unseen = [pair for pair in product(charted, self.bits) if pair not in seen]
+        self.measure(Code(m, self._first(m, settings.min_recall), bits) for m, bits in unseen)
+
+    def narrow(self, recall: float, methods: Iterable[str]) -> None:
+        """Search for the smallest rounded code of these methods that reaches `recall`."""
+        pairs = list(product(methods, self.bits))
+        while True:
+            scores = (s for s in self.tried.values() if (s.method, s.bits) in pairs)
+            best = smallest(score for score in scores if score.reaches(recall))
+            steps = (self._next(method, bits, recall, best) for method, bits in pairs)
+            codes = sorted(filter(None, steps), key=self._promise, reverse=True)
+            if not codes:
+                return
+            self.measure(codes[:2])  # each success rules out more of the others
+
+    def measure(self, codes: Iterable[Code]) -> None:
+        submit, fetch = self.executor.submit, self.executor.fetch
+        work = {
+            code: [fetch(submit(_recalls, self.scorer, part, code)) for part in self._of(code)]
+            for code in codes
+            if code not in self.tried
+        }
+        for code, futures in work.items():
+            for _ in poll(futures, self.watch.cancel):
+                self.executor.check()
+            recalls, seconds = zip(*(future.result() for future in futures), strict=True)
+            self.tried[code] = size_score(code, np.hstack(recalls), self._units)
+            self.seconds[code.method] += sum(seconds)
+            if self.watch.progress:
+                self.watch.progress(1 - 0.1 ** (len(self.tried) / _USUAL_TRIALS))
+
+    def _climb(self, methods: Sequence[str]) -> None:
+        """At each size, start from the likeliest bits, and step aside while the recall rises."""
+        rungs = [rung for method in methods for rung in self._rungs(method)]
+        self.measure(max(rung, key=self._promise) for rung in rungs)
+        while codes := [code for rung in rungs for code in self._beside_best(rung)]:
+            self.measure(codes)
+
+    def _rungs(self, method: str) -> Iterator[list[Code]]:
+        """Yield, for each size, the highest dimension that fits it with each number of bits."""
+        top = self._first(method, _ALL_KEPT)
+        dims = [d for d in self.dims[method] if d <= top]
+        finest = max((bits for bits in self.bits if bits <= BYTE), default=HALF)
+        for size in _LADDER:
+            fitting = {bits: [d for d in dims if d * bits <= 8 * size] for bits in self.bits}
+            # Once a code has room for all dimensions, one with fewer bits cannot be better.
+            rung = []
+            for bits in sorted(filter(fitting.get, fitting), reverse=True):
+                rung.append(Code(method, fitting[bits][-1], bits))
+                if fitting[bits][-1] == top:
+                    break
+            if rung:
+                yield rung
+            if 8 * size >= top * finest:
+                return
+
+    def _beside_best(self, rung: list[Code]) -> list[Code]:
+        best = max(filter(self.tried.get, rung), key=lambda code: self.tried[code].recall)
+        at, recall = rung.index(best), self.tried[best].recall
+        beside = rung[max(at - 1, 0) : at + 2]
+        return [code for code in beside if code not in self.tried and self._bound(code) > recall]
+
+    def _next(self, method: str, bits: int, recall: float, best: SizeScore | None) -> Code | None:
+        """Return the next dimension to try for a smaller code than `best`, if any may give one."""
+        codes = [Code(method, d, bits) for d in self.dims[method]]
+        scores = filter(None, map(self.tried.get, codes))
+        failed = max((score.dimension for score in scores if not score.reaches(recall)), default=0)
+        is_best = best is not None and (best.method, best.bits) == (method, bits)
+        open_codes = [
+            code
+            for code in codes
+            if (best is None or code.bytes < best.bytes)
+            and code.dimension > failed
+            and self._bound(code) + _LUCK >= recall
+        ]
+        if not open_codes:
+            return None
+        return open_codes[len(open_codes) // 2] if is_best else open_codes[-1]
+
+    def _bound(self, code: Code) -> float:
+        """Return the recall of floats, or of more bits, at this dimension."""
+        finer = (self.tried.get(code._replace(bits=b)) for b in self.bits if b > code.bits)
+        return min([self.floats[code[:2]], *(score.recall for score in finer if score)])
+
+    def _promise(self, code: Code) -> float:
+        """Guess the recall, taking the two losses as independent errors."""
+        rounding = 1 - _USUAL_RECALL[code.bits]
+        if not METHODS[code.method].rotates:
+            rounding *= 2
+        return 1 - float(np.hypot(1 - self.floats[code[:2]], rounding))
+
+    def _first(self, method: str, recall: float) -> int:
+        """Return the lowest dimension whose floats reach `recall`, or else the highest."""
+        dims = self.dims[method]
+        return next((d for d in dims if self.floats[method, d] >= recall), dims[-1])
+
+    def _of(self, code: Code) -> list[Future]:
+        submit, method = self.executor.submit, unrotated(code.method)
+        if not self._folds:
+            self._folds = [submit(self.scorer.prepare, self._table, own) for own in self.splits]
+        if method not in self._coordinates:
+            top = self.dims[code.method][-1]
+            self._coordinates[method] = [
+                submit(_coordinates, self.scorer, fold, method, top) for fold in self._folds
+            ]
+        return self._coordinates[method]
+
+
+def size_score(code: Code, recalls: np.ndarray, units: np.ndarray) -> SizeScore:
+    """Sum up (2, m) queries' recalls, plain and rescored. Queries of one unit count together."""
+    recall, rescored = recalls.mean(axis=1).round(10).tolist()
+    sums = np.bincount(np.unique(units, return_inverse=True)[1], recalls[0] - recall)
+    error = np.sqrt(np.sum(sums**2) * len(sums) / max(len(sums) - 1, 1)) / len(units)
+    return SizeScore(*code, recall, float(error), rescored)
+
+
+def _query_splits(sweep: Sweep) -> Iterator[Split]:
+    """Yield the first splits, until they hold enough queries."""
+    left = _QUERIES if sweep.test is None else _OWN_QUERIES
+    for split in make_splits(sweep.dataset, sweep.settings, sweep.test):
+        if left <= 0 or (split.repeat and not sweep.settings.holdout):
+            return
+        some = sample_rows(len(split.test), left, sweep.scorer.seed(split, "queries"))
+        left -= len(some)
+        yield replace(split, test=split.test[some])
+
+
+def _coordinates(
+    scorer: NeighbourScorer, fold: Fold[Truth], method: str, dimension: int
+) -> _Coordinates:
+    (drawn,) = draw_reduction(scorer.recipe(method), fold.training, dimension).projections
+    projection = drawn.drawn(fold.training.X.dtype)
+    rows = projection.apply(fold.training), projection.apply(fold.test)
+    return _Coordinates(*fold.truth.in_precision(*rows), fold.truth)
+
+
+def _recalls(scorer: NeighbourScorer, rows: _Coordinates, code: Code) -> tuple[np.ndarray, float]:
+    """Return the (2, m) recalls, plain and rescored, and the seconds that they took."""
+    started, k, cosine = time.perf_counter(), scorer.settings.neighbours, scorer.is_cosine
+    points, queries = rows.points[:, : code.dimension], rows.queries[:, : code.dimension]
+    if METHODS[code.method].rotates:
+        rotation = rotation_of(scorer.settings.seed, code.dimension).astype(points.dtype)
+        points, queries = points @ rotation, queries @ rotation
+    points = fit_quantiser(points, code.bits, cosine).rounded(points)
+    found, _ = ranked(points, queries, FETCHED * k, cosine)
+    return shares_kept(rows.truth.are_near(slice(None), found), k), time.perf_counter() - started
