@@ -40,6 +40,8 @@ class Setting:
     metavar: str | tuple[str, ...] | None = None
     flag: str = ""
     """By default the name, with hyphens."""
+    continues: str | None = None
+    """The setting whose flag it shares. It takes the values after the first."""
     tasks: Collection[str | None] | None = None
     """Those in which it has an effect; None for all."""
     name: str = ""

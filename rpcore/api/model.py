@@ -136,7 +136,7 @@ class Model:
         return decode_rows(self._model, codes)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return a label from `classes`, or a number, for each row."""
+        """Return a label from `classes`, or a number, for each row; of several targets, (m, T)."""
         return self._model.kind.labels(self._predicted(X)[1].decisions, self._labels)
 
     def predict_proba(self, X: Any) -> np.ndarray:
@@ -152,7 +152,8 @@ class Model:
         """Return the table that `rpcore predict` writes, with the index of `X` if it has one."""
         rows, predicted = self._predicted(X)
         table = prediction_table(self._model, rows, predicted)
-        table["prediction"] = self._model.kind.labels(predicted.decisions, self._labels)
+        if self._model.classes:
+            table["prediction"] = self._model.kind.labels(predicted.decisions, self._labels)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
     def external_score(self, X: Any) -> ExternalScore:

@@ -8,14 +8,14 @@ import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_consistent_length
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from rpcore.api.estimators import ROWS, as_rows, lowered, seed_of
 from rpcore.api.user_estimators import for_members
 from rpcore.declarations import SUPERVISED
 from rpcore.engine.ensembles.ensemble import draw_reduction
 from rpcore.engine.execution.threads import one_blas_thread
-from rpcore.engine.targets import Classes, NoTarget, Numbers, TargetKind, no_target
+from rpcore.engine.targets import Classes, NoTarget, Numbers, SeveralNumbers, TargetKind, no_target
 from rpcore.engine.training import Training
 from rpcore.errors import require, require_count
 from rpcore.evaluation.methods import METHODS
@@ -216,6 +216,11 @@ class Reducer(TransformerMixin, BaseEstimator):
             X = validate_data(self, X, ensure_min_samples=2, **ROWS)
             return X, no_target(X.shape[0]), NoTarget(), []
         is_labels = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+        if np.asarray(y).shape[1:] > (1,):
+            X = validate_data(self, X, ensure_min_samples=2, **ROWS)
+            y = check_array(y, dtype=np.float64, ensure_all_finite="allow-nan", input_name="y")
+            check_consistent_length(X, y)
+            return X, y, SeveralNumbers(y.shape[1]), []
         X, y = validate_data(self, X, y, ensure_min_samples=2, **ROWS)
         is_numeric = pd.api.types.is_any_real_numeric_dtype(pd.Series(y).infer_objects())
         task = self.task

@@ -191,7 +191,7 @@ def compare(
     Parameters
     ----------
     X : array, sparse matrix or DataFrame of shape (n, p)
-    y : array or Series of shape (n,), optional
+    y : array or Series of shape (n,), or (n, T) for several numeric targets, optional
         Without it, the score is the share of each row's neighbours that a reduction keeps.
     methods, learner, dims
         As the flags of `rpcore compare`. The learner may be any scikit-learn estimator.

@@ -1,6 +1,6 @@
 """A flag for each declared setting, and the few flags that several commands share."""
 
-from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import Action, ArgumentParser, BooleanOptionalAction, Namespace
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -24,8 +24,23 @@ def add_settings(parser: ArgumentParser, settings: Iterable[Setting]) -> None:
         groups[setting.group].append(setting)
     for title, members in groups.items():
         add = parser.add_argument_group(title.lower()).add_argument
-        for setting in members:
-            add(setting.flag, dest=setting.name, default=None, help=_help(setting), **_how(setting))
+        continued = {setting.continues: setting for setting in members}
+        for setting in (setting for setting in members if not setting.continues):
+            how = {"help": _help(setting), **_how(setting)}
+            if further := continued.get(setting.name):
+                text = f"{how['help']} Repeat the flag for {further.label.lower()}."
+                how |= {"action": _FirstAndFurther, "const": further.name, "help": text}
+            add(setting.flag, dest=setting.name, default=None, **how)
+
+
+class _FirstAndFurther(Action):
+    """Stores a flag's first value under `dest`, and lists its further ones under `const`."""
+
+    def __call__(self, parser: ArgumentParser, given: Namespace, value: Any, *_: Any) -> None:
+        if getattr(given, self.dest) is None:
+            setattr(given, self.dest, value)
+        else:
+            setattr(given, self.const, [*getattr(given, self.const, []), value])
 
 
 def chosen(given: Namespace, *kinds: type) -> dict[str, Any]:

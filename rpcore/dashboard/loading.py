@@ -20,9 +20,9 @@ from rpcore.errors import InputError
 from rpcore.reading.formats.counts import is_matrix_market
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.formats.parquet import is_parquet
-from rpcore.reading.formats.table import Format
+from rpcore.reading.formats.table import Format, Table
 from rpcore.reading.options import FURTHER_FILES, LAYOUT, ReadOptions
-from rpcore.reading.read import Table, build_dataset, read_labels, read_table, read_test
+from rpcore.reading.read import build_dataset, read_labels, read_table, read_test
 
 _OF_A_SAMPLE = ("no_target", "exclude", "independent")
 _OF_A_TARGET = ("target", "task")

@@ -23,8 +23,9 @@ from rpcore.errors import InputError
 from rpcore.messages import listed, mentions_in
 from rpcore.reading import inspection
 from rpcore.reading.formats.input_file import InputFile
+from rpcore.reading.formats.table import Table
 from rpcore.reading.options import COLUMNS, FURTHER_FILES, LAYOUT, ReadOptions
-from rpcore.reading.read import FILE_TYPES, Table
+from rpcore.reading.read import FILE_TYPES
 from rpcore.report.export import dataset_table
 from rpcore.report.readouts import class_table, ignored_table
 from rpcore.storage.files import RUN_HOLDS, read_run

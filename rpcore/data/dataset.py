@@ -61,6 +61,8 @@ class Schema:
     """The columns in which a blank means "beyond what can be measured": −1 below, +1 above."""
     batches: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The column of batches, which is no feature, with those that the training rows came from."""
+    targets: tuple[str, ...] = ()
+    """The names of the quantities to predict, if there are several."""
 
     @property
     def width(self) -> int:
@@ -78,9 +80,11 @@ class Dataset:
     float32 matrix without a target. A sparse table that is too large to make dense is a
     float64 `csr_array` with nothing missing."""
     y: np.ndarray
-    """(n,) positions in `classes`, or float64 values. Without a target, (n, 0)."""
+    """(n,) positions in `classes`, or float64 values. Without a target, (n, 0); with several,
+    (n, T), and NaN where a row lacks one."""
     schema: Schema
     target: str | None
+    """Of several targets, their names as a phrase."""
     classes: tuple[str, ...] = ()
     """Empty when the target is a number."""
     design: Design = field(default_factory=Design)
@@ -120,7 +124,7 @@ class Dataset:
 
     @property
     def kind(self) -> TargetKind:
-        return kind_of(len(self.classes), self.target is not None)
+        return kind_of(len(self.classes), self.target is not None, len(self.schema.targets))
 
     @property
     def task(self) -> Task | None:
@@ -233,6 +237,22 @@ def only_rows(dataset: Dataset, rows: np.ndarray) -> Dataset:
         positions=dataset.given_positions[rows],
         given_rows=dataset.given_rows or len(dataset.y),
     )
+
+
+def target_columns(dataset: Dataset) -> dict[str, np.ndarray]:
+    """Return the (n,) values of each target by its name; nothing if there is none."""
+    if dataset.schema.targets:
+        return dict(zip(dataset.schema.targets, dataset.y.T, strict=True))
+    return {} if dataset.target is None else {dataset.target: dataset.y}
+
+
+def each_target(dataset: Dataset) -> Iterator[Dataset]:
+    """Yield the table as it is for each of its targets, with the rows that have that one."""
+    if not dataset.schema.targets:
+        yield dataset
+    for name, y in zip(dataset.schema.targets, dataset.y.T, strict=False):
+        alone = replace(dataset, y=y, target=name, schema=replace(dataset.schema, targets=()))
+        yield only_rows(alone, np.flatnonzero(~np.isnan(y))) if np.isnan(y).any() else alone
 
 
 def without_features(dataset: Dataset, reasons: dict[str, str]) -> Dataset:

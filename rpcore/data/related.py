@@ -180,7 +180,10 @@ class Likeness:
         persistence = 1 - np.mean(np.diff(Y, axis=0)[apart] ** 2) / (2 * np.mean(Y**2) or 1)
         if persistence < max(_LEAST_PERSISTENCE, 3 / np.sqrt(apart.sum())):
             return False
-        X, by_target = self.standardised[rows], np.lexsort((rng.permutation(len(y)), y))
+        X, by_target = (
+            self.standardised[rows],
+            np.lexsort((rng.permutation(len(y)), *np.atleast_2d(y.T))),
+        )
         others = np.diff(units[by_target]) != 0
         if not (X.size and others.any()):
             return False

@@ -66,8 +66,25 @@ def _tecator(name: str) -> Dataset:
     values = np.loadtxt(lines, delimiter=",")
     X, y = values[:, :-1].copy(), values[:, -1].copy()
     copies = len(X) - len(np.unique(X, axis=0))
-    note = f"As published, {copies} spectra repeat others, which flatters every method a little."
+    note = f"As published, {copies} spectra repeat others."
     return Dataset(name, X, y, Schema(tuple(bands)), target, notes=(note,))
+
+
+def _tecator_analytes(name: str) -> Dataset:
+    meat = _tecator(name)
+    water, protein = np.loadtxt(_BUNDLED / "tecator_analytes.csv", delimiter=",", skiprows=1).T
+    return replace(
+        meat,
+        y=np.column_stack([water, meat.y, protein]),
+        schema=replace(meat.schema, targets=("water", "fat", "protein")),
+        target="water, fat and protein",
+    )
+
+
+_TECATOR_CREDIT = (
+    "Recorded on a Tecator Infratec Food and Feed Analyzer. Public domain; a publication should "
+    "name the instrument and the company, Tecator."
+)
 
 
 SAMPLES = {
@@ -86,9 +103,14 @@ SAMPLES = {
     "tecator": Sample(
         "Tecator meat spectra",
         "215 near-infrared spectra of minced meat at 100 wavelengths. How much fat is in it?",
-        "Recorded on a Tecator Infratec Food and Feed Analyzer. Public domain; a publication "
-        "should name the instrument and the company, Tecator.",
+        _TECATOR_CREDIT,
         _tecator,
+    ),
+    "tecator-analytes": Sample(
+        "Tecator, three analytes",
+        "The same spectra. Can one projection give their water, fat and protein?",
+        _TECATOR_CREDIT,
+        _tecator_analytes,
     ),
 }
 
@@ -286,7 +308,8 @@ def load_named(
 ) -> Dataset:
     dataset = _whole(name)
     if no_target:
-        dataset = replace(dataset, y=targets.no_target(len(dataset.y)), target=None, classes=())
+        y, schema = targets.no_target(len(dataset.y)), replace(dataset.schema, targets=())
+        dataset = replace(dataset, y=y, schema=schema, target=None, classes=())
     dataset = without_samples(dataset, exclude)
     return dataset if independent else with_related_rows(dataset)
 

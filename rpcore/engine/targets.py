@@ -10,8 +10,8 @@ from typing import ClassVar
 
 import numpy as np
 
-Units = tuple[float, float]
-"""The mean and standard deviation by which a numeric target is standardised."""
+Units = tuple[float, ...]
+"""The means, and then the standard deviations, by which numeric targets are standardised."""
 NEGLIGIBLE = -40.0
 """Lower log-odds would give subnormal numbers, which slow every later product."""
 
@@ -32,6 +32,16 @@ class TargetKind:
     def outputs(self) -> int:
         """K, the number of outputs for each row."""
         return 1
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of one row's target."""
+        return ()
+
+    @property
+    def directions(self) -> int:
+        """The number of independent ways in which the target can vary."""
+        return self.outputs
 
     def default_metric(self, y: np.ndarray) -> str:
         """Name the metric that a verdict goes by, unless the user chooses another."""
@@ -114,6 +124,10 @@ class Classes(TargetKind):
     def outputs(self) -> int:
         return self.count
 
+    @property
+    def directions(self) -> int:
+        return max(self.count - 1, 1)
+
     def default_metric(self, y: np.ndarray) -> str:
         return "balanced_accuracy" if are_uneven(y) else "accuracy"
 
@@ -182,10 +196,65 @@ class Numbers(TargetKind):
 
 
 @dataclass(frozen=True)
+class SeveralNumbers(Numbers):
+    """`y` has a column for each of `count` quantities, and NaN where a row lacks one.
+
+    Answers have the shape (dimensions, count, rows), as the outputs do.
+    """
+
+    count: int
+
+    @property
+    def outputs(self) -> int:
+        return self.count
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.count,)
+
+    def holds(self, y: np.ndarray) -> bool:
+        return y.dtype.kind == "f" and not np.isinf(y).any()
+
+    def bins(self, y: np.ndarray) -> np.ndarray:
+        return super().bins(self.coded(y, y)[:, 0])
+
+    def quantities(self, y: np.ndarray) -> np.ndarray:
+        return y
+
+    def is_sorted(self, y: np.ndarray) -> bool:
+        return any(Numbers().is_sorted(values[~np.isnan(values)]) for values in y.T)
+
+    def standardised(self, y: np.ndarray) -> tuple[np.ndarray, Units]:
+        means, variances = means_and_variances(y)
+        deviations = np.sqrt(np.where(variances > 0, variances, 1))
+        return (y - means) / deviations, (*means.tolist(), *deviations.tolist())
+
+    def restored(self, outputs: np.ndarray, units: Units) -> np.ndarray:
+        means, deviations = np.reshape(units, (2, -1, 1))
+        return outputs * deviations + means
+
+    def columns(self, y: np.ndarray, dtype: np.dtype | type = np.float64) -> np.ndarray:
+        return np.where(np.isnan(y), means_and_variances(y)[0], y).astype(dtype)
+
+    def coded(self, answers: np.ndarray, y: np.ndarray) -> np.ndarray:
+        coded = np.zeros(answers.shape)
+        for values, ranks in zip(answers.T, coded.T, strict=True):
+            ranks[~np.isnan(values)] = centred_ranks(values[~np.isnan(values)])
+        return coded
+
+    def predictions(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs
+
+
+@dataclass(frozen=True)
 class NoTarget(TargetKind):
     """`y` has a row for each sample and no column. Rows are judged by the neighbours they keep."""
 
     task = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (0,)
 
     def default_metric(self, y: np.ndarray) -> str:
         return "recall"
@@ -202,11 +271,21 @@ def no_target(rows: int) -> np.ndarray:
     return np.empty((rows, 0))
 
 
-def kind_of(classes: int, has_target: bool = True) -> TargetKind:
-    """Find the kind from the number of class names that a table or a stored file lists."""
+def kind_of(classes: int, has_target: bool = True, quantities: int = 0) -> TargetKind:
+    """Find the kind from the names of classes or quantities that a table or a file lists."""
     if not has_target:
         return NoTarget()
+    if quantities:
+        return SeveralNumbers(quantities)
     return Classes(classes) if classes else Numbers()
+
+
+def means_and_variances(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return those of each column's known values. Both are 0 for a column without any."""
+    counts = np.maximum(np.count_nonzero(~np.isnan(y), axis=0), 1)
+    means = np.nansum(y, axis=0) / counts
+    varies = np.fmin.reduce(y) < np.fmax.reduce(y)
+    return means, np.nansum((y - means) ** 2, axis=0) / counts * varies
 
 
 def are_uneven(y: np.ndarray) -> bool:

@@ -1,6 +1,7 @@
 """The training rows of one fold, and what is computed once from them for all members."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from copy import copy
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, cast
 
@@ -30,8 +31,8 @@ from rpcore.engine.sparse import (
     is_sparse,
     varying_columns,
 )
-from rpcore.engine.targets import TargetKind
-from rpcore.errors import require
+from rpcore.engine.targets import Numbers, TargetKind, Units
+from rpcore.errors import InputError, require
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 INNER_FOLDS = 5
+_FEWEST_TO_COMPLETE = 4
 _SIZEABLE = 2**16
 """From this many cells, float32 is worth having."""
 _LARGE = 2**20
@@ -120,6 +122,27 @@ class Training(Rows):
         self.y, self.units = kind.standardised(y)
         self.kind, self.groups, self.seed, self.centred = kind, groups, seed, centred
         self._shared: dict[Callable[..., Any], Any] = {}
+        if self.y.ndim > 1:
+            self._complete_targets()
+
+    def _complete_targets(self) -> None:
+        """Give a row that lacks one of several targets the value that ridge regression predicts.
+
+        Such a value adds nothing to that target's linear fit, and the row still serves the others.
+        """
+        for values in self.y.T:
+            if not (gaps := np.isnan(values)).any():
+                continue
+            known, values[gaps] = np.flatnonzero(~gaps), 0
+            if len(known) > _FEWEST_TO_COMPLETE and np.ptp(values[known]):
+                groups = None if self.groups is None else self.groups[known]
+                with suppress(InputError):  # those rows are all alike, or all of one group
+                    part = Training(
+                        self._values(known), values[known], Numbers(), groups, self.seed
+                    )
+                    slopes = part.cross_on_axes[:, 0] / (part.axes.spectrum + part.best_penalty)
+                    fitted = self.rows_beside(part, np.flatnonzero(gaps)).along(part.axes.basis)
+                    values[gaps] = part.kind.restored(fitted @ slopes, part.units)
 
     @property
     def n_features(self) -> int:
@@ -303,7 +326,7 @@ class Projected:
         y: np.ndarray,
         kind: TargetKind,
         scale: Callable[[int], float] = lambda d: 1.0,
-        units: tuple[float, float] = (0.0, 1.0),
+        units: Units = (0.0, 1.0),
         grouped_folds: np.ndarray | None = None,
     ) -> None:
         self.Z, self.y, self.kind, self.dtype = Z, y, kind, Z.dtype

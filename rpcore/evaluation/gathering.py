@@ -79,8 +79,7 @@ def _pooled_totals(
     for repeat in dict.fromkeys(split.repeat for split in splits):
         folds = [at for at, split in enumerate(splits) if split.repeat == repeat]
         held = y[np.concatenate([splits[at].rows for at in folds])]
-        weights = np.zeros(kind.outputs)
-        weights[kind.strata(held)] = metric.weights(held)
+        weights = metric.weights_of_totals(held, kind)
         with np.errstate(all="ignore"):
             scores.append(metric.from_mean(sum(totals[at] for at in folds) @ weights, held))
     return np.array(scores)
@@ -132,6 +131,7 @@ def summary_of(dataset: Dataset, test: Dataset | None) -> TableSummary:
         dataset.label_type,
         parts_of_design(dataset.design),
         dataset.design.is_confounded,
+        dataset.schema.targets,
     )
 
 

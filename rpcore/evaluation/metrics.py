@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from rpcore.engine.execution.threads import checkpoint
-from rpcore.engine.targets import TargetKind
+from rpcore.engine.targets import TargetKind, means_and_variances
 from rpcore.errors import require
 
 _CELLS_AT_ONCE = 2**19
@@ -19,7 +19,7 @@ _CELLS_AT_ONCE = 2**19
 
 class Answers(NamedTuple):
     predicted: np.ndarray
-    """(D, m) class positions or values."""
+    """(D, m) class positions or values; of several targets, (D, T, m)."""
     probabilities: np.ndarray | None = None
     """(D, K, m)"""
 
@@ -87,6 +87,12 @@ class Metric:
         """(D, K) sums of the values in each of the `strata` (m, K). Those of folds add up."""
         return self.values(answers, y) @ strata.astype(np.float64)
 
+    def weights_of_totals(self, y: np.ndarray, kind: TargetKind) -> np.ndarray:
+        """Return the (K,) weights that turn `totals` into the mean over these rows."""
+        weights = np.zeros(kind.outputs)
+        weights[kind.strata(y)] = self.weights(y)
+        return weights
+
     def from_mean(self, mean: np.ndarray, y: np.ndarray) -> np.ndarray:
         return mean
 
@@ -106,19 +112,35 @@ class Metric:
         return values @ (1 / counts[y]) / np.count_nonzero(counts)
 
 
-class _Explained(Metric):
+class _Squared(Metric):
+    """Goes by squared errors. Each of several targets counts in units of its own variance."""
+
     def is_defined_on(self, y: np.ndarray) -> bool:
-        return bool(np.ptp(y))
+        return y.ndim == 1 or bool(_target_weights(y).any())
+
+    def totals(self, answers: Answers, y: np.ndarray, strata: np.ndarray) -> np.ndarray:
+        if y.ndim == 1:
+            return super().totals(answers, y, strata)
+        return np.nansum((answers.predicted - y.T) ** 2, axis=2)
+
+    def weights_of_totals(self, y: np.ndarray, kind: TargetKind) -> np.ndarray:
+        return super().weights_of_totals(y, kind) if y.ndim == 1 else _target_weights(y) / len(y)
+
+
+class _Explained(_Squared):
+    def is_defined_on(self, y: np.ndarray) -> bool:
+        return bool(_about_the_mean(y).any()) and (y.ndim > 1 or bool(np.ptp(y)))
 
     def from_mean(self, mean: np.ndarray, y: np.ndarray) -> np.ndarray:
-        return 1 - mean / y.var()
+        return 1 - mean / _about_the_mean(y).mean()
 
     def deviations(self, values: np.ndarray, y: np.ndarray) -> np.ndarray:
-        spread = (y - y.mean()) ** 2 / y.var()
-        return (values.mean(axis=1, keepdims=True) * spread - values) / y.var()
+        squares = _about_the_mean(y)
+        variance = squares.mean()
+        return (values.mean(axis=1, keepdims=True) * (squares / variance) - values) / variance
 
 
-class _Root(Metric):
+class _Root(_Squared):
     def from_mean(self, mean: np.ndarray, y: np.ndarray) -> np.ndarray:
         return np.sqrt(mean)
 
@@ -157,7 +179,20 @@ def _brier(answers: Answers, y: np.ndarray) -> np.ndarray:
 
 
 def _squared_error(answers: Answers, y: np.ndarray) -> np.ndarray:
-    return (answers.predicted - y) ** 2
+    squares = (answers.predicted - y.T) ** 2
+    return squares if y.ndim == 1 else _target_weights(y) @ np.nan_to_num(squares)
+
+
+def _about_the_mean(y: np.ndarray) -> np.ndarray:
+    """Return the (m,) squared errors of always answering the mean."""
+    mean = y.mean() if y.ndim == 1 else means_and_variances(y)[0][:, None]
+    return _squared_error(Answers(np.asarray(mean)), y)
+
+
+def _target_weights(y: np.ndarray) -> np.ndarray:
+    """Return (T,) weights under which every target that varies in (m, T) counts alike."""
+    squares = means_and_variances(y)[1] * np.count_nonzero(~np.isnan(y), axis=0)
+    return len(y) / max(int(np.count_nonzero(squares)), 1) / np.where(squares > 0, squares, np.inf)
 
 
 def _placements(answers: Answers, y: np.ndarray) -> np.ndarray:
@@ -207,7 +242,7 @@ METRICS = {
     "roc_auc": _Ranking("ROC AUC", _CLASSES, 1, _placements, True, reads_probabilities=True),
     "brier": Metric("Brier score", _CLASSES, -1, _brier, reads_probabilities=True, scale="error"),
     "r2": _Explained("R²", _NUMBERS, 1, _squared_error, scale="explained", least_spread=1.8),
-    "mse": Metric("MSE", _NUMBERS, -1, _squared_error, scale="error", least_spread=1.4),
+    "mse": _Squared("MSE", _NUMBERS, -1, _squared_error, scale="error", least_spread=1.4),
     "rmse": _Root("RMSE", _NUMBERS, -1, _squared_error, scale="error", least_spread=0.7),
     "recall": Metric("Recall", None, 1, lambda answers, y: answers.predicted),
     "distance_error": Metric("Error of the distances", None, -1, None, scale="error"),

@@ -46,7 +46,8 @@ class MethodResult:
     growth: np.ndarray
     """(R, len(growth_members), len(growth_dims)) the same, as members join."""
     predicted: np.ndarray
-    """(D, M) class positions, values or, without a target, each row's recall."""
+    """(D, M) class positions, values or, without a target, each row's recall. Of several
+    targets, (D, T, M)."""
     pit: np.ndarray | None
     """(D, M) for classes: the true class's randomised integral transform, in `PIT_STEPS`."""
     ratios: np.ndarray
@@ -90,7 +91,7 @@ class MethodResult:
             require_intact(values.dtype.kind == "f")
             require_sound(np.where(np.isnan(values), 0, values), (folds, D))
 
-        require_sound(self.predicted, (D, held), kind.dtype_kinds)
+        require_sound(self.predicted, (D, *filter(None, kind.shape), held), kind.dtype_kinds)
         require_intact(kind.holds(self.predicted))
         require_intact((self.pit is not None) == kind.has_probabilities)
         if self.pit is not None:
@@ -123,6 +124,8 @@ class TableSummary:
     """What was grouped, ordered or blocked."""
     is_confounded: bool = False
     """Whether each batch has one value of the target."""
+    targets: tuple[str, ...] = ()
+    """The names of the targets, if there are several."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,7 +209,8 @@ class SweepResult:
 
     @property
     def kind(self) -> TargetKind:
-        return kind_of(len(self.about.classes), self.about.target is not None)
+        about = self.about
+        return kind_of(len(about.classes), about.target is not None, len(about.targets))
 
     @property
     def task(self) -> str | None:
@@ -236,10 +240,12 @@ class SweepResult:
         K, folds = len(self.about.classes), len(self.splits)
         require_intact(len(set(self.about.classes)) == K != 1 and K <= MAX_CLASSES)
         require_intact(self.metric in metrics_for(self.task) and self.seconds >= 0)
-        require_intact(self.y.shape[1:] == (() if self.task else (0,)) and self.y.ndim)
+        require_intact(self.y.shape[1:] == self.kind.shape and self.y.ndim)
         require_intact(1 <= self.about.rows <= len(self.y) and self.about.features >= 1)
-        require_intact(self.kind.holds(self.y) and (self.task is None or np.ptp(self.y) > 0))
-        require_intact(float(np.abs(self.y).max(initial=0)) <= MAX_MAGNITUDE)
+        require_intact(self.kind.holds(self.y) and len(self.about.targets) != 1)
+        known = self.y[~np.isnan(self.y)]
+        require_intact(self.task is None or (known.size and np.ptp(known) > 0))
+        require_intact(float(np.abs(known).max(initial=0)) <= MAX_MAGNITUDE)
 
         require_intact(1 <= folds <= self.planned_splits <= MAX_SPLITS)
         require_intact(len({(split.repeat, split.fold) for split in self.splits}) == folds)

@@ -45,7 +45,9 @@ def _method(model: FittedModel) -> str:
 
 def _on_target(model: FittedModel) -> dict[str, str]:
     learner = METHODS[model.method].recipe(model.settings, model.kind).learner
-    values = f"one of {listed(model.classes)}." if model.kind.has_probabilities else "a number."
+    values = "each a number." if model.schema.targets else "a number."
+    if model.kind.has_probabilities:
+        values = f"one of {listed(model.classes)}."
     return {
         "Learner": ": ".join(filter(None, [learner.title, learner.describe(model.kind)])),
         "Predicts": " ".join([f"{model.target}, {values}", *decision_notes(model)]),

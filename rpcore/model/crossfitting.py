@@ -117,7 +117,7 @@ def fold_dimension(dimension: int, kind: TargetKind) -> int:
     Among many classes the leading directions differ from fit to fit, so the final model's may lie
     among a fold's next ones.
     """
-    return max(dimension, min(kind.outputs - 1, dimension + _SPARE))
+    return max(dimension, min(kind.directions, dimension + _SPARE))
 
 
 def carried_over(

@@ -19,6 +19,7 @@ from rpcore.errors import require, require_count
 from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.refusals import check_methods
+from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.settings import (
     LEAVE_ONE_OUT,
     MAX_DIMENSION,
@@ -30,9 +31,10 @@ from rpcore.evaluation.sizes import Code
 from rpcore.evaluation.splits import Split, count_units, make_splits, most_folds
 from rpcore.evaluation.sweep import Sweep
 from rpcore.evaluation.verdict.diagnostics import curve
+from rpcore.evaluation.verdict.targets import of_target
 from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.evaluation.verdict.words import in_a_sentence, number, on_design, on_the_run
-from rpcore.messages import Message, anonymous, counted, mention
+from rpcore.messages import Message, anonymous, counted, mention, quoted
 from rpcore.model.crossfitting import fingerprinted
 from rpcore.model.encoding import with_codes
 from rpcore.model.importance import importance_of
@@ -155,16 +157,18 @@ def _fit(
     if not dataset.task:  # its cautions are about the recall, and not about the reduced rows
         model = with_codes(model, dataset, run.result, Code(method, at, settings.model_bits))
         return replace(model, notes=(*notes, *_cautions(run)))
-    margin, notes = None, [*notes, *on_design(run.result)]
-    if not dataset.kind.has_probabilities:
-        margin, on_interval = _interval(run, method, at)
-        notes.append(on_interval)
+    margins, notes = [], [*notes, *on_design(run.result)]
+    for name in () if dataset.kind.has_probabilities else dataset.schema.targets or [None]:
+        margin, on_interval = _interval(of_target(run.result, name), method, at)
+        margins.append(margin)
+        notes.append(on_interval if name is None else f"{quoted(name)}: {on_interval}")
     predictor = Predictor(
         learners=tuple(member.fitted for member in whole.ensemble.members),
         rule=whole.ensemble.rule,
         units=whole.ensemble.units,
         calibration=whole.ensemble.calibration,
-        margin=margin,
+        margin=margins[0] if len(margins) == 1 else None,
+        margins=tuple(margins) if len(margins) > 1 else (),
         envelope=envelope_for(dataset, splits, whole, folds),
         importance=importance_of(whole.shares, [fold.shares for fold in folds]),
         beats_guessing=run.verdict.beats_chance,
@@ -308,8 +312,9 @@ def _on_score(run: RunResult, method: str, at: int) -> str:
     return text
 
 
-def _interval(run: RunResult, method: str, at: int) -> tuple[float, str]:
-    result, scored, held = run.result, run.result.by_method[method], run.result.held_rows
+def _interval(result: SweepResult, method: str, at: int) -> tuple[float, str]:
+    scored, held = result.by_method[method], result.held_rows
+    require(held.size, f"No held-out row has {quoted(result.about.target)}. Hold out more rows.")
     folds = np.repeat(np.arange(len(result.splits)), [len(split.rows) for split in result.splits])
     errors = np.abs(scored.predicted[scored.place(at)] - result.y[held])
     return interval_of(errors, held if result.groups is None else result.groups[held], folds)

@@ -83,7 +83,8 @@ def _probes(training: Training) -> tuple[Rows, np.ndarray]:
     wanted = max(min(len(y), 400), 100 * min(training.kind.outputs - 1, 20), 100)
     count = min(wanted, max(30, _PROBE_CELLS // training.n_features))
     first, second = rng.integers(len(y), size=(2, count))
-    weights = np.ones((count, 1), training.X.dtype)
+    outputs = training.kind.outputs  # each point probes one of several targets
+    weights = np.eye(outputs, dtype=training.X.dtype)[np.arange(count) % outputs]
     if training.kind.has_probabilities:
         for k in np.unique(y[first]):
             second[y[first] == k] = rng.choice(np.flatnonzero(y != k), np.sum(y[first] == k))

@@ -56,6 +56,8 @@ class Predictor:
     calibration: Calibration | None
     margin: float | None
     """For numbers: how far the interval reaches to either side of a prediction."""
+    margins: tuple[float, ...] = ()
+    """In its place, one for each of several targets."""
     envelope: Envelope
     importance: Importance
     beats_guessing: bool
@@ -95,7 +97,7 @@ class FittedModel:
 
     @property
     def kind(self) -> TargetKind:
-        return kind_of(len(self.classes), self.target is not None)
+        return kind_of(len(self.classes), self.target is not None, len(self.schema.targets))
 
     @property
     def reads_target(self) -> bool:
@@ -131,6 +133,14 @@ class FittedModel:
         steps = self.preprocessor
         sources = steps.sources[self.read]
         return np.union1d(sources, steps.numeric if steps.mixes_columns else sources)
+
+    @property
+    def margins(self) -> dict[str, float]:
+        """For each numeric target, how far its interval reaches to either side of a prediction."""
+        predictor = self.require_predictor()
+        if predictor.margin is not None:
+            return {str(self.target): predictor.margin}
+        return dict(zip(self.schema.targets, predictor.margins, strict=True))
 
     @property
     def features_used(self) -> tuple[str, ...]:
@@ -215,8 +225,9 @@ class FittedModel:
             )
         if predictor := self.predictor:
             require_intact(len(predictor.learners) == len(reduction.projections))
-            require_intact((predictor.margin is None) == self.kind.has_probabilities)
-            require_intact((predictor.margin or 0) >= 0)
+            require_intact(len(predictor.margins) == len(self.schema.targets) != 1)
+            require_intact(bool(self.margins) != self.kind.has_probabilities)
+            require_intact(all(margin >= 0 for margin in self.margins.values()))
             self.ensemble.check(len(steps.sources), self.kind.outputs)
             predictor.envelope.check(len(steps.sources))
             predictor.importance.check(len(features))

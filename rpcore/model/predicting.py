@@ -30,7 +30,7 @@ class Predictions:
     """What a model says of m rows."""
 
     outputs: np.ndarray
-    """(m, K) class probabilities, or (m, 1) values."""
+    """(m, K) class probabilities, or (m, targets) values."""
     decisions: np.ndarray
     """(m,) class positions, or values."""
     reasons: np.ndarray
@@ -68,12 +68,15 @@ def predict_rows(
 
 def prediction_table(model: FittedModel, rows: NewRows, predicted: Predictions) -> pd.DataFrame:
     """Lay the predictions out as `rpcore predict` writes them."""
-    values, margin = predicted.decisions, model.require_predictor().margin
-    columns = {"prediction": model.kind.labels(values, model.classes)}
-    for k, name in enumerate(model.classes):
-        columns[f"probability_{name}"] = predicted.outputs[:, k]
-    if margin is not None:
-        columns |= {"lower": values - margin, "upper": values + margin}
+    columns = {}
+    if model.classes:
+        columns["prediction"] = model.kind.labels(predicted.decisions, model.classes)
+    for name, probabilities in zip(model.classes, predicted.outputs.T, strict=False):
+        columns[f"probability_{name}"] = probabilities
+    for (name, margin), values in zip(model.margins.items(), predicted.outputs.T, strict=False):
+        suffix = f"_{name}" if model.schema.targets else ""
+        ends = {"prediction": values, "lower": values - margin, "upper": values + margin}
+        columns |= {heading + suffix: column for heading, column in ends.items()}
     columns |= {"unusual": predicted.reasons != "", "reason": predicted.reasons}
     return named(pd.DataFrame(columns), rows.sample_names)
 
@@ -172,7 +175,8 @@ class ExternalScore:
     text: str
     figures: dict[str, float]
     """rows; then accuracy, balanced_accuracy and roc_auc, or rmsep, bias, coverage and r2. A score
-    with a 95% interval also has its ends, such as accuracy_low and accuracy_high."""
+    with a 95% interval also has its ends, such as accuracy_low and accuracy_high. Of several
+    targets, each name ends in the target's, as r2_fat does."""
     confusion: pd.DataFrame | None = None
     """For classes: the column `actual`, then how often each class was predicted."""
 
@@ -184,6 +188,7 @@ def external_score(
     if truth is None:
         return None
     known = truth != "" if model.kind.has_probabilities else ~np.isnan(truth)
+    known = known.reshape(len(known), -1).any(axis=1)
     if not known.any():
         return None
     new, met = known & ~is_training, int(np.sum(known & is_training))
@@ -233,16 +238,32 @@ def _of_classes(
 def _of_numbers(
     model: FittedModel, truth: np.ndarray, outputs: np.ndarray, start: str
 ) -> ExternalScore:
-    errors = outputs[:, 0] - truth
+    if not model.schema.targets:
+        (margin,) = model.margins.values()
+        return _of_quantity(truth, outputs[:, 0], margin, start)
+    texts, figures = (
+        [f"External score, on {counted(len(truth), 'row')}."],
+        {"rows": 1.0 * len(truth)},
+    )
+    for (name, margin), y, values in zip(model.margins.items(), truth.T, outputs.T, strict=True):
+        if (known := ~np.isnan(y)).any():
+            score = _of_quantity(y[known], values[known], margin, f"{quoted(name)}:")
+            texts.append(score.text)
+            figures |= {f"{key}_{name}": value for key, value in score.figures.items()}
+    return ExternalScore(" ".join(texts), figures)
+
+
+def _of_quantity(truth: np.ndarray, values: np.ndarray, margin: float, start: str) -> ExternalScore:
+    errors = values - truth
     figures = {
         "rmsep": float(np.sqrt(np.mean(errors**2))),
         "bias": float(errors.mean()),
-        "coverage": float(np.mean(np.abs(errors) <= model.require_predictor().margin)),
+        "coverage": float(np.mean(np.abs(errors) <= margin)),
     }
     rmsep, bias = number(figures["rmsep"]), number(figures["bias"])
     text = f"{start} RMSEP {rmsep}, bias {bias} (predicted minus actual)"
     if np.ptp(truth) > 0:
-        on_r2, r2 = _with_interval("r2", Answers(outputs.T), truth)
+        on_r2, r2 = _with_interval("r2", Answers(values[None]), truth)
         text, figures = f"{text}, {on_r2}", figures | r2
     text += f". The {LEVEL:.0%} interval holds {figures['coverage']:.0%} of them."
     return ExternalScore(text, {"rows": len(truth), **figures})

@@ -32,6 +32,7 @@ from rpcore.reading.meaning.matching import (
     ALL_FEATURES,
     Needs,
     NewRows,
+    quantities_like,
     rows_from_table,
     target_like,
     validation_of,
@@ -39,7 +40,7 @@ from rpcore.reading.meaning.matching import (
 from rpcore.reading.meaning.roles import BATCH, DROPPED, Roles, assign_roles
 from rpcore.reading.meaning.selection import Selection
 from rpcore.reading.meaning.study import batch_of
-from rpcore.reading.meaning.target import Target, read_target
+from rpcore.reading.meaning.target import Target, read_quantities, read_target
 from rpcore.reading.options import ReadOptions
 
 P = ParamSpec("P")
@@ -99,7 +100,10 @@ def dataset_from_arrays(
     if options.exclude:
         samples = not_excluded(samples, _roles(samples, options), options, account)
     target = Target.absent(len(samples.rows))
-    if y is not None:
+    if y is not None and len(several := _columns("y", y, height)) > 1:
+        columns = {name: column[samples.rows] for name, column in several.items()}
+        target = read_quantities(columns, task, samples.place, account, options.keep)
+    elif y is not None:
         name, column = _column("y", y, height)
         literal = (
             isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) and task != "regression"
@@ -135,7 +139,12 @@ def validation_from_arrays(X: Any, y: Any, like: Dataset) -> Dataset:
     table, account = _table(X), Account()
     samples = Selection(table, np.arange(len(table.body)), like.schema.missing)
     target = Target.absent(len(samples.rows))
-    if like.target is not None:
+    if names := like.schema.targets:
+        given = _columns("y", y, len(samples.rows))
+        require(len(given) == len(names), f"The validation y needs {len(names)} columns, as y has.")
+        columns = [given[name] for name in names] if given.keys() == {*names} else [*given.values()]
+        target = quantities_like(like, columns, samples.place, account)
+    elif like.target is not None:
         target = target_like(like, _column("y", y, len(samples.rows))[1], samples.place, account)
     dataset = validation_of(samples.narrowed(target.rows), like, target, account)
     return replace(dataset, name="validation rows")
@@ -196,6 +205,17 @@ def _roles(samples: Selection, options: ReadOptions) -> Roles:
         if is_ours and not np.isnan(samples.cells(column).numbers).all():
             del roles.aside[column]
     return roles
+
+
+def _columns(name: str, values: Any, rows: int) -> dict[str, Cells]:
+    """Return the cells of each column, under its heading or else such as "y2"."""
+    shape = np.shape(values := _as_pandas(values))
+    if len(shape) != 2 or shape[0] != rows or shape[1] < 2:
+        return dict([_column(name, values, rows)])
+    frame = pd.DataFrame(values)
+    require(frame.columns.is_unique, f"Two columns of {name} have the same name. Rename one.")
+    parts = (frame.iloc[:, at] for at in range(shape[1]))
+    return dict(_column(f"{name}{at}", part, rows) for at, part in enumerate(parts, 1))
 
 
 def _column(name: str, values: Any, rows: int) -> tuple[str, Cells]:

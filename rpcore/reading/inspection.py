@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rpcore.data.dataset import Dataset
+from rpcore.data.dataset import Dataset, target_columns
 from rpcore.data.design import described, parts_of_design
 from rpcore.messages import counted, listed, quoted
 from rpcore.reading.formats.table import Format, Table, distinct_names
@@ -65,7 +65,8 @@ def preview(dataset: Dataset, rows: int = 10, columns: int = 20) -> pd.DataFrame
     names = dataset.sample_names[:rows] if dataset.sample_names else map(dataset.place, shown)
     parts = [("sample", list(names))]
     if dataset.target is not None:
-        parts.append((dataset.target, _spelled_out(dataset.y[:rows], dataset.classes)))
+        for name, y in target_columns(dataset).items():
+            parts.append((name, _spelled_out(y[:rows], dataset.classes)))
     for heading, factor in (("group", dataset.design.subjects), ("batch", dataset.design.batch)):
         if factor and factor.labels:
             parts.append((heading, _spelled_out(factor.values[:rows], factor.labels)))
@@ -121,7 +122,8 @@ def _target(dataset: Dataset) -> str:
 
 def _target_values(dataset: Dataset) -> str:
     if not dataset.classes:
-        return f"from {dataset.y.min():g} to {dataset.y.max():g}"
+        columns = target_columns(dataset).values()
+        return ", ".join(f"from {np.nanmin(y):g} to {np.nanmax(y):g}" for y in columns)
     return listed(list(_class_sizes(dataset).items()), lambda c: f"{quoted(c[0])} × {c[1]:,}")
 
 

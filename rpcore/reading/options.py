@@ -59,6 +59,14 @@ class ReadOptions:
     target: str | None = setting(
         None, "Target", "What to predict; a row, if samples are in columns.", **_COLUMN
     )
+    more_targets: tuple[str, ...] = setting(
+        (),
+        "Further targets",
+        "More quantities to predict from the same reduction.",
+        flag="--target",
+        continues="target",
+        **_COLUMN,
+    )
     task: str | None = setting(
         None,
         "Task",
@@ -194,7 +202,7 @@ class ReadOptions:
         for prefix in ("", *(f"{file}_" for file in FURTHER_FILES)):
             _check_separator(prefix + "separator", getattr(self, prefix + "separator"))
             _check_encoding(prefix + "encoding", getattr(self, prefix + "encoding"))
-        for name in ("target", "task"):
+        for name in ("target", "more_targets", "task"):
             require(
                 not (self.no_target and getattr(self, name)),
                 Message("Give {} or {}, not both.", mention(name), mention("no_target", True)),

@@ -8,7 +8,7 @@ from typing import IO
 
 import pandas as pd
 
-from rpcore.data.dataset import Dataset
+from rpcore.data.dataset import Dataset, target_columns
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@].", re.DOTALL)
 _NUMBER = re.compile(r"[+-](\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
@@ -64,8 +64,6 @@ def dataset_table(
     corner = dataset.X[:rows, :columns]
     values = corner.toarray() if dataset.is_sparse else corner
     table = pd.DataFrame(values, columns=dataset.schema.features[:columns])
-    if dataset.target is not None:
-        y = dataset.y[:rows]
-        labels = dataset.kind.labels(y, dataset.classes)
-        table.insert(0, dataset.target, labels)
+    for at, (name, y) in enumerate(target_columns(dataset).items()):
+        table.insert(at, name, dataset.kind.labels(y[:rows], dataset.classes))
     return table

@@ -7,10 +7,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from rpcore.engine.targets import Classes, NoTarget, Numbers, TargetKind
+from rpcore.engine.targets import Classes, NoTarget, Numbers, SeveralNumbers, TargetKind
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.recall import HOW_RECALL_IS_JUDGED
+from rpcore.evaluation.verdict.targets import each_target
 from rpcore.evaluation.verdict.words import how_it_is_judged
 from rpcore.messages import counted
 from rpcore.report import details, style
@@ -18,6 +19,8 @@ from rpcore.report.cards import Chart
 from rpcore.report.curves import error_chart
 from rpcore.report.style import Trace
 
+_MOST_CLOSE_UPS = 6
+"""Of several targets, so many get a chart of their own."""
 CloseUp = Callable[[SweepResult, str, Collection[int]], Chart | None]
 
 
@@ -116,6 +119,28 @@ class _OfNumbers(Presentation):
         return details.dots_by_value(Z, y, self.result.about.target or "")
 
 
+class _OfSeveralNumbers(_OfNumbers):
+    residual_reading = (
+        "Actual less predicted, standardised for each target. A bell curve has skewness 0 and, "
+        "counted as here, kurtosis 0."
+    )
+
+    @property
+    def aim(self) -> str:
+        return f"With one reduction, we predicted {self.result.about.target} from"
+
+    def error_chart(self, other: SweepResult | None) -> Chart:
+        of = "the predicted values, as a share of each target's variance"
+        return error_chart(self.result, "mse", "Relative MSE", of, other)
+
+    def method_charts(self, method: str, needed: Collection[int]) -> list[Chart]:
+        alone = (presented(one) for one in each_target(self.result)[:_MOST_CLOSE_UPS])
+        return [chart for shown in alone for chart in shown.method_charts(method, needed)]
+
+    def map_chart(self, method: str) -> Chart:
+        return presented(each_target(self.result)[0]).map_chart(method)
+
+
 class _OfNeighbours(Presentation):
     usual_score = "recall"
     close_ups = (details.recall_chart,)
@@ -150,6 +175,7 @@ class _OfNeighbours(Presentation):
 _PRESENTATIONS: dict[type[TargetKind], type[Presentation]] = {
     Classes: _OfClasses,
     Numbers: _OfNumbers,
+    SeveralNumbers: _OfSeveralNumbers,
     NoTarget: _OfNeighbours,
 }
 

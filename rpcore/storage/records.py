@@ -28,6 +28,7 @@ from rpcore.engine.ensembles.calibration import Calibration
 from rpcore.engine.ensembles.combining import MajorityVote, Mean
 from rpcore.engine.ensembles.ensemble import Ensemble, Member, Reduction
 from rpcore.engine.ensembles.stacking import SecondLevel, Stack
+from rpcore.engine.learners.each_target import EachTarget
 from rpcore.engine.learners.kernel_ridge import Expansion, KernelFits
 from rpcore.engine.learners.knn import Neighbours
 from rpcore.engine.learners.linear import Hyperplanes, RidgePlanes
@@ -41,7 +42,7 @@ from rpcore.engine.projections.principal import Identity
 from rpcore.engine.projections.random_transform import InSpan
 from rpcore.engine.projections.rotation import RotationProjection
 from rpcore.engine.quantiser import SINGLE, Quantiser
-from rpcore.engine.targets import Classes, Numbers
+from rpcore.engine.targets import Classes, Numbers, SeveralNumbers
 from rpcore.errors import require, require_intact, require_sound
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.permutations import PermutationTest
@@ -63,6 +64,7 @@ from rpcore.evaluation.verdict.verdict import (
     RunResult,
     Selections,
     Standing,
+    TargetScore,
     Trial,
     Verdict,
 )
@@ -165,14 +167,21 @@ PROJECTION = OneOf(
 )
 
 _TARGET = Field(
-    OneOf({"classes": Record(Classes, count=WHOLE), "numbers": Record(Numbers)}), "kind"
+    OneOf(
+        {
+            "classes": Record(Classes, count=WHOLE),
+            "numbers": Record(Numbers),
+            "several-numbers": Record(SeveralNumbers, count=WHOLE),
+        }
+    ),
+    "kind",
 )
 _PLANES = Record(Hyperplanes, target=_TARGET, dims=WHOLES, slopes=ARRAY, intercepts=ARRAY)
 _QUADRIC = Record(Quadric, mean=ARRAY, whitener=ARRAY, planes=_PLANES)
 _NODES = Record(Nodes, roots=ARRAY, feature=ARRAY, threshold=ARRAY, link=ARRAY, values=ARRAY)
 _NETWORK = Record(Network, gain=NUMBER, first=ARRAY, second=ARRAY)
 _EXPANSION = Record(Expansion, gamma=NUMBER, weights=ARRAY, intercepts=ARRAY)
-_LEARNER = OneOf(
+_ONE_FIT = OneOf(
     {
         "linear": _PLANES,
         "ridge": Record(RidgePlanes, target=_TARGET, dims=WHOLES, slopes=ARRAY, intercepts=ARRAY),
@@ -187,6 +196,7 @@ _LEARNER = OneOf(
     }
 )
 
+_LEARNER = OneOf({**_ONE_FIT.records, "each-target": Record(EachTarget, fits=Several(_ONE_FIT))})
 _SECOND_LEVEL = Record(SecondLevel, dimension=WHOLE, centre=ARRAY, factor=ARRAY, fitted=_LEARNER)
 RULE = OneOf(
     {
@@ -203,7 +213,7 @@ _ENSEMBLE = Record(
     target=_TARGET,
     dimension=WHOLE,
     mean=ARRAY,
-    units=Several(NUMBER, 2),
+    units=Several(NUMBER),
     members=Several(Record(Member, projection=PROJECTION, fitted=_LEARNER)),
     rule=RULE,
     calibration=Maybe(_CALIBRATION),
@@ -221,6 +231,7 @@ _SCHEMA = Record(
     sentinels=ByName(Several(NUMBER)),
     censored=ByName(WHOLE),
     batches=Field(ByName(TEXTS), absent={}),
+    targets=Field(TEXTS, absent=()),
 )
 STEP = OneOf(
     {
@@ -257,9 +268,10 @@ _PREDICTOR = Record(
     Predictor,
     learners=Several(FITTED),
     rule=RULE,
-    units=Several(NUMBER, 2),
+    units=Several(NUMBER),
     calibration=Maybe(_CALIBRATION),
     margin=Maybe(NUMBER),
+    margins=Field(Several(NUMBER), absent=()),
     envelope=_ENVELOPE,
     importance=_IMPORTANCE,
     beats_guessing=TRUTH,
@@ -310,6 +322,7 @@ _ABOUT = Record(
     label_type=TEXT,
     design=Field(ByName(_FACTOR), absent={}),
     confounded=Field(TRUTH, "is_confounded", absent=False),
+    targets=Field(TEXTS, absent=()),
 )
 _SPLIT = Record(
     HeldOut,
@@ -422,6 +435,14 @@ _TRIAL = Record(
     pooled=STATISTIC,
     chosen=TRUTH,
 )
+_TARGET_SCORE = Record(
+    TargetScore,
+    name=TEXT,
+    pooled=STATISTIC,
+    interval=Several(STATISTIC, 2),
+    best=STATISTIC,
+    predictable=Field(TRUTH, "is_predictable"),
+)
 _VERDICT = Record(
     Verdict,
     headline=MESSAGE,
@@ -437,6 +458,7 @@ _VERDICT = Record(
     permutations=Maybe(_PERMUTATIONS),
     tried=Several(_TRIAL),
     baseline=Field(STATISTIC, absent=None),
+    targets=Field(Several(_TARGET_SCORE), absent=()),
     selections=Maybe(Record(Selections, dimension=WHOLE, shares=ByName(NUMBER))),
 )
 RUN = Record(

@@ -61,7 +61,10 @@ class Blended(Fitted):
     def gradient(self, Z: np.ndarray, weights: np.ndarray) -> np.ndarray:
         total = np.zeros(Z.shape)
         for share, ensemble in zip(self.shares, self.ensembles, strict=True):
-            rows, factor = Rows(Z, ensemble.mean), share * ensemble.units[1] / len(ensemble.members)
+            rows, factor = (
+                Rows(Z, ensemble.mean),
+                share * ensemble.units[-1] / len(ensemble.members),
+            )
             for member in ensemble.members:
                 projection = member.projection.drawn(rows.X.dtype)
                 along = member.fitted.gradient(projection.apply(rows), factor * weights)

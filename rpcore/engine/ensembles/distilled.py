@@ -90,7 +90,7 @@ def _weighed_teachers(training: Training) -> list[tuple[Teacher, float]]:
     rows = np.flatnonzero(np.isfinite(curved.losses))
     losses = np.array([linear.losses[rows], curved.losses[rows]])
     share = _MOST_CURVED * shares_of_wins(training, rows, losses, _HANDICAP)[1]
-    directions = max(Y.shape[1] - 1, 1)
+    directions = training.kind.directions
     weighed = [
         (linear, (1 - share) * max(directions * (1 - linear.error), _LEAST_SKILL)),
         (curved, share * max(1 - curved.error, _LEAST_SKILL)),
@@ -151,7 +151,8 @@ class _Histogram:
 def rotation(training: Training, Z: np.ndarray) -> np.ndarray:
     """Return a (k, k) rotation of uncorrelated training rows Z (n, k) of descending variance."""
     turn = np.eye(Z.shape[1])
-    if min(len(Z), _MOST_ROWS) < _ROWS_PER_OUTPUT * training.kind.outputs:
+    kind = training.kind
+    if kind.shape or min(len(Z), _MOST_ROWS) < _ROWS_PER_OUTPUT * kind.outputs:
         return turn
     seed = derive(training.seed, "ordering")
     rng, rows = np.random.default_rng(seed), sample_rows(len(Z), _MOST_ROWS, seed)

@@ -21,7 +21,7 @@ from rpcore.engine.execution.threads import checkpoint, one_blas_thread
 from rpcore.engine.learners.base import Fitted
 from rpcore.engine.projections.base import Projection
 from rpcore.engine.sparse import Matrix
-from rpcore.engine.targets import TargetKind
+from rpcore.engine.targets import TargetKind, Units
 from rpcore.engine.training import Rows, Training
 from rpcore.errors import require_intact, require_sound
 
@@ -44,15 +44,15 @@ class Ensemble:
     dimension: int
     mean: np.ndarray
     """(p,) of the training rows. Its dtype is the one that the members compute in."""
-    units: tuple[float, float]
-    """The mean and standard deviation of a numeric target; (0, 1) for classes."""
+    units: Units
+    """(0, 1) for classes."""
     members: tuple[Member, ...]
     rule: Rule
     calibration: Calibration | None = None
     """None for numbers, and where the papers' rules hold."""
 
     def predict(self, X: np.ndarray, jobs: int = 1) -> np.ndarray:
-        """Return the (m, K) class probabilities, or (m, 1) values in the target's units."""
+        """Return the (m, K) class probabilities, or (m, targets) values in the target's units."""
         rows, dims = Rows(X, self.mean), [self.dimension]
 
         def pool_of(block: range) -> Pool:
@@ -70,7 +70,7 @@ class Ensemble:
     def decide(self, outputs: np.ndarray) -> np.ndarray:
         """Turn what `predict` gave into (m,) class positions or values."""
         decide = self.calibration.decisions if self.calibration else self.kind.predictions
-        return decide(outputs.T[None])[0]
+        return decide(outputs.T[None])[0].T
 
     def slopes(self, rows: Rows, weights: np.ndarray) -> np.ndarray:
         """Return the (m, q) slopes of each row's outputs, summed with `weights` (m, K).
@@ -98,6 +98,7 @@ class Ensemble:
         """Raise `InputError` unless fields read from a file are safe to predict with."""
         self.reduction.check(n_features)
         require_intact(self.kind.outputs == outputs and np.isfinite(self.units).all())
+        require_intact(len(self.units) == 2 * max(self.kind.shape, default=1))
         for member in self.members:
             member.fitted.check(self.dimension, outputs)
         self.rule.check(self.dimension, len(self.members), outputs)

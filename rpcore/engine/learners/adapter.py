@@ -9,7 +9,8 @@ from sklearn.base import clone
 
 from rpcore.engine.execution.threads import checkpoint
 from rpcore.engine.learners.base import Fitted, Learner
-from rpcore.engine.targets import TargetKind
+from rpcore.engine.learners.each_target import for_each_target
+from rpcore.engine.targets import TargetKind, Units
 from rpcore.engine.training import Projected
 from rpcore.errors import InputError
 
@@ -19,7 +20,7 @@ class Estimators(Fitted):
     models: dict[int, Any]
     scales: dict[int, float]
     kind: TargetKind
-    units: tuple[float, float]
+    units: Units
 
     def predict(self, Z: np.ndarray, dims: Sequence[int]) -> np.ndarray:
         outputs = np.zeros((len(dims), self.kind.outputs, len(Z)), Z.dtype)
@@ -45,6 +46,7 @@ class Adapter(Learner):
     def describe(self, kind: TargetKind) -> str:
         return f"scikit-learn's {type(self.estimator).__name__}"
 
+    @for_each_target
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Estimators:
         # An estimator's settings, such as an SVR's epsilon, are in the target's own units.
         y = rows.kind.restored(rows.y, rows.units)

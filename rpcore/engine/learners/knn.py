@@ -12,6 +12,7 @@ import numpy as np
 
 from rpcore.engine.execution.threads import checkpoint
 from rpcore.engine.learners.base import Fitted, Learner, for_kernel, leading_columns
+from rpcore.engine.learners.each_target import for_each_target
 from rpcore.engine.sampling import portions
 from rpcore.engine.targets import TargetKind
 from rpcore.engine.training import Projected
@@ -101,12 +102,13 @@ class KNN(Learner):
     def __post_init__(self) -> None:
         require(self.neighbours >= 1, f"k-NN needs at least 1 neighbour; got {self.neighbours}.")
 
+    @for_each_target
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Neighbours:
         points = np.array(leading_columns(rows.Z, dims).T, order="C")
         k = int(min(self.neighbours, len(rows.y)))
         return Neighbours(points, rows.y.astype(np.float64), rows.kind, k)
 
     def leave_one_out(self, rows: Projected, dims: Sequence[int]) -> np.ndarray | None:
-        if len(rows.y) < 2:
+        if len(rows.y) < 2 or not isinstance(fitted := self.fit(rows, dims, 0), Neighbours):
             return None
-        return self.fit(rows, dims, seed=0)._vote(rows.Z, dims, leave_out=True)
+        return fitted._vote(rows.Z, dims, leave_out=True)

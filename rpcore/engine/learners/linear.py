@@ -108,7 +108,7 @@ class Linear(Learner):
             slopes = _slopes(kept, targets, whiten, rows.dtype)
             return [
                 Hyperplanes(rows.kind, dims, *fields)
-                for fields in zip(slopes, offsets + rows.y.mean(), strict=True)
+                for fields in zip(slopes, offsets + rows.y.mean(axis=0), strict=True)
             ]
         precision = len(rows.y) * inflated  # from scatter to covariance
         lengths = precision * (kept @ (targets**2).mT)
@@ -138,9 +138,10 @@ class Linear(Learner):
         points = whiten @ (rows.Z[:, : dims[-1]] - mean).T
         if rows.kind.has_probabilities:
             return _discriminants_without(rows, points, targets, kept, inflated)
-        residuals = rows.y - rows.y.mean() - (kept * targets) @ points
+        Y = rows.kind.columns(rows.y).T
+        residuals = Y - Y.mean(axis=1, keepdims=True) - (kept[:, None] * targets) @ points
         leverage = 1 / len(rows.y) + kept @ points**2
-        return (rows.y - residuals / np.maximum(1 - leverage, 1e-12))[:, None]
+        return Y - residuals / np.maximum(1 - leverage, 1e-12)[:, None]
 
 
 def within_scatter(rows: Projected, width: int) -> tuple[np.ndarray, np.ndarray]:

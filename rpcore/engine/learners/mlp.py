@@ -21,6 +21,7 @@ from rpcore.engine.learners.base import (
     leading_columns,
     require_one_per_dimension,
 )
+from rpcore.engine.learners.each_target import for_each_target
 from rpcore.engine.targets import TargetKind
 from rpcore.engine.training import Projected
 from rpcore.errors import require, require_intact, require_sound
@@ -157,6 +158,7 @@ class MLP(Learner):
             f"An MLP needs at least 1 unit and 1 epoch; got {self.hidden} and {self.epochs}.",
         )
 
+    @for_each_target
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Networks:
         from rpcore.engine.learners.mlp_kernel import train
 

@@ -19,6 +19,7 @@ from rpcore.engine.learners.base import (
     leading_columns,
     require_one_per_dimension,
 )
+from rpcore.engine.learners.each_target import for_each_target
 from rpcore.engine.sampling import portions
 from rpcore.engine.targets import TargetKind
 from rpcore.engine.training import Projected
@@ -174,6 +175,7 @@ class Tree(Learner):
     description = "a decision tree"
     memorises: ClassVar[bool] = True
 
+    @for_each_target
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Trees:
         from rpcore.engine.learners.tree_kernel import grow
 
@@ -242,6 +244,7 @@ class Forest(Learner):
     def __post_init__(self) -> None:
         require(self.n_trees >= 1, f"A forest needs at least 1 tree; got {self.n_trees}.")
 
+    @for_each_target
     def fit(self, rows: Projected, dims: Sequence[int], seed: int) -> Trees:
         from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 

@@ -174,7 +174,7 @@ def association_of(training: Training) -> np.ndarray:
 
 def _chance_level(training: Training) -> float:
     """Return the association that chance gives; an unrelated normal feature's has a beta law."""
-    fitted = max(training.kind.outputs - 1, 1)
+    fitted = training.kind.directions
     left = max(len(training.y) - 1 - fitted, 1)
     return float(betainccinv(fitted / 2, left / 2, _FALSE_FEATURES / training.n_features))
 

@@ -1,6 +1,7 @@
 """Ranks every method at every dimension, picks among them, and tests which is clearly ahead."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from rpcore.evaluation.verdict.pooling import (
     size_of,
     standard_error,
 )
+from rpcore.evaluation.verdict.targets import each_target
 from rpcore.evaluation.verdict.verdict import Pair
 
 MOST_GIVEN_UP = 0.1
@@ -66,6 +68,22 @@ class Candidates:
         self.reads = np.array([point.reads for point in self.points])
         self.rounding = 1e-9 * (abs(np.nan_to_num(self.chance)) or 1)
 
+    @cached_property
+    def by_target(self) -> dict[str, "Candidates"]:
+        """The same candidates as each of several targets sees them, by its R²."""
+        if not self.results[0].about.targets:
+            return {}
+        sweeps = zip(*(each_target(replace(r, metric="r2")) for r in self.results), strict=True)
+        return {str(alone[0].about.target): Candidates(alone) for alone in sweeps}
+
+    def serving_all_targets(self, best: int, among: np.ndarray) -> np.ndarray:
+        """Return those that give up little of any target that `best` predicts."""
+        for alone in self.by_target.values():
+            if (score := alone.signed_scores[best]) > 2 * alone.errors[best]:
+                least = score - max(2 * alone.errors[best], MOST_GIVEN_UP * score / 2)
+                among = among[alone.signed_scores[among] >= least]
+        return among
+
     def where(self, method: str | None = None, sweep: int | None = None) -> np.ndarray:
         """The positions of one method's candidates, or one sweep's."""
         return np.flatnonzero(
@@ -107,7 +125,8 @@ class Candidates:
         return float(min(self.errors[best], MOST_GIVEN_UP * gain) + self.rounding)
 
     def level(self, best: int, among: np.ndarray) -> np.ndarray:
-        return among[self.signed_scores[among] >= self.signed_scores[best] - self.margin(best)]
+        is_level = self.signed_scores[among] >= self.signed_scores[best] - self.margin(best)
+        return self.serving_all_targets(best, among[is_level])
 
     def leanest(self, among: np.ndarray) -> int:
         """Of those that read as many, PCA, which needs no target; then the better score."""

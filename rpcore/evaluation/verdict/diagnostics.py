@@ -56,10 +56,18 @@ def roc(
 
 
 def residuals(result: SweepResult, scored: MethodResult, at: int) -> np.ndarray:
-    """Actual less predicted. For classes, quantile residuals: N(0, 1) under calibration."""
-    if scored.pit is None:
-        return result.y[result.held_rows] - scored.predicted[at]
-    return ndtri((scored.pit[at] + 0.5) / PIT_STEPS)
+    """Return actual less predicted.
+
+    Those of classes are quantile residuals, N(0, 1) under calibration. Those of several targets are
+    standardised, and follow one another.
+    """
+    if scored.pit is not None:
+        return ndtri((scored.pit[at] + 0.5) / PIT_STEPS)
+    errors = result.y[result.held_rows].T - scored.predicted[at]
+    if errors.ndim == 1:
+        return errors
+    known = (values[~np.isnan(values)] for values in errors)
+    return np.concatenate([values / (values.std() or 1) for values in known if values.size])
 
 
 def shape_of(values: np.ndarray) -> Shape:

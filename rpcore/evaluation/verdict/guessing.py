@@ -139,7 +139,7 @@ class GuessingTest:
                 P = probabilities[sweep, name][at][:, self._at].T  # type: ignore[index]
                 P = Classes(kind.outputs).coded_probabilities(P, self._y)
             else:
-                P = kind.coded(scored.predicted[at, self._at], self._y)
+                P = kind.coded(scored.predicted[at].T[self._at], self._y)
             coded.append(_unit_length(self._innovations(P)))
         return np.array(coded)
 

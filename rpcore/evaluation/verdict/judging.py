@@ -14,12 +14,14 @@ from rpcore.evaluation.verdict.choice import Candidates, against_pca, pairwise, 
 from rpcore.evaluation.verdict.guessing import GuessingTest
 from rpcore.evaluation.verdict.pooling import ALPHA, OVERLAP, interval
 from rpcore.evaluation.verdict.recall import judge_recall
-from rpcore.evaluation.verdict.verdict import Candidate, Selections, Standing, Verdict
+from rpcore.evaluation.verdict.verdict import Candidate, Selections, Standing, TargetScore, Verdict
 
 _OVERLAP_ON_NOISE = 2**0.5
 """Without a signal, every pair of rows counts twice: each is predicted from the other."""
 _ALIKE = 5e-4
 """Of the gain over guessing: scores that differ by less read alike in a table."""
+_CLEARLY, _SLIGHT = 2.0, 0.02
+"""One of several targets can be predicted if its best R² passes so many errors, and this."""
 _VALIDATION_SHARE = 0.6
 """Of the 5% level. The rest is for a signal in the training rows that validation bears out."""
 
@@ -97,9 +99,11 @@ class _Judge:
             sentences = [
                 words.like_guessing(result, best, chance, self.tried, self.test.permutations)
             ]
+        targets = self.target_scores((advised or self.best())[0])
         return Verdict(
             headline=headline,
-            sentences=(*words.on_design(result), *sentences),
+            sentences=(*words.on_design(result), *words.on_targets(targets), *sentences),
+            targets=targets,
             cautions=tuple(words.on_the_run(result)),
             beats_chance=recommendation is not None,
             winner=winner_of(pairs) if recommendation else None,
@@ -111,6 +115,16 @@ class _Judge:
             permutations=self.test.permutations,
             selections=_selections(result, standings),
         )
+
+    def target_scores(self, at: int) -> tuple[TargetScore, ...]:
+        scores = []
+        for name, alone in self.candidates.by_target.items():
+            best = alone.best(alone.where())
+            score, top = (float(alone.signed_scores[position]) for position in (at, best))
+            ends = interval(alone.metric, score, score, float(alone.errors[at]), alone.size)
+            is_predictable = top > max(_CLEARLY * alone.errors[best], _SLIGHT)
+            scores.append(TargetScore(name, score, ends, top, bool(is_predictable)))
+        return tuple(scores)
 
     @property
     def tried(self) -> int:
@@ -157,6 +171,7 @@ class _Judge:
             )
         alike = _ALIKE * (self.ceiling - candidates.chance)
         passed = self.test.passed_by(np.array([position for position, _ in picks.values()]))
+        passed = candidates.serving_all_targets(self.top, passed)
         for rival, expected in sorted(picks.values(), key=lambda pick: -candidates.reads[pick[0]]):
             saved = candidates.reads[at] - candidates.reads[rival]
             if rival in passed and saved >= 0 and expected > score + (-alike if saved else alike):
@@ -203,6 +218,7 @@ class _Judge:
     def alternatives(self, recommendation: Candidate) -> list[str]:
         candidates, result, sentences = self.candidates, self.result, []
         near = self.test.passed_by(candidates.nearly_level(self.top, self.shown))
+        near = candidates.serving_all_targets(self.top, near)
         if (
             near.size
             and 2 * candidates.reads[at := candidates.leanest(near)] <= recommendation.numbers_read

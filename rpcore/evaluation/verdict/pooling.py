@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
+from rpcore.engine.targets import SeveralNumbers
 from rpcore.evaluation.metrics import METRICS, Answers, Metric
 from rpcore.evaluation.results import MethodResult, SweepResult
 
@@ -108,6 +109,9 @@ def size_of(result: SweepResult) -> Size:
 
 def _share_between(y: np.ndarray, units: np.ndarray) -> float:
     """Return the share of the target's variance that lies between the units."""
+    if y.ndim > 1:
+        filled = SeveralNumbers(y.shape[1]).columns(y)
+        return float(np.mean([_share_between(values, units) for values in filled.T]))
     y = y - y.mean()
     return np.sum(np.bincount(units, y) ** 2 / np.bincount(units)) / (np.sum(y**2) or 1)
 

@@ -89,6 +89,14 @@ def held_out_table(result: SweepResult, method: str, dimension: int | None) -> p
         table["row"] = samples.positions[rows]
         if samples.names:
             table["sample"] = np.array(samples.names, dtype=object)[rows]
+    actual = result.kind.labels(result.y[rows], classes) if result.task else np.nan
+    answers = {"actual": actual, "prediction": result.kind.labels(scored.predicted[at], classes)}
+    if about.targets:
+        answers = {
+            f"{role}_{name}": values[column]
+            for column, name in enumerate(about.targets)
+            for role, values in (("actual", result.y[rows].T), ("prediction", scored.predicted[at]))
+        }
     return pd.DataFrame(
         {
             **table,
@@ -96,8 +104,7 @@ def held_out_table(result: SweepResult, method: str, dimension: int | None) -> p
             "dimension": pd.array([scored.dims[at] or None] * len(rows), "Int64"),
             "repeat": np.repeat([split.repeat for split in result.splits], sizes),
             "fold": np.repeat([split.fold for split in result.splits], sizes),
-            "actual": result.kind.labels(result.y[rows], classes) if result.task else np.nan,
-            "prediction": result.kind.labels(scored.predicted[at], classes),
+            **answers,
         }
     )
 
@@ -132,6 +139,15 @@ def summary(run: RunResult, wording: Wording) -> dict[str, Any]:
         "design": described(result.about.design),
         "baseline": verdict.baseline,
         "best": _candidate(verdict.best) | size_summary(result, verdict.best),
+        "targets": {
+            target.name: {
+                "score": target.pooled,
+                "interval": list(target.interval),
+                "best": target.best,
+                "predictable": target.is_predictable,
+            }
+            for target in verdict.targets
+        },
         "methods": methods,
         "winner": verdict.winner,
         "beats_chance": verdict.beats_chance,
@@ -172,6 +188,8 @@ def run_notes(run: RunResult) -> list[str]:
             )
     if result.metric == "balanced_accuracy" and result.settings.metric is None:
         notes.append("The classes differ in size, so methods are judged by balanced accuracy.")
+    if result.about.targets:
+        notes.append("Scores are means over the targets, each in units of its own variance.")
     if result.settings.preprocessing.mixing:
         notes += [
             f"{METHODS[name].title} keeps a few columns, but the preprocessing reads the others, "

@@ -88,6 +88,19 @@ class Selections:
     """For each column, the share of folds that chose it. The most chosen comes first."""
 
 
+@dataclass(frozen=True)
+class TargetScore:
+    """What the recommendation, or else the best candidate, does for one of several targets."""
+
+    name: str
+    pooled: float
+    """Its held-out R²."""
+    interval: tuple[float, float]
+    best: float
+    """The R² of the candidate that suits this target best."""
+    is_predictable: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Verdict:
     headline: str
@@ -107,7 +120,8 @@ class Verdict:
     tried: tuple[Trial, ...] = ()
     selections: Selections | None = None
     baseline: float | None = None
-    """The score of the batch alone."""
+    """The score of the covariates or the batch alone."""
+    targets: tuple[TargetScore, ...] = ()
 
     @property
     def focus(self) -> Candidate:

@@ -10,8 +10,11 @@ from rpcore.evaluation.permutations import PermutationTest
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.choice import AgainstPCA
 from rpcore.evaluation.verdict.pooling import ALPHA, score_with_interval
-from rpcore.evaluation.verdict.verdict import Candidate, Caution, Regrouped
+from rpcore.evaluation.verdict.verdict import Candidate, Caution, Regrouped, TargetScore
 from rpcore.messages import Message, counted, mention, quoted
+
+_GIVEN_UP = 0.1
+"""Of R²."""
 
 
 def how_it_is_judged(result: SweepResult) -> str:
@@ -99,6 +102,8 @@ def advice(result: SweepResult, choice: Candidate) -> str:
         keep = f"all {counted(columns, 'column')}"
         keep += "" if method.role is Role.UNREDUCED else f", for {_named(choice)}"
     expect = f"{in_a_sentence(result.metric)} {score} ({low} to {high})"
+    if result.about.targets:
+        expect = f"a mean {expect} over the {len(result.about.targets)} targets"
     return f"Keep {keep}, and expect {expect} on {new_rows(result)}."
 
 
@@ -140,6 +145,22 @@ def on_design(result: SweepResult) -> list[str]:
     if any(factor.found for factor in design.values()):
         return [Message("{} If they are unrelated, set {}.", text, mention("independent", True))]
     return [text]
+
+
+def on_targets(targets: Sequence[TargetScore]) -> list[str]:
+    """Give each of several targets' scores, and name those that the mean would hide."""
+    if not targets:
+        return []
+    scores = (f"{in_brief('r2', target.pooled)[0]} for {quoted(target.name)}" for target in targets)
+    sentences = [f"Held-out R² is {joined(list(scores))}."]
+    if hopeless := [quoted(target.name) for target in targets if not target.is_predictable]:
+        sentences.append(f"Nothing that was tried predicts {joined(hopeless, 'or')}.")
+    return sentences + [
+        f"This choice gives up on {quoted(target.name)}, which another scores "
+        f"{in_brief('r2', target.best)[0]} for: compare for that target alone."
+        for target in targets
+        if target.is_predictable and target.best - target.pooled > _GIVEN_UP
+    ]
 
 
 def on_relaxed_design(result: SweepResult, relaxed: float) -> str:

@@ -1,5 +1,6 @@
 """A table and the user's choices to a dataset."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -26,7 +27,7 @@ from rpcore.reading.meaning.screening import screen, without_leaks
 from rpcore.reading.meaning.selection import Selection, select
 from rpcore.reading.meaning.sentinels import find_sentinels, without_sentinels
 from rpcore.reading.meaning.study import repeated_names, with_design
-from rpcore.reading.meaning.target import Target, read_target
+from rpcore.reading.meaning.target import Target, read_quantities, read_target
 from rpcore.reading.options import SEPARATOR_NAMES, ReadOptions
 
 
@@ -45,7 +46,8 @@ def dataset_from_table(table: Table, options: ReadOptions, labels: Table | None 
         samples = not_excluded(samples, roles, options, account)
     target = _read_target(samples, options, account)
     samples = samples.narrowed(target.rows)
-    roles = assign_roles(samples, replace(options, target=target.name), settled)
+    first, further = (*target.several, target.name)[0], target.several[1:]
+    roles = assign_roles(samples, replace(options, target=first, more_targets=further), settled)
 
     dataset = dataset_of(samples, roles, target, options, account)
     return screened(dataset, samples, roles, options, account)
@@ -81,10 +83,11 @@ def dataset_of(
         schema = replace(schema, name_column=samples.columns[remembered])
     features = read_features(samples, positions, schema, account, allow_single=target.name is None)
     X = settled(features.X)
-    sentinels = find_sentinels(X, schema, options.keep, target.sentinels, account)
-    if target.name and target.sentinels:
-        sentinels[target.name] = target.sentinels
-    schema = replace(schema, sentinels=sentinels, censored=features.censored)
+    codes = tuple(dict.fromkeys(code for some in target.sentinels.values() for code in some))
+    sentinels = find_sentinels(X, schema, options.keep, codes, account) | target.sentinels
+    schema = replace(
+        schema, sentinels=sentinels, censored=features.censored, targets=target.several
+    )
     return Dataset(
         samples.table.name,
         without_sentinels(X, schema),
@@ -93,7 +96,7 @@ def dataset_of(
         target.name,
         target.classes,
         sample_names=None if named is None else tuple(samples.cells(named).text()),
-        ignored=_ignored(samples, roles, target.name),
+        ignored=_ignored(samples, roles, (target.name, *target.several)),
         row_numbers=samples.numbers,
         row_noun=samples.noun,
         sampled_from=samples.table.sampled_from,
@@ -117,7 +120,7 @@ def screened(
             "consider leaving categories out with {}."
         )
         account.notes.append(Message(text, listed(list(dataset.schema.levels)), mention("drop")))
-    at = samples.position(dataset.target) if dataset.target else -1
+    at = samples.position((*dataset.schema.targets, dataset.target)[0]) if dataset.target else -1
     beside_target = samples.columns[max(0, at - 1) : at + 2] if at >= 0 else ()
     warnings = (*account.warnings, *screen(dataset, beside_target), *repeated_names(dataset))
     return replace(dataset, notes=tuple(account.notes), warnings=warnings)
@@ -150,7 +153,10 @@ def _check_sampling(table: Table, options: ReadOptions) -> None:
 def _read_target(samples: Selection, options: ReadOptions, account: Account) -> Target:
     if options.target is None:
         return Target.absent(len(samples.rows))
-    name, column = samples.column(options.target, "target")
+    named = dict(samples.column(name, "target") for name in (options.target, *options.more_targets))
+    if len(named) > 1:
+        return read_quantities(named, options.task, samples.place, account, options.keep)
+    ((name, column),) = named.items()
     table = (samples.labels or samples).table
     task = options.task or (table.task if table.roles.get(name) == TARGET else None)
     literal = match_names([name], options.categorical)[0] >= 0
@@ -176,10 +182,10 @@ def _features(samples: Selection, roles: Roles) -> tuple[np.ndarray, Schema]:
     return np.array(positions), schema
 
 
-def _ignored(samples: Selection, roles: Roles, target: str | None) -> dict[str, str]:
+def _ignored(samples: Selection, roles: Roles, used: Collection[str | None]) -> dict[str, str]:
     ignored = {samples.columns[c]: why for c, why in sorted(roles.aside.items()) if why != TARGET}
     if labels := samples.labels:
         for column, name in enumerate(labels.table.columns):
-            if column != labels.id_column and name != target and name not in samples.columns:
+            if column != labels.id_column and name not in used and name not in samples.columns:
                 ignored[name] = "in the labels file"
     return ignored

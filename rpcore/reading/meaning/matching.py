@@ -25,7 +25,7 @@ from rpcore.reading.meaning.grouping import shared_groups
 from rpcore.reading.meaning.screening import shared_rows
 from rpcore.reading.meaning.selection import Selection, select, select_rows
 from rpcore.reading.meaning.study import SUBJECT_NAME
-from rpcore.reading.meaning.target import Target, rows_with_target
+from rpcore.reading.meaning.target import Target, quantities_of, rows_with_target
 from rpcore.reading.options import ReadOptions
 
 
@@ -92,7 +92,10 @@ def dataset_like(
     )
     samples = select(table, labels, options, account)
     target = Target.absent(len(samples.rows))
-    if like.target is not None:
+    if like.schema.targets:
+        columns = [samples.column(name, "target")[1] for name in like.schema.targets]
+        target = quantities_like(like, columns, samples.place, account)
+    elif like.target is not None:
         require(
             labels or samples.has(like.target),
             Message(
@@ -154,6 +157,15 @@ def target_like(like: Dataset, column: Cells, place: Place, account: Account) ->
     return Target(name, known, codes[known], like.classes)
 
 
+def quantities_like(
+    like: Dataset, columns: Sequence[Cells], place: Place, account: Account
+) -> Target:
+    """Read the validation rows' values of several targets, a column for each."""
+    named = zip(like.schema.targets, columns, strict=True)
+    numbers = {name: _blanked(column, like.schema, name).numbers for name, column in named}
+    return quantities_of(numbers, place, account)
+
+
 def _blanked(column: Cells, schema: Schema, name: str | None) -> Cells:
     return column.without([spelled(code) for code in schema.sentinels.get(name or "", ())])
 
@@ -175,23 +187,25 @@ def _new_rows(
 ) -> NewRows:
     positions = feature_positions(samples, schema, needs.used, needs.target, account)
     others = np.setdiff1d(np.arange(len(samples.columns)), positions)
-    target = samples.position(needs.target) if needs.target else -1
-    extra = [int(column) for column in others if column != target]
+    targets = {name: samples.position(name) for name in schema.targets or [needs.target] if name}
+    extra = [int(column) for column in others if column not in targets.values()]
     named = _name_column(samples, schema, [c for c in extra if c < len(samples.table.columns)])
     if needs.used is not None:
         positions = np.where(np.isin(np.arange(len(positions)), needs.used), positions, -1)
     if unused := [samples.columns[column] for column in extra if column != named]:
         account.notes.append(f"Not used: {listed(unused)}.")
     features = read_features(samples, positions, schema, account)
-    has_truth = with_truth and target in others
+    columns = {
+        name: _blanked(samples.cells(position), schema, name)
+        for name, position in targets.items()
+        if with_truth and position in others
+    }
     return NewRows(
         features.X,
         None if named is None else tuple(samples.cells(named).text()),
         (),
         unseen=features.unseen | _unseen_batches(samples, schema),
-        truth=_truth(_blanked(samples.cells(target), schema, needs.target), needs.classes)
-        if has_truth
-        else None,
+        truth=_truths(columns, schema, needs.classes) if columns else None,
     )
 
 
@@ -202,6 +216,17 @@ def _unseen_batches(samples: Selection, schema: Schema) -> dict[str, np.ndarray]
             labels = category_labels(samples.cells(position))
             unseen[name] = np.where(level_codes(labels, known) < 0, labels, "")
     return unseen
+
+
+def _truths(
+    columns: dict[str, Cells], schema: Schema, classes: tuple[str, ...]
+) -> np.ndarray | None:
+    first = next(iter(columns.values()))
+    if not schema.targets:
+        return _truth(first, classes)
+    absent = np.full(len(first), np.nan)
+    y = np.column_stack([columns[n].numbers if n in columns else absent for n in schema.targets])
+    return np.where(np.isfinite(y), y, np.nan)
 
 
 def _truth(column: Cells, classes: tuple[str, ...]) -> np.ndarray | None:

@@ -144,18 +144,18 @@ def _named(samples: Selection, options: ReadOptions, setting: str) -> set[int]:
 
 def _taken(samples: Selection, options: ReadOptions) -> dict[int, str]:
     taken = dict.fromkeys(_named(samples, options, "drop"), DROPPED)
-    require(
-        options.target is None or samples.position(options.target) not in taken,
-        Message(
-            "{} is the target, so it cannot be given to {}.",
-            quoted(options.target),
-            mention("drop"),
-        ),
-    )
+    targets = [name for name in (options.target, *options.more_targets) if name]
+    for target in targets:
+        require(
+            samples.position(target) not in taken,
+            Message(
+                "{} is the target, so it cannot be given to {}.", quoted(target), mention("drop")
+            ),
+        )
     if samples.id_column is not None:
         taken[samples.id_column] = ID
-    parts = options.time, options.batch, options.group, options.target
-    for name, reason in zip(parts, (TIME, BATCH, GROUP, TARGET), strict=True):
+    parts = [(options.time, TIME), (options.batch, BATCH), (options.group, GROUP)]
+    for name, reason in (*parts, *((target, TARGET) for target in targets)):
         position = samples.position(name) if name else -1
         if name and position >= 0 and not _is_namesake(samples, name, position):
             taken[position] = reason

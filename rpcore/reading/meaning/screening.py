@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rpcore.data.dataset import Dataset, Matrix, without_features
+from rpcore.data.dataset import Dataset, Matrix, each_target, without_features
 from rpcore.data.related import digests
 from rpcore.data.spectra import wavelengths_of
 from rpcore.messages import Message, concatenated, listed, mention, quoted
@@ -28,7 +28,8 @@ def screen(dataset: Dataset, beside_target: Sequence[str] = ()) -> list[str]:
     """Every warning that the numbers themselves call for."""
     if dataset.target is None:
         return []
-    return [*near_leaks(dataset), *other_outcomes(dataset, beside_target)]
+    leaks = (text for alone in each_target(dataset) for text in near_leaks(alone))
+    return [*leaks, *other_outcomes(dataset, beside_target)]
 
 
 def shared_rows(X_train: Matrix, X_test: Matrix) -> list[str]:
@@ -90,7 +91,9 @@ def without_leaks(dataset: Dataset, keep: Sequence[str], account: Account) -> Da
     """
     if dataset.target is None:
         return dataset
-    names = [*_recodings(dataset), *_rising_ids(dataset)]
+    names = [
+        name for alone in each_target(dataset) for name in (*_recodings(alone), *_rising_ids(alone))
+    ]
     kept = match_names(keep, names) if keep and names else ()
     names = list(dict.fromkeys(name for at, name in enumerate(names) if at not in kept))
     if not names or len(names) == len(dataset.schema.features):

@@ -74,7 +74,7 @@ def with_design(
     dataset = _with_named(dataset, samples, options, account)
     if dataset.target is None or options.independent:
         return _with_batches_judged(dataset)
-    taken = {dataset.target, options.group, options.time, options.batch}
+    taken = {dataset.target, *dataset.schema.targets, options.group, options.time, options.batch}
     kept = {samples.column(name, "keep")[0] for name in options.keep if samples.has(name)}
     dropped = {samples.column(name, "drop")[0] for name in options.drop if samples.has(name)}
     suspects = [one for one in _suspects(samples, roles) if one.name not in taken | kept]

@@ -1,8 +1,8 @@
 """Whether the target holds classes, and its values as `Dataset.y`."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from rpcore.reading.meaning.columns import (
 from rpcore.reading.meaning.sentinels import find_sentinels
 
 _MOST_GRADES = 10
+_FEWEST_VALUES = 5
 _SMALLEST_RANGE = 1e-60
 """The variance of squared errors has this to the fourth power, and must not underflow."""
 
@@ -37,8 +38,10 @@ class Target:
     y: np.ndarray
     classes: tuple[str, ...] = ()
     label_type: str = "text"
-    sentinels: tuple[float, ...] = ()
-    """The codes that were read as a missing target."""
+    sentinels: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    """For each target that has any, the codes that were read as a missing value."""
+    several: tuple[str, ...] = ()
+    """The names of the targets, if there is more than one."""
 
     @classmethod
     def absent(cls, rows: int) -> "Target":
@@ -54,7 +57,7 @@ def read_target(
     account: Account,
     keep: Sequence[str] = (),
 ) -> Target:
-    numeric, codes = holds_numbers(column), tuple[float, ...]()
+    numeric, codes = holds_numbers(column), dict[str, tuple[float, ...]]()
     if numeric and not literal:
         column, codes = _without_sentinels(name, column, keep, account)
     require(
@@ -95,10 +98,60 @@ def read_target(
 
 def _without_sentinels(
     name: str, column: Cells, keep: Sequence[str], account: Account
-) -> tuple[Cells, tuple[float, ...]]:
+) -> tuple[Cells, dict[str, tuple[float, ...]]]:
     found = find_sentinels(column.numbers[:, None], Schema((name,)), keep, (), account)
-    codes = found.get(name, ())
-    return column.without([spelled(code) for code in codes]), codes
+    return column.without([spelled(code) for code in found.get(name, ())]), found
+
+
+def read_quantities(
+    columns: Mapping[str, Cells],
+    task: str | None,
+    place: Place,
+    account: Account,
+    keep: Sequence[str],
+) -> Target:
+    """Read several numeric targets. A row serves if it has any of them."""
+    numbers, sentinels = {}, dict[str, tuple[float, ...]]()
+    for name, column in columns.items():
+        is_quantity = holds_numbers(column) and task != "classification"
+        if is_quantity:
+            column, codes = _without_sentinels(name, column, keep, account)
+            sentinels |= codes
+        values = column.numbers[~np.isnan(column.numbers)]
+        require(
+            is_quantity and (task or len(np.unique(values)) != 2),
+            f"Several targets must all be quantities, but {quoted(name)} holds classes. Compare "
+            "for it in a run of its own.",
+        )
+        require(
+            len(values) >= _FEWEST_VALUES,
+            f"The target {quoted(name)} has {counted(len(values), 'value')}, too few to learn from "
+            "and to score. Leave it out.",
+        )
+        _check_range(name, values)
+        numbers[name] = column.numbers
+    return replace(quantities_of(numbers, place, account), sentinels=sentinels)
+
+
+def quantities_of(numbers: Mapping[str, np.ndarray], place: Place, account: Account) -> Target:
+    """Put the values of several targets side by side, and say which rows lack any."""
+    names, y = tuple(numbers), np.column_stack(list(numbers.values()))
+    check_finite(y, names, place)
+    gaps, phrase = np.isnan(y), f"{', '.join(names[:-1])} and {names[-1]}"
+    known = ~gaps.all(axis=1)
+    require(known.any(), f"The targets {listed(names)} have no values.")
+    if not known.all():
+        account.warnings.append(
+            f"Left out {counted(np.sum(~known), 'row')} with none of the targets: "
+            f"{listed(np.flatnonzero(~known), place)}."
+        )
+    for name, count in zip(names, gaps[known].sum(axis=0), strict=True):
+        if count:
+            account.notes.append(
+                f"{quoted(name)} is missing in {counted(count, 'row')}, which still serve the "
+                "other targets."
+            )
+    return Target(phrase, np.flatnonzero(known), y[known], several=names)
 
 
 def guess_task(name: str, values: np.ndarray, account: Account) -> str:
