@@ -39,6 +39,9 @@ class Model:
     `X` is a DataFrame, whose columns match by name in any order, or an array or sparse matrix with
     the columns of `features` or of `features_used`. Preprocessing is part of the model, so `X`
     holds raw values. Whatever takes `X` repeats the model's `warnings` as Python warnings.
+
+    Covariates, and the subjects of a paired model, are columns of `X`, or else are given as
+    `covariates` and `groups`, as they were to `compare`. `transform` needs no covariates.
     """
 
     def __init__(self, model: FittedModel) -> None:
@@ -81,7 +84,7 @@ class Model:
         table.attrs["statement"] = str(projection_statement(self._model))
         return table
 
-    def transform(self, X: Any, fitted: bool = False) -> Any:
+    def transform(self, X: Any, fitted: bool = False, *, groups: Any = None) -> Any:
         """Reduce rows to the numbers that the model reads.
 
         Parameters
@@ -97,7 +100,8 @@ class Model:
             A pandas frame keeps its index, and has the count of training rows that were met in
             `attrs["training_rows"]`. An ensemble gives the coordinates of all its members.
         """
-        model, rows = self._model, self._rows(X)
+        model = self._model
+        rows = rows_from_frame(X, model.schema, model.needs_to_reduce, groups=groups)
         reduced = reduce_rows(model, rows, fitted)
         unsafe = handover_warnings(model, reduced.met, fitted)
         _warn([*model.warnings, *rows.warnings, *reduced.warnings, *unsafe])
@@ -116,7 +120,7 @@ class Model:
         -------
         ndarray of uint8, of shape (m, bytes)
         """
-        rows = self._rows(X)
+        rows = rows_from_frame(X, self._model.schema, self._model.needs)
         encoded = encode_rows(self._model, rows)
         _warn([*self._model.warnings, *rows.warnings, *encoded.warnings])
         return encoded.values
@@ -135,33 +139,37 @@ class Model:
         """
         return decode_rows(self._model, codes)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, *, covariates: Any = None, groups: Any = None) -> np.ndarray:
         """Return a label from `classes`, or a number, for each row; of several targets, (m, T)."""
-        return self._model.kind.labels(self._predicted(X)[1].decisions, self._labels)
+        return self._model.kind.labels(
+            self._predicted(X, covariates, groups)[1].decisions, self._labels
+        )
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Any, *, covariates: Any = None, groups: Any = None) -> np.ndarray:
         """Return the probabilities, of shape (rows, len(classes))."""
         self._model.require_predictor()
         require(
             self._model.kind.has_probabilities,
             "This model predicts numbers. For intervals, call predict_table.",
         )
-        return self._predicted(X)[1].outputs
+        return self._predicted(X, covariates, groups)[1].outputs
 
-    def predict_table(self, X: Any) -> pd.DataFrame:
+    def predict_table(self, X: Any, *, covariates: Any = None, groups: Any = None) -> pd.DataFrame:
         """Return the table that `rpcore predict` writes, with the index of `X` if it has one."""
-        rows, predicted = self._predicted(X)
+        rows, predicted = self._predicted(X, covariates, groups)
         table = prediction_table(self._model, rows, predicted)
         if self._model.classes:
             table["prediction"] = self._model.kind.labels(predicted.decisions, self._labels)
         return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
 
-    def external_score(self, X: Any) -> ExternalScore:
+    def external_score(
+        self, X: Any, *, covariates: Any = None, groups: Any = None
+    ) -> ExternalScore:
         """Score a frame that also holds the target, leaving out any training rows.
 
         The result has `.text`, `.figures` and `.confusion`.
         """
-        rows, predicted = self._predicted(X)
+        rows, predicted = self._predicted(X, covariates, groups)
         score = external_score(self._model, rows.truth, predicted.outputs, predicted.is_training)
         if score is None:
             raise InputError(f"X has no values in a column {self._model.target!r}, the target.")
@@ -172,16 +180,13 @@ class Model:
         require_replaceable(Path(path), MODEL)
         write_atomically(Path(path), model_bytes(self._model))
 
-    def _rows(self, X: Any) -> NewRows:
-        return rows_from_frame(X, self._model.schema, self._model.needs)
-
     @property
     def _labels(self) -> np.ndarray:
         return typed_labels(self._model.classes, self._model.label_type)
 
-    def _predicted(self, X: Any) -> tuple[NewRows, Predictions]:
+    def _predicted(self, X: Any, covariates: Any, groups: Any) -> tuple[NewRows, Predictions]:
         self._model.require_predictor()
-        rows = self._rows(X)
+        rows = rows_from_frame(X, self._model.schema, self._model.needs, covariates, groups)
         _warn([*self._model.warnings, *rows.warnings], depth=2)
         return rows, predict_rows(self._model, rows)
 

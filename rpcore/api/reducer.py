@@ -18,7 +18,7 @@ from rpcore.engine.execution.threads import one_blas_thread
 from rpcore.engine.targets import Classes, NoTarget, Numbers, SeveralNumbers, TargetKind, no_target
 from rpcore.engine.training import Training
 from rpcore.errors import require, require_count
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import CHOOSABLE, METHODS
 from rpcore.evaluation.settings import Settings, settings_for
 from rpcore.model.crossfitting import (
     cross_fitted_coordinates,
@@ -133,8 +133,8 @@ class Reducer(TransformerMixin, BaseEstimator):
     def _fit(self, X: Any, y: Any, groups: Any) -> Callable[[], np.ndarray] | None:
         """Return what cross-fits these rows, if the reduction calls for that."""
         require(
-            self.method in tuple(METHODS),
-            f"method is one of {', '.join(METHODS)}, not {self.method!r}.",
+            self.method in tuple(CHOOSABLE),
+            f"method is one of {', '.join(CHOOSABLE)}, not {self.method!r}.",
         )
         require(
             self.task in (None, *SUPERVISED),
@@ -272,6 +272,8 @@ class Recommendation(TransformerMixin, BaseEstimator):
         Columns to use whatever they look like, and columns to leave out.
     independent : bool
         As in `compare`.
+    covariates : tuple of str
+        Columns of X that the reduction should add to, and that it does not read.
 
     Examples
     --------
@@ -295,6 +297,7 @@ class Recommendation(TransformerMixin, BaseEstimator):
         keep: tuple[str, ...] = (),
         drop: tuple[str, ...] = (),
         independent: bool = False,
+        covariates: tuple[str, ...] = (),
     ) -> None:
         self.method = method
         self.n_components = n_components
@@ -303,15 +306,20 @@ class Recommendation(TransformerMixin, BaseEstimator):
         self.keep = keep
         self.drop = drop
         self.independent = independent
+        self.covariates = covariates
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, groups: Any = None, covariates: Any = None) -> Self:
         """Learn the steps and the projection from X (n, p) and y (n,), and return self.
 
-        Rows with one value of `groups` share every inner fold.
+        Rows with one value of `groups` share every inner fold. `covariates` gives their values,
+        if they are no columns of X.
         """
         require(y is not None or self.task is None, "This reduction learns from y. Pass it.")
         options = ReadOptions(keep=self.keep, drop=self.drop, independent=self.independent)
-        dataset = dataset_from_arrays(X, y if self.task else None, self.task, groups, options)
+        covariates = (self.covariates or None) if covariates is None else covariates
+        dataset = dataset_from_arrays(
+            X, y if self.task else None, self.task, groups, options, None, covariates
+        )
         settings = settings_for(dataset.task, **self.settings or {})
         self.model_ = fit_reduction(dataset, settings, self.method, self.n_components)
         self.n_features_in_ = np.shape(X)[1]
@@ -321,7 +329,7 @@ class Recommendation(TransformerMixin, BaseEstimator):
         """Return the reduced rows, of shape (m, outputs). A frame's columns match by name."""
         check_is_fitted(self)
         model = self.model_
-        return reduce_rows(model, rows_from_frame(X, model.schema, model.needs)).values
+        return reduce_rows(model, rows_from_frame(X, model.schema, model.needs_to_reduce)).values
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the reduced numbers."""

@@ -102,7 +102,10 @@ class Run:
         settings, options = flat_settings(result.settings, SEARCH_ONLY), self._options
         aside = tuple(name for name, why in result.about.ignored.items() if why in (BATCH, LEAK))
         choice = focus.method, focus.dimension, result.task
-        return Recommendation(*choice, settings, options.keep, aside, options.independent)
+        covariates = result.about.covariates
+        return Recommendation(
+            *choice, settings, options.keep, aside, options.independent, covariates
+        )
 
     def fit(
         self, method: str | None = None, dimension: int | None = None, bits: int | None = None
@@ -176,6 +179,7 @@ def compare(
     task: str | None = None,
     groups: Any = None,
     batch: Any = None,
+    covariates: Any = None,
     independent: bool = False,
     exclude: Any = None,
     keep: Any = None,
@@ -201,6 +205,8 @@ def compare(
         Rows with one value stay on one side of every split.
     batch : array of shape (n,), or the name of a column, optional
         Each row's plate, run, site or instrument. A signal must reach beyond it.
+    covariates : DataFrame or array of shape (n, c), or the names of columns of X, optional
+        What is known anyway, such as age and sex. The table must add to these.
     independent : bool
         Take no groups, time order or batches unasked.
     exclude : list, optional
@@ -208,7 +214,8 @@ def compare(
     keep : list, optional
         Columns to use as they are, although they look like ids, leaks or codes for "missing".
     test : (X, y), optional
-        Validation rows, in place of folds. Without a target, X alone.
+        Validation rows, in place of folds. Without a target, X alone; with covariates that are no
+        columns of X, (X, y, covariates).
     jobs : int, optional
         Threads; all cores by default. The result does not depend on it.
     scheduler : str, optional
@@ -218,7 +225,7 @@ def compare(
     cancel : threading.Event, optional
         Once set, the finished folds are returned; `InterruptedError` if there are none.
     **settings
-        The other flags, with underscores: `auto`, `prefer`, `folds`, `scale`, `seed`,
+        The other flags, with underscores: `auto`, `prefer`, `folds`, `scale`, `paired`, `seed`,
         `rpe_members`, `distance`, `min_recall`, `bits` and so on.
 
     Examples
@@ -241,7 +248,9 @@ def compare(
     _require_known(settings)
     by_name = batch if isinstance(batch, str) else None
     options = ReadOptions(exclude=exclude, keep=keep, independent=independent, batch=by_name)
-    dataset = dataset_from_arrays(X, y, task, groups, options, None if by_name else batch)
+    dataset = dataset_from_arrays(
+        X, y, task, groups, options, None if by_name else batch, covariates
+    )
     chosen = settings_for(
         dataset.task, methods=methods, learner=_suited(learner, dataset), dims=dims, **settings
     )
@@ -291,5 +300,8 @@ def _validation(test: Any, dataset: Dataset) -> Dataset:
     is_pair = isinstance(test, tuple | list) and len(test) == 2
     if dataset.target is None:
         return validation_from_arrays(test[0] if is_pair else test, None, dataset)
-    require(is_pair, "test is a pair of the validation rows and their targets: (X, y).")
-    return validation_from_arrays(test[0], test[1], dataset)
+    is_triple = isinstance(test, tuple | list) and len(test) == 3 and dataset.schema.covariates
+    require(
+        is_pair or is_triple, "test is a pair of the validation rows and their targets: (X, y)."
+    )
+    return validation_from_arrays(test[0], test[1], dataset, *test[2:])

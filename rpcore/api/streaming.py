@@ -46,7 +46,7 @@ from rpcore.model.transforming import (
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.meaning.matching import Needs, NewRows
 from rpcore.reading.options import ReadOptions
-from rpcore.reading.read import parts_of, row_blocks
+from rpcore.reading.read import parts_of, read_rows, row_blocks
 from rpcore.report.command import as_flag
 from rpcore.report.export import CsvWriter, csv_bytes
 from rpcore.storage.writing import atomic_file, write_together
@@ -262,6 +262,9 @@ def _as_read(
         yield as_new_rows(model, source), 0, 1
         return
     parts = parts_of(Path(source))
+    if model.preprocessor.mixes_rows:  # a subject's rows may lie anywhere in the file
+        yield read_rows(InputFile.from_path(source), model.schema, options, needs), 0, 1
+        return
     for position, part in enumerate(parts):
         blocks, read = row_blocks(InputFile.from_path(part), model.schema, options, needs), 0
         for rows in blocks:

@@ -63,6 +63,17 @@ class Schema:
     """The column of batches, which is no feature, with those that the training rows came from."""
     targets: tuple[str, ...] = ()
     """The names of the quantities to predict, if there are several."""
+    covariates: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """Each covariate, which is no feature, with its categories; none for a quantity."""
+    subjects: str | None = None
+    """The column that names each row's subject."""
+    subjects_are_stems: bool = False
+    """Whether only a part of those names tells the subject, as P7 does of P7_before."""
+
+    @property
+    def covariate_width(self) -> int:
+        """The number of columns in `Design.covariates`."""
+        return sum(max(len(levels) - 1, 1) for levels in self.covariates.values())
 
     @property
     def width(self) -> int:

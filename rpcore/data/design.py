@@ -47,6 +47,9 @@ class Design:
     """Whether there are enough batches to hold out whole ones."""
     is_confounded: bool = False
     """Whether each batch has one value of the target, so that none holds a contrast."""
+    covariates: np.ndarray | None = None
+    """(n, c) what is known anyway, and so what the features must add to. A category has a 0/1
+    column for each level but its first. Blanks are NaN."""
 
     @lazy
     def groups(self) -> np.ndarray | None:
@@ -63,14 +66,15 @@ class Design:
             return "duplicate rows"
         return self.subjects.name or "replicates"
 
-    def of_rows(self, rows: np.ndarray) -> "Design":
+    def of_rows(self, rows: np.ndarray | slice) -> "Design":
         """Return the design of some of the rows."""
         parts: dict[str, Any] = {
             name: replace(factor, values=factor.values[rows])
             for name, factor in vars(self).items()
             if isinstance(factor, Factor)
         }
-        return replace(self, **parts)
+        covariates = None if self.covariates is None else self.covariates[rows]
+        return replace(self, covariates=covariates, **parts)
 
     def relaxed(self) -> "Design | None":
         """Return the design without its strictest demand, whose score is shown beside its own."""

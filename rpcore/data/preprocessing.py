@@ -1,7 +1,7 @@
 """What happens to the columns before any reduction, learned from training rows alone.
 
-In order: wavelength range, sentinels, limits, blanks, library size, logarithm, SNV, derivative,
-scaling. Text columns become 0/1 columns after the numeric ones, and are not scaled.
+In order: wavelength range, sentinels, limits, blanks, library size, logarithm, SNV, pairing,
+derivative, scaling. Text columns become 0/1 columns after the numeric ones, and are not scaled.
 """
 
 from collections.abc import Collection
@@ -11,6 +11,7 @@ import numpy as np
 
 from rpcore.data.blanks import fills_for
 from rpcore.data.dataset import Dataset, Schema
+from rpcore.data.design import Factor, is_nested
 from rpcore.data.outliers import ordinary_range
 from rpcore.data.spectra import (
     POLYNOMIAL_DEGREE,
@@ -33,10 +34,11 @@ from rpcore.data.steps import (
     Scale,
     Sentinels,
     Step,
+    WithinSubjects,
     is_window,
     numeric_values,
 )
-from rpcore.declarations import check, declares, setting
+from rpcore.declarations import SUPERVISED, check, declares, setting
 from rpcore.engine.sparse import (
     Matrix,
     column_means,
@@ -45,8 +47,8 @@ from rpcore.engine.sparse import (
     is_sparse,
     varying_columns,
 )
-from rpcore.errors import require
-from rpcore.messages import Message, mention
+from rpcore.errors import InputError, require
+from rpcore.messages import Message, mention, quoted, samples_listed
 
 SCALES = ("standard", "none", "pareto")
 _GROUP = "Preprocessing"
@@ -86,6 +88,13 @@ class Preprocessing:
         group=_GROUP,
         metavar=("LOW", "HIGH"),
     )
+    paired: bool = setting(
+        False,
+        "Paired",
+        "For before-and-after studies: take each row relative to the mean of its own subject.",
+        group=_GROUP,
+        tasks=SUPERVISED,
+    )
 
     def __post_init__(self) -> None:
         check(self)
@@ -120,6 +129,8 @@ class Preprocessing:
             steps.append("Each value x was replaced by log(1 + x).")
         if self.snv:
             steps.append("Each spectrum was brought to mean 0 and standard deviation 1 (SNV).")
+        if self.paired:
+            steps.append("Each row was taken relative to the mean of its own subject.")
         if self.derivative:
             steps.append(
                 f"Each spectrum was replaced by its {('first', 'second')[self.derivative - 1]} "
@@ -136,7 +147,7 @@ class Preprocessing:
     def check(self, dataset: Dataset) -> None:
         """Raise `InputError` if these steps do not suit the dataset."""
         numeric, _ = self._columns(dataset.schema)
-        for name in ("snv", "derivative"):
+        for name in ("snv", "derivative", "paired"):
             require(
                 not (getattr(self, name) and is_sparse(dataset.X)),
                 Message(
@@ -145,6 +156,8 @@ class Preprocessing:
                     mention(name),
                 ),
             )
+        if self.paired:
+            _require_pairs(dataset)
         if self.log or self.library_size:
             negative = numeric[_has_negatives(dataset.X)[numeric]]
             step = "The logarithm" if self.log else "Library-size normalisation"
@@ -192,6 +205,8 @@ class Preprocessing:
             add(Log())
         if self.snv:
             add(SNV(bands))
+        if self.paired:
+            add(WithinSubjects())
         if self.derivative:
             stencil = self._stencil([names[band] for band in bands])
             add(Derivative(bands, self.derivative, self.window, POLYNOMIAL_DEGREE, stencil))
@@ -240,6 +255,36 @@ class Preprocessing:
             f"{len(bands)} columns. Choose a smaller window, or no derivative.",
         )
         return numeric, bands
+
+
+def require_paired_rows(subjects: Factor | None, schema: Schema) -> None:
+    """Refuse further rows of a paired study, unless they come as whole subjects."""
+    if subjects is None:
+        raise InputError(
+            f"Each row is taken relative to its own subject, so new rows must name theirs in "
+            f"{quoted(schema.subjects)}, and come as whole subjects."
+        )
+    _require_whole(subjects, "Add that subject's other rows, or remove this one.")
+
+
+def _require_whole(subjects: Factor, cure: str) -> None:
+    """Refuse a subject with one row, of which nothing is left once it is taken from its mean."""
+    lone = [subjects.labels[code] for code in np.flatnonzero(np.bincount(subjects.values) == 1)]
+    text = "Paired rows must come as whole subjects, but only one row is given for {}. {}"
+    require(not lone, Message(text, samples_listed(lone, most=5), cure))
+
+
+def _require_pairs(dataset: Dataset) -> None:
+    subjects, paired = dataset.design.subjects, mention("paired", True)
+    if dataset.target is None or subjects is None or not subjects.labels:
+        text = "{} needs a target, and a column that names each row's subject. Give that to {}."
+        raise InputError(Message(text, paired, mention("group")))
+    require(
+        not is_nested(subjects.values, np.nan_to_num(dataset.y)),
+        Message("The target never varies within a subject, so {} would leave no signal.", paired),
+    )
+    cure = Message("Leave those out with {}.", mention("exclude"))
+    _require_whole(subjects, cure)
 
 
 def _within(

@@ -23,7 +23,7 @@ _CLEAR = 5.0
 _MOST_LINKED = 5000
 _GAP, _GAP_OVER_USUAL, _SHARE_JOINED = 1.25, 10, 0.2
 _FEWEST_IN_A_SERIES, _SERIES_ROWS, _STRETCHES = 20, 2000, 10
-_LEAST_PERSISTENCE, _ALIKE = 0.3, 0.7
+_LEAST_PERSISTENCE, _ALIKE = 0.3, 0.5
 """The target's correlation with the row before, and neighbours' squared distance over others'."""
 
 

@@ -44,6 +44,8 @@ class Step:
     """Whether every value comes to depend on other columns."""
     consults_neighbours: ClassVar[bool] = False
     """Whether it reads other columns only to mend a cell, so that a panel can do without it."""
+    mixes_rows: ClassVar[bool] = False
+    """Whether it reads the other rows of a subject, which must then come together."""
     is_handed_over: ClassVar[bool] = True
     """Whether the reduced table goes through it, as predictions do."""
     suffix: ClassVar[str] = ""
@@ -333,6 +335,30 @@ class SNV(Step):
 
 
 @dataclass(frozen=True, eq=False)
+class WithinSubjects(Step):
+    """Takes each row relative to the mean of its subject's rows. It learns nothing."""
+
+    keeps_zeros = False
+    mixes_rows = True
+    suffix = "paired"
+
+    def apply(self, values: Matrix, metadata: Metadata) -> Matrix:
+        assert metadata.groups is not None
+        codes = np.unique(metadata.groups, return_inverse=True)[1]
+        sums = np.zeros((codes.max() + 1, values.shape[1]))
+        np.add.at(sums, codes, values)
+        values -= (sums / np.bincount(codes)[:, None])[codes]
+        return values
+
+    def by_hand(self) -> Instruction:
+        return Instruction(
+            "From each numeric feature, subtract its mean over the rows of the same subject. In R, "
+            "the vector subject must name each row's.",
+            ("for (j in which(numeric)) X[, j] <- X[, j] - ave(X[, j], subject)",),
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Derivative(AffineStep):
     """Replaces each row's spectrum by its Savitzky-Golay derivative."""
 
@@ -437,6 +463,11 @@ class Preprocessor:
     def mixes_columns(self) -> bool:
         """Whether an output depends on other columns than its own."""
         return any(step.mixes_columns for step in self.steps)
+
+    @property
+    def mixes_rows(self) -> bool:
+        """Whether an output depends on the other rows of its subject."""
+        return any(step.mixes_rows for step in self.steps)
 
     @property
     def keeps_zeros(self) -> bool:

@@ -31,7 +31,7 @@ from rpcore.engine.sparse import (
     is_sparse,
     varying_columns,
 )
-from rpcore.engine.targets import Numbers, TargetKind, Units
+from rpcore.engine.targets import Numbers, TargetKind, Units, means_and_variances
 from rpcore.errors import InputError, require
 
 if TYPE_CHECKING:
@@ -55,14 +55,20 @@ class Rows:
 
     X: np.ndarray
 
-    def __init__(self, X: Matrix, mean: np.ndarray) -> None:
+    def __init__(self, X: Matrix, mean: np.ndarray, covariates: np.ndarray | None = None) -> None:
         self.is_sparse = is_sparse(X)
+        self.covariates = np.empty((X.shape[0], 0)) if covariates is None else covariates
+        """(m, c) as measured, with NaN for blanks. No projection reads them."""
         if self.is_sparse:
             self.X = cast(np.ndarray, CentredSparse(canonical(X, mean.dtype), mean))
         else:
             self.X = np.subtract(dense(X), mean, out=np.empty(X.shape, mean.dtype))
         self._along: tuple[np.ndarray, np.ndarray] | None = None
         self._outside: tuple[np.ndarray, np.ndarray] | None = None
+
+    def beside(self, Z: np.ndarray, some: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Return what a learner reads of `some` rows: any covariates, and their coordinates."""
+        return np.hstack([self.covariates[some], Z], dtype=Z.dtype) if self.covariates.size else Z
 
     def columns(self, positions: np.ndarray) -> np.ndarray:
         """(m, len(positions)) a few centred columns, dense."""
@@ -108,6 +114,7 @@ class Training(Rows):
         groups: np.ndarray | None = None,
         seed: int = 0,
         centred: bool = True,
+        covariates: np.ndarray | None = None,
     ) -> None:
         if is_sparse(X):
             X = canonical(X, np.float64)
@@ -118,7 +125,7 @@ class Training(Rows):
             require(any((row != X[0]).any() for row in X), _NOTHING_VARIES)
             self.mean = X.mean(axis=0).astype(_precision(X))
         self.mean *= centred
-        super().__init__(X, self.mean)
+        super().__init__(X, self.mean, covariates)
         self.y, self.units = kind.standardised(y)
         self.kind, self.groups, self.seed, self.centred = kind, groups, seed, centred
         self._shared: dict[Callable[..., Any], Any] = {}
@@ -238,14 +245,15 @@ class Training(Rows):
     def subset(self, rows: np.ndarray) -> "Training":
         """Some of the rows, centred anew. Sparse ones seek their axes among those of the whole."""
         groups = None if self.groups is None else self.groups[rows]
-        inner = Training(self._values(rows), self.y[rows], self.kind, groups, self.seed)
+        values, covariates = self._values(rows), self.covariates[rows]
+        inner = Training(values, self.y[rows], self.kind, groups, self.seed, covariates=covariates)
         if inner.is_sparse:
             inner.axes = axes_within(inner.X, self.axes.basis, self.axes.truncated)
         return inner
 
     def rows_beside(self, subset: "Training", rows: np.ndarray) -> Rows:
         """Other rows, as new rows for a `subset`."""
-        return Rows(self._values(rows), subset.mean)
+        return Rows(self._values(rows), subset.mean, self.covariates[rows])
 
     def _values(self, rows: np.ndarray) -> Matrix:
         return self.X.values[rows] if isinstance(self.X, CentredSparse) else self.X[rows]
@@ -255,6 +263,10 @@ class Training(Rows):
         if compute not in self._shared:
             self._shared.setdefault(compute, compute(self))
         return self._shared[compute]
+
+    def for_sources(self) -> "Training":
+        """Return these rows with only as much of `Y` as the covariates leave unexplained."""
+        return self.shared(_unexplained) if self.covariates.size else self
 
     def twin(self) -> "Training":
         """The same arrays, for a `shared` value to hold. Holding `self` would make a cycle, and
@@ -268,6 +280,25 @@ class Training(Rows):
         dealt = deal(strata, self.groups, folds, derive(self.seed, "inner folds"))
         require(dealt.any(), "The training rows are all of one group. Use more groups or folds.")
         return dealt
+
+
+def _unexplained(training: Training) -> Training:
+    rest, basis = training.twin(), covariate_basis(training.covariates)
+    for learned_from_target in ("cross", "cross_on_axes", "penalty", "best_penalty"):
+        vars(rest).pop(learned_from_target, None)
+    rest.axes, rest.Y = (
+        training.axes,
+        training.Y - (basis @ (basis.T @ training.Y)).astype(training.Y.dtype),
+    )
+    return rest
+
+
+def covariate_basis(covariates: np.ndarray) -> np.ndarray:
+    """Return (n, r) orthonormal columns that span the centred covariates; a blank is the mean."""
+    means, variances = means_and_variances(covariates)
+    scaled = np.nan_to_num(covariates - means) / np.sqrt(np.where(variances > 0, variances, np.inf))
+    basis, lengths, _ = np.linalg.svd(scaled, full_matrices=False)
+    return basis[:, lengths > 1e-6]
 
 
 def _compressed(X: np.ndarray) -> np.ndarray:

@@ -82,6 +82,22 @@ def on_outliers(dataset: Dataset, outliers: Outliers, without: str) -> Caution:
     return Caution(Message("{} To leave {} out, set {}.", text, them, cure), "exclude", names)
 
 
+def on_pairs(dataset: Dataset) -> list[Caution]:
+    """Offer pairing if every subject has several rows, and in most the target varies."""
+    subjects = dataset.design.subjects
+    if subjects is None or not subjects.labels or dataset.is_sparse:
+        return []
+    cells = np.unique(np.column_stack([subjects.values, np.nan_to_num(dataset.y)]), axis=0)
+    values = np.unique(cells[:, 0], return_counts=True)[1]
+    if 1 in np.bincount(subjects.values) or np.mean(values > 1) <= 0.5:
+        return []
+    text = (
+        "The target varies within subjects. If new rows will come as whole subjects too, taking "
+        "each row relative to its own may score better: set {}."
+    )
+    return [Caution(Message(text, mention("paired", True)), "paired")]
+
+
 def on_shared_groups(dataset: Dataset, test: Dataset) -> list[Caution]:
     name = dataset.design.group_name if dataset.design.subjects else dataset.schema.name_column
     text = (

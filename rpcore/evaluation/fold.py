@@ -15,7 +15,6 @@ from rpcore.engine.execution.local import Executor
 from rpcore.engine.execution.threads import checkpoint
 from rpcore.engine.sampling import derive, sample_rows
 from rpcore.engine.sparse import Matrix
-from rpcore.engine.targets import TargetKind
 from rpcore.engine.training import Rows, Training
 from rpcore.errors import require
 from rpcore.evaluation.methods import METHODS
@@ -107,12 +106,14 @@ class Preparation:
     `guarded` are the columns that have a wild cell.
     """
 
-    def __init__(self, kind: TargetKind, settings: Settings, guarded: Collection[int] = ()) -> None:
-        self.kind, self.settings, self.guarded = kind, settings, guarded
+    def __init__(self, dataset: Dataset, settings: Settings, guarded: Collection[int] = ()) -> None:
+        self.kind, self.settings, self.guarded = dataset.kind, settings, guarded
+        self.covariate_width = dataset.schema.covariate_width
 
     def recipe(self, method: str) -> Recipe:
         """Return the recipe of a method, as a model fits it."""
-        return METHODS[method].recipe(self.settings, self.kind)
+        recipe = METHODS[method].recipe(self.settings, self.kind)
+        return recipe.beside_covariates(self.covariate_width)
 
     def train_on(self, dataset: Dataset, rows: np.ndarray | slice) -> tuple[Preprocessor, Training]:
         """Learn the preprocessing from these rows, and return it with the rows that it gives."""
@@ -132,8 +133,9 @@ class Preparation:
         return preprocessor.transform(dataset.X[rows], _metadata(dataset, rows))
 
     def training(self, dataset: Dataset, rows: np.ndarray | slice, X: Matrix) -> Training:
-        groups = _metadata(dataset, rows).groups
-        return Training(X, dataset.y[rows], self.kind, groups, self.settings.seed, self.centres)
+        groups, covariates = _metadata(dataset, rows).groups, _covariates(dataset, rows)
+        y, seed = dataset.y[rows], self.settings.seed
+        return Training(X, y, self.kind, groups, seed, self.centres, covariates)
 
     @property
     def centres(self) -> bool:
@@ -156,7 +158,7 @@ class Scorer(Preparation, Generic[T]):
         guarded: Collection[int] = (),
     ) -> None:
         """Raise `InputError` if the settings do not suit the table."""
-        super().__init__(dataset.kind, settings, guarded)
+        super().__init__(dataset, settings, guarded)
         self.metric, self.pairs = metric, -(-_PAIRS // len(splits))
 
     def prepare(self, dataset: Dataset, split: Split) -> Fold[T]:
@@ -164,13 +166,13 @@ class Scorer(Preparation, Generic[T]):
         checkpoint()
         rows, held = (self.rows(preprocessor, dataset, some) for some in (split.train, split.test))
         training = self.training(dataset, split.train, rows)
-        test, n = Rows(held, training.mean), len(split.train)
+        test, n = Rows(held, training.mean, _covariates(dataset, split.test)), len(split.train)
         shown = sample_rows(n, shown_rows(n), self.seed(split, "scored rows"))
         truth = self.truth(dataset, split, rows, held, test, shown)
         del rows, held  # each may be as large as the table
         for method in self.settings.methods:  # computed now, not by several workers at once
             checkpoint()
-            self.warm_up(self.recipe(method), training)
+            self.warm_up(self.recipe(method), training.for_sources())
         seconds = time.perf_counter() - started
         return Fold(split, training, test, shown, preprocessor.sources, truth, seconds)
 
@@ -282,3 +284,7 @@ def on_leading_axes(methods: Sequence[str], training: Training) -> tuple[str, ..
 
 def _metadata(dataset: Dataset, rows: np.ndarray | slice) -> Metadata:
     return Metadata(None if dataset.groups is None else dataset.groups[rows])
+
+
+def _covariates(dataset: Dataset, rows: np.ndarray | slice) -> np.ndarray | None:
+    return None if dataset.design.covariates is None else dataset.design.covariates[rows]

@@ -132,6 +132,7 @@ def summary_of(dataset: Dataset, test: Dataset | None) -> TableSummary:
         parts_of_design(dataset.design),
         dataset.design.is_confounded,
         dataset.schema.targets,
+        tuple(dataset.schema.covariates),
     )
 
 

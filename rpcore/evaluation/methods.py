@@ -15,7 +15,13 @@ from rpcore.engine.learners.registry import learner_for
 from rpcore.engine.learners.tree import Forest, Tree
 from rpcore.engine.projections.columns import Panel, Truncation
 from rpcore.engine.projections.gaussian import Gaussian, Targeted
-from rpcore.engine.projections.principal import AllAxes, AllFeatures, PartialLeastSquares, Principal
+from rpcore.engine.projections.principal import (
+    AllAxes,
+    AllFeatures,
+    NoFeatures,
+    PartialLeastSquares,
+    Principal,
+)
 from rpcore.engine.projections.random_transform import ExplicitTransform, RandomTransform
 from rpcore.engine.projections.rotated_axes import RotatedAxes
 from rpcore.engine.projections.rotation import Rotation
@@ -55,6 +61,8 @@ class Role(Enum):
     """The baseline at an ensemble's budget. It is shown, but enters no test between rivals."""
     UNREDUCED = auto()
     """The learner on all features: what a reduction gives up, if anything."""
+    COVARIATES = auto()
+    """The learner on the covariates alone. It runs whenever there are any, and is no candidate."""
     STEADY = auto()
     """Preferred for accuracy whenever it is level with the best."""
 
@@ -152,6 +160,10 @@ def _none(settings: Choices, kind: TargetKind) -> Recipe:
     return Recipe(AllAxes() if learner.nested else AllFeatures(), learner)
 
 
+def _covariates(settings: Choices, kind: TargetKind) -> Recipe:
+    return Recipe(NoFeatures(), learner_for(settings.learner))
+
+
 def _forest(settings: Choices, kind: TargetKind) -> Recipe:
     return Recipe(AllFeatures(), Forest())
 
@@ -245,6 +257,9 @@ METHODS = {
         has_own_learner=True,
         full_name="an average of three predictors",
     ),
+    "covariates": Unreduced(
+        "Covariates alone", "The learner without the features.", _covariates, Role.COVARIATES, ()
+    ),
     "truncate": Method("Truncation", "Keeps the first d columns.", _truncate, tasks=(None,)),
     "pca-rotated": Method(
         "Rotated PCA",
@@ -262,9 +277,14 @@ def unrotated(name: str) -> str:
     return METHODS[name].rotates or name
 
 
+CHOOSABLE = {name: method for name, method in METHODS.items() if method.tasks}
+"""The methods that a user can name."""
+
+
 def in_role(role: Role, among: Iterable[str] = METHODS) -> list[str]:
     """Return the names of those methods that play this part."""
     return [name for name in among if METHODS[name].role is role]
 
 
 (BASELINE,) = in_role(Role.BASELINE)
+(COVARIATES_ALONE,) = in_role(Role.COVARIATES)

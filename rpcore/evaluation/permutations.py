@@ -11,8 +11,8 @@ import numpy as np
 
 from rpcore.data.design import is_nested
 from rpcore.engine.execution.threads import checkpoint
-from rpcore.engine.targets import TargetKind
-from rpcore.engine.training import Rows, Training
+from rpcore.engine.targets import SeveralNumbers, TargetKind, centred_ranks
+from rpcore.engine.training import Rows, Training, covariate_basis
 from rpcore.evaluation.splits import Split
 
 STATISTIC = "Correlation of held-out predictions with the target"
@@ -23,6 +23,7 @@ _PENALTIES = (100, 1, 1e-2, 1e-4)
 _AFFORDABLE = 1e10
 """Multiplications. A table too large for them has the rows to do without this test."""
 _GROUPS_TO_FLIP = 10
+_ROWS_PER_TERM = 3
 _CELLS_AT_ONCE = 2**21
 
 
@@ -60,6 +61,7 @@ def refitted_test(
     groups: np.ndarray | None,
     seed: int,
     batches: np.ndarray | None = None,
+    covariates: np.ndarray | None = None,
 ) -> PermutationTest:
     """`by_split` has each split's `smoothers`. The best of them counts, in every shuffle too."""
     held = np.concatenate([split.test for split in splits])
@@ -69,12 +71,14 @@ def refitted_test(
         start += len(split.test)
     scores, best = kind.coded(y, y), []
     count = max(shuffles_affordable(len(y), kind), FEWEST_SHUFFLES)
-    for Y in shuffled(scores, groups, count, seed, len(weights), batches):
+    basis, held_basis = (curves_of(covariates, batches, rows) for rows in (np.arange(len(y)), held))
+    for Y in shuffled(scores, groups, count, seed, len(weights), batches, basis):
         predicted = (weights.reshape(-1, len(y)) @ Y.reshape(len(y), -1)).reshape(
             len(weights), len(held), *Y.shape[1:]
         )
         if batches is not None:
             predicted = within_batches(predicted.swapaxes(0, 1), batches[held]).swapaxes(0, 1)
+        predicted = beyond(predicted.swapaxes(0, 1), held_basis).swapaxes(0, 1)
         products = np.einsum("jmbk,mbk->jb", predicted, Y[held])
         squares = np.einsum("jmbk,jmbk->jb", predicted, predicted) * np.sum(Y[held] ** 2, (0, 2))
         best.append((products / np.sqrt(np.maximum(squares, 1e-30))).max(axis=0))
@@ -84,7 +88,7 @@ def refitted_test(
         observed,
         np.array(null),
         share_reaching(np.array(null), observed),
-        f"The target was shuffled {len(null):,} times{how_shuffled(groups, batches)}, and "
+        f"The target was shuffled {len(null):,} times{how_shuffled(groups, batches, basis)}, and "
         "each time the best of several ridge and principal component regressions was refitted on "
         "the same folds.",
     )
@@ -98,10 +102,35 @@ def within_batches(values: np.ndarray, batches: np.ndarray) -> np.ndarray:
     return centred
 
 
-def how_shuffled(groups: np.ndarray | None, batches: np.ndarray | None) -> str:
-    return ("" if groups is None else ", by group") + (
-        "" if batches is None else ", within batches"
-    )
+def curves_of(
+    covariates: np.ndarray | None, batches: np.ndarray | None, rows: np.ndarray
+) -> np.ndarray | None:
+    """Return an orthonormal basis, on these rows, of what the covariates can explain.
+
+    Where rows allow, it holds a cubic in each one's ranks, since a feature may follow age along
+    the same curve as the target does.
+    """
+    if covariates is None:
+        return None
+    columns = SeveralNumbers(covariates.shape[1]).columns(covariates[rows])
+    ranks = np.column_stack([centred_ranks(values) for values in columns.T])
+    if 4 * columns.shape[1] * _ROWS_PER_TERM <= len(np.unique(rows)):
+        columns = np.hstack([columns, ranks, ranks**2, ranks**3])
+    columns = columns if batches is None else within_batches(columns, batches[rows])
+    return covariate_basis(columns).astype(np.float32)
+
+
+def beyond(values: np.ndarray, basis: np.ndarray | None) -> np.ndarray:
+    """Return (n, …) values less their part along a basis from `curves_of`."""
+    if basis is None:
+        return values
+    return values - np.tensordot(basis, np.tensordot(basis.T, values, 1), 1)
+
+
+def how_shuffled(*parts: np.ndarray | None) -> str:
+    """Word the groups, batches and covariates that shuffles respected."""
+    clauses = ", by group", ", within batches", ", less what the covariates explain"
+    return "".join(text for text, part in zip(clauses, parts, strict=True) if part is not None)
 
 
 def share_reaching(null: np.ndarray, observed: float) -> float:
@@ -116,12 +145,14 @@ def shuffled(
     seed: int,
     copies: int = 1,
     batches: np.ndarray | None = None,
+    basis: np.ndarray | None = None,
 ) -> Iterator[np.ndarray]:
     """Y (n, K) as it is and then in `count` shuffles, (n, B, K) at a time.
 
     Groups swap their means. What varies inside a group changes its sign as a whole, which keeps
     any likeness among the group's rows; with too few groups for that, it is shuffled in place.
     With `batches`, only what varies within a batch is kept, and it is shuffled there.
+    With the covariates' `basis`, only what they leave unexplained is (Freedman and Lane 1983).
     """
     rng, n = np.random.default_rng(seed), len(Y)
     codes = np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1]
@@ -129,6 +160,7 @@ def shuffled(
     if batches is not None:
         Y = within_batches(Y, batches)
         blocks[codes] = batches if is_nested(codes, batches) else 0
+    Y = beyond(Y, basis)
     means = np.zeros((codes.max() + 1, Y.shape[1]))
     np.add.at(means, codes, Y)
     means = (means / np.bincount(codes)[:, None]).astype(np.float32)
@@ -146,7 +178,7 @@ def shuffled(
             shuffles = within_batches(shuffles, np.zeros(n, int) if batches is None else batches)
         if not start:
             shuffles[:, 0] = Y
-        yield shuffles
+        yield beyond(shuffles, basis)
 
 
 def _shuffled_inside(

@@ -178,7 +178,7 @@ class PredictionScorer(Scorer[Targets]):
         prior = prior_of(training, METRICS[self.metric].balanced) if self.calibrates else None
         if index < _RANKING_FOLDS:
             association = np.zeros(self._n_features)
-            np.maximum.at(association, fold.sources, association_of(training))
+            np.maximum.at(association, fold.sources, association_of(training.for_sources()))
         confined = [name for name in self.settings.methods if self.recipe(name).is_within_axes]
         return FoldFacts(
             held_out(fold, fold.truth.identical, prior),
@@ -206,6 +206,7 @@ class PredictionScorer(Scorer[Targets]):
                 table.groups,
                 derive(self.settings.seed, "shuffles"),
                 None if table.design.batch is None else table.design.batch.values,
+                table.design.covariates,
             )
 
     def blocks(self, method: str) -> list[range]:
@@ -278,6 +279,7 @@ def run_block(
         if METHODS[name].reduces:
             if (chosen := parts[0].projection.kept()) is not None:
                 columns = fold.sources[chosen]
+            coordinates = [Z[:, scorer.covariate_width :] for Z in coordinates]
             ratios.append(_distortion(fold, plan, parts, coordinates, index))
             if not index and coordinates[0].shape[1] > 1:
                 scatter = coordinates[0][:, :2].astype(np.float32)
@@ -317,7 +319,11 @@ def finish(
     whole = _totals(scorer, fold, outputs[np.searchsorted(plan.dims, plan.growth_dims)])
     counts, growth = zip(*total.growth, (total.members, whole), strict=True)
     at, fitted, probabilities = plan.places, np.array(plan.dims)[plan.places], held.probabilities
-    reads = fitted * total.members if METHODS[name].reduces else [fold.training.n_features]
+    reads = (
+        fitted * total.members
+        if METHODS[name].reduces
+        else [plan.recipe.source.columns_read(fold.training)]
+    )
     return FoldResult(
         dims=np.array(plan.asked),
         reads=np.array(reads),
@@ -375,7 +381,7 @@ def _answers(scorer: PredictionScorer, fold: Fold[Targets], outputs: np.ndarray)
 
 def _coordinates(fold: Fold[Targets], part: Part) -> np.ndarray:
     """Project the held-out rows, followed by the shown training rows."""
-    return np.concatenate([part.rows.projection.apply(fold.test), part.rows.take(fold.shown)])
+    return np.concatenate([part.rows.projection.for_learner(fold.test), part.rows.take(fold.shown)])
 
 
 def _distortion(

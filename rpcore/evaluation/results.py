@@ -10,7 +10,7 @@ from rpcore.data.limits import MAX_CLASSES, MAX_MAGNITUDE
 from rpcore.engine.quantiser import SINGLE
 from rpcore.engine.targets import TargetKind, kind_of
 from rpcore.errors import require_intact, require_sound
-from rpcore.evaluation.methods import METHODS, Role
+from rpcore.evaluation.methods import COVARIATES_ALONE, METHODS, Role
 from rpcore.evaluation.metrics import metrics_for
 from rpcore.evaluation.permutations import PermutationTest
 from rpcore.evaluation.settings import (
@@ -126,6 +126,7 @@ class TableSummary:
     """Whether each batch has one value of the target."""
     targets: tuple[str, ...] = ()
     """The names of the targets, if there are several."""
+    covariates: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,6 +192,8 @@ class SweepResult:
     """The batch of each row of `y`."""
     new_batches: bool = False
     """Whether the splits held out whole batches."""
+    covariates: np.ndarray | None = None
+    """Of each row of `y`, for the test against guessing. Not stored, as the table is not."""
     sampled: np.ndarray | None = None
     """(S,) ascending: the held-out predictions whose probabilities are kept."""
     refitted: PermutationTest | None = None
@@ -215,6 +218,11 @@ class SweepResult:
     @property
     def task(self) -> str | None:
         return self.kind.task
+
+    @property
+    def compared(self) -> dict[str, MethodResult]:
+        """The results of the methods that read the features."""
+        return {name: one for name, one in self.by_method.items() if name != COVARIATES_ALONE}
 
     @property
     def held_rows(self) -> np.ndarray:
@@ -256,13 +264,15 @@ class SweepResult:
         _require_positions(self.scatter_rows, len(self.y))
         self._check_optional_parts()
 
-        require_intact({*self.by_method, *self.failures} <= set(self.settings.methods))
+        require_intact(
+            {*self.by_method, *self.failures} <= {*self.settings.methods, COVARIATES_ALONE}
+        )
         held = sum(len(split.rows) for split in self.splits)
         for name, scored in self.by_method.items():
             sampled = 0 if self.sampled is None else len(self.sampled)
             scored.check(self.kind, self.metric, folds, held, sampled, len(self.scatter_rows))
             _require_dimensions(name, scored)
-        require_intact(self.by_method)
+        require_intact(self.compared)
         self._check_sizes()
 
     def _check_sizes(self) -> None:

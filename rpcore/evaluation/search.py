@@ -17,7 +17,7 @@ from rpcore.engine.learners.registry import learner_for
 from rpcore.engine.sampling import sample_rows
 from rpcore.engine.sparse import dense, is_sparse
 from rpcore.errors import InputError
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import COVARIATES_ALONE, METHODS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.settings import GRID, Settings
 from rpcore.evaluation.verdict.choice import Candidates
@@ -272,10 +272,11 @@ def _merged(first: SweepResult, second: SweepResult) -> SweepResult:
     """Of two sweeps that differ only in their methods and dimensions."""
     by_method, failures = first.by_method | second.by_method, first.failures | second.failures
     methods = tuple(name for name in METHODS if name in by_method or name in failures)
+    chosen = tuple(name for name in methods if name != COVARIATES_ALONE)
     dims = first.settings.dims if first.settings.dims == second.settings.dims else None
     return replace(
         first,
-        settings=replace(first.settings, methods=methods, dims=dims),
+        settings=replace(first.settings, methods=chosen, dims=dims),
         by_method={name: by_method[name] for name in methods if name in by_method},
         failures=failures,
         chosen_columns=first.chosen_columns | second.chosen_columns,
@@ -287,7 +288,7 @@ def _merged(first: SweepResult, second: SweepResult) -> SweepResult:
 def _trials(own: SweepResult, chosen: SweepResult, verdict: Verdict) -> list[Trial]:
     """Each method at its best; the recommended one where it is recommended."""
     candidates, focus, trials = Candidates([own]), verdict.focus, []
-    for name in own.by_method:
+    for name in own.compared:
         at = candidates.best(candidates.where(name))
         point, is_chosen = candidates.points[at], own is chosen and name == focus.method
         figures = (

@@ -52,6 +52,8 @@ def with_second_looks(
     found = list(verdict.cautions)
     if outliers.descriptions:
         found.append(cautions.on_outliers(dataset, outliers, without))
+    if not result.settings.preprocessing.paired:
+        found += cautions.on_pairs(dataset)
     if test is not None:
         found += cautions.on_shared_groups(dataset, test)
     return RunResult(result, replace(verdict, cautions=tuple(dict.fromkeys(found))))
@@ -64,13 +66,15 @@ def _with_design_relaxed(
     design = dataset.design
     if (relaxed := design.relaxed()) is None or result.settings.ordered:
         return verdict
+    if result.settings.preprocessing.paired and relaxed.subjects is None:
+        return verdict
     again = sweep(_likeliest(result, verdict), watch, replace(dataset, design=relaxed))
     if not again.is_whole:
         return verdict
     best = max(
         (
             score
-            for scored in again.by_method.values()
+            for scored in again.compared.values()
             for score in pooled(again, scored, again.metric)
         ),
         key=lambda score: METRICS[again.metric].sign * np.nan_to_num(score, nan=-np.inf),
@@ -86,7 +90,7 @@ def _with_design_relaxed(
 
 def _with_baseline(dataset: Dataset, result: SweepResult, verdict: Verdict) -> Verdict:
     """Add the score of predicting each held-out row from its batch's training rows alone."""
-    if (batch := dataset.design.batch) is None:
+    if (batch := dataset.design.batch) is None or verdict.baseline is not None:
         return verdict
     known = replace(dataset, design=replace(dataset.design, new_batches=False))
     metric, kind, outputs = METRICS[result.metric], dataset.kind, []
@@ -117,8 +121,8 @@ def _likeliest(result: SweepResult, verdict: Verdict) -> Settings:
     """Return settings for the recommendation alone or, if there is none, for the quick methods."""
     if verdict.recommendation:
         return _alone(result, verdict.recommendation)
-    quick = [name for name, scored in result.by_method.items() if scored.members == 1]
-    return replace(result.settings, methods=tuple(quick or result.by_method), metric=result.metric)
+    quick = [name for name, scored in result.compared.items() if scored.members == 1]
+    return replace(result.settings, methods=tuple(quick or result.compared), metric=result.metric)
 
 
 def _alone(result: SweepResult, candidate: Candidate) -> Settings:

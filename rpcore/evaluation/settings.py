@@ -12,7 +12,7 @@ from rpcore.engine.learners.registry import LEARNERS, SECOND_LEVELS, learner_for
 from rpcore.engine.quantiser import BITS, SINGLE
 from rpcore.engine.targets import TargetKind
 from rpcore.errors import require
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import CHOOSABLE, METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.messages import Message, mention
 
@@ -56,6 +56,7 @@ SEARCH_ONLY = ("methods", "dims", "auto", "prefer")
 SEARCHED = ("methods", "rpe_members", "rtdr_members")
 """The settings that bound a search if they are given, and are otherwise its own to choose."""
 
+_TITLES = {name: method.title for name, method in CHOOSABLE.items()}
 _METHODS, _VALIDATION, _SEARCH, _NEIGHBOURS = "Methods", "Validation", "Search", "No target"
 _MEMBERS = {"group": _METHODS, "least": 1, "most": MAX_MEMBERS, "tasks": SUPERVISED}
 
@@ -68,7 +69,7 @@ class Settings:
         "Methods",
         "The methods to compare.",
         group=_METHODS,
-        choices={name: method.title for name, method in METHODS.items()},
+        choices=_TITLES,
         parse=lambda text: text.lower().replace(",", " ").split(),
         spell=",".join,
         metavar="A,B",
@@ -231,7 +232,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         check(self)
-        require(self.methods, f"Choose at least one method of {', '.join(METHODS)}.")
+        require(self.methods, f"Choose at least one method of {', '.join(_TITLES)}.")
         object.__setattr__(self, "methods", tuple(dict.fromkeys(self.methods)))
         learner_for(self.learner)
         require(self.bits, Message("Give {} at least one number, such as 32.", mention("bits")))

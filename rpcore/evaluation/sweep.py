@@ -15,6 +15,7 @@ import numpy as np
 from rpcore import __version__
 from rpcore.data.dataset import Dataset
 from rpcore.data.design import Design, Factor
+from rpcore.data.preprocessing import require_paired_rows
 from rpcore.engine.execution.local import Executor
 from rpcore.engine.execution.threads import Cancelled, Watch, lazy
 from rpcore.errors import InputError, require
@@ -29,7 +30,7 @@ from rpcore.evaluation.gathering import (
     samples_of,
     summary_of,
 )
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import COVARIATES_ALONE, METHODS
 from rpcore.evaluation.metrics import METRICS, headline_metric
 from rpcore.evaluation.neighbour_scorer import NeighbourScorer
 from rpcore.evaluation.permutations import PermutationTest
@@ -60,6 +61,8 @@ class Sweep:
         scorer: type[Scorer[Any]] | None = None,
     ) -> None:
         refusals.check_methods(dataset, settings)
+        if test is not None and settings.preprocessing.paired:
+            require_paired_rows(test.design.subjects, dataset.schema)
         self.dataset, self.settings, self.test = dataset, settings, test
         self.metric = headline_metric(settings.metric, dataset.kind, dataset.y)
         splits = make_splits(dataset, settings, test)
@@ -105,7 +108,9 @@ class _Running:
     @property
     def methods(self) -> list[str]:
         """The methods that have not failed."""
-        return [name for name in self.sweep.settings.methods if name not in self.failures]
+        alone = [COVARIATES_ALONE] if self.table.schema.covariates else []
+        names = [*self.sweep.settings.methods, *alone]
+        return [name for name in names if name not in self.failures]
 
     def until_done(self, watch: Watch) -> SweepResult:
         folds, submitted, finished, reported = len(self.results), 0, 0, 0
@@ -199,6 +204,7 @@ class _Running:
             ordered=ordered,
             batches=None if batch is None else batch.values,
             new_batches=bool(batch) and dataset.design.new_batches and not ordered,
+            covariates=self.table.design.covariates,
             sampled=sampled_predictions(list(facts.values())),
             refitted=self.refitted,
             ranking=ranking_of(list(facts.values()), features),
@@ -226,7 +232,10 @@ class _Running:
             else:
                 failures[name] = "The run was cancelled before it finished a fold."
         reasons = (Message("{}: {}", METHODS[name].title, why) for name, why in failures.items())
-        require(by_method, Message("No method gave a result. {}", concatenated(reasons, " ")))
+        require(
+            by_method.keys() - {COVARIATES_ALONE},
+            Message("No method gave a result. {}", concatenated(reasons, " ")),
+        )
         return by_method, failures
 
 
@@ -239,7 +248,10 @@ def _versions() -> dict[str, str]:
 def _joined(dataset: Dataset, test: Dataset | None) -> Dataset:
     """Return what workers need: no sample names, and a validation table's rows after the others."""
     X, y, groups, batch = dataset.X, dataset.y, dataset.groups, dataset.design.batch
+    covariates = dataset.design.covariates
     if test is not None:
+        if covariates is not None and test.design.covariates is not None:
+            covariates = np.vstack([covariates, test.design.covariates])
         X, y, batch = _stacked(dataset, test), np.concatenate([y, test.y]), None
         if groups is not None:
             codes = np.arange(len(test.y)) if test.groups is None else test.groups
@@ -249,6 +261,7 @@ def _joined(dataset: Dataset, test: Dataset | None) -> Dataset:
     design = Design(
         subjects=None if groups is None else Factor(None, groups),
         batch=batch and Factor(None, batch.values),
+        covariates=covariates,
     )
     return Dataset("", X, y, dataset.schema, dataset.target and "y", dataset.classes, design)
 

@@ -30,6 +30,9 @@ def card(model: FittedModel) -> dict[str, str]:
         **purpose,
         "Preprocessing": " ".join(model.settings.preprocessing.describe()),
         "Columns needed": f"{share}: {listed(used)}",
+        **(
+            {"Covariates": listed(list(model.schema.covariates))} if model.schema.covariates else {}
+        ),
         "Numbers read": f"{numbers_read(model):,} for each row",
         "Fitted on": f"{model.rows:,} rows of {model.name}, with seed {model.settings.seed}",
     }

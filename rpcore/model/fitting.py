@@ -11,7 +11,7 @@ import numpy as np
 
 from rpcore.data.dataset import Dataset
 from rpcore.data.limits import MAX_CELLS
-from rpcore.data.steps import Preprocessor
+from rpcore.data.steps import Metadata, Preprocessor
 from rpcore.engine.ensembles.ensemble import Reduction
 from rpcore.engine.execution.local import worker_count
 from rpcore.engine.execution.threads import Cancelled, Watch, one_blas_thread
@@ -206,7 +206,7 @@ def _with_training_rows(model: FittedModel, trainer: Trainer, watch: Watch) -> F
     if model.target is None:
         return model
     with one_blas_thread():
-        X = model.preprocessor.transform(trainer.dataset.X)
+        X = model.preprocessor.transform(trainer.dataset.X, Metadata(trainer.dataset.groups))
         rows = fingerprinted(columns_read(model, X), model.settings.seed)
         is_needed = model.reads_target and model.kept is None
         if not is_needed or model.rows * numbers_read(model) > MAX_CELLS:
@@ -307,7 +307,9 @@ def _on_score(run: RunResult, method: str, at: int) -> str:
     if result.task is None:
         return f"{text}."
     text += f"; guessing scores {number(run.verdict.chance)}."
-    if len(result.by_method) > 1 or len(scored.dims) > 1:
+    if result.about.covariates and run.verdict.baseline is not None:
+        text += f" The covariates alone score {number(run.verdict.baseline)}."
+    if len(result.compared) > 1 or len(scored.dims) > 1:
         text += f" Since it was chosen among others, expect {number(run.verdict.focus.score)}."
     return text
 

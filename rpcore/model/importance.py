@@ -91,7 +91,8 @@ def _probes(training: Training) -> tuple[Rows, np.ndarray]:
         weights = training.Y[first] - training.Y[second]
     share = rng.random((count, 1))
     points = share * dense(training.X[first]) + (1 - share) * dense(training.X[second])
-    return Rows(points, np.zeros_like(training.mean)), weights
+    covariates = share * training.covariates[first] + (1 - share) * training.covariates[second]
+    return Rows(points, np.zeros_like(training.mean), covariates), weights
 
 
 def _best_first(shares: np.ndarray) -> np.ndarray:

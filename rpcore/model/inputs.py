@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rpcore.data.dataset import Dataset
-from rpcore.data.steps import Preprocessor
+from rpcore.data.preprocessing import require_paired_rows
+from rpcore.data.steps import Metadata, Preprocessor
 from rpcore.engine.sparse import Matrix, dense, is_sparse
 from rpcore.errors import require
 from rpcore.messages import counted, listed
@@ -23,11 +24,19 @@ def as_new_rows(model: FittedModel, dataset: Dataset) -> NewRows:
         f"{dataset.name} does not have the {counted(len(needed.features), 'column')} of "
         f"{model.name} ({listed(needed.features, most=3)}). Give the model a file with those.",
     )
-    return NewRows(dataset.X, dataset.sample_names, ())
+    require(
+        needed.covariates in ({}, given.covariates),
+        f"{dataset.name} lacks the model's covariates, {listed(list(needed.covariates))}.",
+    )
+    return NewRows(dataset.X, dataset.sample_names, (), design=dataset.design)
 
 
 def portions_of(model: FittedModel, rows: NewRows, outputs: int, cells: int) -> Iterator[NewRows]:
     """Runs of rows whose features, and `outputs` numbers for each, come to about `cells`."""
+    if model.preprocessor.mixes_rows:
+        require_paired_rows(rows.design.subjects, model.schema)
+        yield rows
+        return
     count, width = rows.X.shape
     if not isinstance(rows.X, np.ndarray) and model.preprocessor.keeps_zeros:
         width = rows.X.nnz // count
@@ -42,7 +51,13 @@ def portions_of(model: FittedModel, rows: NewRows, outputs: int, cells: int) -> 
             sample_names=rows.sample_names and rows.sample_names[some],
             unseen={name: labels[some] for name, labels in rows.unseen.items()},
             truth=None if rows.truth is None else rows.truth[some],
+            design=rows.design.of_rows(some),
         )
+
+
+def preprocessed(steps: Preprocessor, rows: NewRows) -> Matrix:
+    """Run new rows through the steps, with what is known of them."""
+    return steps.transform(rows.X, Metadata(rows.design.groups))
 
 
 def columns_read(model: FittedModel, X: Matrix) -> Matrix:

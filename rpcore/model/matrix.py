@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rpcore.data.limits import MAX_CELLS
-from rpcore.data.steps import AffineStep, Instruction, Preprocessor
+from rpcore.data.steps import AffineStep, Instruction, Metadata, Preprocessor
 from rpcore.errors import require
 from rpcore.messages import Message, concatenated, counted, mention, quoted
 from rpcore.model.card import describe
@@ -164,6 +164,8 @@ def affine_map(model: FittedModel, steps: Preprocessor) -> tuple[np.ndarray, np.
             centre[:k] = origin
         elif offset.any():  # of all the rows that reduce to zero, the nearest to a usual one
             before = steps.only(lambda step: not isinstance(step, AffineStep))
-            centre[:k] = before.transform(np.full((1, steps.n_features), np.nan))[0, :k]
+            centre[:k] = before.transform(
+                np.full((1, steps.n_features), np.nan), Metadata(np.zeros(1))
+            )[0, :k]
             centre += np.linalg.lstsq(weights.T, offset - centre @ weights)[0]
     return centre, weights

@@ -12,6 +12,7 @@ from rpcore.engine.ensembles.combining import Rule
 from rpcore.engine.ensembles.ensemble import Ensemble, Member, Reduction
 from rpcore.engine.execution.threads import lazy
 from rpcore.engine.learners.base import Fitted
+from rpcore.engine.learners.covariates import WithCovariates
 from rpcore.engine.projections.principal import Identity
 from rpcore.engine.quantiser import Quantiser
 from rpcore.engine.targets import TargetKind, Units, kind_of
@@ -148,12 +149,16 @@ class FittedModel:
 
     @property
     def needs(self) -> Needs:
-        return Needs(self.used, self.target, self.classes)
+        return Needs(self.used, self.target, self.classes, covariates=True)
+
+    @property
+    def needs_to_reduce(self) -> Needs:
+        return replace(self.needs, covariates=False)
 
     @property
     def needs_as_fitted(self) -> Needs:
         """For the reduced table, which leaves out the lines that `fit` took for no samples."""
-        return replace(self.needs, every_row=False)
+        return replace(self.needs_to_reduce, every_row=False)
 
     @property
     def remarks(self) -> tuple[str, ...]:
@@ -172,8 +177,10 @@ class FittedModel:
         found: list[str] = []
         if self.predictor and not self.predictor.beats_guessing:
             found.append(
-                "On held-out rows this model was no better than guessing, within luck. Do not rely "
-                "on its predictions."
+                "On held-out rows this model was no better than its covariates alone, within luck."
+                if self.schema.covariates
+                else "On held-out rows this model was no better than guessing, within luck. Do not "
+                "rely on its predictions."
             )
         if self.reduction.kept is not None and self.preprocessor.mixes_columns:
             text = Message(
@@ -225,6 +232,11 @@ class FittedModel:
             )
         if predictor := self.predictor:
             require_intact(len(predictor.learners) == len(reduction.projections))
+            widths = {
+                len(fit.centre) if isinstance(fit, WithCovariates) else 0
+                for fit in predictor.learners
+            }
+            require_intact(widths == {self.schema.covariate_width})
             require_intact(len(predictor.margins) == len(self.schema.targets) != 1)
             require_intact(bool(self.margins) != self.kind.has_probabilities)
             require_intact(all(margin >= 0 for margin in self.margins.values()))

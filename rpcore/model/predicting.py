@@ -14,7 +14,14 @@ from rpcore.evaluation.metrics import METRICS, Answers
 from rpcore.evaluation.verdict.pooling import score_with_interval
 from rpcore.evaluation.verdict.words import in_a_sentence, number
 from rpcore.messages import counted, listed, quoted
-from rpcore.model.inputs import blank_cells, named, portions_of, training_positions, wild_cells
+from rpcore.model.inputs import (
+    blank_cells,
+    named,
+    portions_of,
+    preprocessed,
+    training_positions,
+    wild_cells,
+)
 from rpcore.model.intervals import LEVEL
 from rpcore.model.model import FittedModel
 from rpcore.reading.meaning.matching import NewRows
@@ -50,11 +57,12 @@ def predict_rows(
     )
     with one_blas_thread(), np.errstate(all="ignore"):
         for part in portions_of(model, rows, size, _CHUNK_CELLS):
-            X = _preprocessed(model, part.X)
+            X = _preprocessed(model, part)
             is_training = (training_positions(model, X) >= 0) & bool(
                 known and known.are_distinctive
             )
-            outputs = ensemble.predict(X, worker_count(jobs))
+            covariates = part.design.covariates if model.schema.covariates else None
+            outputs = ensemble.predict(X, worker_count(jobs), covariates)
             parts.append((outputs, reasons_for(model, part, X), is_training))
     outputs, reasons, is_training = map(np.concatenate, zip(*parts, strict=True))
     lost = np.flatnonzero(~np.isfinite(outputs).all(axis=1))
@@ -98,8 +106,8 @@ def decision_notes(model: FittedModel) -> tuple[str, ...]:
     )
 
 
-def _preprocessed(model: FittedModel, X: Matrix) -> Matrix:
-    X = model.preprocessor.transform(X)
+def _preprocessed(model: FittedModel, rows: NewRows) -> Matrix:
+    X = preprocessed(model.preprocessor, rows)
     if model.ensemble.mean.dtype == np.float32:
         values = X if isinstance(X, np.ndarray) else X.data
         np.clip(values, -_MOST_IN_FLOAT32, _MOST_IN_FLOAT32, out=values)

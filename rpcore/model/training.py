@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rpcore.data.dataset import Dataset
-from rpcore.data.steps import Preprocessor
+from rpcore.data.steps import Metadata, Preprocessor
 from rpcore.engine.ensembles.ensemble import Ensemble, Reduction, draw_reduction, fit_ensemble
 from rpcore.engine.execution.local import Threads, poll
 from rpcore.engine.execution.threads import Watch, one_blas_thread
@@ -67,7 +67,7 @@ class Trainer:
         self.dataset, self.settings, self.dimension = dataset, settings, dimension
         (self.method,), guarded = settings.methods, outliers_of(dataset, None).columns
         preparation = Preparation if dataset.task else NeighbourPreparation
-        self.preparation = preparation(dataset.kind, settings, guarded)
+        self.preparation = preparation(dataset, settings, guarded)
         self.recipe = self.preparation.recipe(self.method)
         self.workers, self.at_once = workers, min(workers, at_once(workers))
 
@@ -154,7 +154,7 @@ def envelope_for(
         return cloud, cloud.offsets(Z[_some(test)])
 
     with one_blas_thread():
-        Z = dense(steps.transform(dataset.X)[:, kept])
+        Z = dense(steps.transform(dataset.X, Metadata(dataset.groups))[:, kept])
         cloud, fitted = measured(slice(None), np.arange(len(Z)))
         varied = [split for split in splits if np.ptp(Z[split.train], axis=0).any()]
         offsets = [measured(split.train, split.test)[1] for split in varied] or [fitted]

@@ -8,7 +8,7 @@ import pandas as pd
 from rpcore.data.steps import Preprocessor, Scale
 from rpcore.engine.sparse import dense
 from rpcore.messages import counted, listed
-from rpcore.model.inputs import named, portions_of, training_positions, wild_cells
+from rpcore.model.inputs import named, portions_of, preprocessed, training_positions, wild_cells
 from rpcore.model.model import FittedModel
 from rpcore.reading.meaning.matching import NewRows
 
@@ -30,11 +30,11 @@ def reduce_rows(model: FittedModel, rows: NewRows, fitted: bool = False) -> Redu
     steps, size, known = steps_before(model), numbers_read(model), model.training_rows
     reduced, start, met, wild = np.empty((rows.X.shape[0], size)), 0, 0, []
     for part in portions_of(model, rows, size, _CHUNK_CELLS):
-        X, block = steps.transform(part.X), reduced[start : start + part.X.shape[0]]
+        X, block = preprocessed(steps, part), reduced[start : start + part.X.shape[0]]
         block[:] = model.reduction.apply(X) if model.kept is None else dense(X[:, model.kept])
         if known and model.reads_target:
             found = training_positions(
-                model, model.preprocessor.transform(part.X) if keeps_units(model) else X
+                model, preprocessed(model.preprocessor, part) if keeps_units(model) else X
             )
             met += int(np.sum(found >= 0))
             if known.coordinates is not None and not fitted:

@@ -37,7 +37,7 @@ from rpcore.reading.meaning.matching import (
     target_like,
     validation_of,
 )
-from rpcore.reading.meaning.roles import BATCH, DROPPED, Roles, assign_roles
+from rpcore.reading.meaning.roles import BATCH, COVARIATE, DROPPED, Roles, assign_roles
 from rpcore.reading.meaning.selection import Selection
 from rpcore.reading.meaning.study import batch_of
 from rpcore.reading.meaning.target import Target, read_quantities, read_target
@@ -48,7 +48,7 @@ Read = TypeVar("Read", Dataset, NewRows)
 _NONE = ReadOptions()
 _INDEX = "index of X"
 _IN_PYTHON = {"target": "y", "group": "groups"}
-_KEYWORDS = ("task", "exclude", "keep", "independent", "batch", "ordered")
+_KEYWORDS = ("task", "exclude", "keep", "independent", "batch", "ordered", "covariates")
 _OTHERWISE = {"drop": "`DataFrame.drop`", "missing": "NaN in its place"}
 
 
@@ -83,6 +83,7 @@ def dataset_from_arrays(
     groups: Any = None,
     options: ReadOptions = _NONE,
     batch: Any = None,
+    covariates: Any = None,
 ) -> Dataset:
     """(n, p) features, (n,) targets and (n,) groups, paired by position.
 
@@ -96,7 +97,18 @@ def dataset_from_arrays(
     )
     table = _table(X, with_index=True)
     height = len(table.body)
-    samples = Selection(table, np.arange(height), options.missing)
+    names = [covariates] if isinstance(covariates, str) else covariates
+    if isinstance(names, list | tuple) and all(
+        map(Selection(table, np.arange(0)).has, map(str, names))
+    ):
+        options, covariates = replace(options, covariates=tuple(names)), None
+    require(not isinstance(covariates, str), f"X has no column {covariates!r} for covariates.")
+    if beside := _beside(height, covariates):
+        options = replace(options, covariates=beside.columns)
+    rows = np.arange(height)
+    samples = Selection(
+        table, rows, options.missing, labels=Selection(beside, rows) if beside else None
+    )
     if options.exclude:
         samples = not_excluded(samples, _roles(samples, options), options, account)
     target = Target.absent(len(samples.rows))
@@ -134,10 +146,13 @@ def dataset_from_arrays(
 
 
 @_worded_for_callers
-def validation_from_arrays(X: Any, y: Any, like: Dataset) -> Dataset:
+def validation_from_arrays(X: Any, y: Any, like: Dataset, covariates: Any = None) -> Dataset:
     """Validation rows in the features and classes of `like`."""
     table, account = _table(X), Account()
-    samples = Selection(table, np.arange(len(table.body)), like.schema.missing)
+    rows, beside = np.arange(len(table.body)), _beside(len(table.body), covariates)
+    samples = Selection(
+        table, rows, like.schema.missing, labels=Selection(beside, rows) if beside else None
+    )
     target = Target.absent(len(samples.rows))
     if names := like.schema.targets:
         given = _columns("y", y, len(samples.rows))
@@ -151,9 +166,35 @@ def validation_from_arrays(X: Any, y: Any, like: Dataset) -> Dataset:
 
 
 @_worded_for_callers
-def rows_from_frame(data: Any, schema: Schema, needs: Needs = ALL_FEATURES) -> NewRows:
+def rows_from_frame(
+    data: Any,
+    schema: Schema,
+    needs: Needs = ALL_FEATURES,
+    covariates: Any = None,
+    groups: Any = None,
+) -> NewRows:
     """Rows to predict for: a data frame's columns match by name, an array's by position."""
-    return rows_from_table(_table(data), schema, _NONE, needs)
+    table = _table(data)
+    subjects = {} if groups is None else {schema.subjects or "groups": groups}
+    return rows_from_table(
+        table, schema, _NONE, needs, _beside(len(table.body), covariates, subjects)
+    )
+
+
+def _beside(rows: int, covariates: Any, more: dict[str, Any] | None = None) -> Table | None:
+    """Gather the columns that a caller gives beside X. Nameless covariates are numbered."""
+    columns = dict(more or {})
+    if covariates is not None:
+        frame = pd.DataFrame(_as_pandas(covariates)).infer_objects()
+        for at, (name, values) in enumerate(frame.items(), 1):
+            columns[name if isinstance(name, str) else f"covariate{at}"] = values
+    for name, values in columns.items():
+        require(len(values) == rows, f"{name} needs one value for each of the {rows} rows of X.")
+    series = {
+        name: pd.Series(_as_pandas(values)).reset_index(drop=True)
+        for name, values in columns.items()
+    }
+    return table_from_frame("covariates", pd.DataFrame(series)) if columns else None
 
 
 def _table(X: Any, with_index: bool = False) -> Table:
@@ -201,7 +242,7 @@ def _roles(samples: Selection, options: ReadOptions) -> Roles:
     """A caller's numeric columns are features, even if they look like ids or never vary."""
     roles, names = assign_roles(samples, options, {}), samples.columns
     for column, reason in list(roles.aside.items()):
-        is_ours = reason != DROPPED and names[column] != _INDEX
+        is_ours = reason not in (DROPPED, COVARIATE) and names[column] != _INDEX
         if is_ours and not np.isnan(samples.cells(column).numbers).all():
             del roles.aside[column]
     return roles

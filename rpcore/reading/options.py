@@ -95,6 +95,13 @@ class ReadOptions:
         "The plate, run, site or instrument of each row. A signal must reach beyond it.",
         **_COLUMN,
     )
+    covariates: tuple[str, ...] = setting(
+        (),
+        "Covariates",
+        "What is known anyway, such as age and sex. The table must add to these.",
+        flag="--covariate",
+        **_COLUMN,
+    )
     independent: bool = setting(
         False,
         "Rows are independent",
@@ -202,7 +209,7 @@ class ReadOptions:
         for prefix in ("", *(f"{file}_" for file in FURTHER_FILES)):
             _check_separator(prefix + "separator", getattr(self, prefix + "separator"))
             _check_encoding(prefix + "encoding", getattr(self, prefix + "encoding"))
-        for name in ("target", "more_targets", "task"):
+        for name in ("target", "more_targets", "task", "covariates"):
             require(
                 not (self.no_target and getattr(self, name)),
                 Message("Give {} or {}, not both.", mention(name), mention("no_target", True)),

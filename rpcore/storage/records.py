@@ -21,6 +21,7 @@ from rpcore.data.steps import (
     Preprocessor,
     Scale,
     Sentinels,
+    WithinSubjects,
 )
 from rpcore.declarations import Setting, settings_of
 from rpcore.engine.ensembles.blend import Blended
@@ -28,6 +29,7 @@ from rpcore.engine.ensembles.calibration import Calibration
 from rpcore.engine.ensembles.combining import MajorityVote, Mean
 from rpcore.engine.ensembles.ensemble import Ensemble, Member, Reduction
 from rpcore.engine.ensembles.stacking import SecondLevel, Stack
+from rpcore.engine.learners.covariates import WithCovariates
 from rpcore.engine.learners.each_target import EachTarget
 from rpcore.engine.learners.kernel_ridge import Expansion, KernelFits
 from rpcore.engine.learners.knn import Neighbours
@@ -219,8 +221,10 @@ _ENSEMBLE = Record(
     calibration=Maybe(_CALIBRATION),
 )
 _AVERAGE = Record(Blended, shares=ARRAY, ensembles=Several(_ENSEMBLE))
-FITTED = OneOf({**_LEARNER.records, "average": _AVERAGE})
-"""An average holds no further averages, so a file cannot nest them without end."""
+_OF_FEATURES = OneOf({**_LEARNER.records, "average": _AVERAGE})
+_WITH_COVARIATES = Record(WithCovariates, centre=ARRAY, factor=ARRAY, fitted=_OF_FEATURES)
+FITTED = OneOf({**_OF_FEATURES.records, "with-covariates": _WITH_COVARIATES})
+"""No learner holds another of its own kind, so a file cannot nest them without end."""
 
 _SCHEMA = Record(
     Schema,
@@ -232,6 +236,9 @@ _SCHEMA = Record(
     censored=ByName(WHOLE),
     batches=Field(ByName(TEXTS), absent={}),
     targets=Field(TEXTS, absent=()),
+    covariates=Field(ByName(TEXTS), absent={}),
+    subjects=Field(TEXT, absent=None),
+    subjects_are_stems=Field(TRUTH, absent=False),
 )
 STEP = OneOf(
     {
@@ -244,6 +251,7 @@ STEP = OneOf(
         "library-size": Record(LibrarySize, total=NUMBER),
         "log": Record(Log),
         "snv": Record(SNV, bands=ARRAY),
+        "within-subjects": Record(WithinSubjects),
         "derivative": Record(
             Derivative, bands=ARRAY, order=WHOLE, window=WHOLE, degree=WHOLE, stencil=Maybe(ARRAY)
         ),
@@ -323,6 +331,7 @@ _ABOUT = Record(
     design=Field(ByName(_FACTOR), absent={}),
     confounded=Field(TRUTH, "is_confounded", absent=False),
     targets=Field(TEXTS, absent=()),
+    covariates=Field(TEXTS, absent=()),
 )
 _SPLIT = Record(
     HeldOut,

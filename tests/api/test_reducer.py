@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.utils import estimator_checks
 
 from rpcore import Reducer, RPERegressor
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import CHOOSABLE, METHODS
 
 REDUCING = [name for name, method in METHODS.items() if method.reduces]
 X = np.random.default_rng(0).standard_normal((90, 8)) * np.arange(1, 9) + 5
@@ -48,7 +48,7 @@ def test_pca_and_pls_are_scikit_learns():
     np.testing.assert_allclose(LinearRegression().fit(Z, Y).predict(Z), expected, atol=1e-8)
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", CHOOSABLE)
 def test_the_components_give_the_reduced_rows(method):
     reducer = Reducer(method, 3, random_state=0, n_candidates=2).fit(X[:60], Y[:60])
     expected = (X[60:] - reducer.mean_) @ reducer.components_.T

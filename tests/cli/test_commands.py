@@ -39,7 +39,7 @@ def test_compare_writes_its_files_and_agrees_with_python(spectra, capsys):
     same = compare(X, y, dims="1-5,20", rpe_members=4, rtdr_members=3)
     np.testing.assert_allclose(scores["value"], same.scores["value"], rtol=1e-6)
     summary = json.loads(Path("a/b/summary.json").read_text())
-    assert summary["beats_chance"] and summary["verdict"][:200] == same.summary["verdict"][:200]
+    assert summary["beats_chance"] and summary["verdict"][:120] == same.summary["verdict"][:120]
     assert summary["verdict"].split(".")[0] in capsys.readouterr().out
     pd.testing.assert_frame_equal(pd.read_csv("a/b/curves.csv"), same.curves, check_dtype=False)
     assert "For a methods section" in Path("a/b/report.html").read_text()

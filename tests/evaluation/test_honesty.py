@@ -7,13 +7,13 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import CHOOSABLE, METHODS
 from rpcore.evaluation.sweep import Sweep
 from rpcore.evaluation.verdict.judging import judge
 from tests.conftest import designed
 
 SUBJECTS = np.repeat(np.arange(20), 5)
-QUICK = [name for name in METHODS if name not in ("forest", "truncate", "pca-rotated")]
+QUICK = [name for name in CHOOSABLE if name not in ("forest", "truncate", "pca-rotated")]
 WIDE = "pca,rpe,rtdr,pls,distilled,panel,rpe-targeted,none"
 
 

@@ -6,7 +6,7 @@ from rpcore.cli.flags import add_jobs
 from rpcore.cli.inputs import add_table, check_outputs, introduce, options_of, read
 from rpcore.cli.output import progress_bar, say, warn
 from rpcore.errors import require
-from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.methods import CHOOSABLE, METHODS
 from rpcore.evaluation.settings import SEARCH_ONLY, settings_for
 from rpcore.messages import anonymous
 from rpcore.model.card import describe
@@ -21,8 +21,8 @@ from rpcore.storage.writing import TABLE, write_together
 
 
 def add_flags(parser: ArgumentParser) -> None:
-    add, methods = parser.add_argument, ", ".join(METHODS)
-    add("--method", choices=METHODS, metavar="M", help=f"One of {methods}. --auto can choose.")
+    add, methods = parser.add_argument, ", ".join(CHOOSABLE)
+    add("--method", choices=CHOOSABLE, metavar="M", help=f"One of {methods}. --auto can choose.")
     add("--dim", type=int, metavar="D", help="For the methods that reduce. --auto can choose.")
     add("--out", required=True, type=Path, metavar="MODEL")
     add("--importance", type=Path, metavar="CSV", help="Also write the ranking of the features.")

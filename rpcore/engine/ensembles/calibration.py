@@ -46,7 +46,8 @@ class InnerSplit:
             return self.on_columns
         groups = None if whole.groups is None else whole.groups[self.kept]
         X = whole.along(whole.axes.basis)[self.kept]
-        return Training(X, whole.y[self.kept], whole.kind, groups, whole.seed)
+        y, covariates = whole.y[self.kept], whole.covariates[self.kept]
+        return Training(X, y, whole.kind, groups, whole.seed, covariates=covariates)
 
     def rows_for(self, recipe: Recipe) -> tuple[Training, Rows]:
         """Return the kept and the held rows, in the columns that the recipe's source needs."""
@@ -55,7 +56,8 @@ class InnerSplit:
         source = recipe.source
         needs_only_axes = source.within_axes if whole.is_sparse else not source.reads_columns
         if whole.is_wide(1) and needs_only_axes:
-            return self.in_span, Rows(whole.along(whole.axes.basis)[self.held], self.in_span.mean)
+            X = whole.along(whole.axes.basis)[self.held]
+            return self.in_span, Rows(X, self.in_span.mean, whole.covariates[self.held])
         return self.on_columns, self._held_on_columns
 
     @lazy
@@ -182,7 +184,7 @@ def _refitted(
     if _is_redrawn(recipe, split.whole):
         kept, held = split.rows_for(recipe)
         return [
-            (parts, [part.projection.drawn(held.X.dtype).apply(held) for part in parts])
+            (parts, [part.projection.drawn(held.X.dtype).for_learner(held) for part in parts])
             for parts in fit_members(recipe, kept, dims, indices)
         ]
     rows = [_Without(part.rows, split, part.rows.take(split.held)) for (part,) in members]

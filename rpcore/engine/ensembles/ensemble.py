@@ -35,7 +35,7 @@ class Member:
 
     def coordinates(self, rows: Rows) -> np.ndarray:
         """Return the rows' (m, d) coordinates, before the projection's `scale`."""
-        return self.projection.drawn(rows.X.dtype).apply(rows)
+        return self.projection.drawn(rows.X.dtype).for_learner(rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,9 +51,11 @@ class Ensemble:
     calibration: Calibration | None = None
     """None for numbers, and where the papers' rules hold."""
 
-    def predict(self, X: np.ndarray, jobs: int = 1) -> np.ndarray:
+    def predict(
+        self, X: np.ndarray, jobs: int = 1, covariates: np.ndarray | None = None
+    ) -> np.ndarray:
         """Return the (m, K) class probabilities, or (m, targets) values in the target's units."""
-        rows, dims = Rows(X, self.mean), [self.dimension]
+        rows, dims = Rows(X, self.mean, covariates), [self.dimension]
 
         def pool_of(block: range) -> Pool:
             return added(
@@ -84,7 +86,7 @@ class Ensemble:
         for member, share in zip(self.members, shares, strict=True):
             checkpoint()
             projection = member.projection.drawn(rows.X.dtype)
-            along = member.fitted.gradient(projection.apply(rows), share)
+            along = member.fitted.gradient(projection.for_learner(rows), share)
             total += projection.pull_back(along.astype(total.dtype))
         return total
 

@@ -21,6 +21,7 @@ from rpcore.engine.ensembles.combining import (
 )
 from rpcore.engine.execution.threads import checkpoint
 from rpcore.engine.learners.base import Fitted, Learner
+from rpcore.engine.learners.covariates import BesideCovariates
 from rpcore.engine.projections.base import Projecting, Projection, Source
 from rpcore.engine.sampling import derive
 from rpcore.engine.targets import most_likely
@@ -49,6 +50,10 @@ class Recipe:
     def is_within_axes(self) -> bool:
         """Tell whether it would differ if it knew more than a sparse table's leading axes."""
         return self.source.within_axes or (self.source.is_all_axes and not self.learner.is_linear)
+
+    def beside_covariates(self, count: int) -> "Recipe":
+        """Return the recipe for rows that have this many columns of covariates."""
+        return replace(self, learner=BesideCovariates(self.learner, count)) if count else self
 
     def for_calibration(self) -> "Recipe":
         """Soften a lone member. Among several, that would change what they combine to."""
@@ -136,7 +141,7 @@ def chosen_projections(
     for candidate in range(recipe.candidates):
         checkpoint()
         seed = derive(training.seed, "projection", index, candidate)
-        projection = recipe.source.draw(training, dims[-1], seed)
+        projection = recipe.source.draw(training.for_sources(), dims[-1], seed)
         rows = Projecting(training, projection.drawn(training.X.dtype), recipe.source.penalty)
         if recipe.candidates == 1:
             return [(dims, projection, rows)]

@@ -31,6 +31,10 @@ class Projection:
         """Return the (m, d) coordinates of the rows, or of `some` of them."""
         raise NotImplementedError
 
+    def for_learner(self, rows: Rows, some: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Return the coordinates after the rows' covariates, if they have any."""
+        return rows.beside(self.apply(rows, some), some)
+
     def pull_back(self, slopes: np.ndarray) -> np.ndarray:
         """Turn slopes along the coordinates (m, d) into slopes along the features (m, p)."""
         raise NotImplementedError
@@ -71,6 +75,10 @@ class Source:
     def limit(self, training: Training) -> int:
         """Return the largest dimension that these rows can give."""
         return training.axes.rank
+
+    def columns_read(self, training: Training) -> int:
+        """Count the columns that a method which does not reduce reads of each row."""
+        return training.n_features
 
     def limited_by(self, limit: int) -> str | None:
         """Name what sets this limit, unless that is the rank."""
@@ -122,12 +130,12 @@ class Projecting(Projected):
 
     @lazy
     def Z(self) -> np.ndarray:
-        return self.projection.apply(self._training)
+        return self.projection.for_learner(self._training)
 
     def take(self, rows: np.ndarray) -> np.ndarray:
         if "Z" in vars(self) or len(rows) == len(self.y):
             return self.Z[rows]
-        return self.projection.apply(self._training, rows)
+        return self.projection.for_learner(self._training, rows)
 
     def _moments(self) -> Moments:
         known = self.projection.moments(self._training)
@@ -136,4 +144,4 @@ class Projecting(Projected):
         return Moments(np.zeros(self.Z.shape[1]), self.Z.T @ self.Z, self.Z.T @ self.Y)
 
     def _penalty(self) -> float:
-        return self._penalty_of(self._training)
+        return self._penalty_of(self._training.for_sources())

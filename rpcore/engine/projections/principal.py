@@ -110,6 +110,22 @@ class AllFeatures(Source):
         return Identity()
 
 
+class NoFeatures(Source):
+    """Gives one coordinate that is always zero, so that a learner has only the covariates."""
+
+    def limit(self, training: Training) -> int:
+        return 1
+
+    def columns_read(self, training: Training) -> int:
+        return training.covariates.shape[1]
+
+    def draw(self, training: Training, dimension: int, seed: int) -> Projection:
+        return Dense(np.zeros((training.n_features, 1), training.X.dtype))
+
+    def penalty(self, training: Training) -> float:
+        return 1.0
+
+
 class PartialLeastSquares(OnAxes):
     supervised = True
 

@@ -1,6 +1,6 @@
 """Ranks every method at every dimension, picks among them, and tests which is clearly ahead."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations
@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import ndtr, stdtr, stdtrit
 
 from rpcore.engine.sampling import derive
-from rpcore.evaluation.methods import BASELINE, METHODS, Role
+from rpcore.evaluation.methods import BASELINE, COVARIATES_ALONE, METHODS, Role
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.pooling import (
@@ -49,7 +49,7 @@ class Candidates:
     def __init__(self, results: Sequence[SweepResult]) -> None:
         first = results[0]
         self.results, self.metric, self.size = results, METRICS[first.metric], size_of(first)
-        curves = [(n, r, *item) for n, r in enumerate(results) for item in r.by_method.items()]
+        curves = [(n, r, *item) for n, r in enumerate(results) for item in r.compared.items()]
         self.points = [
             Point(sweep, name, at, int(scored.dims[at]) or None, int(scored.reads[at]))
             for sweep, _, name, scored in curves
@@ -59,7 +59,11 @@ class Candidates:
         signed_scores = sign * np.concatenate(
             [pooled(r, scored, r.metric) for _, r, _, scored in curves]
         )
-        self.chance = sign * guessing(first, first.metric)
+        self.guessing = sign * guessing(first, first.metric)
+        self.baseline = max(_baselines(results), key=lambda found: found[0], default=None)
+        """The best signed score of the covariates alone, with its influences."""
+        self.chance = max(self.guessing, self.baseline[0]) if self.baseline else self.guessing
+        """The signed score that needs no features."""
         self.signed_scores = np.where(np.isnan(signed_scores), self.chance, signed_scores)
         self.influences = sign * np.concatenate(
             [influence(r, scored, r.metric) for _, r, _, scored in curves]
@@ -178,6 +182,13 @@ class Candidates:
         least = 0.5 / self.size.units if self.metric.scale == "share" else 1e-4 * gain
         return np.hypot(errors, least + self.rounding)
 
+    def lead_over_baseline(self, at: int, expected: float) -> tuple[float, float, float]:
+        """Return what a candidate is expected to add to the covariates, and a 95% interval."""
+        assert self.baseline
+        error = OVERLAP * float(standard_error(self.influences[at] - self.baseline[1]))
+        lead, reach = float(expected - self.chance), quantile(self.size) * error
+        return lead, lead - reach, float(self.signed_scores[at] - self.chance) + reach
+
     def could_lose(self, picked: int, best: int) -> float:
         if picked == best:
             return 0.0
@@ -192,6 +203,13 @@ class Candidates:
         point = self.points[at]
         result = self.results[point.sweep]
         return float(pooled(result, result.by_method[point.method], "brier")[point.at])
+
+
+def _baselines(results: Sequence[SweepResult]) -> Iterator[tuple[float, np.ndarray]]:
+    for result in results:
+        if alone := result.by_method.get(COVARIATES_ALONE):
+            sign, scoring = METRICS[result.metric].sign, (result, alone, result.metric)
+            yield sign * float(pooled(*scoring)[0]), sign * influence(*scoring)[0]
 
 
 _NEARLY_THE_BUDGET = 0.75

@@ -7,17 +7,21 @@ A candidate then beats guessing if it scores better, and its own predictions go 
 """
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy.special import stdtr
 
 from rpcore.engine.sampling import derive, sample_rows
 from rpcore.engine.targets import Classes
+from rpcore.evaluation.methods import COVARIATES_ALONE
 from rpcore.evaluation.permutations import (
     FEWEST_SHUFFLES,
     MOST_SHUFFLES,
     STATISTIC,
     PermutationTest,
+    beyond,
+    curves_of,
     how_shuffled,
     share_reaching,
     shuffled,
@@ -60,6 +64,7 @@ class GuessingTest:
             np.arange(len(result.splits)), [len(split.rows) for split in result.splits]
         )[self._at]
         self._batches = None if result.batches is None else result.batches[self._rows]
+        self._basis = curves_of(result.covariates, result.batches, rows[self._at])
         self._persistence = self._target_persistence() if result.ordered else 0.0
         self.permutations = self._decisive(self._shuffled_test(seed))
         self.has_signal = self.permutations.p <= ALPHA
@@ -83,20 +88,21 @@ class GuessingTest:
         Y, place, groups = self._Y, self._place, self._result.groups
         groups = None if groups is None else groups[self._rows]
         batches = self._batches
+        basis = named = curves_of(self._result.covariates, self._result.batches, self._rows)
         if self._result.ordered:
             Y, groups = self._innovations(Y[place]), None if groups is None else groups[place]
-            place, batches = np.arange(len(Y)), None
+            place, batches, basis = np.arange(len(Y)), None, None
         correlations = np.hstack(
             [
                 predictions @ _unit_length(batch[place].transpose(1, 0, 2), axis=0).T
-                for batch in shuffled(Y, groups, count, seed, batches=batches)
+                for batch in shuffled(Y, groups, count, seed, batches=batches, basis=basis)
             ]
         )
         self._least = float(np.quantile(correlations[:, 1:], 1 - ALPHA))
         observed, null = float(correlations[:, 0].max()), correlations[:, 1:].max(axis=0)
         text = (
-            f"The target was shuffled {count:,} times{how_shuffled(None, batches)} against the "
-            "held-out predictions of the methods, and each time the best of them counted."
+            f"The target was shuffled {count:,} times{how_shuffled(None, batches, named)} against "
+            "the held-out predictions of the methods, and each time the best of them counted."
         )
         if self._result.is_crossed:
             # Each row is both predicted from and trained on, which can double a variance by luck.
@@ -119,7 +125,7 @@ class GuessingTest:
     def _tested(self) -> np.ndarray:
         candidates, tested = self._candidates, []
         for sweep, result in enumerate(candidates.results):
-            for name in result.by_method:
+            for name in result.compared:
                 places = candidates.where(name, sweep)
                 steps = np.geomspace(1, len(places), _TESTED_DIMENSIONS).round().astype(int)
                 is_short = len(places) <= _TESTED_DIMENSIONS
@@ -127,29 +133,40 @@ class GuessingTest:
         return np.concatenate(tested)
 
     def _predictions(self, among: np.ndarray) -> np.ndarray:
-        """(c, m × K) of unit length, coded as the target is."""
+        """Return (c, m × K) predictions of unit length, less those of the covariates alone."""
         candidates, kind, coded = self._candidates, self._result.kind, []
-        probabilities: dict[tuple[int, str], np.ndarray | None] = {}
-        for sweep, name, at, *_ in (candidates.points[position] for position in among):
+
+        @cache
+        def probabilities(sweep: int, name: str) -> np.ndarray | None:
             result = candidates.results[sweep]
             scored = result.by_method[name]
-            if candidates.metric.reads_probabilities and has_all_probabilities(result, scored):
-                if (sweep, name) not in probabilities:
-                    probabilities[sweep, name] = comparable_probabilities(result, scored)
-                P = probabilities[sweep, name][at][:, self._at].T  # type: ignore[index]
-                P = Classes(kind.outputs).coded_probabilities(P, self._y)
-            else:
-                P = kind.coded(scored.predicted[at].T[self._at], self._y)
+            is_read = candidates.metric.reads_probabilities and has_all_probabilities(
+                result, scored
+            )
+            return comparable_probabilities(result, scored) if is_read else None
+
+        def answers(sweep: int, name: str, at: int) -> np.ndarray:
+            if (P := probabilities(sweep, name)) is not None:
+                return Classes(kind.outputs).coded_probabilities(P[at][:, self._at].T, self._y)
+            predicted = candidates.results[sweep].by_method[name].predicted
+            return kind.coded(predicted[at].T[self._at], self._y)
+
+        for sweep, name, at, *_ in (candidates.points[position] for position in among):
+            P = answers(sweep, name, at)
+            if COVARIATES_ALONE in candidates.results[sweep].by_method:
+                P = P - answers(sweep, COVARIATES_ALONE, 0)
             coded.append(_unit_length(self._innovations(P)))
         return np.array(coded)
 
     def _innovations(self, values: np.ndarray) -> np.ndarray:
-        """(m, K) in time order, what the row before does not already tell; nor its batch.
+        """(m, K) in time order, what the row before does not already tell; nor its batch,
+        nor its covariates.
 
         Two series that merely drift are correlated by luck, but their steps are not.
         """
         if self._batches is not None:
             values = within_batches(values, self._batches[self._place])
+        values = beyond(values, self._basis)
         if not self._result.ordered:
             return values
         steps = self._within_folds(values)

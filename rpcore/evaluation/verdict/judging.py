@@ -89,6 +89,11 @@ class _Judge:
             pairwise(candidates, rivals),
         )
         chance = float(candidates.metric.sign * candidates.chance)
+        baseline, on_covariates = None, []
+        if candidates.baseline:
+            baseline = candidates.metric.sign * candidates.baseline[0]
+            lead = candidates.lead_over_baseline(*(advised or self.best()))
+            on_covariates = [words.on_covariates(result, baseline, lead)]
         if recommendation:
             headline, sentences = (
                 words.advice(result, recommendation),
@@ -102,7 +107,12 @@ class _Judge:
         targets = self.target_scores((advised or self.best())[0])
         return Verdict(
             headline=headline,
-            sentences=(*words.on_design(result), *words.on_targets(targets), *sentences),
+            sentences=(
+                *words.on_design(result),
+                *on_covariates,
+                *words.on_targets(targets),
+                *sentences,
+            ),
             targets=targets,
             cautions=tuple(words.on_the_run(result)),
             beats_chance=recommendation is not None,
@@ -111,7 +121,8 @@ class _Judge:
             best=best,
             standings=tuple(standings),
             pairs=tuple(pairs),
-            chance=chance,
+            chance=float(candidates.metric.sign * candidates.guessing),
+            baseline=baseline,
             permutations=self.test.permutations,
             selections=_selections(result, standings),
         )
@@ -136,7 +147,7 @@ class _Judge:
     def peaks(self) -> dict[str, Pick]:
         """Return each method's best candidate: the best method first, and the yardstick last."""
         candidates = self.candidates
-        peaks = {name: self.peak_of(name) for name in self.result.by_method}
+        peaks = {name: self.peak_of(name) for name in self.result.compared}
 
         def order(name: str) -> tuple:
             at = peaks[name][0]

@@ -136,7 +136,11 @@ def summary(run: RunResult, wording: Wording) -> dict[str, Any]:
         "task": result.task,
         "metric": result.metric,
         "recommendation": recommendation,
-        "design": described(result.about.design),
+        "design": described(result.about.design)
+        | {
+            "covariates": list(result.about.covariates) or None,
+            "paired": result.settings.preprocessing.paired or None,
+        },
         "baseline": verdict.baseline,
         "best": _candidate(verdict.best) | size_summary(result, verdict.best),
         "targets": {

@@ -108,6 +108,8 @@ def advice(result: SweepResult, choice: Candidate) -> str:
 
 
 def no_advice(result: SweepResult, has_signal: bool) -> str:
+    if result.about.covariates:
+        return f"The table adds nothing to {joined(list(map(quoted, result.about.covariates)))}."
     if has_signal:
         return "The table holds a signal, but nothing that was tried beats guessing."
     if result.about.is_confounded:
@@ -139,12 +141,26 @@ def on_design(result: SweepResult) -> list[str]:
         clauses.append(
             f"held out by {batches}" if is_new else f"tested for a signal within {batches}"
         )
+    if result.settings.preprocessing.paired:
+        clauses.append(
+            "taken relative to their own subject, so new rows must come as whole subjects"
+        )
     if not clauses:
         return []
     text = f"Rows were {', and '.join(clauses)}."
     if any(factor.found for factor in design.values()):
         return [Message("{} If they are unrelated, set {}.", text, mention("independent", True))]
     return [text]
+
+
+def on_covariates(result: SweepResult, baseline: float, lead: tuple[float, float, float]) -> str:
+    """Give the score of the covariates alone, and what the features add to it."""
+    names = joined(list(map(quoted, result.about.covariates)))
+    score, *gain = in_brief(result.metric, baseline, *lead)
+    verb = "adds" if METRICS[result.metric].sign > 0 else "takes off"
+    return "Knowing only {} scores {} {}, and the table {} {} ({} to {}).".format(
+        names, in_a_sentence(result.metric), score, verb, *gain
+    )
 
 
 def on_targets(targets: Sequence[TargetScore]) -> list[str]:
@@ -234,8 +250,9 @@ def like_guessing(
 ) -> str:
     pooled, guessing, score = in_brief(result.metric, best.pooled, chance, best.score)
     who = f"The best of {tried:,} candidates, {_point(best)}," if tried > 1 else _point(best)
+    rival = "doing without the table" if result.about.covariates else "guessing"
     text = (
-        f"{capitalised(who)} scores {in_a_sentence(result.metric)} {pooled} and guessing {guessing}"
+        f"{capitalised(who)} scores {in_a_sentence(result.metric)} {pooled} and {rival} {guessing}"
     )
     if METRICS[result.metric].sign * (best.pooled - chance) <= 0:
         return f"{text}."

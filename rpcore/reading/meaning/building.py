@@ -12,6 +12,7 @@ from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import ID_NAME
 from rpcore.reading.formats.table import TARGET, Table, match_names
+from rpcore.reading.meaning.covariates import with_covariates
 from rpcore.reading.meaning.features import read_features
 from rpcore.reading.meaning.guessing import guess_target
 from rpcore.reading.meaning.roles import (
@@ -96,7 +97,7 @@ def dataset_of(
         target.name,
         target.classes,
         sample_names=None if named is None else tuple(samples.cells(named).text()),
-        ignored=_ignored(samples, roles, (target.name, *target.several)),
+        ignored=_ignored(samples, roles, (target.name, *target.several, *options.covariates)),
         row_numbers=samples.numbers,
         row_noun=samples.noun,
         sampled_from=samples.table.sampled_from,
@@ -112,6 +113,7 @@ def screened(
     dataset: Dataset, samples: Selection, roles: Roles, options: ReadOptions, account: Account
 ) -> Dataset:
     """Add the design, set leaks aside, and close the account with every warning."""
+    dataset = with_covariates(dataset, samples, options, account)
     dataset = with_design(dataset, samples, roles, options, account)
     dataset = without_leaks(dataset, options.keep, account)
     if dataset.schema.levels:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rpcore.data.dataset import Dataset, Matrix, Schema
+from rpcore.data.design import Design
 from rpcore.engine.sparse import dense
 from rpcore.errors import require
 from rpcore.messages import Message, counted, listed, mention, quoted, samples_listed
@@ -20,11 +21,12 @@ from rpcore.reading.meaning.columns import (
     level_codes,
     levels_of,
 )
+from rpcore.reading.meaning.covariates import read_covariates
 from rpcore.reading.meaning.features import read_features
 from rpcore.reading.meaning.grouping import shared_groups
 from rpcore.reading.meaning.screening import shared_rows
 from rpcore.reading.meaning.selection import Selection, select, select_rows
-from rpcore.reading.meaning.study import SUBJECT_NAME
+from rpcore.reading.meaning.study import SUBJECT_NAME, subjects_like
 from rpcore.reading.meaning.target import Target, quantities_of, rows_with_target
 from rpcore.reading.options import ReadOptions
 
@@ -39,6 +41,8 @@ class Needs:
     classes: tuple[str, ...] = ()
     every_row: bool = True
     """Whether each line must get an answer. If not, stray lines are left out as in training."""
+    covariates: bool = False
+    """Whether it reads the schema's covariates, as a prediction does."""
 
     def features(self, schema: Schema) -> Sequence[str]:
         return schema.features if self.used is None else [schema.features[n] for n in self.used]
@@ -59,11 +63,18 @@ class NewRows:
     """For each feature that has any, (m,) the category that training lacked; "" in other rows."""
     truth: np.ndarray | None = None
     """(m,) the target, if the rows hold it: numbers with NaN, or class names with "" for blanks."""
+    design: Design = field(default_factory=Design)
+    """Their covariates, if those were asked for, and any subjects that they name."""
 
 
 def rows_from_table(
-    table: Table, schema: Schema, options: ReadOptions, needs: Needs = ALL_FEATURES
+    table: Table,
+    schema: Schema,
+    options: ReadOptions,
+    needs: Needs = ALL_FEATURES,
+    beside: Table | None = None,
 ) -> NewRows:
+    """Read rows for a model. `beside` has further columns, such as covariates, row for row."""
     require(
         not (table.malformed and needs.every_row),
         f"In {table.name}, {listed(table.malformed, str)}. Mend or remove that, so that every row "
@@ -74,6 +85,8 @@ def rows_from_table(
     # In a table of nothing but features, only its position tells which sample a row is.
     is_bare = len(table.columns) <= len(needs.features(schema))
     samples = select_rows(table, options, account, needs.every_row or is_bare)
+    if beside:
+        samples = replace(samples, labels=Selection(beside, samples.rows))
     rows = _new_rows(samples, schema, needs, account)
     return replace(rows, notes=tuple(account.notes), warnings=tuple(account.warnings))
 
@@ -117,7 +130,8 @@ def dataset_like(
 
 
 def validation_of(samples: Selection, like: Dataset, target: Target, account: Account) -> Dataset:
-    rows = _new_rows(samples, like.schema, Needs(target=like.target), account, with_truth=False)
+    needs = Needs(target=like.target, covariates=True)
+    rows = _new_rows(samples, like.schema, needs, account, with_truth=False)
     X = _stored_like(rows.X, like)
     account.warnings += shared_rows(like.X, X)
     shares_groups = _warn_of_shared_groups(samples, like, account)
@@ -128,6 +142,7 @@ def validation_of(samples: Selection, like: Dataset, target: Target, account: Ac
         like.schema,
         like.target,
         like.classes,
+        rows.design,
         sample_names=rows.sample_names,
         notes=tuple(account.notes),
         warnings=tuple(account.warnings),
@@ -192,7 +207,8 @@ def _new_rows(
     named = _name_column(samples, schema, [c for c in extra if c < len(samples.table.columns)])
     if needs.used is not None:
         positions = np.where(np.isin(np.arange(len(positions)), needs.used), positions, -1)
-    if unused := [samples.columns[column] for column in extra if column != named]:
+    unused = [samples.columns[column] for column in extra if column != named]
+    if unused := [name for name in unused if name not in (*schema.covariates, schema.subjects)]:
         account.notes.append(f"Not used: {listed(unused)}.")
     features = read_features(samples, positions, schema, account)
     columns = {
@@ -206,6 +222,10 @@ def _new_rows(
         (),
         unseen=features.unseen | _unseen_batches(samples, schema),
         truth=_truths(columns, schema, needs.classes) if columns else None,
+        design=Design(
+            subjects=subjects_like(samples, schema),
+            covariates=read_covariates(samples, schema, account) if needs.covariates else None,
+        ),
     )
 
 

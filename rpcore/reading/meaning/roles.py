@@ -26,7 +26,7 @@ from rpcore.reading.options import ReadOptions
 
 ID, ROW_NUMBER, DATE_OR_TIME = "id", "row number", "date or time"
 GROUP, TIME, DROPPED = "groups the rows", "orders the rows", "dropped on request"
-BATCH, LEAK = "names the batch", "gives the target away"
+BATCH, COVARIATE, LEAK = "names the batch", "a covariate", "gives the target away"
 ABOUT_SAMPLES, CONSTANT = "describes the samples", "constant"
 MANY_VALUES = "text with"
 _CERTAIN_ID = re.compile(
@@ -155,6 +155,7 @@ def _taken(samples: Selection, options: ReadOptions) -> dict[int, str]:
     if samples.id_column is not None:
         taken[samples.id_column] = ID
     parts = [(options.time, TIME), (options.batch, BATCH), (options.group, GROUP)]
+    parts += [(name, COVARIATE) for name in options.covariates]
     for name, reason in (*parts, *((target, TARGET) for target in targets)):
         position = samples.position(name) if name else -1
         if name and position >= 0 and not _is_namesake(samples, name, position):

@@ -89,7 +89,9 @@ def _distinct_groupings(ids: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarra
     seen = set()
     for stems in possible_stems(ids):
         codes = pd.factorize(_array([stem.casefold() for stem in stems]))[0]
-        is_grouping = codes.max() > 0 and np.mean(np.bincount(codes)[codes] > 1) >= 0.3
+        is_grouping = (codes.max() > 0 or len(ids) < FEWEST_SUBJECTS) and np.mean(
+            np.bincount(codes)[codes] > 1
+        ) >= 0.3
         if is_grouping and (key := codes.tobytes()) not in seen:
             seen.add(key)
             yield stems, codes

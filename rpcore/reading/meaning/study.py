@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from rpcore.data.dataset import Dataset, without_features
+from rpcore.data.dataset import Dataset, Schema, without_features
 from rpcore.data.design import Design, Factor, with_batches_judged
 from rpcore.data.related import FEWEST_SUBJECTS, Likeness, with_related_rows
 from rpcore.errors import InputError, require
@@ -19,7 +19,7 @@ from rpcore.messages import Message, counted, listed, mention, private, quoted, 
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import ID_NAME, WORD, Cells
 from rpcore.reading.formats.table import TARGET
-from rpcore.reading.meaning.columns import category_labels
+from rpcore.reading.meaning.columns import SUBJECT_WORDS, category_labels
 from rpcore.reading.meaning.grouping import Groups, read_groups, warn_of_case
 from rpcore.reading.meaning.roles import (
     BATCH,
@@ -28,12 +28,11 @@ from rpcore.reading.meaning.roles import (
     ID,
     MANY_VALUES,
     ROW_NUMBER,
-    SUBJECT_WORDS,
     TIME,
     Roles,
 )
 from rpcore.reading.meaning.selection import Selection
-from rpcore.reading.meaning.stems import share_a_target, subject_stems
+from rpcore.reading.meaning.stems import plain_stems, share_a_target, subject_stems
 from rpcore.reading.meaning.times import read_times
 from rpcore.reading.options import ReadOptions
 
@@ -71,10 +70,37 @@ def with_design(
     dataset: Dataset, samples: Selection, roles: Roles, options: ReadOptions, account: Account
 ) -> Dataset:
     """Add what the user named and, unless rows are said to be independent, what can be found."""
-    dataset = _with_named(dataset, samples, options, account)
+    dataset = _with_found(
+        _with_named(dataset, samples, options, account), samples, roles, options, account
+    )
+    subjects = dataset.design.subjects
+    if not (subjects and subjects.name and subjects.labels):
+        return dataset
+    ids = samples.column(subjects.name, "group")[1].text() if samples.has(subjects.name) else None
+    are_stems = ids is not None and set(subjects.labels).isdisjoint(ids)
+    schema = replace(dataset.schema, subjects=subjects.name, subjects_are_stems=are_stems)
+    return replace(dataset, schema=schema)
+
+
+def subjects_like(samples: Selection, schema: Schema) -> Factor | None:
+    """Read the subjects of further rows as the training rows' were; None if they name none."""
+    if schema.subjects is None or not samples.has(schema.subjects):
+        return None
+    ids = _ids(samples.column(schema.subjects, "group")[1])
+    if "" in ids:
+        return None
+    if schema.subjects_are_stems and (stems := plain_stems(ids)) is not None:
+        ids = stems
+    return Groups.of(ids).factor(schema.subjects)
+
+
+def _with_found(
+    dataset: Dataset, samples: Selection, roles: Roles, options: ReadOptions, account: Account
+) -> Dataset:
     if dataset.target is None or options.independent:
         return _with_batches_judged(dataset)
-    taken = {dataset.target, *dataset.schema.targets, options.group, options.time, options.batch}
+    taken = {dataset.target, options.group, options.time, options.batch}
+    taken |= {*dataset.schema.targets, *dataset.schema.covariates}
     kept = {samples.column(name, "keep")[0] for name in options.keep if samples.has(name)}
     dropped = {samples.column(name, "drop")[0] for name in options.drop if samples.has(name)}
     suspects = [one for one in _suspects(samples, roles) if one.name not in taken | kept]

@@ -64,7 +64,7 @@ def test_a_model_is_calibrated_as_the_curve_is(table, run, method):
     dataset = replace(whole, y=np.minimum(whole.y, 1), classes=("a", "b"))
     result = run(dataset, methods=method, dims="2,4,7", holdout=0.3, candidates=2)
     held, scored = result.held_rows, result.by_method[method]
-    preprocessor, training = Preparation(dataset.kind, result.settings).train_on(
+    preprocessor, training = Preparation(dataset, result.settings).train_on(
         dataset, np.setdiff1d(np.arange(120), held)
     )
     recipe = METHODS[method].recipe(result.settings, dataset.kind)

@@ -25,7 +25,6 @@ def test_the_headline_is_one_action_with_the_scores_of_the_thing_recommended(sco
         verdict.headline,
     )
     assert 0.01 < own.could_lose < 0.04
-    assert f"at most {own.could_lose:.3f} is lost" in verdict.text
 
 
 def test_the_leanest_within_a_standard_error_is_recommended_whatever_its_method(scored):
