@@ -59,6 +59,13 @@ class ReadOptions:
     target: str | None = setting(
         None, "Target", "What to predict; a row, if samples are in columns.", **_COLUMN
     )
+    task: str | None = setting(
+        None,
+        "Task",
+        "Whether the target holds classes or a quantity.",
+        group=COLUMNS,
+        choices={"classification": "Classification", "regression": "Regression"},
+    )
     more_targets: tuple[str, ...] = setting(
         (),
         "Further targets",
@@ -66,13 +73,6 @@ class ReadOptions:
         flag="--target",
         continues="target",
         **_COLUMN,
-    )
-    task: str | None = setting(
-        None,
-        "Task",
-        "Whether the target holds classes or a quantity.",
-        group=COLUMNS,
-        choices={"classification": "Classification", "regression": "Regression"},
     )
     no_target: bool = setting(
         False, "No target", "Predict nothing: keep each row's neighbours instead.", group=COLUMNS

@@ -7,7 +7,7 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, RegressorMixin
 
-from rpcore.evaluation.methods import CHOOSABLE, METHODS
+from rpcore.evaluation.methods import CHOOSABLE
 from rpcore.evaluation.sweep import Sweep
 from rpcore.evaluation.verdict.judging import judge
 from tests.conftest import designed

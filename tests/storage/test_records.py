@@ -23,7 +23,7 @@ from tests.storage.write_fixtures import new_rows
 
 FIXTURES = Path(__file__).parents[1] / "models" / "fixtures"
 MODELS, RUNS = sorted(FIXTURES.glob("*/*.model")), sorted(FIXTURES.glob("*/*.rpcore"))
-UNSTORED = {"chosen_columns", "given"}
+UNSTORED = {"covariates", "chosen_columns", "given"}
 FIXED = {"NEGLIGIBLE"}
 """Where the softmax stops telling small probabilities apart: part of the format, never tuned."""
 
