@@ -65,7 +65,7 @@ def introduce(dataset: Dataset) -> None:
 def _sample(given: Namespace, options: ReadOptions) -> Dataset:
     allowed = {name: getattr(options, name) for name in _OF_A_SAMPLE}
     dataset = samples.load_named(given.file, **allowed)
-    ready = ReadOptions(**allowed), ReadOptions(**allowed, target=dataset.target)
+    ready = ReadOptions(**allowed), ReadOptions(**allowed, target=dataset.first_target)
     require(
         options in ready and not given.labels,
         f"{given.file} comes ready, with its own target. Omit the flags for layout and columns.",

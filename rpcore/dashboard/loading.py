@@ -71,7 +71,7 @@ def suggest_columns(form: Form, columns: Sequence[str]) -> None:
 def suggest_dataset(form: Form, dataset: Dataset) -> None:
     form.suggestions["exclude"] = list(dict.fromkeys(dataset.sample_names or ()))
     found = {
-        "target": dataset.target,
+        "target": dataset.first_target,
         "task": dataset.task,
         "id_column": dataset.schema.name_column,
     }

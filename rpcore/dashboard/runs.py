@@ -48,7 +48,9 @@ def comparison_job(
     """Make the job of a comparison. Its partial and final values are `RunResult`s."""
     files = {name: data.uploads[name].stamp.name for name in FURTHER_FILES if name in data.uploads}
     # The command names a guessed target, since another version may guess otherwise.
-    options = replace(data.options, target=data.dataset.target) if data.uploads else data.options
+    options = (
+        replace(data.options, target=data.dataset.first_target) if data.uploads else data.options
+    )
 
     def work(watch: Watch) -> RunResult:
         run = run_comparison(data.dataset, settings, data.test, scheduler=scheduler, watch=watch)

@@ -138,6 +138,11 @@ class Dataset:
         return kind_of(len(self.classes), self.target is not None, len(self.schema.targets))
 
     @property
+    def first_target(self) -> str | None:
+        """The column that `ReadOptions.target` names, of one target or of several."""
+        return self.schema.targets[0] if self.schema.targets else self.target
+
+    @property
     def task(self) -> Task | None:
         if self.target is None:
             return None

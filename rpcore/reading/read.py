@@ -230,7 +230,7 @@ def read_test(
     source: InputFile, like: Dataset, options: ReadOptions = _GUESS, labels: InputFile | None = None
 ) -> Dataset:
     """Read a validation file in the features and classes of `like`, matching by name."""
-    options = replace(options.for_test(), target=(*like.schema.targets, like.target)[0])
+    options = replace(options.for_test(), target=like.first_target)
     with refusals_reworded(lambda message: of_file(message, "test")):
         table = _read_for(source, like.schema, options)
         joined = read_labels(labels, table, options) if labels else None

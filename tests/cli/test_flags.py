@@ -94,6 +94,7 @@ def other_value(own):
 )
 def test_every_setting_comes_back_from_the_printed_command(own, finished):
     task, change = next(iter(own.tasks or [None])), {own.name: other_value(own)}
+    change |= {own.continues: "first"} if own.continues else {}
     is_reading = own in declared(ReadOptions)
     options = ReadOptions(**change if is_reading else {})
     settings = settings_for(task, **{} if is_reading else change)

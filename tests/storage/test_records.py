@@ -23,7 +23,7 @@ from tests.storage.write_fixtures import new_rows
 
 FIXTURES = Path(__file__).parents[1] / "models" / "fixtures"
 MODELS, RUNS = sorted(FIXTURES.glob("*/*.model")), sorted(FIXTURES.glob("*/*.rpcore"))
-UNSTORED = {"covariates", "chosen_columns", "given"}
+UNSTORED = {"Settings": {"given"}, "SweepResult": {"chosen_columns", "covariates"}}
 FIXED = {"NEGLIGIBLE"}
 """Where the softmax stops telling small probabilities apart: part of the format, never tuned."""
 
@@ -44,7 +44,9 @@ def test_no_field_of_a_stored_class_is_left_out():
     for record in {*records_in(records.MODEL), *records_in(records.RUN)}:
         kind = record.kind
         own = [field.name for field in fields(kind)] if is_dataclass(kind) else kind._fields
-        assert {field.attribute for field in record.fields.values()} == set(own) - UNSTORED, kind
+        assert {field.attribute for field in record.fields.values()} == set(own) - UNSTORED.get(
+            kind.__name__, set()
+        ), kind
 
 
 def test_renaming_a_class_and_its_fields_changes_no_byte(monkeypatch):

@@ -122,7 +122,7 @@ def screened(
             "consider leaving categories out with {}."
         )
         account.notes.append(Message(text, listed(list(dataset.schema.levels)), mention("drop")))
-    at = samples.position((*dataset.schema.targets, dataset.target)[0]) if dataset.target else -1
+    at = samples.position(dataset.first_target) if dataset.first_target else -1
     beside_target = samples.columns[max(0, at - 1) : at + 2] if at >= 0 else ()
     warnings = (*account.warnings, *screen(dataset, beside_target), *repeated_names(dataset))
     return replace(dataset, notes=tuple(account.notes), warnings=warnings)
