@@ -5,7 +5,7 @@ BIN := .venv/bin
 OLDEST := .venv/oldest
 NEWEST := .venv/newest
 BENCHES := $(addprefix bench-,speed size waiting dashboard accuracy verdict models reduction \
-	handover neighbours sparse)
+	handover study neighbours sparse)
 # What leans most on the libraries, and runs in a minute or two.
 QUICK := tests/api tests/cli/test_commands.py tests/engine/ensembles/test_conformance.py \
 	tests/storage/test_old_files.py tests/reading/formats
@@ -37,6 +37,7 @@ bench: .venv/dev
 
 bench-dashboard: .venv/dev
 bench-reduction: bench-handover
+bench-verdict: bench-study
 $(BENCHES): .venv/app
 	$(BIN)/python -m benchmarks.$(@:bench-%=%) $(ARGS)
 

@@ -81,7 +81,7 @@ def on_truth_table(design: Design, seed: int) -> tuple[float, ...] | None:
     if (own := verdict.recommendation) is None:
         return None
     metric = METRICS[result.metric]
-    preparation = Preparation(table.kind, result.settings, outliers_of(table, None).columns)
+    preparation = Preparation(table, result.settings, outliers_of(table, None).columns)
     preprocessor, training = preparation.train_on(table, slice(None))
     X = preprocessor.transform(fresh.X)
 
