@@ -121,7 +121,7 @@ def ordinary_tables(seed: int) -> Iterator[pd.DataFrame]:
 def misread(table: pd.DataFrame) -> str:
     """Name what is taken or asked about a table that has no design; "" if nothing is."""
     try:
-        dataset = read_dataset(InputFile.from_bytes("t.csv", table.to_csv(index=False).encode()))
+        dataset = read_dataset(InputFile("t.csv", table.to_csv(index=False).encode()))
     except InputError:
         return "questioned"
     design = dataset.design
