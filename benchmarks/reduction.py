@@ -59,11 +59,11 @@ def predict_fold(
     target, task = (y[train] - centre) / spread, "classification" if classify else "regression"
     predicted = np.zeros((len(METHODS), len(DIMS), len(y)))
     with one_blas_thread():
-        for own, method in zip(predicted, METHODS, strict=True):
+        for of_method, method in zip(predicted, METHODS, strict=True):
             Z = Reducer(method, DIMS[-1], task, options.seed).fit(X[train], y[train]).transform(X)
             for at, d in enumerate(DIMS):
                 fitted = learner(options.learner, classify, len(train)).fit(Z[train, :d], target)
-                own[at, test] = fitted.predict(Z[test, :d]) * spread + centre
+                of_method[at, test] = fitted.predict(Z[test, :d]) * spread + centre
     return predicted
 
 

@@ -51,9 +51,9 @@ def main() -> None:
     seconds, usage = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_SELF)
     print(verdict.text, *result.notes, sep="\n")
     print(f"{'shared':12}{sum(split.seconds for split in result.splits):7.1f} s of work")
-    for own in verdict.standings:
-        work = result.by_method[own.method].seconds.sum()
-        print(f"{own.method:12}{work:7.1f} s of work, {result.metric} {own.pooled:.3f}")
+    for standing in verdict.standings:
+        work = result.by_method[standing.method].seconds.sum()
+        print(f"{standing.method:12}{work:7.1f} s of work, {result.metric} {standing.pooled:.3f}")
     print(f"{seconds:.0f} s, {usage.ru_utime + usage.ru_stime:.0f} s of CPU")
     print(f"{usage.ru_maxrss / 2**20:.2f} GiB at the peak")  # Linux counts in KiB
 

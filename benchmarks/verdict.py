@@ -58,8 +58,8 @@ def reference_p(table: Dataset, seed: int) -> float:
     if table.groups is not None:
         rows = [table.groups == group for group in np.unique(table.groups)]
         X, y = (
-            np.array([X[own].mean(axis=0) for own in rows]),
-            np.array([y[own][0] for own in rows]),
+            np.array([X[members].mean(axis=0) for members in rows]),
+            np.array([y[members][0] for members in rows]),
         )
     alphas = np.logspace(-1, 4, 6)
     if table.classes:
@@ -78,7 +78,7 @@ def on_truth_table(design: Design, seed: int) -> tuple[float, ...] | None:
     """Whether the interval holds the truth, its width over a plain one's, the bias and the loss."""
     run, table, fresh = compared(design, seed)
     result, verdict = run.result, run.verdict
-    if (own := verdict.recommendation) is None:
+    if (choice := verdict.recommendation) is None:
         return None
     metric = METRICS[result.metric]
     preparation = Preparation(table, result.settings, outliers_of(table, None).columns)
@@ -93,30 +93,30 @@ def on_truth_table(design: Design, seed: int) -> tuple[float, ...] | None:
         predicted = model.decide(outputs) if table.classes else outputs[:, 0]
         return float(metric.of(Answers(predicted[None], outputs.T[None]), fresh.y)[0])
 
-    truth = true_score(own.method, own.dimension)
+    truth = true_score(choice.method, choice.dimension)
     rivals = [
         true_score(name, int(d) or None)
         for name, scored in result.by_method.items()
         for d in scored.dims
         if d in (0, *TRUE_AT)
     ]
-    low, high = own.interval
+    low, high = choice.interval
     loss = max(metric.sign * (score - truth) for score in (truth, *rivals))
     width = (high - low) / plain_width(RunResult(result, verdict), seed)
-    return low <= truth <= high, width, own.score - truth, loss
+    return low <= truth <= high, width, choice.score - truth, loss
 
 
 def plain_width(run: RunResult, seed: int) -> float:
     """Of a binomial (Wilson) interval for accuracy, and else of a bootstrap of rows or groups."""
-    result, own = run.result, run.verdict.focus
-    scored, rows = result.by_method[own.method], result.held_rows
-    predicted, y = scored.predicted[scored.place(own.dimension or 0)], result.y[rows]
+    result, choice = run.result, run.verdict.focus
+    scored, rows = result.by_method[choice.method], result.held_rows
+    predicted, y = scored.predicted[scored.place(choice.dimension or 0)], result.y[rows]
     units = rows if result.groups is None else result.groups[rows]
     members = [np.flatnonzero(units == unit) for unit in np.unique(units)]
     if result.kind.has_probabilities:
         rows_worth = len(members) / len(y) / np.sum(METRICS[result.metric].weights(y) ** 2)
         count = len(members) if result.metric == "accuracy" else round(rows_worth)
-        low, high = binomtest(round(own.pooled * count), count).proportion_ci(method="wilson")
+        low, high = binomtest(round(choice.pooled * count), count).proportion_ci(method="wilson")
         return high - low
     rng = np.random.default_rng(seed)
     samples = (
@@ -170,7 +170,7 @@ def on_truth(designs: list[Design], each: Each) -> bool:
     )
     every: list[tuple[float, ...]] = []
     for design in designs:
-        if found := [own for own in each(on_truth_table, design) if own is not None]:
+        if found := [figures for figures in each(on_truth_table, design) if figures is not None]:
             truth_row(design.label, found)
             every += found
     coverage, width = truth_row("All", every)

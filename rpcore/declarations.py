@@ -117,9 +117,9 @@ def declares(kind: T) -> T:
 def settings_of(kind: type) -> dict[str, Setting]:
     hints = get_type_hints(kind)
     return {
-        own.name: _completed(own.metadata["setting"], own.name, hints[own.name])
-        for own in fields(kind)
-        if "setting" in own.metadata
+        entry.name: _completed(entry.metadata["setting"], entry.name, hints[entry.name])
+        for entry in fields(kind)
+        if "setting" in entry.metadata
     }
 
 

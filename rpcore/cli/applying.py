@@ -23,7 +23,7 @@ FILE_HELP = "A table with the model's columns in any order, or a folder of Parqu
 
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="A file from `rpcore fit`.")
-    add_settings(parser, (own for own in declared(ReadOptions) if own.group == LAYOUT))
+    add_settings(parser, (setting for setting in declared(ReadOptions) if setting.group == LAYOUT))
     add_jobs(parser)
     add_scheduler(parser)
 

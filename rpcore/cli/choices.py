@@ -22,8 +22,8 @@ def choices_of(given: Namespace) -> dict[str, Any]:
 def settings_of_task(task: str | None, choices: dict[str, Any]) -> Settings:
     table = "with a target" if task else "without a target"
     warn(
-        f"{own.flag} has no effect on a table {table}."
-        for own in declared(Settings, Preprocessing)
-        if own.name in choices and own.tasks and task not in own.tasks
+        f"{setting.flag} has no effect on a table {table}."
+        for setting in declared(Settings, Preprocessing)
+        if setting.name in choices and setting.tasks and task not in setting.tasks
     )
     return settings_for(task, **choices)

@@ -27,7 +27,9 @@ def add_table(parser: ArgumentParser, omitted: Collection[str] = ()) -> None:
     parser.add_argument(
         "--labels", metavar="FILE", help="A table that holds the target, joined by sample name."
     )
-    add_settings(parser, (own for own in declared(ReadOptions) if own.group not in omitted))
+    add_settings(
+        parser, (setting for setting in declared(ReadOptions) if setting.group not in omitted)
+    )
 
 
 def options_of(given: Namespace) -> ReadOptions:
@@ -36,10 +38,10 @@ def options_of(given: Namespace) -> ReadOptions:
     files = {name: getattr(given, name, None) for name in FURTHER_FILES}
     files["test_labels"] = files["test"] and (files["test_labels"] or files["labels"])
     for name, group in FURTHER_FILES.items():
-        for own in declared(ReadOptions):
+        for setting in declared(ReadOptions):
             require(
-                files[name] or own.group != group or own.name not in choices,
-                f"{own.flag} needs a table in {as_flag(name, None)}.",
+                files[name] or setting.group != group or setting.name not in choices,
+                f"{setting.flag} needs a table in {as_flag(name, None)}.",
             )
     return ReadOptions(**choices)
 

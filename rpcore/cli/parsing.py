@@ -43,11 +43,11 @@ def parser(needed: Collection[str] | None = None) -> argparse.ArgumentParser:
     verbs = top.add_subparsers(required=True, metavar="COMMAND")
     for usage, text in COMMANDS.items():
         name = usage.split()[0]
-        own = verbs.add_parser(
+        of_verb = verbs.add_parser(
             name, usage=f"rpcore {usage} [options]", help=text, description=text, allow_abbrev=False
         )
         if needed is None or name in needed:
             command = import_module(f"rpcore.cli.commands.{name}")
-            command.add_flags(own)
-            own.set_defaults(command=command.run)
+            command.add_flags(of_verb)
+            of_verb.set_defaults(command=command.run)
     return top

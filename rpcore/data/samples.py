@@ -323,12 +323,14 @@ def _whole(name: str) -> Dataset:
     if key in SAMPLES:
         require(not given, f"The sample {key} takes no parameters.")
         return load_sample(key)
-    parameters = {own.name: own for own in GENERATORS[key].parameters}
-    defaults = {label: own.default for label, own in parameters.items()}
+    parameters = {parameter.name: parameter for parameter in GENERATORS[key].parameters}
+    defaults = {label: parameter.default for label, parameter in parameters.items()}
     try:
         pairs = (part.split("=") for part in given)
         values = {label: parameters[label].parse(text) for label, text in pairs}
     except (KeyError, ValueError):
-        example = {label: 10 if own is None else own for label, own in defaults.items()}
+        example = {
+            label: 10 if parameter is None else parameter for label, parameter in defaults.items()
+        }
         raise InputError(f"Write the parameters as in {name_of(key, **example)}") from None
     return GENERATORS[key].function(**defaults | values)

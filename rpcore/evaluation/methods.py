@@ -28,7 +28,7 @@ from rpcore.engine.projections.rotation import Rotation
 from rpcore.engine.targets import Classes, TargetKind
 
 
-class Choices(Protocol):
+class RecipeSettings(Protocol):
     """What recipes read of the settings."""
 
     @property
@@ -71,7 +71,7 @@ class Role(Enum):
 class Method:
     title: str
     description: str
-    recipe: Callable[[Choices, TargetKind], Recipe]
+    recipe: Callable[[RecipeSettings, TargetKind], Recipe]
     role: Role = Role.RIVAL
     tasks: tuple[str | None, ...] = SUPERVISED
     """Those that it suits. None stands for a table without a target."""
@@ -91,7 +91,7 @@ class Method:
     fits_as_asked: ClassVar[bool] = True
     """Whether it fits the very dimension asked for, so that its curve ends at its limit."""
 
-    def columns(self, dimension: int, limit: int, settings: Choices) -> int:
+    def columns(self, dimension: int, limit: int, settings: RecipeSettings) -> int:
         """Return the dimension that is fitted when `dimension` is asked for."""
         return dimension
 
@@ -101,7 +101,7 @@ class Unreduced(Method):
 
     reduces = fits_as_asked = False
 
-    def columns(self, dimension: int, limit: int, settings: Choices) -> int:
+    def columns(self, dimension: int, limit: int, settings: RecipeSettings) -> int:
         return limit
 
 
@@ -110,73 +110,73 @@ class AtBudget(Method):
 
     fits_as_asked = False
 
-    def columns(self, dimension: int, limit: int, settings: Choices) -> int:
+    def columns(self, dimension: int, limit: int, settings: RecipeSettings) -> int:
         return min(dimension * settings.rtdr_members, limit)
 
 
-def _pca(settings: Choices, kind: TargetKind) -> Recipe:
+def _pca(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     return Recipe(Principal(), learner_for(settings.learner))
 
 
-def _pca_rotated(settings: Choices, kind: TargetKind) -> Recipe:
+def _pca_rotated(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     return Recipe(RotatedAxes(), learner_for(settings.learner))
 
 
-def _pls(settings: Choices, kind: TargetKind) -> Recipe:
+def _pls(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     return Recipe(PartialLeastSquares(), learner_for(settings.learner))
 
 
-def _distilled(settings: Choices, kind: TargetKind) -> Recipe:
+def _distilled(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     return Recipe(Distilled(), learner_for(settings.learner))
 
 
-def _panel(settings: Choices, kind: TargetKind) -> Recipe:
+def _panel(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     return Recipe(Panel(), learner_for(settings.learner))
 
 
-def _rpe(settings: Choices, kind: TargetKind) -> Recipe:
+def _rpe(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     return Recipe(Gaussian(), learner_for(settings.learner), members=settings.rpe_members)
 
 
-def _targeted(settings: Choices, kind: TargetKind) -> Recipe:
+def _targeted(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     return Recipe(Targeted(), learner_for(settings.learner), members=settings.rpe_members)
 
 
-def _selected(settings: Choices, kind: TargetKind) -> Recipe:
+def _selected(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     combiner = Voting() if kind == Classes(2) else Averaging()
     learner = learner_for(settings.learner)
     return Recipe(Gaussian(), learner, combiner, settings.rpe_members, settings.candidates)
 
 
-def _rtdr(settings: Choices, kind: TargetKind) -> Recipe:
+def _rtdr(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     transform = ExplicitTransform if settings.rtdr_explicit else RandomTransform
     learner = learner_for(settings.learner)
     stacking = Stacking(learner, settings.second_level)
     return Recipe(transform(settings.rtdr_width), learner, stacking, settings.rtdr_members)
 
 
-def _none(settings: Choices, kind: TargetKind) -> Recipe:
+def _none(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     learner = learner_for(settings.learner)
     return Recipe(AllAxes() if learner.nested else AllFeatures(), learner)
 
 
-def _covariates(settings: Choices, kind: TargetKind) -> Recipe:
+def _covariates(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     return Recipe(NoFeatures(), learner_for(settings.learner))
 
 
-def _forest(settings: Choices, kind: TargetKind) -> Recipe:
+def _forest(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     return Recipe(AllFeatures(), Forest())
 
 
-def _average(settings: Choices, kind: TargetKind) -> Recipe:
+def _average(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     return Recipe(AllFeatures(), Blend())
 
 
-def _rotation(settings: Choices, kind: TargetKind) -> Recipe:
+def _rotation(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     return Recipe(Rotation(), Tree(), members=settings.rpe_members)
 
 
-def _truncate(settings: Choices, kind: TargetKind) -> Recipe:
+def _truncate(settings: RecipeSettings, kind: TargetKind) -> Recipe:
     return Recipe(Truncation(), learner_for(settings.learner))
 
 

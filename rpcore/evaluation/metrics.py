@@ -216,9 +216,13 @@ def _placements(answers: Answers, y: np.ndarray) -> np.ndarray:
     return values / len(classes)
 
 
-def _share_below(others: np.ndarray, own: np.ndarray) -> np.ndarray:
+def _share_below(others: np.ndarray, scores: np.ndarray) -> np.ndarray:
     others = np.sort(others)
-    return (np.searchsorted(others, own) + np.searchsorted(others, own, "right")) / 2 / len(others)
+    return (
+        (np.searchsorted(others, scores) + np.searchsorted(others, scores, "right"))
+        / 2
+        / len(others)
+    )
 
 
 def _auc(probabilities: np.ndarray, positive: np.ndarray) -> np.ndarray:

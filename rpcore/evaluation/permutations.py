@@ -66,8 +66,8 @@ def refitted_test(
     """`by_split` has each split's `smoothers`. The best of them counts, in every shuffle too."""
     held = np.concatenate([split.test for split in splits])
     weights, start = np.zeros((len(by_split[0]), len(held), len(y)), np.float32), 0
-    for split, own in zip(splits, by_split, strict=True):
-        weights[:, start : start + len(split.test), split.train] = own
+    for split, of_split in zip(splits, by_split, strict=True):
+        weights[:, start : start + len(split.test), split.train] = of_split
         start += len(split.test)
     scores, best = kind.coded(y, y), []
     count = max(shuffles_affordable(len(y), kind), FEWEST_SHUFFLES)

@@ -125,12 +125,12 @@ def _sweeps(dataset: Dataset, settings: Settings, plans: list[_Plan]) -> list[Se
         methods = [name for name in methods if not (METHODS[name].keeps_columns and reads_others)]
         if methods and dataset.task in learner_for(learner).tasks:
             dims = dims and tuple(min(d, dataset.X.shape[1]) for d in dims)
-            own: dict[str, Any] = {
+            choices: dict[str, Any] = {
                 "learner": learner,
                 "methods": tuple(methods),
                 "dims": settings.dims or dims,
             }
-            sweeps.append(replace(settings, **own, **members, auto=False))
+            sweeps.append(replace(settings, **choices, **members, auto=False))
     return sweeps
 
 
@@ -167,8 +167,8 @@ def search(dataset: Dataset, settings: Settings, sweep: Sweeper, watch: Watch) -
     """If cancelled, the best of the sweeps that finished; `Cancelled` if none did."""
     trying = _Trying(sweep, watch)
     steps = preprocessings(dataset, settings.preprocessing)
-    by_steps = (screening(dataset, replace(settings, preprocessing=own)) for own in steps)
-    trying.run([own for sweeps in by_steps for own in sweeps], _SCREENING)
+    by_steps = (screening(dataset, replace(settings, preprocessing=each)) for each in steps)
+    trying.run([each for sweeps in by_steps for each in sweeps], _SCREENING)
     if not trying.results:
         raise trying.refusal or Cancelled
     best = trying.chosen(best=True).settings.preprocessing
@@ -179,9 +179,9 @@ def search(dataset: Dataset, settings: Settings, sweep: Sweeper, watch: Watch) -
     if missing:
         trying.run([replace(chosen.settings, methods=tuple(missing), dims=settings.dims)], 1.0)
     result = trying.like(chosen)
-    others = [own for own in trying.results if own is not result]
+    others = [each for each in trying.results if each is not result]
     verdict = judge(result, others)
-    tried = tuple(trial for own in trying.results for trial in _trials(own, result, verdict))
+    tried = tuple(trial for each in trying.results for trial in _trials(each, result, verdict))
     learner = verdict.focus.learner and f"the {verdict.focus.learner} learner and "
     sentence = (
         f"A search of {len(tried)} combinations chose {learner or ''}"
@@ -194,7 +194,7 @@ def search(dataset: Dataset, settings: Settings, sweep: Sweeper, watch: Watch) -
         stopped = "The search was stopped early, so better choices may not have been tried."
         cautions.append(Caution(stopped))
     return RunResult(
-        replace(result, seconds=sum(own.seconds for own in trying.results)),
+        replace(result, seconds=sum(each.seconds for each in trying.results)),
         replace(verdict, sentences=tuple(sentences), cautions=tuple(cautions), tried=tried),
     )
 
@@ -260,9 +260,9 @@ class _Trying:
 
     def _known(self, settings: Settings) -> SweepResult | None:
         alike = (
-            own
-            for own in self.results
-            if (own.settings.preprocessing, own.settings.learner)
+            earlier
+            for earlier in self.results
+            if (earlier.settings.preprocessing, earlier.settings.learner)
             == (settings.preprocessing, settings.learner)
         )
         return next(alike, None)
@@ -285,12 +285,12 @@ def _merged(first: SweepResult, second: SweepResult) -> SweepResult:
     )
 
 
-def _trials(own: SweepResult, chosen: SweepResult, verdict: Verdict) -> list[Trial]:
+def _trials(sweep: SweepResult, chosen: SweepResult, verdict: Verdict) -> list[Trial]:
     """Each method at its best; the recommended one where it is recommended."""
-    candidates, focus, trials = Candidates([own]), verdict.focus, []
-    for name in own.compared:
+    candidates, focus, trials = Candidates([sweep]), verdict.focus, []
+    for name in sweep.compared:
         at = candidates.best(candidates.where(name))
-        point, is_chosen = candidates.points[at], own is chosen and name == focus.method
+        point, is_chosen = candidates.points[at], sweep is chosen and name == focus.method
         figures = (
             point.dimension,
             point.reads,
@@ -298,6 +298,6 @@ def _trials(own: SweepResult, chosen: SweepResult, verdict: Verdict) -> list[Tri
         )
         if is_chosen:
             figures = focus.dimension, focus.numbers_read, focus.pooled
-        steps = describe(own.settings.preprocessing)
-        trials.append(Trial(steps, learner_of(own, name) or "its own", name, *figures, is_chosen))
+        steps = describe(sweep.settings.preprocessing)
+        trials.append(Trial(steps, learner_of(sweep, name) or "its own", name, *figures, is_chosen))
     return trials

@@ -8,7 +8,7 @@ from rpcore.data.dataset import Dataset
 from rpcore.engine.sampling import deal, derive, hold_out
 from rpcore.errors import require
 from rpcore.evaluation.settings import LEAVE_ONE_OUT, MAX_SPLITS, USUAL_FOLDS, Settings
-from rpcore.messages import Message, mention
+from rpcore.messages import Message, counted, mention
 
 _MOST_SINGLY, _MOST_CROSSED = 6, 12
 """Of batches that are held out one at a time, and of folds that cross batches with subjects."""
@@ -227,11 +227,10 @@ def _check_sizes(dataset: Dataset, parts: int) -> None:
         require(
             count >= parts or not count,
             Message(
-                "Class {!r} has {} row{}, too few for {} folds. {} its rows or merge it with "
+                "Class {!r} has {}, too few for {} folds. {} its rows or merge it with "
                 "another class.",
                 name,
-                count,
-                "s" * (count > 1),
+                counted(count, "row"),
                 parts,
                 fewer,
             ),

@@ -28,10 +28,10 @@ def measured_coverage(errors: np.ndarray, units: np.ndarray, folds: np.ndarray) 
     """The share of errors within the margin that the other folds' rows give; None without any."""
     covered = []
     for fold in np.unique(folds):
-        own = folds == fold
-        others = ~np.isin(units, units[own])
+        held = folds == fold
+        others = ~np.isin(units, units[held])
         if others.any():
-            covered.append(errors[own] <= margin_of(errors[others], units[others]))
+            covered.append(errors[held] <= margin_of(errors[others], units[others]))
     return float(np.concatenate(covered).mean()) if covered else None
 
 

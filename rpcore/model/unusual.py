@@ -97,14 +97,14 @@ def cloud_of(training: Training, rows: int) -> Cloud:
 
 
 def envelope_of(
-    cloud: Cloud, held: list[np.ndarray], own: np.ndarray, blank: np.ndarray, units: int
+    cloud: Cloud, held: list[np.ndarray], fitted: np.ndarray, blank: np.ndarray, units: int
 ) -> Envelope:
     """From each fold's offsets of held-out rows, which are of `units` independent rows or groups.
 
-    The cloud's `own` rows count too: they chose its axes, so they lie further out along them.
+    The `fitted` rows count too: they chose its axes, so they lie further out along them.
     `blank` is each training row's share of blank cells.
     """
-    both = np.vstack([cloud.distances(offsets) for offsets in held]), cloud.distances(own)
+    both = np.vstack([cloud.distances(offsets) for offsets in held]), cloud.distances(fitted)
     limits = [[_limit(values, units) for values in distances.T] for distances in both]
     mean, largest, along = map(max, *limits)
     usual = float(np.quantile(blank, 0.95))

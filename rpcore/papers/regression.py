@@ -15,7 +15,7 @@ from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.results import MethodResult, SweepResult
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import make_splits
-from rpcore.evaluation.verdict.diagnostics import Shape, pp_curve, residuals, shape_of
+from rpcore.evaluation.verdict.diagnostics import ResidualShape, pp_curve, residuals, shape_of
 from rpcore.evaluation.verdict.pooling import ALPHA, p_value
 from rpcore.evaluation.verdict.tables import score_table
 from rpcore.papers.exhibits import ChartPlan, Exhibit, Reproduction
@@ -203,7 +203,7 @@ def _unreduced(targets: Sequence[RegressionErrors]) -> str:
 
 
 def _normality(measured: RegressionErrors) -> str:
-    pca, rtdr = (Shape(*measured.statistics(method)[:3]) for method in _PAIR)
+    pca, rtdr = (ResidualShape(*measured.statistics(method)[:3]) for method in _PAIR)
     gaps = [measured.statistics(method)[3] for method in _PAIR]
     error = np.sqrt(6 / len(measured.residuals("pca")))
     is_noise = abs(pca.skewness - rtdr.skewness) < error

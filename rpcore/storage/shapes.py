@@ -132,9 +132,9 @@ class Record(Shape):
     def write(self, value: Any, arrays: ArraysToWrite) -> dict:
         stored = {}
         for name, field in self.fields.items():
-            own = getattr(value, field.attribute)
-            if isinstance(own, np.ndarray) or own != field.absent:
-                stored[name] = field.shape.write(own, arrays)
+            part = getattr(value, field.attribute)
+            if isinstance(part, np.ndarray) or part != field.absent:
+                stored[name] = field.shape.write(part, arrays)
         return stored
 
     def read(self, stored: Any, arrays: Arrays) -> Any:
@@ -143,8 +143,8 @@ class Record(Shape):
         values = {}
         for name, field in self.fields.items():
             require_intact(name in stored or field.absent is not _REQUIRED)
-            own = field.shape.read(stored[name], arrays) if name in stored else field.absent
-            values[field.attribute] = own
+            part = field.shape.read(stored[name], arrays) if name in stored else field.absent
+            values[field.attribute] = part
         try:
             return self.kind(**values)
         except InputError as error:  # settings check themselves

@@ -34,7 +34,7 @@ def run(given: Namespace) -> None:
             watch=watch,
         )
     tables = {"scores": done.scores, **done.files, **{e.key: e.table for e in done.exhibits}}
-    write_together({given.out / f"{stem}.csv": csv_bytes(own) for stem, own in tables.items()})
+    write_together({given.out / f"{stem}.csv": csv_bytes(table) for stem, table in tables.items()})
     say(paper.title, done.setting, "")
     for exhibit in done.exhibits:
         if exhibit.chart is None:

@@ -19,7 +19,7 @@ EPS = 0.25
 """The RPE paper's tolerated distortion of squared distances."""
 
 
-class Shape(NamedTuple):
+class ResidualShape(NamedTuple):
     deviation: float
     skewness: float
     kurtosis: float
@@ -28,8 +28,8 @@ class Shape(NamedTuple):
 
 def at_dimension(result: SweepResult, dimension: int) -> list[tuple[str, MethodResult, int]]:
     """The methods that have a score there, each with the dimension's place in its arrays."""
-    places = ((name, own, own.place(dimension)) for name, own in result.by_method.items())
-    return [(name, own, at) for name, own, at in places if at is not None]
+    places = ((name, scored, scored.place(dimension)) for name, scored in result.by_method.items())
+    return [(name, scored, at) for name, scored, at in places if at is not None]
 
 
 def curve(result: SweepResult, scored: MethodResult, metric: str) -> tuple[np.ndarray, np.ndarray]:
@@ -70,11 +70,11 @@ def residuals(result: SweepResult, scored: MethodResult, at: int) -> np.ndarray:
     return np.concatenate([values / (values.std() or 1) for values in known if values.size])
 
 
-def shape_of(values: np.ndarray) -> Shape:
+def shape_of(values: np.ndarray) -> ResidualShape:
     standard = _standardised(values)
     squares = standard**2
     kurtosis = np.mean(squares**2) - 3 if squares.any() else 0
-    return Shape(float(values.std()), float(np.mean(squares * standard)), float(kurtosis))
+    return ResidualShape(float(values.std()), float(np.mean(squares * standard)), float(kurtosis))
 
 
 def pp_curve(

@@ -56,13 +56,13 @@ def influence(result: SweepResult, scored: MethodResult, metric: str) -> np.ndar
     """
     known = _known.setdefault(scored, {})
     if (metric, "influence") not in known:
-        units, own = units_of(result), METRICS[metric]
-        parts = [p for p in _by_repeat(result, scored, metric) if own.is_defined_on(p[1])]
+        units, scoring = units_of(result), METRICS[metric]
+        parts = [p for p in _by_repeat(result, scored, metric) if scoring.is_defined_on(p[1])]
         if parts:
             influences = np.zeros((len(scored.dims), len(units)))
             for answers, y, at in parts:
                 influences[:, at] = (
-                    own.deviations(own.values(answers, y), y) * own.weights(y) * len(y)
+                    scoring.deviations(scoring.values(answers, y), y) * scoring.weights(y) * len(y)
                 )
             order = np.argsort(units, kind="stable")
             starts = np.searchsorted(units[order], np.arange(units.max() + 1))
@@ -151,13 +151,13 @@ def _by_repeat(
     result: SweepResult, scored: MethodResult, metric: str
 ) -> Iterator[tuple[Answers, np.ndarray, np.ndarray]]:
     """Each repeat's answers, targets and positions; nothing if the run lacks what is needed."""
-    own, probabilities = METRICS[metric], None
-    if own.per_row is None:
+    scoring, probabilities = METRICS[metric], None
+    if scoring.per_row is None:
         return
-    if own.reads_probabilities:
+    if scoring.reads_probabilities:
         if not has_all_probabilities(result, scored):
             return
-        is_rank = own.balanced
+        is_rank = scoring.balanced
         probabilities = (
             comparable_probabilities(result, scored) if is_rank else scored.probabilities
         )

@@ -166,16 +166,16 @@ def summary(run: RunResult, wording: Wording) -> dict[str, Any]:
     }
 
 
-def _candidate(own: Candidate) -> dict[str, Any]:
+def _candidate(candidate: Candidate) -> dict[str, Any]:
     return {
-        "method": own.method,
-        "dimension": own.dimension,
-        "learner": own.learner,
-        "numbers_read": own.numbers_read,
-        "score": own.score,
-        "interval": list(own.interval),
-        "score_at_dimension": own.pooled,
-        "could_lose": own.could_lose,
+        "method": candidate.method,
+        "dimension": candidate.dimension,
+        "learner": candidate.learner,
+        "numbers_read": candidate.numbers_read,
+        "score": candidate.score,
+        "interval": list(candidate.interval),
+        "score_at_dimension": candidate.pooled,
+        "could_lose": candidate.could_lose,
     }
 
 

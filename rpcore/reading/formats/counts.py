@@ -38,7 +38,7 @@ _GENES = "Gene Expression"
 _BIOM = re.compile(r'Biological Observation Matrix|"matrix_type"\s*:|"rows"\s*:\s*\[\s*\{')
 
 
-class Features(NamedTuple):
+class FeatureList(NamedTuple):
     """What Cell Ranger lists of each row of its matrix. An entry may be blank."""
 
     ids: Sequence[str]
@@ -47,7 +47,12 @@ class Features(NamedTuple):
 
 
 def typed_counts(
-    name: str, kind: str, values: Any, features: Features, samples: Table | None, wanted: str | None
+    name: str,
+    kind: str,
+    values: Any,
+    features: FeatureList,
+    samples: Table | None,
+    wanted: str | None,
 ) -> Table:
     """Return one type of feature from (cells, features) values: genes, unless another is wanted."""
     ids, symbols, types = (np.array(column, dtype=object) for column in features)
@@ -117,7 +122,7 @@ def read_matrix_market(source: InputFile, options: ReadOptions) -> Table:
         # A gene has its accession first, and then the symbol that people know it by.
         listed = [(row[0], row[len(row) > 1], "".join(row[2:3])) for row in features]
         table = typed_counts(
-            name, "mtx", values, Features(*zip(*listed, strict=True)), samples, wanted
+            name, "mtx", values, FeatureList(*zip(*listed, strict=True)), samples, wanted
         )
     else:
         table = matrix_table(name, Format("mtx"), values, None, samples)

@@ -16,10 +16,11 @@ import pandas as pd
 from rpcore.data.limits import check_cells, check_entries, check_unpacked
 from rpcore.errors import InputError, require
 from rpcore.messages import listed
-from rpcore.reading.formats.counts import Features, biom_table, typed_counts
+from rpcore.reading.formats.counts import biom_table, typed_counts
 from rpcore.reading.formats.frames import as_strings, choose_matrix, matrix_table, table_of_samples
 from rpcore.reading.formats.input_file import InputFile, is_damaged
 from rpcore.reading.formats.table import Format, Table, told_apart
+from rpcore.reading.meaning.features import Features
 from rpcore.reading.options import ReadOptions
 
 _WHAT = "HDF5 file"
