@@ -109,7 +109,7 @@ class Model:
             logging.getLogger("rpcore").info(note)
         if not isinstance(X, pd.DataFrame):
             return reduced.values
-        table = pd.DataFrame(reduced.values, X.index, reduced_names(model), copy=False)
+        table = pd.DataFrame(reduced.values, _index(X, rows), reduced_names(model), copy=False)
         table.attrs["training_rows"] = reduced.met
         return table
 
@@ -160,7 +160,7 @@ class Model:
         table = prediction_table(self._model, rows, predicted)
         if self._model.classes:
             table["prediction"] = self._model.kind.labels(predicted.decisions, self._labels)
-        return table.set_axis(X.index) if isinstance(X, pd.DataFrame) else table
+        return table.set_axis(_index(X, rows)) if isinstance(X, pd.DataFrame) else table
 
     def external_score(
         self, X: Any, *, covariates: Any = None, groups: Any = None
@@ -221,6 +221,11 @@ def load_model(path: str | Path) -> Model:
 def warn_of(model: FittedModel) -> None:
     """For a public method that has just fitted it."""
     _warn(model.warnings, depth=2)
+
+
+def _index(X: pd.DataFrame, rows: NewRows) -> pd.Index:
+    """Return the frame's index, or the samples' names if it is a long one."""
+    return X.index if len(X) == rows.X.shape[0] else pd.Index(rows.sample_names or ())
 
 
 def _warn(texts: Iterable[str], depth: int = 1) -> None:

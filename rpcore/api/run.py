@@ -181,6 +181,7 @@ def compare(
     batch: Any = None,
     covariates: Any = None,
     independent: bool = False,
+    long: tuple[str, str, str] | None = None,
     exclude: Any = None,
     keep: Any = None,
     test: Any = None,
@@ -209,6 +210,9 @@ def compare(
         What is known anyway, such as age and sex. The table must add to these.
     independent : bool
         Take no groups, time order or batches unasked.
+    long : (sample, feature, value), optional
+        The three columns of a frame that has a row for each sample and feature. Then `y` and
+        `groups` may name columns, too.
     exclude : list, optional
         Rows to leave out, by the names or numbers that the messages use.
     keep : list, optional
@@ -247,7 +251,9 @@ def compare(
     """
     _require_known(settings)
     by_name = batch if isinstance(batch, str) else None
-    options = ReadOptions(exclude=exclude, keep=keep, independent=independent, batch=by_name)
+    options = ReadOptions(
+        exclude=exclude, keep=keep, independent=independent, batch=by_name, long=long or ()
+    )
     dataset = dataset_from_arrays(
         X, y, task, groups, options, None if by_name else batch, covariates
     )

@@ -6,6 +6,7 @@ A form's values can be read before its controls are drawn, or without drawing th
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 import streamlit as st
@@ -196,6 +197,34 @@ class _Range(_Control):
         self._draw(st.slider, min_value=low, max_value=high, format="%g", **arguments)
 
 
+class _Parts(_Control):
+    """Each item has a list of its own, and they count once all are chosen."""
+
+    def value(self) -> Any:
+        items = tuple(part.value() for part in self._parts())
+        return items if all(items) else ()
+
+    def set(self, value: Any) -> None:
+        for part, item in zip_longest(self._parts(), value):
+            part.set(item)
+
+    def draw(self, **arguments: Any) -> None:
+        for part in self._parts():
+            part.draw(**arguments)
+
+    def _parts(self) -> list[_One]:
+        declared = self.declared
+        return [
+            _One(
+                replace(declared, label=f"{declared.label}: {item.lower()}", default=None),
+                f"{item} of {self.key}",
+                self.suggestions,
+                None,
+            )
+            for item in declared.metavar or ()
+        ]
+
+
 class _Number(_Control):
     """Each word that may stand in place of the number is a checkbox under it."""
 
@@ -230,6 +259,8 @@ class _Number(_Control):
 def _kind_of(declared: Setting) -> type[_Control]:
     if declared.spell and not declared.choices:
         return _Text
+    if isinstance(declared.metavar, tuple) and declared.type is str:
+        return _Parts
     if declared.is_tuple:
         has_ends = isinstance(declared.metavar, tuple) and None not in (
             declared.least,

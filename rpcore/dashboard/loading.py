@@ -65,7 +65,7 @@ def columns_named(form: Form) -> list[str]:
 
 
 def suggest_columns(form: Form, columns: Sequence[str]) -> None:
-    form.suggestions = dict.fromkeys(columns_named(form), columns) | form.suggestions
+    form.suggestions = dict.fromkeys([*columns_named(form), "long"], columns) | form.suggestions
 
 
 def suggest_dataset(form: Form, dataset: Dataset) -> None:

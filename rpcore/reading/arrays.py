@@ -26,12 +26,14 @@ from rpcore.reading.formats.frames import (
     table_from_sparse,
 )
 from rpcore.reading.formats.table import NAMES, Format, Table
-from rpcore.reading.meaning.building import dataset_of, not_excluded, screened
+from rpcore.reading.meaning.building import dataset_from_table, dataset_of, not_excluded, screened
 from rpcore.reading.meaning.grouping import Groups
+from rpcore.reading.meaning.long import widened_like
 from rpcore.reading.meaning.matching import (
     ALL_FEATURES,
     Needs,
     NewRows,
+    dataset_like,
     quantities_like,
     rows_from_table,
     target_like,
@@ -48,7 +50,7 @@ Read = TypeVar("Read", Dataset, NewRows)
 _NONE = ReadOptions()
 _INDEX = "index of X"
 _IN_PYTHON = {"target": "y", "group": "groups"}
-_KEYWORDS = ("task", "exclude", "keep", "independent", "batch", "ordered", "covariates")
+_KEYWORDS = ("task", "exclude", "keep", "independent", "batch", "ordered", "covariates", "long")
 _OTHERWISE = {"drop": "`DataFrame.drop`", "missing": "NaN in its place"}
 
 
@@ -95,6 +97,9 @@ def dataset_from_arrays(
         y is not None or task is None,
         Message("{} needs a {}.", mention("task", task), mention("target")),
     )
+    if options.long:
+        given = {"y": y, "groups": groups, "batch": batch, "covariates": covariates}
+        return _dataset_from_long(X, given, replace(options, task=task))
     table = _table(X, with_index=True)
     height = len(table.body)
     names = [covariates] if isinstance(covariates, str) else covariates
@@ -145,9 +150,43 @@ def dataset_from_arrays(
     return screened(dataset, samples, roles, options, account)
 
 
+def _dataset_from_long(X: Any, given: dict[str, Any], options: ReadOptions) -> Dataset:
+    """Read a long frame as a file would be read, with what was `given` among its columns."""
+    table, names = _with_columns(X, given)
+    options = replace(
+        options,
+        target=next(iter(names["y"]), None),
+        more_targets=names["y"][1:],
+        no_target=not names["y"],
+        group=next(iter(names["groups"]), None),
+        batch=next(iter(names["batch"]), options.batch),
+        covariates=names["covariates"],
+    )
+    return dataset_from_table(table, options)
+
+
+def _with_columns(X: Any, given: dict[str, Any]) -> tuple[Table, dict[str, tuple[str, ...]]]:
+    """Add each argument to the frame, unless it names columns. Return the names of each, too."""
+    frame, names = as_frame("X", _as_pandas(X)).reset_index(drop=True), {}
+    for argument, values in given.items():
+        values = [] if values is None else [values] if isinstance(values, str) else values
+        is_short = isinstance(values, list | tuple) and len(values) < len(frame)
+        if is_short and all(isinstance(value, str) for value in values):
+            names[argument] = tuple(values)
+            continue
+        headings = _columns(argument, values, len(frame))
+        columns = pd.DataFrame(_as_pandas(values)).set_axis(frame.index)
+        frame[list(headings)] = columns.set_axis(list(headings), axis=1)
+        names[argument] = tuple(headings)
+    return table_from_frame("X", frame), names
+
+
 @_worded_for_callers
 def validation_from_arrays(X: Any, y: Any, like: Dataset, covariates: Any = None) -> Dataset:
     """Validation rows in the features and classes of `like`."""
+    if like.schema.long:
+        table = _with_columns(X, {"y": y, "covariates": covariates})[0]
+        return dataset_like(widened_like(table, like.schema, _NONE), like, _NONE)
     table, account = _table(X), Account()
     rows, beside = np.arange(len(table.body)), _beside(len(table.body), covariates)
     samples = Selection(
@@ -174,7 +213,7 @@ def rows_from_frame(
     groups: Any = None,
 ) -> NewRows:
     """Rows to predict for: a data frame's columns match by name, an array's by position."""
-    table = _table(data)
+    table = widened_like(_table(data), schema, _NONE)
     subjects = {} if groups is None else {schema.subjects or "groups": groups}
     return rows_from_table(
         table, schema, _NONE, needs, _beside(len(table.body), covariates, subjects)

@@ -153,8 +153,15 @@ class ReadOptions:
     plain: bool = setting(
         False,
         "Plain table",
-        "Ignore the marks of known tools, and keep rows and columns that look like annotation.",
+        "Ignore the marks of known tools and long tables, and keep what looks like annotation.",
         group=LAYOUT,
+    )
+    long: tuple[str, ...] = setting(
+        (),
+        "Long table",
+        "Where each row holds one value, the columns of the sample, the feature and the value.",
+        group=LAYOUT,
+        metavar=("SAMPLE", "FEATURE", "VALUE"),
     )
     sample_columns: str | None = setting(
         None,
@@ -209,6 +216,16 @@ class ReadOptions:
         for prefix in ("", *(f"{file}_" for file in FURTHER_FILES)):
             _check_separator(prefix + "separator", getattr(self, prefix + "separator"))
             _check_encoding(prefix + "encoding", getattr(self, prefix + "encoding"))
+        require(
+            len(self.long) in (0, 3),
+            Message("{} takes three columns: sample, feature and value.", mention("long")),
+        )
+        require(
+            not (self.long and self.samples_in_columns),
+            Message(
+                "Give {} or {}, not both.", mention("long"), mention("samples_in_columns", True)
+            ),
+        )
         for name in ("target", "more_targets", "task", "covariates"):
             require(
                 not (self.no_target and getattr(self, name)),
@@ -217,7 +234,7 @@ class ReadOptions:
 
     def for_table(self) -> "ReadOptions":
         """Only the options that say how the file is laid out: a key for caching `read_table`."""
-        names = (*_LAYOUT, "plain", "sample_columns", "matrix")
+        names = (*_LAYOUT, "plain", "long", "sample_columns", "matrix")
         return ReadOptions(**{name: getattr(self, name) for name in names})
 
     def for_labels(self) -> "ReadOptions":

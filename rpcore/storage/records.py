@@ -235,6 +235,7 @@ _SCHEMA = Record(
     sentinels=ByName(Several(NUMBER)),
     censored=ByName(WHOLE),
     batches=Field(ByName(TEXTS), absent={}),
+    long=Field(TEXTS, absent=()),
     targets=Field(TEXTS, absent=()),
     covariates=Field(ByName(TEXTS), absent={}),
     subjects=Field(TEXT, absent=None),

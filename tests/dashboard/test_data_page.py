@@ -142,3 +142,16 @@ def test_a_matrix_market_set_is_uploaded_together(user):
     assert user.app.dataframe[0].value["sample"][2] == "cell2"
     user.set("Your table", [(f"{name}.csv", b"a,b\n1,2\n", "text/csv") for name in "ab"])
     assert user.app.error and user.dataset.stored_entries == 300
+
+
+def test_a_long_table_is_settled_by_a_button_or_by_its_three_columns(user):
+    rng = np.random.default_rng(0)
+    rows = [(f"s{n}", f"g{k}", "ab"[n % 2], *rng.random(2)) for n in range(12) for k in range(5)]
+    long = pd.DataFrame(rows, columns=["sample", "gene", "status", "area", "intensity"])
+    user.load("long.csv", long.to_csv(index=False))
+    assert "unclear which columns" in user.app.error[0].value
+    user.press("Set “Long table: sample, gene, area")
+    assert np.allclose(user.dataset.X.ravel(), long.area)
+    assert "intensity" in user.control("Long table: value").options
+    user.set("Long table: value", "intensity")
+    assert np.allclose(user.dataset.X.ravel(), long.intensity)

@@ -59,7 +59,8 @@ def test_controls_come_and_go_with_what_they_depend_on(user):
 def test_every_reading_option_of_a_text_file_has_a_control(user, genes):
     user.load("genes.csv", genes[0]).give("Labels", "labels.csv", genes[1])
     user.give("Validation table", "v.csv", genes[0]).give("Labels of the", "l.csv", genes[1])
-    absent = {name for name, own in READING.items() if own.label not in user.labels}
+    drawn = {label.split(":")[0] for label in user.labels}
+    absent = {name for name, setting in READING.items() if setting.label not in drawn}
     assert absent == {"sheet", "matrix", "labels_sheet"}
 
 

@@ -15,6 +15,7 @@ from rpcore.reading.formats.table import TARGET, Table, match_names
 from rpcore.reading.meaning.covariates import with_covariates
 from rpcore.reading.meaning.features import read_features
 from rpcore.reading.meaning.guessing import guess_target
+from rpcore.reading.meaning.long import widened
 from rpcore.reading.meaning.roles import (
     DATE_OR_TIME,
     GROUP,
@@ -33,6 +34,7 @@ from rpcore.reading.options import SEPARATOR_NAMES, ReadOptions
 
 
 def dataset_from_table(table: Table, options: ReadOptions, labels: Table | None = None) -> Dataset:
+    table, long = widened(table, options)
     _check_width(table)
     account = Account()
     samples = select(table, labels, options, account)
@@ -51,6 +53,7 @@ def dataset_from_table(table: Table, options: ReadOptions, labels: Table | None 
     roles = assign_roles(samples, replace(options, target=first, more_targets=further), settled)
 
     dataset = dataset_of(samples, roles, target, options, account)
+    dataset = replace(dataset, schema=replace(dataset.schema, long=long))
     return screened(dataset, samples, roles, options, account)
 
 

@@ -12,6 +12,7 @@ from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import BLANK, NUMBER, TARGET_NAME, WORD, is_number, is_word
 from rpcore.reading.formats.table import Table
 from rpcore.reading.meaning.annotation import describes_features, is_counter
+from rpcore.reading.meaning.long import looks_long
 from rpcore.reading.meaning.names import match_respelled
 from rpcore.reading.options import ReadOptions
 
@@ -43,11 +44,13 @@ _MOST_ANNOTATIONS, _MANY_PROBES = 6, 1000
 
 def oriented(table: Table, options: ReadOptions) -> Table:
     """The table with a sample in each row, as the user says or as it looks."""
-    if not _may_turn(table):
+    if options.long or not _may_turn(table):
         return table
     asked = options.samples_in_columns
     if asked is None:
-        asked = bool(options.sample_columns) or has_samples_in_columns(_names_first(table))
+        asked = bool(options.sample_columns) or (
+            has_samples_in_columns(_names_first(table)) and not looks_long(table)
+        )
     return turn(table) if asked else table
 
 
