@@ -229,8 +229,8 @@ class Training(Rows):
         """The rows and their axes, in the features or, if those are fewer, on the axes."""
         if not self.is_wide():
             return self.X, self.axes
-        own = np.eye(self.axes.rank, dtype=self.X.dtype)
-        return self.along(self.axes.basis), Axes(own, self.axes.spectrum)
+        identity = np.eye(self.axes.rank, dtype=self.X.dtype)
+        return self.along(self.axes.basis), Axes(identity, self.axes.spectrum)
 
     @lazy
     def folds(self) -> np.ndarray:

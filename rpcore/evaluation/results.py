@@ -23,7 +23,43 @@ from rpcore.evaluation.settings import (
 from rpcore.evaluation.sizes import SizeScores
 
 PIT_STEPS = 2**16
+FALSE_POSITIVES = np.linspace(0, 1, 101)
+MOST_ROC_CURVES = 10
 _SINGLE = (Role.BASELINE, Role.YARDSTICK)
+
+
+@dataclass(frozen=True, eq=False)
+class RocCurves:
+    """ROC curves as they are drawn: of each class against the rest or, of many, their mean."""
+
+    classes: tuple[str, ...]
+    """Empty if the one curve is a mean."""
+    rates: np.ndarray
+    """(D, curves, len(FALSE_POSITIVES)) of true positives."""
+    areas: np.ndarray
+    """(D,) the mean over the classes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Digest:
+    """What is shown of a method's probabilities, in a saved run that leaves them out."""
+
+    pooled: dict[str, np.ndarray]
+    """(D,) by metric."""
+    influence: dict[str, np.ndarray]
+    """(D, U) by metric."""
+    roc: RocCurves | None
+
+    def check(self, dims: int) -> None:
+        for values in self.pooled.values():
+            require_intact(values.dtype.kind == "f")
+            require_sound(np.where(np.isnan(values), 0, values), (dims,))
+        for values in self.influence.values():
+            require_sound(values, (dims, None))
+        if self.roc:
+            require_sound(self.roc.rates, (dims, len(self.roc.classes) or 1, len(FALSE_POSITIVES)))
+            require_sound(self.roc.areas, (dims,))
+            require_intact(len(self.roc.classes) <= MOST_ROC_CURVES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +94,7 @@ class MethodResult:
     """(F,) summed over workers."""
     probabilities: np.ndarray | None = None
     """(D, K, S) calibrated, of the result's `sampled` predictions. An older run has none."""
+    digest: Digest | None = None
 
     @property
     def members(self) -> int:
@@ -99,6 +136,9 @@ class MethodResult:
         if self.probabilities is not None:
             require_sound(self.probabilities, (D, kind.outputs, sampled))
             require_intact(kind.has_probabilities and sampled and self.probabilities.min() >= 0)
+        if self.digest:
+            require_intact(kind.has_probabilities and sampled)
+            self.digest.check(D)
         if self.scatter is not None:
             require_intact(self.scatter.shape == (scattered, 2) and self.scatter.dtype.kind == "f")
 

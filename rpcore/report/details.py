@@ -9,8 +9,8 @@ from rpcore.engine.projections.gaussian import share_below
 from rpcore.engine.sampling import sample_rows
 from rpcore.evaluation.methods import BASELINE, METHODS, Role
 from rpcore.evaluation.metrics import METRICS
-from rpcore.evaluation.results import MethodResult, SweepResult
-from rpcore.evaluation.verdict.diagnostics import EPS, confusion, pp_curve, roc, share_inside
+from rpcore.evaluation.results import FALSE_POSITIVES, MethodResult, SweepResult
+from rpcore.evaluation.verdict.diagnostics import EPS, confusion, pp_curve, roc_curves, share_inside
 from rpcore.evaluation.verdict.pooling import pooled
 from rpcore.evaluation.verdict.words import number
 from rpcore.report import style
@@ -103,7 +103,6 @@ def _pp_figure(result: SweepResult, curves: dict[str, list[np.ndarray]]) -> dict
 _MOST_POINTS = 1000
 _MOST_LABELLED = 15
 _SYMBOLS = ("circle", "diamond", "square", "x")
-_FALSE_POSITIVES = np.linspace(0, 1, 101)
 
 
 def confusion_chart(result: SweepResult, method: str, needed: Collection[int]) -> Chart:
@@ -136,23 +135,16 @@ def confusion_chart(result: SweepResult, method: str, needed: Collection[int]) -
 def roc_chart(result: SweepResult, method: str, needed: Collection[int]) -> Chart | None:
     """Draw the ROC curves, unless the run holds no probabilities."""
     scored = result.by_method[method]
-    if scored.probabilities is None:
+    if result.sampled is None:
         return None
-    places = affordable(scored.dims, scored.probabilities[0].size, needed)
-    dims, found = scored.dims[places], [roc(result, scored, at) for at in places]
-    if not found[0]:
+    places = affordable(scored.dims, result.kind.outputs * len(result.sampled), needed)
+    if (curves := roc_curves(result, scored, places)) is None:
         return None
-    # (dimension, class, rate); with many classes, their mean stands for them.
-    rates = np.array(
-        [[np.interp(_FALSE_POSITIVES, c[1], c[2]) for c in curves] for curves in found]
-    )
-    areas = np.array([[area for *_, area in curves] for curves in found])
-    names = [style.short(name) for name, *_ in found[0]]
-    if len(names) > len(PALETTE):
-        names, rates = ["Mean of the classes"], rates.mean(axis=1, keepdims=True)
+    dims, rates = scored.dims[places], curves.rates
+    names = [style.short(name) for name in curves.classes] or ["Mean of the classes"]
     traces = [style.diagonal(0, 1)]
     for k, name in enumerate(names):
-        x, y = np.r_[0, _FALSE_POSITIVES].round(2), np.pad(rates[:, k], ((0, 0), (1, 0)))
+        x, y = np.r_[0, FALSE_POSITIVES].round(2), np.pad(rates[:, k], ((0, 0), (1, 0)))
         colour = PALETTE[k] if len(names) > 1 else colour_of(method)
         traces.append(style.line(x, by_dimension(dims, style.rounded(y)), name, colour))
     across, up = (style.axis(f"{kind} positives", **style.PERCENT) for kind in ("False", "True"))
@@ -160,7 +152,7 @@ def roc_chart(result: SweepResult, method: str, needed: Collection[int]) -> Char
         _titled("ROC curve", method, dims),
         "Each class against the rest: the nearer the top left corner, the better it is told apart.",
         style.figure(traces, across, up, showlegend=True),
-        [{"text": by_dimension(dims, (f"AUC {area:.3f}" for area in areas.mean(axis=1)))}],
+        [{"text": by_dimension(dims, (f"AUC {area:.3f}" for area in curves.areas))}],
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from rpcore.errors import InputError, require_intact
+from rpcore.evaluation.verdict.digest import digested
 from rpcore.evaluation.verdict.judging import judge
 from rpcore.evaluation.verdict.verdict import RunResult
 from rpcore.evaluation.verdict.words import on_replicates
@@ -34,7 +35,7 @@ MODEL_HOLDS = (
 
 
 def run_bytes(run: RunResult) -> bytes:
-    return _packed(RUN, records.RUN, run)
+    return _packed(RUN, records.RUN, replace(run, result=digested(run.result)))
 
 
 def read_run(source: InputFile) -> RunResult:

@@ -49,9 +49,11 @@ from rpcore.errors import require, require_intact, require_sound
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.permutations import PermutationTest
 from rpcore.evaluation.results import (
+    Digest,
     FeatureRanking,
     HeldOut,
     MethodResult,
+    RocCurves,
     Samples,
     SweepResult,
     TableSummary,
@@ -344,6 +346,8 @@ _SPLIT = Record(
     seconds=NUMBER,
     prior=Maybe(ARRAY),
 )
+_ROC = Record(RocCurves, classes=TEXTS, rates=ARRAY, areas=ARRAY)
+_DIGEST = Record(Digest, pooled=ByName(ARRAY), influence=ByName(ARRAY), roc=Maybe(_ROC))
 _OUTCOME = Record(
     MethodResult,
     dims=ARRAY,
@@ -356,6 +360,7 @@ _OUTCOME = Record(
     growth=ARRAY,
     predicted=ARRAY,
     probabilities=Maybe(ARRAY),
+    digest=Field(_DIGEST, absent=None),
     pit=Maybe(ARRAY),
     ratios=ARRAY,
     scatter=Maybe(ARRAY),

@@ -7,7 +7,14 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from rpcore.evaluation.metrics import ranked_classes
-from rpcore.evaluation.results import PIT_STEPS, MethodResult, SweepResult
+from rpcore.evaluation.results import (
+    FALSE_POSITIVES,
+    MOST_ROC_CURVES,
+    PIT_STEPS,
+    MethodResult,
+    RocCurves,
+    SweepResult,
+)
 from rpcore.evaluation.verdict.pooling import (
     comparable_probabilities,
     influence,
@@ -53,6 +60,22 @@ def roc(
         false, true = (np.r_[0, ends + 1] - found) / (len(y) - found[-1]), found / found[-1]
         curves.append((result.about.classes[k], false, true, float(np.trapezoid(true, false))))
     return curves
+
+
+def roc_curves(result: SweepResult, scored: MethodResult, places: np.ndarray) -> RocCurves | None:
+    """Return the curves to draw at these places in `dims`, or None if the run has none."""
+    if scored.digest:
+        kept = scored.digest.roc
+        return kept and RocCurves(kept.classes, kept.rates[places], kept.areas[places])
+    rates, areas = [], []
+    for at in places:
+        if not (curves := roc(result, scored, at)):
+            return None
+        each = np.array([np.interp(FALSE_POSITIVES, false, true) for _, false, true, _ in curves])
+        rates.append(each if len(each) <= MOST_ROC_CURVES else each.mean(axis=0, keepdims=True))
+        areas.append(np.mean([area for *_, area in curves]))
+    classes = tuple(name for name, *_ in curves) if len(curves) <= MOST_ROC_CURVES else ()
+    return RocCurves(classes, np.array(rates), np.array(areas))
 
 
 def residuals(result: SweepResult, scored: MethodResult, at: int) -> np.ndarray:

@@ -37,6 +37,8 @@ class Size:
 
 def pooled(result: SweepResult, scored: MethodResult, metric: str) -> np.ndarray:
     """(D,) NaN if no repeat defines the metric."""
+    if scored.digest and metric in scored.digest.pooled:
+        return scored.digest.pooled[metric]
     known = _known.setdefault(scored, {})
     if (metric, "pooled") not in known:
         parts = list(_by_repeat(result, scored, metric))
@@ -54,6 +56,8 @@ def influence(result: SweepResult, scored: MethodResult, metric: str) -> np.ndar
 
     The squares add up to the score's variance, and differences of rows are paired differences.
     """
+    if scored.digest and metric in scored.digest.influence:
+        return scored.digest.influence[metric]
     known = _known.setdefault(scored, {})
     if (metric, "influence") not in known:
         units, scoring = units_of(result), METRICS[metric]
