@@ -16,11 +16,10 @@ import pandas as pd
 from rpcore.data.limits import check_cells, check_entries, check_unpacked
 from rpcore.errors import InputError, require
 from rpcore.messages import listed
-from rpcore.reading.formats.counts import biom_table, typed_counts
+from rpcore.reading.formats.counts import FeatureList, biom_table, typed_counts
 from rpcore.reading.formats.frames import as_strings, choose_matrix, matrix_table, table_of_samples
 from rpcore.reading.formats.input_file import InputFile, is_damaged
 from rpcore.reading.formats.table import Format, Table, told_apart
-from rpcore.reading.meaning.features import Features
 from rpcore.reading.options import ReadOptions
 
 _WHAT = "HDF5 file"
@@ -147,7 +146,7 @@ def _cell_ranger(name: str, file: Any, genomes: list[str], wanted: str | None) -
         parts = ("features/id", "features/name")
     ids, symbols = (_strings(name, group[part]) for part in parts)
     types = group.get("features/feature_type")
-    features = Features(ids, symbols, [""] * len(ids) if types is None else _strings(name, types))
+    features = FeatureList(ids, symbols, [""] * len(ids) if types is None else _strings(name, types))
     barcodes = _strings(name, group["barcodes"])
     values = _sparse(name, group, (len(barcodes), len(ids)))
     samples = table_of_samples(name, pd.DataFrame({"barcode": barcodes}))
