@@ -2,7 +2,7 @@
 
     RPCORE_DATA=FOLDER python -m benchmarks.accuracy [PART ...] [--seed N] [--cache FOLDER]
 
-Prints the first two tables of docs/accuracy.md, and exits with 1 if an aim is missed.
+Prints its figures for docs/accuracy.md, and exits with 1 if an aim is missed.
 """
 
 import argparse

@@ -2,7 +2,7 @@
 
     RPCORE_DATA=FOLDER python -m benchmarks.reduction [TABLE ...] [--learner svm] [--unscaled]
 
-Prints the table of docs/methods.md, and exits with 1 if an aim is missed.
+Prints the first table of docs/accuracy.md, and exits with 1 if an aim is missed.
 """
 
 import argparse
