@@ -32,7 +32,7 @@ from rpcore.messages import as_keyword, worded
 from rpcore.model.fitting import fit_model, fit_recommended
 from rpcore.reading.arrays import dataset_from_arrays, validation_from_arrays
 from rpcore.reading.formats.input_file import InputFile
-from rpcore.reading.meaning.roles import BATCH, LEAK
+from rpcore.reading.meaning.roles import BATCH, BESIDE_SPECTRUM, LEAK
 from rpcore.reading.options import ReadOptions
 from rpcore.storage.archive import RUN
 from rpcore.storage.files import read_run, run_bytes
@@ -100,7 +100,8 @@ class Run:
 
         focus, result = self._run.verdict.focus, self._run.result
         settings, options = flat_settings(result.settings, SEARCH_ONLY), self._options
-        aside = tuple(name for name, why in result.about.ignored.items() if why in (BATCH, LEAK))
+        reasons = BATCH, BESIDE_SPECTRUM, LEAK
+        aside = tuple(name for name, why in result.about.ignored.items() if why in reasons)
         choice = focus.method, focus.dimension, result.task
         covariates = result.about.covariates
         return Recommendation(

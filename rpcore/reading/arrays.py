@@ -49,7 +49,7 @@ P = ParamSpec("P")
 Read = TypeVar("Read", Dataset, NewRows)
 _NONE = ReadOptions()
 _INDEX = "index of X"
-_IN_PYTHON = {"target": "y", "group": "groups"}
+_IN_PYTHON = {"target": "y", "more_targets": "y", "group": "groups"}
 _KEYWORDS = ("task", "exclude", "keep", "independent", "batch", "ordered", "covariates", "long")
 _OTHERWISE = {"drop": "`DataFrame.drop`", "missing": "NaN in its place"}
 
@@ -58,6 +58,8 @@ def _for_callers(text: str) -> str:
     """Word each mention as what a caller has in its place, or else as the flag that it is."""
 
     def word(name: str, value: Any) -> str:
+        if name == "more_targets" and value:
+            return Message("{!r} in {}", value, mention("y"))
         if name in _IN_PYTHON or name in _KEYWORDS:
             return mention(_IN_PYTHON[name]) if name in _IN_PYTHON else mention(name, value)
         flag = DECLARED[name].flag if name in DECLARED else name

@@ -146,7 +146,9 @@ def _cell_ranger(name: str, file: Any, genomes: list[str], wanted: str | None) -
         parts = ("features/id", "features/name")
     ids, symbols = (_strings(name, group[part]) for part in parts)
     types = group.get("features/feature_type")
-    features = FeatureList(ids, symbols, [""] * len(ids) if types is None else _strings(name, types))
+    features = FeatureList(
+        ids, symbols, [""] * len(ids) if types is None else _strings(name, types)
+    )
     barcodes = _strings(name, group["barcodes"])
     values = _sparse(name, group, (len(barcodes), len(ids)))
     samples = table_of_samples(name, pd.DataFrame({"barcode": barcodes}))

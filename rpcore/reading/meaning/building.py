@@ -25,7 +25,7 @@ from rpcore.reading.meaning.roles import (
     assign_roles,
     name_column,
 )
-from rpcore.reading.meaning.screening import screen, without_leaks
+from rpcore.reading.meaning.screening import screen, without_leaks, without_other_quantities
 from rpcore.reading.meaning.selection import Selection, select
 from rpcore.reading.meaning.sentinels import find_sentinels, without_sentinels
 from rpcore.reading.meaning.study import repeated_names, with_design
@@ -119,6 +119,7 @@ def screened(
     dataset = with_covariates(dataset, samples, options, account)
     dataset = with_design(dataset, samples, roles, options, account)
     dataset = without_leaks(dataset, options.keep, account)
+    dataset = without_other_quantities(dataset, options.keep, account)
     if dataset.schema.levels:
         text = (
             "One-hot encoded as categories: {}. These methods are meant for quantities, so "
@@ -127,6 +128,7 @@ def screened(
         account.notes.append(Message(text, listed(list(dataset.schema.levels)), mention("drop")))
     at = samples.position(dataset.first_target) if dataset.first_target else -1
     beside_target = samples.columns[max(0, at - 1) : at + 2] if at >= 0 else ()
+    beside_target = tuple(name for name in beside_target if name not in options.keep)
     warnings = (*account.warnings, *screen(dataset, beside_target), *repeated_names(dataset))
     return replace(dataset, notes=tuple(account.notes), warnings=warnings)
 
@@ -159,13 +161,18 @@ def _read_target(samples: Selection, options: ReadOptions, account: Account) -> 
     if options.target is None:
         return Target.absent(len(samples.rows))
     named = dict(samples.column(name, "target") for name in (options.target, *options.more_targets))
+    coded = [
+        name for name in named if samples.has_categories(name) and options.task != "regression"
+    ]
     if len(named) > 1:
-        return read_quantities(named, options.task, samples.place, account, options.keep)
+        return read_quantities(named, options.task, samples.place, account, options.keep, coded)
     ((name, column),) = named.items()
     table = (samples.labels or samples).table
     task = options.task or (table.task if table.roles.get(name) == TARGET else None)
     literal = match_names([name], options.categorical)[0] >= 0
-    return read_target(name, column, task, literal, samples.place, account, options.keep)
+    return read_target(
+        name, column, task, literal, samples.place, account, options.keep, bool(coded)
+    )
 
 
 def _features(samples: Selection, roles: Roles) -> tuple[np.ndarray, Schema]:

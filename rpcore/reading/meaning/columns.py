@@ -12,7 +12,7 @@ from rpcore.data.limits import MAX_MAGNITUDE
 from rpcore.errors import InputError
 from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import CENSORED, GAP, NUMBER, WORD, Cells, loose
+from rpcore.reading.formats.cells import CENSORED, GAP, NUMBER, WORD, Cells, is_number, loose
 from rpcore.reading.formats.table import match_names
 
 Place = Callable[[int], str]
@@ -66,7 +66,7 @@ def unify_spellings(name: str, labels: np.ndarray, account: Account) -> np.ndarr
     usual: dict[str, str] = {}
     changes = {}
     for label, count in counts.most_common():
-        key = loose(label)
+        key = label if is_number(label) else loose(label)  # as labels, 1.1 and 1.10 are two
         main = usual.setdefault(key, label)
         # Case is all that tells genotypes such as AA and Aa apart, or the letters A and a.
         meaningful = _GENOTYPE.fullmatch(key) or (len(key) == 1 and count > counts[main] / 4)

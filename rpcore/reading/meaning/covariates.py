@@ -9,7 +9,7 @@ from rpcore.errors import require
 from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells, spelled
-from rpcore.reading.formats.table import CATEGORY, match_names
+from rpcore.reading.formats.table import match_names
 from rpcore.reading.meaning.columns import (
     category_labels,
     check_finite,
@@ -38,10 +38,7 @@ def with_covariates(
             name not in (dataset.target, *dataset.schema.targets),
             Message("{} is a target, so it cannot be in {}.", quoted(name), mention("covariates")),
         )
-        tables = (part.table for part in (samples, samples.labels) if part)
-        is_coded = match_names([name], options.categorical)[0] >= 0 or any(
-            table.roles.get(name) == CATEGORY for table in tables
-        )
+        is_coded = match_names([name], options.categorical)[0] >= 0 or samples.has_categories(name)
         if holds_numbers(column) and not is_coded:
             numbers, covariates[name] = column.numbers[:, None], ()
             sentinels |= find_sentinels(numbers, Schema((name,)), options.keep, (), account)

@@ -80,10 +80,10 @@ def guess_target(samples: Selection, options: ReadOptions, account: Account) -> 
         return None
     require(likely, _no_sign(samples, table.columns[usable[-1]] if usable else ""))
     choices = concatenated((mention("target", name) for name in likely[:_MOST_OFFERED]), " or ")
-    require(
-        len(likely) == 1,
-        Message("Several columns of {} could be the target. Set {}.", table.name, choices),
-    )
+    question = Message("Several columns of {} could be the target. Set {}.", table.name, choices)
+    if sum(samples.position(name) not in roles.levels for name in likely) > 1:
+        question += Message(" To predict several quantities, add {}.", mention("more_targets"))
+    require(len(likely) == 1, question)
     text = "The target was guessed to be {}. Name another with {}."
     account.notes.append(Message(text, quoted(likely[0]), mention("target")))
     return likely[0]

@@ -28,6 +28,7 @@ ID, ROW_NUMBER, DATE_OR_TIME = "id", "row number", "date or time"
 GROUP, TIME, DROPPED = "groups the rows", "orders the rows", "dropped on request"
 BATCH, COVARIATE, LEAK = "names the batch", "a covariate", "gives the target away"
 ABOUT_SAMPLES, CONSTANT = "describes the samples", "constant"
+BESIDE_SPECTRUM = "a quantity beside the spectrum"
 MANY_VALUES = "text with"
 _CERTAIN_ID = re.compile(
     rf"(.*[_ .#-])?({SUBJECT_WORDS}|sample|specimen|record|row|case|batch|run)s?[_ .#-]?\w*"

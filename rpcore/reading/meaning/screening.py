@@ -9,17 +9,17 @@ import pandas as pd
 
 from rpcore.data.dataset import Dataset, Matrix, each_target, without_features
 from rpcore.data.related import digests
-from rpcore.data.spectra import wavelengths_of
+from rpcore.data.spectra import smooth_bands, wavelengths_of
 from rpcore.messages import Message, concatenated, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.table import match_names
-from rpcore.reading.meaning.roles import LEAK
+from rpcore.reading.meaning.roles import BESIDE_SPECTRUM, LEAK
 
 _SCREENED_CELLS = 2**20
 _NEAR_PERFECT, _PERFECT = (0.995, 0.995), (0.9999, 0.999999)
 """Correlations with the target: of the values, or of their ranks."""
 _FEWEST_RISING = 12
-_MOST_OUTCOMES = 12
+_MOST_OUTCOMES, _CURVES_SEEN = 12, 60
 _MOST_LEAKS = 5
 """When more columns than this tell the target, the problem is easy rather than leaky."""
 
@@ -44,35 +44,70 @@ def shared_rows(X_train: Matrix, X_test: Matrix) -> list[str]:
     ]
 
 
-def other_outcomes(dataset: Dataset, beside_target: Sequence[str]) -> list[str]:
-    """A warning about a few quantities that stand apart from the block of measurements.
-
-    Beside a spectrum, or between numbered columns and the target, they are often further analytes.
-    """
-    names = dataset.schema.features
-    is_spectrum = wavelengths_of(names[: 10 * _MOST_OUTCOMES]) is not None
-    bands = wavelengths_of(names) if is_spectrum else None
-    if bands is not None:
-        is_beside, block = np.isnan(bands), "spectrum"
-    elif beside_target and not dataset.classes:
-        stems = np.array([name.rstrip("0123456789") for name in names], dtype=object)
-        is_beside, block = stems != stems[len(stems) // 2], "numbered columns"
-    else:
-        return []
-    others = [names[n] for n in np.flatnonzero(is_beside) if names[n] not in dataset.schema.levels]
-    if not others or is_beside.sum() > min(_MOST_OUTCOMES, len(names) / 3):
-        return []
-    if bands is None and set(others).isdisjoint(beside_target):
-        return []
-    return [
+def without_other_quantities(dataset: Dataset, keep: Sequence[str], account: Account) -> Dataset:
+    """Set aside a few quantities beside a spectrum, which are mostly further analytes."""
+    schema = dataset.schema
+    in_spectrum = _in_spectrum(dataset)
+    if in_spectrum is None or not _are_few(~in_spectrum):
+        return dataset
+    names = [schema.features[at] for at in np.flatnonzero(~in_spectrum)]
+    kept = match_names(keep, names)
+    names = [name for at, name in enumerate(names) if at not in kept and name not in schema.levels]
+    if not names:
+        return dataset
+    setting, joint = (
+        ("more_targets", " and ") if dataset.task == "regression" else ("target", " or ")
+    )
+    account.warnings.append(
         Message(
-            "Beside the {}, these columns are used as features too: {}. If they are other "
-            "outcomes, which would not be known for a new sample, leave them out with {}.",
-            block,
-            listed(others),
-            mention("drop"),
+            "Set aside as quantities beside the spectrum: {}. To predict them, set {}. To use "
+            "one that is known for a new sample, set {}.",
+            listed(names, most=_MOST_OUTCOMES),
+            concatenated((mention(setting, name) for name in names), joint),
+            mention("keep", names[0] if len(names) == 1 else None),
         )
-    ]
+    )
+    return without_features(dataset, dict.fromkeys(names, BESIDE_SPECTRUM))
+
+
+def _in_spectrum(dataset: Dataset) -> np.ndarray | None:
+    """Mark the features named as wavelengths, or else numbered ones that form smooth curves."""
+    names = dataset.schema.features
+    if wavelengths_of(names[: 10 * _MOST_OUTCOMES]) is not None:
+        bands = wavelengths_of(names)
+        return None if bands is None else np.isfinite(bands)
+    is_numbered = _in_numbered_block(names)
+    if dataset.is_sparse or not _are_few(~is_numbered):
+        return None
+    columns = np.flatnonzero(is_numbered)
+    curves = dataset.X[:: 1 + len(dataset.y) // _CURVES_SEEN][:, columns]
+    is_smooth = len(smooth_bands(curves, [names[at] for at in columns])) > len(columns) / 2
+    return is_numbered if is_smooth else None
+
+
+def _in_numbered_block(names: Sequence[str]) -> np.ndarray:
+    stems = np.array([name.rstrip("0123456789.") for name in names], dtype=object)
+    return stems == stems[len(stems) // 2]
+
+
+def _are_few(is_beside: np.ndarray) -> bool:
+    return bool(0 < is_beside.sum() <= min(_MOST_OUTCOMES, len(is_beside) / 3))
+
+
+def other_outcomes(dataset: Dataset, beside_target: Sequence[str]) -> list[str]:
+    """Warn of a few quantities between numbered columns and a numeric target."""
+    names, levels = dataset.schema.features, dataset.schema.levels
+    if dataset.classes or not _are_few(is_beside := ~_in_numbered_block(names)):
+        return []
+    others = [names[at] for at in np.flatnonzero(is_beside) if names[at] not in levels]
+    if set(others).isdisjoint(beside_target):
+        return []
+    text = (
+        "Beside the numbered columns, these are used as features too: {}. If they are other "
+        "outcomes, which would not be known for a new sample, add them with {} or leave them out "
+        "with {}."
+    )
+    return [Message(text, listed(others), mention("more_targets"), mention("drop"))]
 
 
 def _fullest_columns(dataset: Dataset) -> Dataset:

@@ -92,6 +92,11 @@ class Selection:
     def has(self, name: str) -> bool:
         return self.position(name) >= 0 or bool(self.labels and self.labels.has(name))
 
+    def has_categories(self, name: str) -> bool:
+        """Tell whether the file that supplies this column declares it to hold categories."""
+        source = self.labels if self.labels and self.labels.has(name) else self
+        return name in source.table.categories
+
     def position(self, name: str) -> int:
         """-1 if the table has no such column."""
         if name in self.columns:

@@ -56,8 +56,10 @@ def read_target(
     place: Place,
     account: Account,
     keep: Sequence[str] = (),
+    is_coded: bool = False,
 ) -> Target:
-    numeric, codes = holds_numbers(column), dict[str, tuple[float, ...]]()
+    """Read one target. If its file declares that it `is_coded`, its numbers name classes."""
+    numeric, codes = holds_numbers(column) and not is_coded, dict[str, tuple[float, ...]]()
     if numeric and not literal:
         column, codes = _without_sentinels(name, column, keep, account)
     require(
@@ -91,7 +93,8 @@ def read_target(
     if numeric and not literal:
         classes = tuple(sorted(classes, key=number))
     _check_classes(name, classes, len(known), account)
-    types = (kind for kind in ("boolean", "integer") if not literal and are_of_type(classes, kind))
+    is_text = literal or column.verbatim.intersection(classes)
+    types = (kind for kind in ("boolean", "integer") if not is_text and are_of_type(classes, kind))
     y = level_codes(labels[known], classes)
     return Target(name, known, y, classes, next(types, "text"), codes)
 
@@ -109,11 +112,12 @@ def read_quantities(
     place: Place,
     account: Account,
     keep: Sequence[str],
+    coded: Sequence[str] = (),
 ) -> Target:
     """Read several numeric targets. A row serves if it has any of them."""
     numbers, sentinels = {}, dict[str, tuple[float, ...]]()
     for name, column in columns.items():
-        is_quantity = holds_numbers(column) and task != "classification"
+        is_quantity = holds_numbers(column) and task != "classification" and name not in coded
         if is_quantity:
             column, codes = _without_sentinels(name, column, keep, account)
             sentinels |= codes

@@ -226,3 +226,25 @@ def test_a_second_axis_may_be_rounded(read):
     dataset = read("\n".join(",".join(map(str, line)) for line in lines), target="nm")
     assert dataset.classes == ("a", "b")
     assert np.array_equal(dataset.X, values)
+
+
+@pytest.mark.parametrize("heading", ["{}", "X{}.5", "band_{}"])
+def test_quantities_beside_a_spectrum_are_offered_as_targets(read, heading):
+    rng = np.random.default_rng(0)
+    curves = rng.normal(size=(30, 2)) @ [np.ones(40), np.linspace(0, 1, 40)]
+    bands = [heading.format(900 + 2 * band) for band in range(40)]
+    table = pd.DataFrame(curves, columns=bands)
+    table[["fat", "water", "protein"]] = rng.random((30, 3))
+    dataset = read(table, target="fat")
+    assert dataset.schema.features == tuple(bands)
+    assert mention("more_targets", "water").parts[0] in dataset.warnings[0].parts
+    assert read(table, no_target=True).schema.features == tuple(bands)
+    kept = read(table, target="fat", more_targets=["water"], keep=["protein"])
+    assert kept.schema.features == (*bands, "protein")
+    assert not kept.warnings
+
+
+def test_a_quantity_beside_numbered_genes_stays_a_feature(read):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 40))).add_prefix("g")
+    table = table.assign(age=np.arange(30) ** 2 % 47, status=["ill", "well"] * 15)
+    assert "age" in read(table).schema.features

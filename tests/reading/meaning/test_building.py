@@ -294,3 +294,21 @@ def test_reading_imports_nothing_slow():
         "print({'sklearn', 'scipy.stats', 'bs4', 'python_calamine'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(
+    "classes", [("0", "1"), ("1.1", "1.10", "2"), ("1,0", "1,1"), tuple(map(str, range(12)))]
+)
+@pytest.mark.parametrize("dtype", ["category", "string"])
+def test_declared_categories_are_classes_as_they_are_spelled(read, frame, classes, dtype):
+    frame["status"] = pd.Series(np.resize(classes, 24), dtype=dtype)
+    dataset = read(frame.to_parquet(), target="status")
+    assert (dataset.classes, dataset.label_type) == (classes, "text")
+    assert [classes[code] for code in dataset.y] == list(frame.status)
+
+
+def test_numbered_subclusters_stay_apart_in_text(read, frame):
+    frame["status"] = ["1.1", "1.10", "1.2", "NA"] + ["1.1", "1.10", "1.2", "1.2"] * 5
+    dataset = read(frame, target="status")
+    assert (dataset.classes, len(dataset.y)) == (("1.1", "1.2", "1.10"), 23)
+    assert read(frame, target="status", task="regression").y.max() == 1.2
