@@ -27,7 +27,7 @@ from rpcore.reading.formats.frames import (
 )
 from rpcore.reading.formats.table import NAMES, Format, Table
 from rpcore.reading.meaning.building import dataset_from_table, dataset_of, not_excluded, screened
-from rpcore.reading.meaning.grouping import Groups
+from rpcore.reading.meaning.groups import Groups
 from rpcore.reading.meaning.long import widened_like
 from rpcore.reading.meaning.matching import (
     ALL_FEATURES,

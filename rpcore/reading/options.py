@@ -1,4 +1,4 @@
-"""The user's overrides of what would otherwise be guessed."""
+"""Declares the user's overrides of what would otherwise be guessed."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,7 +21,7 @@ _LAYOUT: dict[str, dict[str, Any]] = {
     "separator": {
         "label": "Separator",
         "help": "One character, or comma, semicolon, tab, pipe, or space for any run of blanks.",
-        "words": {name: mark for mark, name in SEPARATOR_NAMES.items()} | {"\\t": "\t"},
+        "words": {name: mark for mark, name in SEPARATOR_NAMES.items()},
     },
     "decimal": {
         "label": "Decimal mark",
@@ -233,17 +233,17 @@ class ReadOptions:
             )
 
     def for_table(self) -> "ReadOptions":
-        """Only the options that say how the file is laid out: a key for caching `read_table`."""
+        """Keep only the options that say how the file is laid out, by which a table is cached."""
         names = (*_LAYOUT, "plain", "long", "sample_columns", "matrix")
         return ReadOptions(**{name: getattr(self, name) for name in names})
 
     def for_labels(self) -> "ReadOptions":
-        """The layout of the labels file, which inherits only the table's encoding."""
+        """Return the layout of the labels file, which inherits only the table's encoding."""
         return replace(ReadOptions(encoding=self.encoding), **self._layout_of("labels"))
 
     def for_test(self) -> "ReadOptions":
-        """The options of the validation file, and of its labels: the table's, unless overridden."""
-        labels = {f"labels_{name}": own for name, own in self._layout_of("test_labels").items()}
+        """Return the validation file's options and its labels': the table's, unless overridden."""
+        labels = {f"labels_{name}": value for name, value in self._layout_of("test_labels").items()}
         return replace(self, **self._layout_of("test"), **labels)
 
     def _layout_of(self, file: str) -> dict[str, Any]:
@@ -252,14 +252,14 @@ class ReadOptions:
 
 
 def of_file(text: str, file: str) -> str:
-    """A message about one of the `FURTHER_FILES`, mentioning that file's own layout settings."""
+    """Make a message about one of the `FURTHER_FILES` mention that file's layout settings."""
 
-    def own(name: str, value: Any) -> str:
+    def reword(name: str, value: Any) -> str:
         if file == "test" and name.removeprefix("labels_") in _LAYOUT:
             return mention(f"test_{name}", value)
         return mention(f"{file}_{name}" if name in _LAYOUT else name, value)
 
-    return worded(text, own)
+    return worded(text, reword)
 
 
 def _check_separator(name: str, separator: str | None) -> None:

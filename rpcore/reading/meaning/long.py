@@ -1,4 +1,4 @@
-"""Long tables, with a row for each sample and feature: how they are told, and made wide."""
+"""Finds long tables, which have a row for each sample and feature, and makes them wide."""
 
 import re
 import string
@@ -83,7 +83,7 @@ class _Layout(NamedTuple):
 
 
 class _Columns:
-    """A table's columns as codes from 0, with −1 for a blank. Each is worked out once."""
+    """Gives a table's columns as codes from 0, with −1 for a blank, and works each out once."""
 
     def __init__(self, table: Table, missing: Sequence[str] = ()) -> None:
         self.table, self.body = table, table.body.without(missing)

@@ -1,5 +1,7 @@
-"""Further rows, read as an earlier table was: a validation file, or rows to predict for."""
+"""Reads further rows, to validate on or to predict for, in the columns of a training table."""
 
+import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,9 +13,9 @@ from rpcore.engine.sparse import dense
 from rpcore.errors import require
 from rpcore.messages import Message, counted, listed, mention, quoted, samples_listed
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import DATE, ID_NAME, WORD, Cells, is_gap, spelled
+from rpcore.reading.formats.cells import DATE, ID_NAME, WORD, Cells, is_gap, loose, spelled
 from rpcore.reading.formats.table import NAMES, Table, match_names
-from rpcore.reading.meaning.alignment import feature_positions
+from rpcore.reading.meaning.building import shared_rows
 from rpcore.reading.meaning.columns import (
     Place,
     category_labels,
@@ -21,14 +23,15 @@ from rpcore.reading.meaning.columns import (
     level_codes,
     levels_of,
 )
-from rpcore.reading.meaning.covariates import read_covariates
 from rpcore.reading.meaning.features import read_features
-from rpcore.reading.meaning.grouping import shared_groups
-from rpcore.reading.meaning.screening import shared_rows
+from rpcore.reading.meaning.groups import shared_groups
+from rpcore.reading.meaning.names import match_respelled
 from rpcore.reading.meaning.selection import Selection, select, select_rows
-from rpcore.reading.meaning.study import SUBJECT_NAME, subjects_like
+from rpcore.reading.meaning.study import SUBJECT_NAME, read_covariates, subjects_like
 from rpcore.reading.meaning.target import Target, quantities_of, rows_with_target
 from rpcore.reading.options import ReadOptions
+
+_NAMELESS = re.compile(r"(col)?\d+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +97,7 @@ def rows_from_table(
 def dataset_like(
     table: Table, like: Dataset, options: ReadOptions, labels: Table | None = None
 ) -> Dataset:
-    """Validation rows, in the features and classes of `like`."""
+    """Read validation rows in the features and classes of `like`."""
     account = Account()
     options = replace(
         options,
@@ -190,7 +193,7 @@ def _if_in(table: Table | None, name: str | None) -> str | None:
 
 
 def _target_column(samples: Selection, name: str) -> Cells:
-    """Labels without names have one column, whatever it is called."""
+    """Return the target's cells. Labels without names have one column, whatever it is called."""
     labels = samples.labels
     if labels and len(labels.columns) == 1 and not samples.has(name):
         return labels.cells(0)
@@ -261,7 +264,7 @@ def _truth(column: Cells, classes: tuple[str, ...]) -> np.ndarray | None:
 
 
 def _name_column(samples: Selection, schema: Schema, free: list[int]) -> int | None:
-    """The user's, else that of the training table, else the id that tells most rows apart."""
+    """Take the user's column, else the training table's, else the id that tells most apart."""
     if samples.id_column is not None:
         return samples.id_column
     table = samples.table
@@ -325,3 +328,104 @@ def _warn_of_shared_groups(samples: Selection, like: Dataset, account: Account) 
             )
         )
     return bool(shared)
+
+
+def feature_positions(
+    samples: Selection,
+    schema: Schema,
+    used: np.ndarray | None,
+    target: str | None,
+    account: Account,
+) -> np.ndarray:
+    """Return the (p,) column of each feature, or -1 for one that is absent and not `used`."""
+    table, width = samples.table, len(schema.features)
+    used = np.arange(width) if used is None else used
+    block = np.arange(len(table.columns) if table.matrix else 0, len(samples.columns))
+    if table.matrix and table.matrix.names == schema.features:
+        return block
+    if _goes_in_order(samples, schema) and len(block) in (width, len(used)):
+        if table.format.kind != "array":
+            account.notes.append("The columns have no names to match, so they were taken in order.")
+        positions = np.full(width, -1)
+        positions[slice(None) if len(block) == width else used] = block
+        return positions
+
+    positions = match_respelled(schema.features, samples.columns)
+    _check_width(samples, schema, used, target, positions)
+    absent = [schema.features[feature] for feature in used if positions[feature] < 0]
+    require(
+        not absent,
+        f"{table.name} lacks {counted(len(absent), 'column')} of the training table: "
+        f"{listed(absent)}. Add them under these names; their cells may be blank.",
+    )
+    _note_respellings(samples.columns, schema, positions, account)
+    _warn_of_namesakes(samples, positions, used, account)
+    return positions
+
+
+def _goes_in_order(samples: Selection, schema: Schema) -> bool:
+    table = samples.table
+    has_no_names = not table.format.header and not table.format.samples_in_columns
+    if table.format.kind == "array":
+        return has_no_names
+    was_nameless = all(map(_NAMELESS.fullmatch, schema.features))
+    if table.matrix:
+        return not table.format.header or (was_nameless and _holds_vectors(table))
+    return has_no_names and was_nameless
+
+
+def _holds_vectors(table: Table) -> bool:
+    """Tell whether the names say no more than the position, like embedding_1 and embedding_2."""
+    if not table.matrix or table.format.kind == "array":
+        return False
+    stem = table.matrix.names[0].removesuffix("1")
+    is_ours = not table.format.header or stem.endswith("_")
+    return is_ours and all(name == f"{stem}{n}" for n, name in enumerate(table.matrix.names, 1))
+
+
+def _check_width(
+    samples: Selection, schema: Schema, used: np.ndarray, target: str | None, positions: np.ndarray
+) -> None:
+    """Refuse a vector of another length, although its numbered columns would match by name."""
+    table, width = samples.table, len(schema.features)
+    names = table.matrix.names if table.matrix else table.columns
+    is_bare = table.format.kind == "array" and not table.format.header
+    if is_bare or _holds_vectors(table):
+        last = samples.columns[-1]
+        is_whole = (positions >= 0).all() and (last in schema.features or last == target)
+        needed = f"{width:,}" + (
+            "" if len(used) == width else f", or the {len(used):,} that it uses"
+        )
+        require(
+            is_whole and not is_bare,
+            f"{table.name} has {len(names):,} columns, but the model takes {needed}. Give those in "
+            "order, or a table with their names.",
+        )
+
+
+def _note_respellings(
+    columns: Sequence[str], schema: Schema, positions: np.ndarray, account: Account
+) -> None:
+    pairs = [
+        (columns[at], name) for name, at in zip(schema.features, positions, strict=True) if at >= 0
+    ]
+    if changed := [(new, old) for new, old in pairs if new != old and loose(new) != loose(old)]:
+        shown = listed(changed, lambda pair: f"{quoted(pair[0])} for {quoted(pair[1])}", 3)
+        account.notes.append(f"Took {shown}.")
+
+
+def _warn_of_namesakes(
+    samples: Selection, positions: np.ndarray, used: np.ndarray, account: Account
+) -> None:
+    """Warn if columns that only their order tells apart may have been reordered."""
+    header = samples.table.header
+    counts = Counter(header)
+    in_header = positions[used][positions[used] < len(header)]
+    repeated = [header[at] for at in in_header if header[at] and counts[header[at]] > 1]
+    if repeated and np.any(np.diff(positions[positions >= 0]) < 0):
+        account.warnings.append(
+            f"Several columns are called {listed(list(dict.fromkeys(repeated)))}. They were "
+            "matched by position, but the order of the other columns has changed, so they may be "
+            "swapped and the results wrong. Give them different names, or keep the training "
+            "table's order."
+        )

@@ -1,4 +1,4 @@
-"""Names that stand for the same thing although a pipeline has changed them.
+"""Matches names that stand for the same thing although a pipeline has changed them.
 
 R's `make.names` turns 1A-L into X1A.L, and tools head a sample's column with the path of its file
 or with words of their own, as in results/S01.bam and LFQ intensity S01. One of the two names must
@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, islice, product
+from os.path import commonprefix
 
 import numpy as np
 
@@ -54,7 +55,7 @@ def heading_words(heading: str) -> str:
 
 
 def match_respelled(wanted: Names, present: Names) -> np.ndarray:
-    """Like `match_names`, but also across R's `make.names`, and 900.0 nm is 900 nm."""
+    """Match as `match_names` does, but also across R's `make.names`, and 900.0 with 900."""
     found = match_names(wanted, present)
     if (found >= 0).all():
         return found
@@ -75,7 +76,7 @@ def match_respelled(wanted: Names, present: Names) -> np.ndarray:
 
 
 def pair_with_affixes(names: Names, known: Names, prefer: str | None = None) -> Pairing:
-    """The most names that match once a path, or one prefix and suffix, is allowed for.
+    """Pair the most names that match once a path, or one prefix and suffix, is allowed for.
 
     Where several would do, those that contain `prefer` come first, and then the shortest.
     """
@@ -119,14 +120,14 @@ def _may_be_within(core: str, name: str) -> bool:
 
 
 def _unambiguous(names: Iterable[str], spell: Callable[[str], str]) -> dict[str, str]:
-    """Each key that only one of the names has, with that name."""
+    """Map each key that only one of the names has to that name."""
     keys = {name: spell(name) for name in names}
     counts = Counter(keys.values())
     return {key: name for name, key in keys.items() if counts[key] == 1 and key.strip(".")}
 
 
 def _families(longer: Names, shorter: Names) -> Iterator[Pairing]:
-    """For each likely prefix and suffix, the position of the shorter name within each longer."""
+    """Yield, for each likely prefix and suffix, which shorter name is within each longer one."""
     for outer, inner in product(_forms(longer, _file_names), _forms(shorter, _bare)):
         spelled = dict(zip(shorter, inner, strict=True))
         cores = _unambiguous(spelled.values(), _key)
@@ -145,7 +146,7 @@ def _families(longer: Names, shorter: Names) -> Iterator[Pairing]:
 
 
 def _contained(names: Names, known: Names) -> Pairing:
-    """For names like GSM12_liver.CEL: the one known name that each holds as whole words."""
+    """Pair names like GSM12_liver.CEL with the one known name that they hold as whole words."""
     cores = _unambiguous((name for name in known if not name.isdecimal()), _key)
     inside = {}
     for name in set(names):
@@ -163,7 +164,7 @@ def _contained(names: Names, known: Names) -> Pairing:
 
 
 def _core(name: str, match: re.Match[str] | None, cores: dict[str, str]) -> str:
-    """The shorter name that stands within `name`, or ""."""
+    """Return the shorter name that stands within `name`, or ""."""
     if not match or not (core := cores.get(match[1])):
         return ""
     return core if _may_be_respelled(_parts(name, match)[1].lower(), core.lower()) else ""
@@ -179,10 +180,10 @@ def _file_names(names: Names) -> list[str]:
 
 
 def _bare(names: Names) -> list[str]:
-    """Without folders, and without the words and the extension that all of them have."""
+    """Remove folders, and the words and the extension that all of the names have."""
     bare = _file_names(names)
     filled = [name for name in bare if name]
-    start, end = _common_start(filled), _common_start([name[::-1] for name in filled])[::-1]
+    start, end = commonprefix(filled), commonprefix([name[::-1] for name in filled])[::-1]
     ending = re.search(r"(\.[a-zA-Z]| ).*", end)
     prefix, suffix = start[: start.rfind(" ") + 1], ending[0] if ending else ""
     bare = [name.removeprefix(prefix).removesuffix(suffix) for name in bare]
@@ -190,13 +191,8 @@ def _bare(names: Names) -> list[str]:
     return list(names) if any(map(str.isdecimal, bare)) else bare
 
 
-def _common_start(names: list[str]) -> str:
-    first, last = min(names, default=""), max(names, default="")
-    return first[: next((n for n, mark in enumerate(first) if mark != last[n]), len(first))]
-
-
 def _patterns(keys: list[str], cores: list[str]) -> list[re.Pattern[str]]:
-    """The commonest surroundings of `cores` in `keys`: as they are, and with any numbers."""
+    """Return the commonest surroundings of `cores` in `keys`, as they are and with any numbers."""
     text = "\n" + "\n".join(keys) + "\n"
     searched = cores[:: 1 + len(cores) // max(20, _SEARCHED_CHARACTERS // len(text))]
     exact, numbered = Counter[str](), Counter[str]()
@@ -214,7 +210,10 @@ def _patterns(keys: list[str], cores: list[str]) -> list[re.Pattern[str]]:
 
 
 def _stands_alone(prefix: str, core: str, suffix: str) -> bool:
-    """S1 is in neither S12 nor NS1. STAR writes ctrlAligned.out, so a long suffix may touch it."""
+    """Tell whether `core` is a name by itself, as S1 is in neither S12 nor NS1.
+
+    STAR writes ctrlAligned.out, so a long suffix may touch it.
+    """
     before, after = prefix[-1:] + core[0], core[-1] + suffix[:1]
     joined_before = bool(prefix) and (before.isdecimal() or before.isalpha())
     joined_after = bool(suffix) and (after.isdecimal() or (after.isalpha() and len(suffix) < 7))
@@ -222,6 +221,6 @@ def _stands_alone(prefix: str, core: str, suffix: str) -> bool:
 
 
 def _parts(name: str, match: re.Match[str]) -> tuple[str, str, str]:
-    """The prefix, the core and the suffix of a key, as `name` spells them."""
+    """Return the prefix, the core and the suffix of a key, as `name` spells them."""
     name = name[:_LONGEST][-len(match.string) :]
     return name[: match.start(1)], name[match.start(1) : match.end(1)], name[match.end(1) :]

@@ -1,4 +1,4 @@
-"""Whether the samples of a table are its rows or its columns."""
+"""Tells whether the samples of a table are its rows or its columns, and turns it."""
 
 import re
 from collections.abc import Sequence
@@ -11,9 +11,9 @@ from rpcore.messages import quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import BLANK, NUMBER, TARGET_NAME, WORD, is_number, is_word
 from rpcore.reading.formats.table import Table
-from rpcore.reading.meaning.annotation import describes_features, is_counter
 from rpcore.reading.meaning.long import looks_long
 from rpcore.reading.meaning.names import match_respelled
+from rpcore.reading.meaning.stray import describes_features, is_counter
 from rpcore.reading.options import ReadOptions
 
 _GENES = (
@@ -43,7 +43,7 @@ _MOST_ANNOTATIONS, _MANY_PROBES = 6, 1000
 
 
 def oriented(table: Table, options: ReadOptions) -> Table:
-    """The table with a sample in each row, as the user says or as it looks."""
+    """Return the table with a sample in each row, as the user says or as it looks."""
     if options.long or not _may_turn(table):
         return table
     asked = options.samples_in_columns
@@ -55,7 +55,7 @@ def oriented(table: Table, options: ReadOptions) -> Table:
 
 
 def ways_round(table: Table, asked: bool | None) -> list[Table]:
-    """The table, and its transpose unless the user or the format has settled the matter."""
+    """Return the table, and its transpose unless the user or the format has settled that."""
     return [table, turn(table)] if asked is None and _may_turn(table) else [table]
 
 
@@ -64,7 +64,7 @@ def _may_turn(table: Table) -> bool:
 
 
 def has_samples_in_columns(table: Table) -> bool:
-    """True for a class row over numbers, or a first column that lists features, such as genes."""
+    """Tell whether a row of classes stands over numbers, or the first column lists features."""
     grid = table.grid
     if grid.numbers.shape[1] < 5 or len(grid) < 3:
         return False
@@ -96,7 +96,7 @@ def has_samples_in_columns(table: Table) -> bool:
 
 
 def _lists_features(table: Table) -> bool:
-    """Compounds and proteins may be samples as well, so those must outnumber the columns."""
+    """Tell whether the rows are features. Compounds may be samples, so they must be many."""
     corner, names = table.header[0], table.body[:, 0]
     is_tall = len(table.grid) > len(table.header)
     some = names[:: 1 + len(names) // 50].text()
@@ -134,7 +134,7 @@ def _is_class_row(name: str, cells: np.ndarray) -> bool:
 
 
 def turn(table: Table) -> Table:
-    """Rows become columns. Their names are in the first column, unless that is a sample."""
+    """Make the rows columns. Their names are in the first column, unless that is a sample."""
     table = _names_first(table)
     if table.format.samples_in_columns or not _starts_with_a_sample(table):
         return table.turned()
@@ -179,7 +179,7 @@ def _names_rows(table: Table, column: int) -> bool:
 
 
 def _starts_with_a_sample(table: Table) -> bool:
-    """Headed like the next column, over numbers that are neither wavelengths nor ids."""
+    """Tell whether the first column is headed like the next, and holds no wavelengths or ids."""
     if len(table.header) < 2 or not table.header[0]:
         return False
     first, second = (re.sub(r"\d+", "", name) for name in table.header[:2])
@@ -192,7 +192,7 @@ def _starts_with_a_sample(table: Table) -> bool:
 
 
 def facing(table: Table, columns: Sequence[str]) -> Table:
-    """The table, turned if more of `columns` then name its columns."""
+    """Turn the table if more of `columns` then name its columns."""
     if not _may_turn(table):
         return table
     here = np.count_nonzero(match_respelled(columns, table.columns) >= 0)

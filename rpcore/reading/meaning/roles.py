@@ -1,4 +1,4 @@
-"""Which columns are quantities, which are categories, and which are set aside and why."""
+"""Tells which columns are quantities, which are categories, and which are set aside and why."""
 
 import re
 from dataclasses import dataclass, field
@@ -11,17 +11,16 @@ from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import DATE, GAP, ID_NAME, NUMBER, Cells
 from rpcore.reading.formats.table import ANNOTATION, CATEGORY, NAMES, QUANTITY, TARGET, Table
-from rpcore.reading.meaning.annotation import about_samples
 from rpcore.reading.meaning.columns import (
     SUBJECT_WORDS,
     category_labels,
     holds_numbers,
     levels_of,
     unify_spellings,
+    without_copy_number,
 )
 from rpcore.reading.meaning.selection import Selection
-from rpcore.reading.meaning.stray import SUMMARY
-from rpcore.reading.meaning.times import without_copy_number
+from rpcore.reading.meaning.stray import SUMMARY, about_samples
 from rpcore.reading.options import ReadOptions
 
 ID, ROW_NUMBER, DATE_OR_TIME = "id", "row number", "date or time"
@@ -45,7 +44,7 @@ _FEWEST_COUNT_COLUMNS = 8
 
 @dataclass
 class Roles:
-    """By column position. A column in neither `levels` nor `aside` is a quantity."""
+    """Roles go by column position. A column in neither `levels` nor `aside` is a quantity."""
 
     levels: dict[int, tuple[str, ...]] = field(default_factory=dict)
     """Of the features that are categories, and of such columns that are `ABOUT_SAMPLES`."""
@@ -53,7 +52,7 @@ class Roles:
     account: Account = field(default_factory=Account)
 
     def columns(self, *reasons: str) -> list[int]:
-        """Those set aside for any of `reasons`, in order."""
+        """Return the columns set aside for any of `reasons`, in order."""
         return sorted(column for column, reason in self.aside.items() if reason in reasons)
 
 
@@ -117,7 +116,7 @@ def assign_roles(samples: Selection, options: ReadOptions, settled: dict[int, st
 
 
 def name_column(samples: Selection, roles: Roles) -> int | None:
-    """Of the columns that could name the samples, the one that tells most of them apart."""
+    """Return the column of names that tells most samples apart."""
     table = samples.table
     if samples.id_column is not None and not samples.labels:
         return samples.id_column
@@ -129,14 +128,16 @@ def name_column(samples: Selection, roles: Roles) -> int | None:
         is_headed = bool(ID_NAME.fullmatch(name))
         return reason != ROW_NUMBER, distinct, is_declared, reason == ID, is_headed
 
-    own = [c for c in roles.columns(ID, GROUP, ROW_NUMBER) if c < len(table.columns)]
-    ranks = {column: rank(column) for column in own}
-    own = [c for c in own if roles.aside[c] != GROUP or ranks[c][1] == len(samples.rows)]
-    return max(own, key=ranks.__getitem__, default=None)
+    candidates = [c for c in roles.columns(ID, GROUP, ROW_NUMBER) if c < len(table.columns)]
+    ranks = {column: rank(column) for column in candidates}
+    candidates = [
+        c for c in candidates if roles.aside[c] != GROUP or ranks[c][1] == len(samples.rows)
+    ]
+    return max(candidates, key=ranks.__getitem__, default=None)
 
 
 def _named(samples: Selection, options: ReadOptions, setting: str) -> set[int]:
-    """The columns that a setting names, less those of the labels file."""
+    """Return the columns that a setting names, less those of the labels file."""
     names = getattr(options, setting)
     if samples.labels:
         names = [n for n in names if samples.position(n) >= 0 or not samples.labels.has(n)]
@@ -165,14 +166,14 @@ def _taken(samples: Selection, options: ReadOptions) -> dict[int, str]:
 
 
 def _is_namesake(samples: Selection, name: str, position: int) -> bool:
-    """Whether a feature merely has the name of a column of labels, as any two `col2` do."""
+    """Tell whether a feature merely has the name of a column of labels, as any two `col2` do."""
     header = samples.table.header
     is_headed = position < len(header) and header[position]
     return bool(samples.labels and samples.labels.has(name) and not is_headed)
 
 
 def _is_ordinary(table: Table, column: int, marked: set[int]) -> bool:
-    """A quick test that spares the many numbered columns of a wide table the closer look."""
+    """Spot the many numbered columns of a wide table quickly, to spare them the closer look."""
     name = table.columns[column]
     is_marked = table.matrix or name in table.roles or name in table.aside or column in marked
     return bool(column and not is_marked and _NUMBERED.fullmatch(name))
@@ -189,7 +190,7 @@ def _declared(table: Table, column: int) -> str | None:
 def _as_declared(
     table: Table, name: str, declared: str | None, reason: str | None, options: ReadOptions
 ) -> str | None:
-    """What the format says of a column outranks what its cells suggest."""
+    """Let what the format says of a column outrank what its cells suggest."""
     if name in table.aside:
         return table.aside[name]
     if declared == NAMES:
@@ -266,7 +267,7 @@ def _number_reason(samples: Selection, column: int, span: float, account: Accoun
 
 
 def _is_a_count(values: np.ndarray, body: Cells) -> bool:
-    """Whether whole numbers scatter as those of a table of counts do, as under the gene MyoID."""
+    """Tell whether whole numbers scatter as counts do, as they may under the gene MyoID."""
     others = body.numbers[:200, :200]
     others = others[:, np.isfinite(others).all(axis=0)]
     if others.shape[1] < _FEWEST_COUNT_COLUMNS or np.mean((others % 1 == 0).all(axis=0)) < 0.9:

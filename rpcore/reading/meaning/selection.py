@@ -1,4 +1,4 @@
-"""The samples of a table, with any labels from a second file, as the steps of reading take them."""
+"""Selects the samples of a table, each with any labels from a second file."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,10 +11,8 @@ from rpcore.messages import Message, counted, listed, mention, quoted, sample_at
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import Cells
 from rpcore.reading.formats.table import Table, match_names
-from rpcore.reading.meaning.annotation import annotation_rows
-from rpcore.reading.meaning.labels import join_by_name, join_by_position
-from rpcore.reading.meaning.links import Link, find_link
-from rpcore.reading.meaning.stray import rows_of_samples
+from rpcore.reading.meaning.labels import Link, find_link, join_by_name, join_by_position
+from rpcore.reading.meaning.stray import annotation_rows, rows_of_samples
 from rpcore.reading.options import ReadOptions
 
 
@@ -44,7 +42,7 @@ class Selection:
 
     @cached_property
     def matrix(self) -> Matrix:
-        """These rows of the table's matrix, without a copy if that is all of them."""
+        """Return these rows of the table's matrix, without a copy if that is all of them."""
         values = self.table.matrix.values if self.table.matrix else np.empty((len(self.rows), 0))
         return values if len(self.rows) == values.shape[0] else values[self.rows]
 
@@ -54,12 +52,12 @@ class Selection:
 
     @property
     def noun(self) -> str:
-        """What `numbers` count."""
+        """Return what `numbers` count: lines, rows or columns."""
         return self.table.place(0).split()[0]
 
     @property
     def numbers(self) -> np.ndarray:
-        """Where each row is in the file."""
+        """Return where each row is in the file."""
         table = self.table
         return (table.positions if self.noun == "column" else table.lines)[self.rows + 1]
 
@@ -73,17 +71,17 @@ class Selection:
         return replace(self, rows=self.rows[rows], labels=labels, given=self.given_rows)
 
     def cells(self, position: int) -> Cells:
-        own = len(self.table.columns)
-        if position < own:
+        width = len(self.table.columns)
+        if position < width:
             return self.body[:, position]
-        values = self.matrix[:, [position - own]]
+        values = self.matrix[:, [position - width]]
         values = values if isinstance(values, np.ndarray) else values.toarray()
         codes = np.zeros(len(values), dtype=np.int32)
         cells = replace(self.table.grid, numbers=values[:, 0].astype(float), codes=codes)
         return cells.without(self.missing)
 
     def column(self, name: str, setting: str) -> tuple[str, Cells]:
-        """The proper name and the cells of a column, from the labels file if that has it."""
+        """Return a column's proper name and its cells, from the labels file if that has it."""
         if self.labels and (self.labels.position(name) >= 0 or self.position(name) < 0):
             return self.labels.column(name, setting)
         position = self.find(name, setting)
@@ -98,19 +96,19 @@ class Selection:
         return name in source.table.categories
 
     def position(self, name: str) -> int:
-        """-1 if the table has no such column."""
+        """Return a column's position, or -1 if the table has no such column."""
         if name in self.columns:
             return self.columns.index(name)
         return int(match_names([name], self.columns)[0])
 
     def find(self, name: str, setting: str) -> int:
-        """The position of the column that the user named for a setting."""
+        """Return the position of the column that the user named for a setting."""
         position = self.position(name)
         return position if position >= 0 else self.table.find(name, mention(setting))
 
 
 def select(table: Table, labels: Table | None, options: ReadOptions, account: Account) -> Selection:
-    """The rows to learn from or to validate on."""
+    """Select the rows to learn from or to validate on."""
     link = find_link(table, labels, options) if labels else None
     if link:
         return _joined(link, options, account)
@@ -145,14 +143,14 @@ def select_rows(
 
 
 def _joined(link: Link, options: ReadOptions, account: Account) -> Selection:
-    table, labelled = link.own.table, link.pairing.found >= 0
+    table, labelled = link.in_table.table, link.pairing.found >= 0
     rows = rows_of_samples(table, account, skipped=_annotations(table, options, account, labelled))
     if (unlike := link.pairing.unlike) is not None and _has_plain_sample_columns(table):
         _note_other_columns(table, rows[unlike[rows]], account)
         rows = rows[~unlike[rows]]
     given, (rows, label_rows) = rows, join_by_name(link, rows, account)
-    labels = Selection(link.other.table, label_rows, options.missing, link.other.position)
-    return Selection(table, rows, options.missing, link.own.position, labels, given)
+    labels = Selection(link.in_labels.table, label_rows, options.missing, link.in_labels.position)
+    return Selection(table, rows, options.missing, link.in_table.position, labels, given)
 
 
 def _has_plain_sample_columns(table: Table) -> bool:
@@ -162,7 +160,7 @@ def _has_plain_sample_columns(table: Table) -> bool:
 def _annotations(
     table: Table, options: ReadOptions, account: Account, labelled: np.ndarray | None = None
 ) -> np.ndarray:
-    """(rows,) those that describe the features. One that has labels is a sample after all."""
+    """Mark the rows that describe the features. One that has labels is a sample after all."""
     found = annotation_rows(table) & (not options.plain)
     if labelled is not None:
         found &= ~labelled

@@ -1,4 +1,4 @@
-"""Reads a study's design from its columns: subjects, batches and time, named or found unasked."""
+"""Reads a study's design from its columns: subjects, batches, time and covariates."""
 
 import math
 import re
@@ -17,10 +17,27 @@ from rpcore.data.related import FEWEST_SUBJECTS, Likeness, with_related_rows
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, counted, listed, mention, private, quoted, sample_at
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import ID_NAME, WORD, Cells
-from rpcore.reading.formats.table import TARGET
-from rpcore.reading.meaning.columns import SUBJECT_WORDS, category_labels
-from rpcore.reading.meaning.grouping import Groups, read_groups, warn_of_case
+from rpcore.reading.formats.cells import ID_NAME, WORD, Cells, spelled
+from rpcore.reading.formats.table import TARGET, match_names
+from rpcore.reading.meaning.columns import (
+    SUBJECT_WORDS,
+    category_labels,
+    check_finite,
+    holds_numbers,
+    level_codes,
+    levels_of,
+    read_times,
+    unify_spellings,
+)
+from rpcore.reading.meaning.features import find_sentinels
+from rpcore.reading.meaning.groups import (
+    Groups,
+    plain_stems,
+    read_groups,
+    share_a_target,
+    subject_stems,
+    warn_of_case,
+)
 from rpcore.reading.meaning.roles import (
     BATCH,
     DATE_OR_TIME,
@@ -32,8 +49,6 @@ from rpcore.reading.meaning.roles import (
     Roles,
 )
 from rpcore.reading.meaning.selection import Selection
-from rpcore.reading.meaning.stems import plain_stems, share_a_target, subject_stems
-from rpcore.reading.meaning.times import read_times
 from rpcore.reading.options import ReadOptions
 
 SUBJECT_NAME = re.compile(
@@ -52,6 +67,8 @@ _OUTER_COLUMNS = 12
 _ROWS_COMPARED, _FEATURES_COMPARED = 400, 200
 _MOSTLY = 0.85
 """The share of rows that must be nearer to their own subject than to the next."""
+
+_ROWS_PER_COLUMN = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,7 +238,7 @@ def _dates(samples: Selection, roles: Roles, taken: set[str | None]) -> list[Fac
 
 
 def repeated_names(dataset: Dataset) -> list[str]:
-    """A warning if one name stands for several samples that are not known to belong together."""
+    """Warn if one name stands for several samples that are not known to belong together."""
     column, subjects = dataset.schema.name_column, dataset.design.subjects
     if dataset.sample_names is None or (subjects and column == subjects.name):
         return []
@@ -247,7 +264,7 @@ def repeated_names(dataset: Dataset) -> list[str]:
             "{} occur{} more than once: {}. Rename a sample that is misnamed. Keep repeats of one"
             " sample together with {}.",
             counted(len(repeated), "sample name"),
-            "s" * (len(repeated) == 1),
+            "s" if len(repeated) == 1 else "",
             listed(repeated, show, 5),
             mention("group", column),
         )
@@ -255,7 +272,7 @@ def repeated_names(dataset: Dataset) -> list[str]:
 
 
 def _suspects(samples: Selection, roles: Roles) -> Iterator[_Suspect]:
-    """The columns of ids, text and whole numbers; in a table of counts, those at either end."""
+    """Yield the columns of ids, text and whole numbers; among counts, those at either end."""
     names = samples.table.columns
     positions = range(len(names))
     outer = {*positions[:_OUTER_COLUMNS], *positions[-_OUTER_COLUMNS:]}
@@ -284,7 +301,7 @@ def _suspects(samples: Selection, roles: Roles) -> Iterator[_Suspect]:
 
 
 def _ids(cells: Cells) -> np.ndarray:
-    """Each row's text. A few rows without any, such as controls, are subjects of their own."""
+    """Return each row's text. A few rows without any, such as controls, are each a subject."""
     if cells.codes.any():
         ids = np.where(category_labels(cells) == "", "", cells.text())
     else:
@@ -323,7 +340,7 @@ def _are_subjects(groups: Groups, suspect: _Suspect, dataset: Dataset) -> bool:
 
 
 def _are_alike(codes: np.ndarray, dataset: Dataset, name: str) -> bool:
-    """Whether rows are nearer to another of their group than to one of the next group.
+    """Tell whether rows are nearer to another of their group than to one of the next group.
 
     The next group in order of value, because rows of one age are alike too, but no more so than
     rows a year apart.
@@ -346,7 +363,7 @@ def _are_alike(codes: np.ndarray, dataset: Dataset, name: str) -> bool:
 
 
 def _residuals(dataset: Dataset, rows: np.ndarray, without: str) -> np.ndarray:
-    """Some quantities of these rows, less the mean of their class, in standard deviations."""
+    """Return some quantities of these rows, less their class's mean, in standard deviations."""
     schema = dataset.schema
     spread = range(0, len(schema.features), 1 + len(schema.features) // _FEATURES_COMPARED)
     columns = [c for c in spread if schema.features[c] not in (without, *schema.levels)]
@@ -391,3 +408,58 @@ def _on_subjects(name: str, ids: np.ndarray, groups: Groups) -> str:
         private(example, "") if len(set(ids)) > len(groups) else "",
         mention("independent", True),
     )
+
+
+def with_covariates(
+    dataset: Dataset, samples: Selection, options: ReadOptions, account: Account
+) -> Dataset:
+    """Add the covariates that the user named to the table's design."""
+    if not options.covariates:
+        return dataset
+    require(dataset.target, Message("{} need a target.", mention("covariates")))
+    covariates, sentinels = dict[str, tuple[str, ...]](), dict(dataset.schema.sentinels)
+    for name, column in (samples.column(name, "covariates") for name in options.covariates):
+        require(
+            name not in (dataset.target, *dataset.schema.targets),
+            Message("{} is a target, so it cannot be in {}.", quoted(name), mention("covariates")),
+        )
+        is_coded = match_names([name], options.categorical)[0] >= 0 or samples.has_categories(name)
+        if holds_numbers(column) and not is_coded:
+            numbers, covariates[name] = column.numbers[:, None], ()
+            sentinels |= find_sentinels(numbers, Schema((name,)), options.keep, (), account)
+            varies = bool(np.fmin.reduce(numbers) < np.fmax.reduce(numbers))
+        else:
+            covariates[name] = levels_of(unify_spellings(name, category_labels(column), account))
+            varies = len(covariates[name]) > 1
+        require(varies, f"The covariate {quoted(name)} does not vary. Leave it out.")
+    schema = replace(dataset.schema, covariates=covariates, sentinels=sentinels)
+    require(
+        _ROWS_PER_COLUMN * schema.covariate_width <= len(dataset.y),
+        f"The covariates and their categories make {schema.covariate_width:,} columns, too many "
+        f"for {len(dataset.y):,} rows. Name fewer, or coarser ones.",
+    )
+    design = replace(dataset.design, covariates=read_covariates(samples, schema, account))
+    return replace(dataset, schema=schema, design=design)
+
+
+def read_covariates(samples: Selection, schema: Schema, account: Account) -> np.ndarray | None:
+    """Return the rows' covariates as `Design.covariates` holds them; None if there are none."""
+    absent = [name for name in schema.covariates if not samples.has(name)]
+    require(not absent, f"{samples.table.name} lacks the covariates {listed(absent)}. Add them.")
+    parts = []
+    for name, levels in schema.covariates.items():
+        column = samples.column(name, "covariates")[1]
+        column = column.without([spelled(code) for code in schema.sentinels.get(name, ())])
+        parts.append(values := _indicators(column, levels) if levels else column.numbers[:, None])
+        check_finite(values[:, :1], [name], samples.place)
+        if (gaps := np.flatnonzero(np.isnan(values[:, 0]))).size:
+            account.warnings.append(
+                f"The covariate {quoted(name)} is blank or unknown in {listed(gaps, samples.place)}"
+                ", so the training rows' mean stands in."
+            )
+    return np.hstack(parts) if parts else None
+
+
+def _indicators(column: Cells, levels: tuple[str, ...]) -> np.ndarray:
+    codes = level_codes(category_labels(column), levels)[:, None]
+    return np.where(codes < 0, np.nan, codes == np.arange(1, len(levels)))
