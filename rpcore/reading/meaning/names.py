@@ -183,7 +183,8 @@ def _bare(names: Names) -> list[str]:
     """Remove folders, and the words and the extension that all of the names have."""
     bare = _file_names(names)
     filled = [name for name in bare if name]
-    start, end = commonprefix(filled), commonprefix([name[::-1] for name in filled])[::-1]
+    start = commonprefix(filled)  # noqa: RUF071 - these are names, and no paths
+    end = commonprefix([name[::-1] for name in filled])[::-1]  # noqa: RUF071
     ending = re.search(r"(\.[a-zA-Z]| ).*", end)
     prefix, suffix = start[: start.rfind(" ") + 1], ending[0] if ending else ""
     bare = [name.removeprefix(prefix).removesuffix(suffix) for name in bare]
