@@ -10,6 +10,7 @@ from rpcore.dashboard.shelf import Inputs, Made, table_of
 from rpcore.dashboard.status import show_mismatch, show_notice, show_setback
 from rpcore.dashboard.wording import literal
 from rpcore.evaluation.verdict.verdict import RunResult
+from rpcore.evaluation.verdict.words import extent
 from rpcore.messages import Message
 
 _FRAGMENT = ":material/incomplete_circle:"
@@ -106,4 +107,4 @@ def _extent(fragment: Made[RunResult]) -> str:
     result = fragment.value.result
     if result.is_whole:
         return "not all of its steps are done"
-    return f"{len(result.splits)} of {result.planned_splits} folds are done"
+    return f"it has {extent(result)}"

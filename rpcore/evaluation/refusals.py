@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rpcore.data.dataset import Dataset
+from rpcore.engine.axes import LEADING_AXES
 from rpcore.engine.execution.local import free_bytes
 from rpcore.engine.learners.registry import SECOND_LEVELS
 from rpcore.engine.sparse import is_sparse
@@ -20,6 +21,7 @@ _COPIES_OF_ROWS = 3
 """The training rows, their preprocessed values, and those centred."""
 _COPIES_OF_OUTPUTS = 5
 _ROOMY = 2**31
+_MOST_WAITING = 2**28
 
 
 def check_methods(dataset: Dataset, settings: Settings) -> None:
@@ -93,6 +95,14 @@ def check_metric(metric: str, y: np.ndarray, splits: Sequence[Split]) -> None:
                 mention("metric"),
             ),
         )
+
+
+def can_wait_in_memory(dataset: Dataset, folds: int) -> bool:
+    """Tell whether it costs little to hold so many more folds' rows and axes."""
+    n, p = dataset.X.shape
+    rows = 12 * dataset.X.nnz if dataset.is_sparse else 8 * n * p
+    axes = 4 * p * (LEADING_AXES if dataset.is_sparse else min(n, p))
+    return folds * (rows + axes) <= min(_MOST_WAITING, free_bytes() // 4)
 
 
 def folds_in_memory(

@@ -247,6 +247,8 @@ class SweepResult:
     """Without a target: the recall of the rounded codes that were tried."""
     whole_file: SizeScores | None = None
     """Of a sampled file: the recall, among all its rows, of the codes that were checked."""
+    unfinished: tuple[str, ...] = ()
+    """The methods that had yet to finish these splits."""
     is_older: bool = False
     """Whether it comes from a file without probabilities, groups, features or a verdict."""
 
@@ -281,7 +283,7 @@ class SweepResult:
 
     @property
     def is_whole(self) -> bool:
-        return len(self.splits) == self.planned_splits
+        return len(self.splits) == self.planned_splits and not self.unfinished
 
     def check(self) -> None:
         """Raise `InputError` unless fields read from a file are safe to judge and to draw."""
@@ -305,7 +307,8 @@ class SweepResult:
         self._check_optional_parts()
 
         require_intact(
-            {*self.by_method, *self.failures} <= {*self.settings.methods, COVARIATES_ALONE}
+            {*self.by_method, *self.failures, *self.unfinished}
+            <= {*self.settings.methods, COVARIATES_ALONE}
         )
         held = sum(len(split.rows) for split in self.splits)
         for name, scored in self.by_method.items():

@@ -2,10 +2,10 @@
 
 import platform
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from importlib.metadata import version
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -86,7 +86,7 @@ class Sweep:
         return self.scorer.folds_at_once(self.dataset, self.splits, workers)
 
     def run(self, executor: Executor, watch: Watch) -> SweepResult:
-        """Return the folds that finished, even if cancelled; raise `Cancelled` if nothing did."""
+        """Return what has finished, even if cancelled; raise `Cancelled` if nothing did."""
         return _Running(self, executor).until_done(watch)
 
 
@@ -100,6 +100,8 @@ class _Running:
         self.facts: dict[int, FoldFacts] = {}
         self.results: list[dict[str, FoldResult]] = [{} for _ in sweep.splits]
         self.failures: dict[str, str] = {}
+        self.first: list[str] = []
+        """The methods that finish all folds before others start, for whoever watches the run."""
         self.refitted: PermutationTest | None = None
         self.events: SimpleQueue[tuple[Future, int, str | None, int]] = SimpleQueue()
         members = (len(block) for name in self.methods for block in self.scorer.blocks(name))
@@ -113,41 +115,88 @@ class _Running:
         return [name for name in names if name not in self.failures]
 
     def until_done(self, watch: Watch) -> SweepResult:
-        folds, submitted, finished, reported = len(self.results), 0, 0, 0
+        if watch.partial and self._can_hold_all_folds():
+            self.first = list(filter(self._is_single, self.methods))
+        folds, finished, reported = len(self.results), 0, (0, 0)
+        submissions = self._submissions()
         while finished < folds and not watch.cancel.is_set():
-            if submitted < min(folds, finished + self.at_once):
-                self._submit(submitted)
-                submitted += 1
+            if next(submissions, False):
                 continue  # a cluster takes a while over each fold, so look for a cancel
             self.executor.check()
             has_result = self._receive()
             if watch.progress:
                 watch.progress(self.work_done / self.work)
-            if has_result and len(self._finished()) > finished:
-                finished = len(self._finished())
-                is_due = finished <= _EACH_REPORTED or finished >= 1.25 * reported
-                if watch.partial and is_due and finished < folds:
-                    reported = finished
+            if not has_result:
+                continue
+            finished = len(self._finished(self.methods))
+            if watch.partial and finished < folds:
+                indices, methods = self._done()
+                done = len(indices)
+                is_due = done <= _EACH_REPORTED or done >= 1.25 * reported[0]
+                if done and is_due and (done, len(methods)) > reported:
+                    reported = done, len(methods)
                     watch.partial(self._result())
         return self._result()
 
-    def _submit(self, index: int) -> None:
-        executor, scorer = self.executor, self.scorer
+    def _can_hold_all_folds(self) -> bool:
+        """Tell whether memory allows every worker a fold, and the other folds to wait for one."""
+        folds = len(self.results)
+        return (
+            folds <= _EACH_REPORTED
+            and self.at_once >= min(folds, self.executor.workers)
+            and refusals.can_wait_in_memory(self.table, folds - self.at_once)
+        )
 
-        def follow(future: Future, members: int = 0, method: str | None = None) -> None:
-            """A block of `members` only counts as progress. Anything else is fetched."""
-            future = future if members else executor.fetch(future)
-            future.add_done_callback(lambda done: self.events.put((done, index, method, members)))
+    def _is_single(self, method: str) -> bool:
+        """Tell whether a method is one learner on one projection."""
+        return len(self.scorer.blocks(method)) <= 1 and not METHODS[method].has_own_learner
+
+    def _submissions(self) -> Iterator[bool]:
+        """Hand out a fold's work and yield True, or yield False if memory forbids more for now.
+
+        With `first` methods, those go through all folds, and then each other method does in turn.
+        """
+        if not self.first:
+            for index in range(len(self.results)):
+                while index >= len(self._finished(self.methods)) + self.at_once:
+                    yield False
+                self._submit(self._prepared(index), index, self.methods)
+                yield True
+            return
+        folds = []
+        for index in range(len(self.results)):
+            folds.append(self._prepared(index))
+            self._submit(folds[index], index, self.first)
+            yield True
+        for method in self._in_order([name for name in self.methods if name not in self.first]):
+            for index, fold in enumerate(folds):
+                self._submit(fold, index, [method])
+                yield True
+
+    def _prepared(self, index: int) -> Future:
+        executor, scorer = self.executor, self.scorer
+        fold = executor.submit(scorer.prepare, self.shared_table, self.sweep.splits[index])
+        self._follow(index, None, executor.submit(scorer.facts, fold, index))
+        return fold
+
+    def _submit(self, fold: Future, index: int, methods: list[str]) -> None:
+        count = partial(self._follow, index, None)
+        for method in self._in_order(methods):
+            self._follow(index, method, self.scorer.submit(self.executor, fold, method, count))
+
+    def _in_order(self, methods: list[str]) -> list[str]:
+        """Put long serial steps first, so that other methods fill the workers beside them."""
 
         def is_quick(method: str) -> bool:
-            recipe = scorer.recipe(method)
+            recipe = self.scorer.recipe(method)
             return not (recipe.combiner.learns or recipe.reads_target)
 
-        fold = executor.submit(scorer.prepare, self.shared_table, self.sweep.splits[index])
-        follow(executor.submit(scorer.facts, fold, index))
-        # Long serial steps start first, so that other methods fill the workers beside them.
-        for method in sorted(self.methods, key=is_quick):
-            follow(scorer.submit(executor, fold, method, follow), method=method)
+        return sorted(methods, key=is_quick)
+
+    def _follow(self, index: int, method: str | None, future: Future, members: int = 0) -> None:
+        """Fetch a task's value. A block of `members` only counts as progress."""
+        future = future if members else self.executor.fetch(future)
+        future.add_done_callback(lambda done: self.events.put((done, index, method, members)))
 
     def _receive(self) -> bool:
         """Take in one finished task if any comes soon, and tell whether it gave a result."""
@@ -169,18 +218,31 @@ class _Running:
             self.failures.setdefault(method, f"{type(error).__name__}: {error}")
         return True
 
-    def _finished(self) -> list[int]:
-        needed = set(self.methods)
+    def _finished(self, methods: list[str]) -> list[int]:
+        needed = set(methods)
         return [index for index in sorted(self.facts) if needed <= self.results[index].keys()]
+
+    def _done(self) -> tuple[list[int], list[str]]:
+        """Return the folds and methods of the result so far. Later methods join once whole."""
+        shown = [
+            name
+            for name in self.methods
+            if name in self.first or len(self._finished([name])) == len(self.results)
+        ]
+        if not self.first or set(shown) <= {COVARIATES_ALONE}:
+            shown = self.methods
+        return self._finished(shown), shown
 
     def _result(self) -> SweepResult:
         dataset, settings, test = self.sweep.dataset, self.sweep.settings, self.sweep.test
-        finished = self._finished() or ([0] if 0 in self.facts and self.results[0] else [])
+        finished, methods = self._done()
         if not finished:
-            raise Cancelled
+            finished, methods = [0], [name for name in self.methods if name in self.results[0]]
+            if 0 not in self.facts or set(methods) <= {COVARIATES_ALONE}:
+                raise Cancelled
         facts = {index: self.facts[index] for index in finished}
         splits = tuple(fold.held for fold in facts.values())
-        by_method, failures = self._by_method(facts)
+        by_method = self._by_method(facts, methods)
         self.refitted = self.refitted or self.scorer.refitted_test(
             self.table, self.sweep.splits, facts
         )
@@ -197,7 +259,8 @@ class _Running:
             splits=splits,
             planned_splits=len(self.results),
             by_method=by_method,
-            failures=failures,
+            failures=dict(self.failures),
+            unfinished=tuple(name for name in self.methods if name not in methods),
             scatter_rows=np.concatenate([split.rows for split in splits[: mapped_splits(splits)]]),
             samples=samples_of(dataset, test),
             groups=None if independent else self.table.groups,
@@ -219,24 +282,20 @@ class _Running:
         )
 
     def _by_method(
-        self, facts: dict[int, FoldFacts]
-    ) -> tuple[dict[str, MethodResult], dict[str, str]]:
-        """Return each method's result, and for the other methods why they have none."""
-        by_method, failures = {}, dict(self.failures)
+        self, facts: dict[int, FoldFacts], methods: list[str]
+    ) -> dict[str, MethodResult]:
+        by_method, failures = {}, self.failures
         splits, shown = zip(*((fold.held, fold.shown) for fold in facts.values()), strict=True)
         scoring = METRICS[self.sweep.metric], self.table.y, self.table.kind
-        for name in self.methods:
-            if name in self.results[min(facts)]:
-                folds = [self.results[index][name] for index in facts]
-                by_method[name] = across_folds(folds, splits, shown, *scoring)
-            else:
-                failures[name] = "The run was cancelled before it finished a fold."
+        for name in methods:
+            folds = [self.results[index][name] for index in facts]
+            by_method[name] = across_folds(folds, splits, shown, *scoring)
         reasons = (Message("{}: {}", METHODS[name].title, why) for name, why in failures.items())
         require(
             by_method.keys() - {COVARIATES_ALONE},
             Message("No method gave a result. {}", concatenated(reasons, " ")),
         )
-        return by_method, failures
+        return by_method
 
 
 @cache

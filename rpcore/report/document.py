@@ -13,7 +13,7 @@ from rpcore.evaluation.settings import Settings, format_dims
 from rpcore.evaluation.verdict.diagnostics import EPS
 from rpcore.evaluation.verdict.tables import run_notes
 from rpcore.evaluation.verdict.verdict import Caution, RunResult, Verdict
-from rpcore.evaluation.verdict.words import in_a_sentence, number
+from rpcore.evaluation.verdict.words import extent, in_a_sentence, number
 from rpcore.messages import NAMES, anonymous, as_keyword, concatenated, counted
 from rpcore.report import readouts
 from rpcore.report.cards import Chart
@@ -75,9 +75,8 @@ def _scoring(result: SweepResult) -> str:
     if result.is_whole:
         return f"{scored} on the same splits, using {result.validation} {seen}"
     return (
-        f"The run was stopped after {len(result.splits)} of {result.planned_splits} planned "
-        f"splits. {scored} on the {counted(len(result.held_rows), 'held-out prediction')} made "
-        f"until then {seen}"
+        f"The run was stopped after {extent(result)}. {scored} on the "
+        f"{counted(len(result.held_rows), 'held-out prediction')} made until then {seen}"
     )
 
 

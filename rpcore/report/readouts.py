@@ -16,7 +16,7 @@ from rpcore.evaluation.settings import defaults_for
 from rpcore.evaluation.verdict.diagnostics import residuals, shape_of, share_inside
 from rpcore.evaluation.verdict.pooling import ALPHA, pooled
 from rpcore.evaluation.verdict.verdict import Caution, Verdict
-from rpcore.evaluation.verdict.words import number
+from rpcore.evaluation.verdict.words import extent, number
 from rpcore.messages import counted
 from rpcore.report.cards import TableCard, by_dimension
 
@@ -223,8 +223,8 @@ def run_names(results: Sequence[SweepResult]) -> list[str]:
 
 
 def progress(result: SweepResult) -> str:
-    """Say how many folds are done, or nothing for a whole run."""
-    return "" if result.is_whole else f"only {len(result.splits)} of {result.planned_splits} folds"
+    """Say which folds and methods are done, or nothing for a whole run."""
+    return "" if result.is_whole else f"only {extent(result)}"
 
 
 def describe_run(result: SweepResult) -> str:
@@ -235,7 +235,7 @@ def describe_run(result: SweepResult) -> str:
     ]
     parts = [
         f"{result.settings.learner} learner" if result.task else "",
-        result.validation + ("" if result.is_whole else f" ({progress(result)} done)"),
+        result.validation + ("" if result.is_whole else f" ({progress(result)})"),
         f"{' and '.join(members)} members" if members else "",
     ]
     return ", ".join(filter(None, parts))

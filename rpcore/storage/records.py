@@ -414,6 +414,7 @@ _RESULT = Record(
     notes=MESSAGES,
     sizes=Field(_SIZES, absent=None),
     whole_file=Field(_SIZES, absent=None),
+    unfinished=Field(TEXTS, absent=()),
     from_version_1=Field(TRUTH, "is_older"),
 )
 

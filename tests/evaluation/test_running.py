@@ -13,6 +13,8 @@ from rpcore.evaluation.sweep import Sweep
 from rpcore.evaluation.verdict.judging import judge
 from rpcore.evaluation.verdict.tables import run_notes
 from rpcore.evaluation.verdict.verdict import RunResult
+from rpcore.reading.formats.input_file import InputFile
+from rpcore.storage.files import read_run, run_bytes
 
 REDUCING = [name for name, method in METHODS.items() if method.reduces and method.tasks != (None,)]
 
@@ -92,12 +94,48 @@ def test_pca_at_equal_budget_is_pca_with_all_that_rtdr_reads(table, run):
 
 def test_progress_rises_to_one_and_each_fold_brings_a_partial_result(table, run):
     shares, partial = [], []
-    whole = run(table(), watch=Watch(shares.append, partial.append), methods="pca,rpe")
+    whole = run(table(), watch=Watch(shares.append, partial.append), methods="rpe,rtdr")
     assert shares == sorted(shares)
     assert shares[0] < 0.2 < 1 == shares[-1]
     assert [len(result.splits) for result in partial] == [1, 2, 3, 4]
-    so_far, final = (own.by_method["rpe"].scores["brier"] for own in (partial[2], whole))
+    so_far, final = (result.by_method["rpe"].scores["brier"] for result in (partial[2], whole))
     np.testing.assert_array_equal(so_far, final[:3])
+
+
+def test_a_watcher_gets_whole_curves_of_single_projections_first(table, run):
+    partial = []
+    whole = run(table(), watch=Watch(partial=partial.append), methods="pca,rpe,rtdr,pls")
+    assert [(len(result.splits), result.unfinished) for result in partial] == [
+        *((folds, ("rpe", "rtdr")) for folds in range(1, 6)),
+        (5, ("rpe",)),
+    ]
+    assert whole.is_whole and not any(result.is_whole for result in partial)
+    assert "rests on 5 of 5 folds, without RPE and RTDR." in judge(partial[4]).text
+    for name in ("pca", "pls"):
+        np.testing.assert_array_equal(
+            partial[4].by_method[name].predicted, whole.by_method[name].predicted
+        )
+
+
+@pytest.mark.parametrize("jobs", [1, 2, 7])
+def test_watching_changes_no_result(table, run, assert_same, jobs):
+    assert_same(run(table(), watch=Watch(partial=lambda _: None), jobs=jobs), run(table()))
+
+
+def test_folds_that_do_not_fit_in_memory_together_finish_in_turn(table, run, monkeypatch):
+    monkeypatch.setattr("rpcore.evaluation.refusals._MOST_WAITING", 1)
+    partial = []
+    run(table(), watch=Watch(partial=partial.append), methods="pca,rpe")
+    assert [list(result.by_method) for result in partial] == [["pca", "rpe"]] * 4
+
+
+def test_cancelling_during_the_ensembles_keeps_the_whole_curves(table, judged):
+    cancel = threading.Event()
+    watch = Watch(partial=lambda result: len(result.splits) == 5 and cancel.set(), cancel=cancel)
+    stopped = judged(table(), watch=watch, methods="pca,rpe")
+    result = read_run(InputFile("run.rpcore", run_bytes(stopped))).result
+    assert (list(result.by_method), result.unfinished) == (["pca"], ("rpe",))
+    assert len(result.splits) == 5 and not result.is_whole and not result.failures
 
 
 def test_cancelling_keeps_the_finished_folds_and_ends_the_threads(table, run):

@@ -279,15 +279,20 @@ def on_the_papers_question(contests: Sequence[AgainstPCA], learner: str | None) 
     return f"{text} (with the {learner} learner)." if learner else f"{text}."
 
 
+def extent(result: SweepResult) -> str:
+    """Say which folds and methods a partial run has."""
+    folds = f"{len(result.splits)} of {counted(result.planned_splits, 'fold')}"
+    missing = [METHODS[name].title for name in result.unfinished]
+    return f"{folds}, without {joined(missing)}" if missing else folds
+
+
 def on_the_run(result: SweepResult) -> list[Caution]:
     """What the result itself says about how far it can be trusted."""
     texts: list[str] = [
         Message("{} failed. {}", METHODS[name].title, why) for name, why in result.failures.items()
     ]
     if not result.is_whole:
-        texts.append(
-            f"This partial run rests on {len(result.splits)} of {result.planned_splits} folds."
-        )
+        texts.append(f"This partial run rests on {extent(result)}.")
     if result.kind.has_probabilities and not np.ptp(result.y[result.held_rows]):
         texts.append(
             "The held-out rows are all of one class, so always answering that class is perfect. "
