@@ -25,6 +25,8 @@ ROOT = Path(__file__).parents[1]
 class RunResult:
     seconds: float
     """Of the whole process. The sweep's share is `result.seconds`."""
+    processor_seconds: float
+    """Summed over its threads, and so hardly moved by other work on the machine."""
     peak_gib: float
     """An upper bound: on Linux a process starts with the peak of the one that launched it."""
     result: SweepResult
@@ -53,17 +55,16 @@ def compare(table: Path, *flags: str, code: Path = ROOT) -> RunResult:
     result = read_run(InputFile.from_path(out / "run.rpcore")).result
     if result.failures:
         raise SystemExit(f"Methods failed on {table.name}: {result.failures}")
-    return RunResult(
-        seconds, usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20), result
-    )
+    peak_gib = usage.ru_maxrss / (2**30 if sys.platform == "darwin" else 2**20)
+    return RunResult(seconds, usage.ru_utime + usage.ru_stime, peak_gib, result)
 
 
-def released_code(folder: Path) -> Path:
+def released_code(folder: Path, release: str = RELEASE) -> Path:
     """The release that speed is measured against, from this clone's history."""
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True)
+    archive = subprocess.run(["git", "archive", release], cwd=ROOT, capture_output=True, check=True)
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as file:
-        file.extractall(folder / RELEASE, filter="data")
-    return folder / RELEASE
+        file.extractall(folder / release, filter="data")
+    return folder / release
 
 
 def write_table(path: Path, X: np.ndarray, y: np.ndarray) -> Path:
