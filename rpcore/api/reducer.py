@@ -325,11 +325,22 @@ class Recommendation(TransformerMixin, BaseEstimator):
         self.n_features_in_ = np.shape(X)[1]
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Return the reduced rows, of shape (m, outputs). A frame's columns match by name."""
+    def fit_transform(
+        self, X: Any, y: Any = None, groups: Any = None, covariates: Any = None
+    ) -> np.ndarray:
+        """Fit, and return these rows' cross-fitted coordinates."""
+        return self.fit(X, y, groups, covariates).transform(X, groups)
+
+    def transform(self, X: Any, groups: Any = None) -> np.ndarray:
+        """Return the reduced rows, of shape (m, outputs). A frame's columns match by name.
+
+        Paired rows name their subjects in a column of X, or else in `groups`.
+        """
         check_is_fitted(self)
         model = self.model_
-        return reduce_rows(model, rows_from_frame(X, model.schema, model.needs_to_reduce)).values
+        return reduce_rows(
+            model, rows_from_frame(X, model.schema, model.needs_to_reduce, groups=groups)
+        ).values
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the names of the reduced numbers."""

@@ -219,8 +219,8 @@ def compare(
     keep : list, optional
         Columns to use as they are, although they look like ids, leaks or codes for "missing".
     test : (X, y), optional
-        Validation rows, in place of folds. Without a target, X alone; with covariates that are no
-        columns of X, (X, y, covariates).
+        Validation rows, in place of folds. Without a target, X alone; a third item gives
+        their covariates or, without any, their groups.
     jobs : int, optional
         Threads; all cores by default. The result does not depend on it.
     scheduler : str, optional
@@ -307,7 +307,7 @@ def _validation(test: Any, dataset: Dataset) -> Dataset:
     is_pair = isinstance(test, tuple | list) and len(test) == 2
     if dataset.target is None:
         return validation_from_arrays(test[0] if is_pair else test, None, dataset)
-    is_triple = isinstance(test, tuple | list) and len(test) == 3 and dataset.schema.covariates
+    is_triple = isinstance(test, tuple | list) and len(test) == 3
     require(
         is_pair or is_triple, "test is a pair of the validation rows and their targets: (X, y)."
     )

@@ -13,7 +13,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -129,7 +129,15 @@ _MOST_AT_ONCE = 4
 """Blocks in work on this machine. Reading keeps no more threads busy, and each takes memory."""
 _MOST_REMARKS = 8
 
-RowSource = str | Path | Dataset
+
+class Labelled(NamedTuple):
+    """A file of rows, and one that holds their covariates or subjects."""
+
+    table: str
+    labels: str
+
+
+RowSource = str | Path | Labelled | Dataset
 """A file, a folder of Parquet parts, or a table that is already read."""
 
 
@@ -260,6 +268,10 @@ def _as_read(
     """Rows, with the share of the source that lies before them and up to their end."""
     if isinstance(source, Dataset):
         yield as_new_rows(model, source), 0, 1
+        return
+    if isinstance(source, Labelled):
+        table, labels = map(InputFile.from_path, source)
+        yield read_rows(table, model.schema, options, needs, labels), 0, 1
         return
     parts = parts_of(Path(source))
     if model.preprocessor.mixes_rows:  # a subject's rows may lie anywhere in the file

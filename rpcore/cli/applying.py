@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from rpcore.api.streaming import RowSource, Written
+from rpcore.api.streaming import Labelled, RowSource, Written
 from rpcore.cli.flags import add_jobs, add_scheduler, add_settings, declared
 from rpcore.cli.inputs import check_outputs
 from rpcore.cli.output import say, warn
@@ -24,6 +24,8 @@ FILE_HELP = "A table with the model's columns in any order, or a folder of Parqu
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="A file from `rpcore fit`.")
     add_settings(parser, (setting for setting in declared(ReadOptions) if setting.group == LAYOUT))
+    text = "A table with the rows' covariates or subjects, joined by sample name."
+    parser.add_argument("--labels", metavar="FILE", help=text)
     add_jobs(parser)
     add_scheduler(parser)
 
@@ -32,7 +34,7 @@ def open_model(given: Namespace, *outputs: Path | None) -> FittedModel:
     """Open the model, and refuse tables to write that would replace its data."""
     is_file = given.file and not given.file.startswith(samples.PREFIX)
     parts = [given.file, *parts_of(given.file)] if is_file else []
-    check_outputs(((path, TABLE) for path in outputs), [given.model, *parts])
+    check_outputs(((path, TABLE) for path in outputs), [given.model, given.labels, *parts])
     model = read_model(InputFile.from_path(given.model))
     # A model that keeps every column writes a table with all of them, which may be replaced.
     keeps_all = numbers_read(model) >= len(model.schema.features)
@@ -70,4 +72,6 @@ def remark_on(model: FittedModel, written: Written) -> None:
 
 
 def source_of(given: Namespace) -> RowSource:
-    return samples.load_named(given.file) if given.file.startswith(samples.PREFIX) else given.file
+    if given.file.startswith(samples.PREFIX):
+        return samples.load_named(given.file)
+    return Labelled(given.file, given.labels) if given.labels else given.file

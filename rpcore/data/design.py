@@ -101,6 +101,15 @@ def has_enough_batches(batches: np.ndarray, strata: np.ndarray) -> bool:
     return len(np.unique(batches)) >= 3 and np.unique(cells[:, 0], return_counts=True)[1].min() >= 2
 
 
+def rows_to_learn_from(rank: np.ndarray, strata: np.ndarray) -> int:
+    """Count the earliest rows that it takes to meet every class a few times.
+
+    `rank` is the number of rows that come before each one.
+    """
+    firsts = (np.sort(rank[strata == stratum])[:3] for stratum in np.unique(strata))
+    return 1 + max(int(ranks[-1]) for ranks in firsts)
+
+
 def is_nested(inner: np.ndarray, outer: np.ndarray) -> bool:
     """Tell whether rows that share a value of `inner` always share one of `outer`."""
     return len(np.unique(np.column_stack([inner, outer]), axis=0)) == len(np.unique(inner))

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from rpcore.data.dataset import Dataset, Matrix
-from rpcore.data.design import Design, Factor, has_enough_batches
+from rpcore.data.design import Design, Factor, has_enough_batches, rows_to_learn_from
 from rpcore.engine.execution.threads import lazy
 from rpcore.engine.sampling import sample_rows
 from rpcore.engine.sparse import dense
@@ -21,17 +21,27 @@ _SHUFFLES = 60
 _CLEAR = 5.0
 """Standard deviations above the likeness of rows that are grouped at random."""
 _MOST_LINKED = 5000
+_LATEST_START = 0.75
 _GAP, _GAP_OVER_USUAL, _SHARE_JOINED = 1.25, 10, 0.2
 _FEWEST_IN_A_SERIES, _SERIES_ROWS, _STRETCHES = 20, 2000, 10
 _LEAST_PERSISTENCE, _ALIKE = 0.3, 0.5
 """The target's correlation with the row before, and neighbours' squared distance over others'."""
+_VERY_ALIKE, _FEW_COLUMNS = 0.25, 0.01
+"""A few columns that drift strongly count, however many steady ones there are."""
+
+
+def with_copies(dataset: Dataset) -> Dataset:
+    """Keep duplicate rows together, as even unrelated rows must be if they have a target."""
+    if dataset.target is None:
+        return dataset
+    return replace(dataset, design=replace(dataset.design, copies=copies_of(dataset.X)))
 
 
 def with_related_rows(dataset: Dataset, dates: Iterable[Factor] = ()) -> Dataset:
     """Add to a table's design what its values show. `dates` are columns that it may drift along."""
     if dataset.target is None:
         return dataset
-    design, values = replace(dataset.design, copies=copies_of(dataset.X)), Likeness(dataset)
+    design, values = with_copies(dataset).design, Likeness(dataset)
     if design.subjects is None and design.time is None:
         design = replace(design, subjects=values.replicates())
     if design.time is None and not design.new_batches:
@@ -187,15 +197,17 @@ class Likeness:
         others = np.diff(units[by_target]) != 0
         if not (X.size and others.any()):
             return False
-        near = np.mean(np.diff(X, axis=0)[apart] ** 2)
-        return bool(near < _ALIKE * np.mean(np.diff(X[by_target], axis=0)[others] ** 2))
+        near = np.mean(np.diff(X, axis=0)[apart] ** 2, axis=0)
+        far = np.mean(np.diff(X[by_target], axis=0)[others] ** 2, axis=0)
+        drifting = np.count_nonzero(near < _VERY_ALIKE * far)
+        return bool(near.sum() < _ALIKE * far.sum() or drifting > 1 + _FEW_COLUMNS * len(near))
 
 
 def _with_time(design: Design, time: Factor, dataset: Dataset) -> Design:
-    """Where the earliest rows lack a class, hold out stretches of time instead of the future."""
+    """Where a class appears only near the end, hold out stretches of time instead of the future."""
     rank = np.searchsorted(np.sort(time.values), time.values)
     strata = dataset.kind.strata(dataset.y)
-    if len(np.unique(strata[rank < len(rank) // 6])) == len(np.unique(strata)):
+    if rows_to_learn_from(rank, strata) <= _LATEST_START * len(rank):
         return replace(design, time=time)
     stretches = rank * _STRETCHES // len(rank)
     if design.subjects:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rpcore.data.dataset import Dataset, Schema, without_samples
 from rpcore.data.limits import check_cells
-from rpcore.data.related import with_related_rows
+from rpcore.data.related import with_copies, with_related_rows
 from rpcore.engine import targets
 from rpcore.errors import InputError, require
 
@@ -311,7 +311,7 @@ def load_named(
         y, schema = targets.no_target(len(dataset.y)), replace(dataset.schema, targets=())
         dataset = replace(dataset, y=y, schema=schema, target=None, classes=())
     dataset = without_samples(dataset, exclude)
-    return dataset if independent else with_related_rows(dataset)
+    return with_copies(dataset) if independent else with_related_rows(dataset)
 
 
 def _whole(name: str) -> Dataset:

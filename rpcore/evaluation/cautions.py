@@ -98,6 +98,14 @@ def on_pairs(dataset: Dataset) -> list[Caution]:
     return [Caution(Message(text, mention("paired", True)), "paired")]
 
 
+def on_unused_validation(dataset: Dataset) -> Caution:
+    text = (
+        "The validation table was not used: nearly all its values of {} stand in both the training "
+        "and the validation table, so it says nothing of new subjects. To score it anyway, set {}."
+    )
+    return Caution(Message(text, dataset.design.group_name, mention("independent", True)))
+
+
 def on_shared_groups(dataset: Dataset, test: Dataset) -> list[Caution]:
     name = dataset.design.group_name if dataset.design.subjects else dataset.schema.name_column
     text = (

@@ -35,6 +35,10 @@ def run_comparison(
 ) -> RunResult:
     """Return the folds that finished, even if cancelled; raise `Cancelled` if nothing did."""
     check_comparison(dataset, settings, test)
+    if test and test.shares_groups and dataset.design.subjects:
+        run = run_comparison(dataset, settings, jobs=jobs, scheduler=scheduler, watch=watch)
+        unused = (cautions.on_unused_validation(dataset), *run.verdict.cautions)
+        return replace(run, verdict=replace(run.verdict, cautions=unused))
     watch, outliers = watch or Watch(), cautions.outliers_of(dataset, test)
     with _workers(jobs, scheduler) as executor:
 

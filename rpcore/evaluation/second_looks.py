@@ -34,11 +34,11 @@ def with_second_looks(
     watch: Watch,
 ) -> RunResult:
     result, verdict, without = run.result, run.verdict, ""
+    with suppress(InputError):
+        verdict = _with_baseline(dataset, result, verdict)
     if result.is_whole and test is None:
         with suppress(Cancelled, InputError):
             verdict = _with_design_relaxed(dataset, result, verdict, sweep, watch)
-        with suppress(InputError):
-            verdict = _with_baseline(dataset, result, verdict)
         with suppress(Cancelled, InputError):
             verdict = with_probe(dataset, result, verdict, sweep, watch)
     if result.is_whole and outliers.descriptions:

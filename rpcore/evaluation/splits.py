@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rpcore.data.dataset import Dataset
+from rpcore.data.design import rows_to_learn_from
 from rpcore.engine.sampling import deal, derive, hold_out
 from rpcore.errors import require
 from rpcore.evaluation.settings import LEAVE_ONE_OUT, MAX_SPLITS, USUAL_FOLDS, Settings
@@ -187,7 +188,11 @@ def _in_time_order(dataset: Dataset, settings: Settings) -> list[Split]:
     if settings.holdout:
         edges = np.array([round(n * (1 - settings.holdout)), n])
     else:
-        edges = n - np.arange(int(settings.folds), -1, -1) * (n // (int(settings.folds) + 1))
+        folds, size = int(settings.folds), n // (int(settings.folds) + 1)
+        if dataset.design.time and dataset.design.time.found:
+            later = n - rows_to_learn_from(rank, dataset.kind.strata(dataset.y))
+            size = min(size, max(later // folds, 1))
+        edges = n - np.arange(folds, -1, -1) * size
     splits = []
     for fold in range(len(edges) - 1):
         earlier, held = rank < edges[fold], (edges[fold] <= rank) & (rank < edges[fold + 1])

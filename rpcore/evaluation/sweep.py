@@ -266,7 +266,7 @@ class _Running:
             groups=None if independent else self.table.groups,
             ordered=ordered,
             batches=None if batch is None else batch.values,
-            new_batches=bool(batch) and dataset.design.new_batches and not ordered,
+            new_batches=bool(batch) and dataset.design.new_batches and not (ordered or test),
             covariates=self.table.design.covariates,
             sampled=sampled_predictions(list(facts.values())),
             refitted=self.refitted,
@@ -311,7 +311,9 @@ def _joined(dataset: Dataset, test: Dataset | None) -> Dataset:
     if test is not None:
         if covariates is not None and test.design.covariates is not None:
             covariates = np.vstack([covariates, test.design.covariates])
-        X, y, batch = _stacked(dataset, test), np.concatenate([y, test.y]), None
+        X, y = _stacked(dataset, test), np.concatenate([y, test.y])
+        if batch := batch and test.design.batch:  # only the held-out rows' batches matter
+            batch = Factor(None, np.concatenate([np.full(len(dataset.y), -1), batch.values]))
         if groups is not None:
             codes = np.arange(len(test.y)) if test.groups is None else test.groups
             groups = np.concatenate([groups, groups.max() + 1 + codes])

@@ -30,7 +30,12 @@ _FOLDS_OF_MANY, _STRETCHES = 5, 10
 _FIRST_STRETCHES = 0.3
 """The share of a time series that has too little past to be projected from that."""
 _SPARE = 8
-_PRINT_SIZE = 4
+_PRINT_SIZE, _WIDE_PRINT_SIZE = 4, 16
+"""A wide table's rows are the ones that a projection learns by heart, and more sums know them even
+after a cell is blanked or their digits are rounded."""
+_MOST_WIDE_ROWS = 5000
+_OF_THE_LEAST_GAP = {True: 0.4, False: 0.1}
+"""A row this much nearer to a training row than any two of those are to each other is that row."""
 _TOLERANCE = 1e-3
 """Of the rows' spread: what saving a table with fewer digits may move a fingerprint by."""
 
@@ -43,9 +48,9 @@ class TrainingRows:
     """Knows a model's n training rows among others, by a few random sums of each one's values."""
 
     weights: np.ndarray
-    """(columns read, 4)"""
+    """(columns read, sums)"""
     fingerprints: np.ndarray
-    """(n, 4)"""
+    """(n, sums)"""
     tolerance: float
     are_distinctive: bool
     """False if the columns take so few values that new rows will often equal training rows."""
@@ -75,13 +80,17 @@ def fingerprinted(X: Matrix, seed: int) -> TrainingRows:
     rng, (n, width) = np.random.default_rng(derive(seed, "fingerprints")), X.shape
     sample = dense(X[sample_rows(n, max(30, min(300, 2**22 // width)), 0)])
     spreads = np.where(np.ptp(sample, axis=0) > 0, sample.std(axis=0), np.abs(sample).max() or 1)
-    weights = rng.standard_normal((width, _PRINT_SIZE)) / spreads[:, None]
+    is_wide = width >= max(4 * _WIDE_PRINT_SIZE, n / 2) and n <= _MOST_WIDE_ROWS
+    size = _WIDE_PRINT_SIZE if is_wide else _PRINT_SIZE
+    weights = rng.standard_normal((width, size)) / spreads[:, None]
     prints = X @ weights
     spread = float(np.median(np.linalg.norm(prints - np.median(prints, axis=0), axis=1))) or 1.0
     gaps = _tree_of(prints).query(prints[sample_rows(n, 1000, 0)], [2])[0]
     apart = gaps[gaps > 1e-9 * spread]
     # Among many rows of few columns, a new row often comes close to some training row.
     tolerance = min(_TOLERANCE * spread, 0.03 * np.median(apart) if apart.size else np.inf)
+    if apart.size:
+        tolerance = max(tolerance, _OF_THE_LEAST_GAP[is_wide] * apart.min())
     return TrainingRows(weights, prints, float(tolerance), are_distinctive(X))
 
 

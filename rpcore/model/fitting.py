@@ -38,7 +38,7 @@ from rpcore.messages import Message, anonymous, counted, mention, quoted
 from rpcore.model.crossfitting import fingerprinted
 from rpcore.model.encoding import with_codes
 from rpcore.model.importance import importance_of
-from rpcore.model.inputs import columns_read
+from rpcore.model.inputs import for_fingerprints
 from rpcore.model.intervals import interval_of
 from rpcore.model.model import FittedModel, Predictor
 from rpcore.model.training import Trainer, envelope_for
@@ -173,7 +173,10 @@ def _fit(
         importance=importance_of(whole.shares, [fold.shares for fold in folds]),
         beats_guessing=run.verdict.beats_chance,
     )
-    warnings = tuple(dict.fromkeys([*model.table_warnings, *_cautions(run)]))
+    on_batches = (
+        [run.verdict.headline] if dataset.design.batch and not run.verdict.beats_chance else []
+    )
+    warnings = tuple(dict.fromkeys([*model.table_warnings, *on_batches, *_cautions(run)]))
     return replace(model, predictor=predictor, notes=tuple(notes), table_warnings=warnings)
 
 
@@ -207,7 +210,7 @@ def _with_training_rows(model: FittedModel, trainer: Trainer, watch: Watch) -> F
         return model
     with one_blas_thread():
         X = model.preprocessor.transform(trainer.dataset.X, Metadata(trainer.dataset.groups))
-        rows = fingerprinted(columns_read(model, X), model.settings.seed)
+        rows = fingerprinted(for_fingerprints(model, trainer.dataset.X, X), model.settings.seed)
         is_needed = model.reads_target and model.kept is None
         if not is_needed or model.rows * numbers_read(model) > MAX_CELLS:
             return replace(model, training_rows=rows)

@@ -60,16 +60,21 @@ def preprocessed(steps: Preprocessor, rows: NewRows) -> Matrix:
     return steps.transform(rows.X, Metadata(rows.design.groups))
 
 
-def columns_read(model: FittedModel, X: Matrix) -> Matrix:
-    """Return those columns of preprocessed rows that have a say in what the model gives."""
+def for_fingerprints(model: FittedModel, raw: Matrix, X: "Matrix | None" = None) -> Matrix:
+    """Return rows as they are fingerprinted: preprocessed, but each by itself.
+
+    `X` are the rows after all the model's steps, if those are at hand.
+    """
+    if X is None or model.preprocessor.mixes_rows:
+        X = model.preprocessor.only(lambda step: not step.mixes_rows).transform(raw)
     return X if np.array_equal(model.read, np.arange(X.shape[1])) else X[:, model.read]
 
 
-def training_positions(model: FittedModel, X: Matrix) -> np.ndarray:
-    """Return the training row that each preprocessed row is, or −1 for a new one."""
+def training_positions(model: FittedModel, raw: Matrix, X: "Matrix | None" = None) -> np.ndarray:
+    """Return the training row that each row is, or −1 for a new one."""
     if model.training_rows is None:
-        return np.full(X.shape[0], -1)
-    return model.training_rows.find(columns_read(model, X))
+        return np.full(raw.shape[0], -1)
+    return model.training_rows.find(for_fingerprints(model, raw, X))
 
 
 def blank_cells(model: FittedModel, X: Matrix) -> np.ndarray:

@@ -58,7 +58,7 @@ def predict_rows(
     with one_blas_thread(), np.errstate(all="ignore"):
         for part in portions_of(model, rows, size, _CHUNK_CELLS):
             X = _preprocessed(model, part)
-            is_training = (training_positions(model, X) >= 0) & bool(
+            is_training = (training_positions(model, part.X, X) >= 0) & bool(
                 known and known.are_distinctive
             )
             covariates = part.design.covariates if model.schema.covariates else None

@@ -33,9 +33,7 @@ def reduce_rows(model: FittedModel, rows: NewRows, fitted: bool = False) -> Redu
         X, block = preprocessed(steps, part), reduced[start : start + part.X.shape[0]]
         block[:] = model.reduction.apply(X) if model.kept is None else dense(X[:, model.kept])
         if known and model.reads_target:
-            found = training_positions(
-                model, preprocessed(model.preprocessor, part) if keeps_units(model) else X
-            )
+            found = training_positions(model, part.X, None if keeps_units(model) else X)
             met += int(np.sum(found >= 0))
             if known.coordinates is not None and not fitted:
                 block[found >= 0] = known.coordinates[found[found >= 0]]

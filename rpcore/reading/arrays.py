@@ -184,13 +184,17 @@ def _with_columns(X: Any, given: dict[str, Any]) -> tuple[Table, dict[str, tuple
 
 
 @_worded_for_callers
-def validation_from_arrays(X: Any, y: Any, like: Dataset, covariates: Any = None) -> Dataset:
+def validation_from_arrays(X: Any, y: Any, like: Dataset, further: Any = None) -> Dataset:
     """Validation rows in the features and classes of `like`."""
     if like.schema.long:
-        table = _with_columns(X, {"y": y, "covariates": covariates})[0]
+        table = _with_columns(X, {"y": y, "covariates": further})[0]
         return dataset_like(widened_like(table, like.schema, _NONE), like, _NONE)
     table, account = _table(X), Account()
-    rows, beside = np.arange(len(table.body)), _beside(len(table.body), covariates)
+    rows, subjects = np.arange(len(table.body)), like.schema.subjects
+    if further is not None and subjects and not like.schema.covariates:
+        beside = _beside(len(rows), None, {subjects: further})
+    else:
+        beside = _beside(len(rows), further)
     samples = Selection(
         table, rows, like.schema.missing, labels=Selection(beside, rows) if beside else None
     )

@@ -238,10 +238,16 @@ def read_test(
 
 
 def read_rows(
-    source: InputFile, schema: Schema, options: ReadOptions = _GUESS, needs: Needs = ALL_FEATURES
+    source: InputFile,
+    schema: Schema,
+    options: ReadOptions = _GUESS,
+    needs: Needs = ALL_FEATURES,
+    labels: InputFile | None = None,
 ) -> NewRows:
     """Read the rows to predict for. Columns match by name, in any order."""
-    return rows_from_table(_read_for(source, schema, options, needs), schema, options, needs)
+    table = _read_for(source, schema, options, needs)
+    joined = read_labels(labels, table, options) if labels else None
+    return rows_from_table(table, schema, options, needs, labels=joined)
 
 
 def _facing(table: Table, columns: Sequence[str], options: ReadOptions) -> Table:

@@ -192,3 +192,46 @@ def test_no_method_in_the_table_dominates_the_recommendation(table, judged, seed
     advised = verdict.recommendation
     leaner = [other for other in verdict.standings if other.numbers_read < advised.numbers_read]
     assert all(other.score < advised.score for other in leaner)
+
+
+@pytest.mark.parametrize(("classes", "steady"), [(True, 0), (False, 60)])
+def test_random_walks_claim_nothing_for_classes_or_among_steady_columns(classes, steady):
+    claims = 0
+    for rng in map(np.random.default_rng, range(8)):
+        walks = rng.standard_normal((200, 21)).cumsum(axis=0)
+        X, y = np.c_[walks[:, 1:], rng.standard_normal((200, steady))], walks[:, 0]
+        summary = compare(X, y > np.median(y) if classes else y, **QUICK).summary
+        claims += summary["beats_chance"]
+    assert claims <= 1
+
+
+@pytest.mark.parametrize("name", ["Plate Barcode", "sequencingBatch", "batch_1", "hospital_site"])
+def test_a_batch_is_known_however_its_name_is_built(name):
+    X, y = batched(2)
+    summary = compare(X.rename(columns={"plate": name}), y, methods="pca", dims=[1]).summary
+    assert summary["design"]["batch"]["column"] == name
+
+
+def test_a_validation_table_must_show_a_signal_beyond_its_batches_too():
+    for signal in (0, 1.5):
+        X, y = batched(2, signal, seed=1)
+        summary = compare(X[:80], y[:80], test=(X[80:], y[80:]), **QUICK).summary
+        assert summary["beats_chance"] == bool(signal) and summary["baseline"] > 0.65
+
+
+@pytest.mark.parametrize("shared", [15, 30])
+def test_subjects_that_were_trained_on_do_not_validate(shared):
+    rng, subject = np.random.default_rng(0), np.tile(np.arange(45), 3)
+    X = rng.standard_normal((45, 40))[subject] + 0.2 * rng.standard_normal((135, 40))
+    y, train = subject % 2, (subject < 30) & (np.arange(135) < 90)
+    held = (np.arange(135) >= 90) & (subject >= 30 - shared) & (subject < 60 - shared)
+    test = X[held], y[held], subject[held]
+    summary = compare(X[train], y[train], groups=subject[train], test=test, **QUICK).summary
+    assert summary["recommendation"] is None
+    assert ("Left out 15 rows" if shared == 15 else "was not used") in " ".join(summary["notes"])
+
+
+def test_duplicates_share_a_fold_even_if_rows_are_independent():
+    rng = np.random.default_rng(0)
+    X, y = np.tile(rng.standard_normal((40, 60)), (3, 1)), np.tile(np.arange(40) % 2, 3)
+    assert compare(X, y, independent=True, **QUICK).summary["best"]["score"] < 0.7

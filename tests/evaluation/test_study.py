@@ -161,6 +161,10 @@ def test_covariates_come_from_the_labels_file_and_are_drawn(tmp_path):
     run = load_run(tmp_path / "out" / "run.rpcore")
     assert run.summary["baseline"] == compare(X, y, covariates=known, **QUICK).summary["baseline"]
     assert any("Covariates alone" in (trace.name or "") for trace in run.plot().data)
+    table, model, out = (str(tmp_path / name) for name in ("t.csv", "m.rpcore", "p.csv"))
+    assert not main(["fit", table, *flags[:8], "--method", "pls", "--dim", "2", "--out", model])
+    assert not main(["predict", model, table, *flags[:2], "--out", out])
+    assert r2_score(y, pd.read_csv(out)["prediction"]) > 0.8
 
 
 def test_pairing_is_offered_and_finds_what_subjects_hide():
@@ -194,3 +198,13 @@ def test_pairing_needs_subjects_within_which_the_target_varies():
         compare(X.drop(columns="patient"), y, paired=True, independent=True)
     with pytest.raises(InputError, match="never varies within a subject"):
         compare(X, np.arange(48) // 2 % 2, paired=True)
+
+
+def test_a_paired_pipeline_takes_its_groups():
+    X, y = pairs(1.5)
+    bare, groups = X.drop(columns="patient"), X["patient"].to_numpy()
+    result = compare(bare, y, groups=groups, paired=True, methods="pls", dims=[2])
+    assert np.allclose(
+        result.pipeline().fit_transform(bare, y, groups),
+        result.fit().transform(bare, groups=groups),
+    )

@@ -235,3 +235,15 @@ def test_the_cut_between_uneven_classes_is_stated(fitted):
     assert "called 'case' from a probability of 0.15." in model.card["Predicts"]
     table = model.predict_table(X)
     assert ((table["probability_case"] > 0.15) == (table["prediction"] == "case")).all()
+
+
+@pytest.mark.filterwarnings("ignore:.*(guessing|best candidate)")
+def test_wide_training_rows_are_known_after_rounding_or_with_a_blank_column():
+    rng = np.random.default_rng(0)
+    X, new = (pd.DataFrame(rng.standard_normal((60, 500))).add_prefix("g") for _ in range(2))
+    model = compare(X, np.arange(60) % 2, methods="pls", dims=[2]).fit()
+    met = [
+        model.transform(rows).attrs["training_rows"]
+        for rows in (X.round(1), X.assign(g7=np.nan), new)
+    ]
+    assert met == [60, 60, 0]

@@ -187,7 +187,7 @@ class _Judge:
             saved = candidates.reads[at] - candidates.reads[rival]
             if rival in passed and saved >= 0 and expected > score + (-alike if saved else alike):
                 at, score = rival, expected
-        return at, score
+        return (at, score) if score > candidates.chance + candidates.rounding else None
 
     def candidate(self, at: int, expected: float) -> Candidate:
         candidates, point, sign = (

@@ -131,7 +131,8 @@ def guessing(result: SweepResult, metric: str) -> float:
             METRICS[metric].score(np.tile(answer[:, None], (1, 1, len(y))), y, result.kind)
         )
         sizes.append(len(y))
-    return float(_mean(np.array(scores), sizes)[0])
+    score = float(_mean(np.array(scores), sizes)[0])
+    return round(score, 12) + 0.0 if METRICS[metric].scale == "explained" else score
 
 
 def comparable_probabilities(result: SweepResult, scored: MethodResult) -> np.ndarray | None:

@@ -124,7 +124,10 @@ def on_design(result: SweepResult) -> list[str]:
     """Say how rows were kept apart and, of what was taken unasked, how to undo it."""
     design, clauses = result.about.design, []
     if len(result.y) > result.about.rows:
-        return []
+        batch = design.get("batch") if result.batches is not None else None
+        return (
+            [f"A signal had to show within the batches of {quoted(batch.column)}."] if batch else []
+        )
     if groups := design.get("groups"):
         source = f"by {quoted(groups.column)}" if groups.column else "by their likeness"
         clauses.append(
@@ -148,7 +151,7 @@ def on_design(result: SweepResult) -> list[str]:
     if not clauses:
         return []
     text = f"Rows were {', and '.join(clauses)}."
-    if any(factor.found for factor in design.values()):
+    if any(factor.found for part, factor in design.items() if part != "duplicates"):
         return [Message("{} If they are unrelated, set {}.", text, mention("independent", True))]
     return [text]
 
@@ -257,8 +260,9 @@ def like_guessing(
     if METRICS[result.metric].sign * (best.pooled - chance) <= 0:
         return f"{text}."
     luck = "" if test is None or test.p <= ALPHA else f" (permutation p = {test.p:.2f})"
-    cause = "luck" if result.batches is None else "the batch, or luck"
-    return f"{text}: that gap could be {cause}{luck}, so expect {score} on {new_rows(result)}."
+    if result.batches is not None:
+        return f"{text}: that gap could be the batch, or luck{luck}."
+    return f"{text}: that gap could be luck{luck}, so expect {score} on {new_rows(result)}."
 
 
 def on_the_papers_question(contests: Sequence[AgainstPCA], learner: str | None) -> str:

@@ -27,11 +27,12 @@ from rpcore.reading.meaning.features import read_features
 from rpcore.reading.meaning.groups import shared_groups
 from rpcore.reading.meaning.names import match_respelled
 from rpcore.reading.meaning.selection import Selection, select, select_rows
-from rpcore.reading.meaning.study import SUBJECT_NAME, read_covariates, subjects_like
+from rpcore.reading.meaning.study import SUBJECT_NAME, batches_like, read_covariates, subjects_like
 from rpcore.reading.meaning.target import Target, quantities_of, rows_with_target
 from rpcore.reading.options import ReadOptions
 
 _NAMELESS = re.compile(r"(col)?\d+")
+_FEWEST_VALIDATION_ROWS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +77,12 @@ def rows_from_table(
     options: ReadOptions,
     needs: Needs = ALL_FEATURES,
     beside: Table | None = None,
+    labels: Table | None = None,
 ) -> NewRows:
-    """Read rows for a model. `beside` has further columns, such as covariates, row for row."""
+    """Read rows for a model.
+
+    Further columns, such as covariates, may stand row for row in `beside`, or by name in `labels`.
+    """
     require(
         not (table.malformed and needs.every_row),
         f"In {table.name}, {listed(table.malformed, str)}. Mend or remove that, so that every row "
@@ -90,6 +95,15 @@ def rows_from_table(
     samples = select_rows(table, options, account, needs.every_row or is_bare)
     if beside:
         samples = replace(samples, labels=Selection(beside, samples.rows))
+    if labels:
+        joined = select(table, labels, options, Account())
+        unlabelled = np.flatnonzero(~np.isin(samples.rows, joined.rows))
+        require(
+            not unlabelled.size,
+            f"{labels.name} has nothing for {listed(unlabelled, samples.place)} of {table.name}. "
+            "Add those samples, so that every row gets its prediction.",
+        )
+        samples = joined
     rows = _new_rows(samples, schema, needs, account)
     return replace(rows, notes=tuple(account.notes), warnings=tuple(account.warnings))
 
@@ -133,6 +147,9 @@ def dataset_like(
 
 
 def validation_of(samples: Selection, like: Dataset, target: Target, account: Account) -> Dataset:
+    """Build the validation table, less the subjects that were trained on if that leaves enough."""
+    if (new := _of_new_subjects(samples, like, account)) is not None:
+        samples, target = samples.narrowed(new), replace(target, y=target.y[new])
     needs = Needs(target=like.target, covariates=True)
     rows = _new_rows(samples, like.schema, needs, account, with_truth=False)
     X = _stored_like(rows.X, like)
@@ -227,6 +244,7 @@ def _new_rows(
         truth=_truths(columns, schema, needs.classes) if columns else None,
         design=Design(
             subjects=subjects_like(samples, schema),
+            batch=batches_like(samples, schema),
             covariates=read_covariates(samples, schema, account) if needs.covariates else None,
         ),
     )
@@ -300,6 +318,26 @@ def _stored_like(X: Matrix, like: Dataset) -> Matrix:
         "The training rows are sparse, so validation rows cannot have blanks. Fill them in.",
     )
     return X
+
+
+def _of_new_subjects(samples: Selection, like: Dataset, account: Account) -> np.ndarray | None:
+    known, theirs = like.design.subjects, subjects_like(samples, like.schema)
+    if known is None or theirs is None:
+        return None
+    is_shared = level_codes(np.array(theirs.labels, dtype=object), known.labels) >= 0
+    new = np.flatnonzero(~is_shared[theirs.values])
+    if not is_shared.any() or len(new) < _FEWEST_VALIDATION_ROWS:
+        return None
+    account.warnings.append(
+        Message(
+            "Left out {}, since the training and the validation rows share {} of {}: {}.",
+            counted(len(theirs.values) - len(new), "row"),
+            counted(is_shared.sum(), "group"),
+            quoted(known.name),
+            samples_listed([theirs.labels[at] for at in np.flatnonzero(is_shared)], most=5),
+        )
+    )
+    return new
 
 
 def _warn_of_shared_groups(samples: Selection, like: Dataset, account: Account) -> bool:

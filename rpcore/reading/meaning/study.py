@@ -13,7 +13,7 @@ import pandas as pd
 
 from rpcore.data.dataset import Dataset, Schema, without_features
 from rpcore.data.design import Design, Factor, with_batches_judged
-from rpcore.data.related import FEWEST_SUBJECTS, Likeness, with_related_rows
+from rpcore.data.related import FEWEST_SUBJECTS, Likeness, with_copies, with_related_rows
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, counted, listed, mention, private, quoted, sample_at
 from rpcore.reading.account import Account
@@ -55,9 +55,10 @@ SUBJECT_NAME = re.compile(
     rf"(.*[_ .])?({SUBJECT_WORDS})[_ .]?(id|name|no\.?|nr|number|code|#)?", re.IGNORECASE
 )
 BATCH_NAME = re.compile(
-    r"((.*[_ .-])?(batch|plate|run|study|instrument|scanner|flow_?cell)"
-    r"|((study|trial|clinical|collection|source)[_ .-]?)?(site|cent(re|er)|lab(oratory)?|hospital))"
-    r"[_ .-]?(id|name|no\.?|nr|number|num|code|#)?",
+    r"((.*[_ .-]|.*(?-i:[a-z](?=[A-Z])))?(batch|plate|run|study|instrument|scanner|flow_?cell)"
+    r"|((study|trial|clinical|clinic|hospital|collection|source|recruit(ment|ing))[_ .-]?)?"
+    r"(site|cent(re|er)|lab(oratory)?|hospital))"
+    r"[_ .-]?(id|name|no\.?|nr|number|num|code|barcode|label|#|\d)?",
     re.IGNORECASE,
 )
 _TIME_NAME = re.compile(r"(.*[_ .])?(date|time|timestamp|datetime|day|week|month|year)", re.I)
@@ -111,11 +112,19 @@ def subjects_like(samples: Selection, schema: Schema) -> Factor | None:
     return Groups.of(ids).factor(schema.subjects)
 
 
+def batches_like(samples: Selection, schema: Schema) -> Factor | None:
+    """Read the batches of validation rows, if the training rows had any and these name theirs."""
+    name = next(filter(samples.has, schema.batches), None)
+    return (
+        Groups.of(category_labels(samples.column(name, "batch")[1])).factor(name) if name else None
+    )
+
+
 def _with_found(
     dataset: Dataset, samples: Selection, roles: Roles, options: ReadOptions, account: Account
 ) -> Dataset:
     if dataset.target is None or options.independent:
-        return _with_batches_judged(dataset)
+        return with_copies(_with_batches_judged(dataset))
     taken = {dataset.target, options.group, options.time, options.batch}
     taken |= {*dataset.schema.targets, *dataset.schema.covariates}
     kept = {samples.column(name, "keep")[0] for name in options.keep if samples.has(name)}
