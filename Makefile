@@ -5,7 +5,7 @@ BIN := .venv/bin
 OLDEST := .venv/oldest
 NEWEST := .venv/newest
 BENCHES := $(addprefix bench-,speed size waiting dashboard accuracy verdict models reduction \
-	handover study neighbours sparse)
+	handover study neighbours search sparse)
 # What leans most on the libraries, and runs in a minute or two.
 QUICK := tests/api tests/cli/test_commands.py tests/engine/ensembles/test_conformance.py \
 	tests/storage/test_old_files.py tests/reading/formats
@@ -36,6 +36,7 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks.dashboard
 
 bench-dashboard: .venv/dev
+bench-neighbours: .venv/dev .venv/minilm.npy .venv/e5.npy
 bench-reduction: bench-handover
 bench-verdict: bench-study
 $(BENCHES): .venv/app
@@ -49,6 +50,10 @@ $(BENCHES): .venv/app
 .venv/dev: .venv/app requirements-dev.txt
 	$(BIN)/python -m pip install --quiet -r requirements-dev.txt
 	touch $@
+
+.venv/%.npy: | .venv/app
+	$(BIN)/python -m pip install --quiet "tokenizers>=1" huggingface_hub safetensors
+	$(BIN)/python benchmarks/embeddings.py $@ --model $*
 
 # The lower bounds of pyproject.toml, and anndata to show that it installs beside them.
 $(OLDEST)/ready: pyproject.toml requirements-dev.txt

@@ -1,80 +1,132 @@
-"""The whole curve of recall, against a projection and a brute-force search at each dimension.
+"""Recall against bytes, beside faiss's quantisers, on two embedding models and on MNIST.
 
-python -m benchmarks.neighbours [--rows 20000] [--holdout 0.1] [--distance cosine] [--every 4]
+python -m benchmarks.neighbours [TABLE.npy | mnist.npz ...] [--sizes 16 32 48 96 192]
 
-Both use all cores, the same rows and the same queries. To save time, scikit-learn searches at only
-every few dimensions, and each of those stands for the ones around it.
+All learn from the same rows, and search them for the same 1,000 held-out queries. rpcore chooses
+its dimension and bits without those queries, and each family of faiss gets its best setting on
+them. Embeddings go by cosine. All run on one thread, and times are CPU seconds.
 """
 
 import argparse
+import os
 import time
+from collections.abc import Iterator
+from pathlib import Path
 
+import faiss
 import numpy as np
-from sklearn.decomposition import PCA, TruncatedSVD
-from sklearn.neighbors import NearestNeighbors
+import pandas as pd
 from sklearn.preprocessing import normalize
+from threadpoolctl import threadpool_limits
 
-from rpcore.data.dataset import Dataset, Schema
-from rpcore.engine.targets import no_target
-from rpcore.evaluation.comparison import run_comparison
-from rpcore.evaluation.results import SweepResult
-from rpcore.evaluation.settings import settings_for
+import rpcore
 
-WIDTH = 384
-
-
-def embeddings(rows: int) -> Dataset:
-    """Unit vectors about 200 topics, with less variance in each further direction."""
-    rng = np.random.default_rng(0)
-    X = rng.standard_normal((200, WIDTH))[rng.integers(200, size=rows)]
-    X = (X + rng.standard_normal(X.shape)) / np.sqrt(10 + np.arange(WIDTH))
-    X = normalize(X @ np.linalg.qr(rng.standard_normal((WIDTH, WIDTH)))[0]).astype(np.float32)
-    return Dataset("embeddings", X, no_target(rows), Schema(tuple(map(str, range(WIDTH)))), None)
+QUERIES, NEIGHBOURS, IMAGES = 1000, 10, 8000
+OPQ_ROUNDS = 8
+"""Of faiss's 50, which would take an hour here."""
+OPQ_MOST = 96
+"""Bytes. Beyond, it gains nothing over PQ and takes minutes."""
+FAMILIES = ("SQ", "PQ", "OPQ", "RaBitQ")
 
 
-def clocks() -> np.ndarray:
-    return np.array([time.perf_counter(), time.process_time()])
+class Task:
+    def __init__(self, path: Path) -> None:
+        self.cosine = path.suffix == ".npy"
+        X = normalize(np.load(path)) if self.cosine else np.load(path)["X_test"][:IMAGES]
+        X = np.random.default_rng(0).permutation(X.reshape(len(X), -1).astype(np.float32))
+        self.queries, self.rows = X[:QUERIES], X[QUERIES:]
+        self.true = self.nearest(self.rows, self.queries)
+
+    def nearest(self, rows: np.ndarray, queries: np.ndarray) -> np.ndarray:
+        return faiss.knn(queries, normalize(rows) if self.cosine else rows, NEIGHBOURS)[1]
+
+    def recall(self, found: np.ndarray) -> float:
+        return float((self.true[:, :, None] == found[:, None]).any(axis=2).mean())
 
 
-def plain_script(X: np.ndarray, result: SweepResult, every: int) -> tuple[np.ndarray, float]:
-    """Its wall and CPU time for all methods, and the largest gap to the result's recall of PCA.
+def factories(width: int, size: int) -> Iterator[tuple[str, str]]:
+    """Yield each family's settings that fit in `size` bytes. PCAR is PCA with a random rotation."""
+    padded = -(-width // size) * size
+    yield "PQ", f"Pad{padded},PQ{size}np"
+    if size <= OPQ_MOST:
+        yield "OPQ", f"Pad{padded},OPQ{size},PQ{size}np"
+    for bits in (4, 6, 8):
+        dimension = 8 * size // bits
+        yield "SQ", f"SQ{bits}" if dimension >= width else f"PCAR{dimension},SQ{bits}"
+    for bits in (1, 2, 3, 4):
+        fitting = [
+            dimension
+            for dimension in range(32, width + 1, 8)
+            if faiss.index_factory(dimension, f"RaBitQ{bits}").sa_code_size() <= size
+        ]
+        if fitting:
+            yield "RaBitQ", f"PCAR{fitting[-1]},RaBitQ{bits}"
 
-    Every method's search costs alike, so PCA's stands for each. Fitting counts once.
-    """
-    metric, pca, held = result.settings.distance, result.by_method["pca"], result.splits[0].rows
-    points, queries = np.delete(X, held, axis=0), X[held]
-    search = NearestNeighbors(n_neighbors=10, metric=metric, algorithm="brute")
-    started = clocks()
-    true = search.fit(points).kneighbors(queries, return_distance=False)
-    reducer = PCA() if metric == "euclidean" else TruncatedSVD(WIDTH, random_state=0)
-    axes = reducer.fit(points).components_
-    fitted, gaps = clocks(), []
-    for at in range(every // 2, len(pca.dims), every):
-        matrix = axes[: pca.dims[at]].T
-        found = search.fit(points @ matrix).kneighbors(queries @ matrix, return_distance=False)
-        recall = (found[:, :, None] == true[:, None]).sum(axis=2).mean()
-        gaps.append(abs(recall - pca.scores["recall"][0, at]))
-    searches = sum(len(scored.dims) for scored in result.by_method.values())
-    return fitted - started + (clocks() - fitted) * searches / len(gaps), max(gaps)
+
+def rival(task: Task, factory: str) -> tuple[float, float]:
+    """Return the recall, by the index's search or among its decoded rows, and the time to fit."""
+    index = faiss.index_factory(task.rows.shape[1], factory)
+    if "PQ" in factory:
+        faiss.downcast_index(index.index).pq.cp.min_points_per_centroid = 1  # only a warning
+    if "OPQ" in factory:
+        rotation = faiss.downcast_VectorTransform(index.chain.at(1))
+        rotation.niter, rotation.niter_pq_0 = OPQ_ROUNDS, 10
+        inner = faiss.ProductQuantizer(rotation.d_out, rotation.M, 8)
+        inner.cp.min_points_per_centroid, rotation.pq = 1, inner
+    started = time.process_time()
+    index.train(task.rows)
+    seconds = time.process_time() - started
+    index.add(task.rows)
+    recall = task.recall(index.search(task.queries, NEIGHBOURS)[1])
+    if task.cosine and "RaBitQ" not in factory:
+        decoded = index.reconstruct_n(0, index.ntotal)
+        recall = max(recall, task.recall(task.nearest(decoded, task.queries)))
+    return recall, seconds
+
+
+def lines(task: Task, sizes: list[int]) -> Iterator[dict[str, object]]:
+    distance = "cosine" if task.cosine else "euclidean"
+    run = rpcore.compare(
+        task.rows, methods="pca,pca-rotated", distance=distance, holdout=0.2, jobs=1
+    )
+    for size in sizes:
+        choice = run.sizes[run.sizes["bytes"] <= size].sort_values("recall").iloc[-1]
+        started = time.process_time()
+        model = run.fit(choice["method"], choice["dimension"], choice["bits"])
+        seconds = time.process_time() - started
+        decoded = model.decode(model.encode(task.rows))
+        ours = task.recall(task.nearest(decoded, model.transform(task.queries)))
+        recalls, times = {}, {}
+        for family, factory in factories(task.rows.shape[1], size):
+            recall, times[family] = rival(task, factory)
+            recalls[family] = max(recall, recalls.get(family, 0))
+        yield {
+            "bytes": size,
+            "choice": f"{choice['method']} {choice['dimension']} x {choice['bits']}",
+            "rpcore": ours,
+            **{family: recalls.get(family) for family in FAMILIES},
+            "lead": ours - max(recalls.values()),
+            "fit, s": seconds,
+            "OPQ, s": times.get("OPQ"),
+        }
 
 
 def main() -> None:
+    usual = [Path(".venv/minilm.npy"), Path(".venv/e5.npy")]
+    if folder := os.environ.get("RPCORE_DATA"):
+        usual.append(Path(folder, "mnist.npz"))
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=20_000)
-    parser.add_argument("--holdout", type=float, default=0.1)
-    parser.add_argument("--distance", choices=["euclidean", "cosine"], default="euclidean")
-    parser.add_argument("--every", type=int, default=4)
+    parser.add_argument("tables", nargs="*", type=Path, default=usual)
+    parser.add_argument("--sizes", nargs="+", type=int, default=[16, 32, 48, 96, 192])
     arguments = parser.parse_args()
-    settings = settings_for(None, holdout=arguments.holdout, distance=arguments.distance)
-    run_comparison(embeddings(2000), settings)  # compiles the search
-    dataset, started = embeddings(arguments.rows), clocks()
-    result = run_comparison(dataset, settings).result
-    ours = clocks() - started
-    plain, gap = plain_script(dataset.X, result, arguments.every)
-    print(f"{arguments.rows:,} x {WIDTH}, {len(result.held_rows):,} queries, {settings.distance}")
-    for name, own, theirs in zip(("wall", "CPU"), ours, plain, strict=True):
-        print(f"{name}: {own:.1f} s against {theirs:.0f} s, {theirs / own:.1f} times as fast")
-    print(f"PCA's recalls differ by at most {gap:.4f}")
+    if not folder and arguments.tables is usual:
+        print("Set RPCORE_DATA to a folder with mnist.npz to include MNIST.")
+    with threadpool_limits(1):
+        for path in arguments.tables:
+            task = Task(path)
+            print("\n{}: {:,} rows x {}".format(path.name, *task.rows.shape), flush=True)
+            table = pd.DataFrame(lines(task, arguments.sizes))
+            print(table.to_string(index=False, na_rep="", float_format="{:.3f}".format), flush=True)
 
 
 if __name__ == "__main__":

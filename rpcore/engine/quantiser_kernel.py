@@ -6,6 +6,7 @@ from rpcore.engine.kernels import kernel
 
 _ROUNDS = 8
 _MOST_STRETCH = 1.4
+_MOST_COMPARED = 16
 
 
 @kernel()
@@ -44,29 +45,39 @@ def nearest_levels(rows: np.ndarray, levels: np.ndarray) -> np.ndarray:
     each row is stretched to make up for that, and rounded again.
     """
     (m, d), count = rows.shape, levels.shape[1]
-    positions, edges = np.empty((m, d), np.uint8), np.empty((d, count))
-    for j in range(d):
-        for at in range(1, count):
-            edges[j, at] = (levels[j, at - 1] + levels[j, at]) / 2
+    positions, edges = np.empty((m, d), np.uint8), np.empty((count - 1, d))
+    for at in range(count - 1):
+        for j in range(d):
+            edges[at, j] = (levels[j, at] + levels[j, at + 1]) / 2
+    row, places = np.empty(d), np.empty(d)
     for i in range(m):
-        _place(rows[i], 1.0, edges, positions[i])
+        for j in range(d):
+            row[j] = rows[i, j]
+        _place(row, edges, places)
         before = after = 0.0
         for j in range(d):
-            before += rows[i, j] ** 2
-            after += levels[j, positions[i, j]] ** 2
+            before += row[j] ** 2
+            after += levels[j, np.uint64(places[j])] ** 2
         if after > 0:
             stretch = min(max(np.sqrt(before / after), 1 / _MOST_STRETCH), _MOST_STRETCH)
-            _place(rows[i], stretch, edges, positions[i])
+            for j in range(d):
+                row[j] *= stretch
+            _place(row, edges, places)
+        for j in range(d):
+            positions[i, j] = np.uint8(places[j])
     return positions
 
 
-@kernel(inline="always")
-def _place(row: np.ndarray, stretch: float, edges: np.ndarray, positions: np.ndarray) -> None:
-    """Bisect for all coordinates together, so that no step waits for the one before."""
-    positions[:] = 0
-    step = np.uint64(edges.shape[1] // 2)
-    while step:
+@kernel()
+def _place(row: np.ndarray, edges: np.ndarray, places: np.ndarray) -> None:
+    """Count the edges below each value, in loops that have no branch to mispredict."""
+    last = len(edges) - 1
+    if last > _MOST_COMPARED:  # the edges are even
         for j in range(len(row)):
-            is_above = row[j] * stretch > edges[j, np.uint64(positions[j]) + step]
-            positions[j] += step * np.uint64(is_above)
-        step >>= np.uint64(1)
+            place = np.ceil((row[j] - edges[0, j]) / (edges[last, j] - edges[0, j]) * last)
+            places[j] = min(place, last + 1.0) if place > 0 else 0.0
+        return
+    places[:] = 0
+    for at in range(last + 1):
+        for j in range(len(row)):
+            places[j] += 1.0 if row[j] > edges[at, j] else 0.0

@@ -30,15 +30,16 @@ from rpcore.evaluation.splits import Split, make_splits
 from rpcore.evaluation.sweep import Sweep
 from rpcore.evaluation.verdict.fewest_bytes import float_scores
 
-_QUERIES, _OWN_QUERIES = 1000, 2000
-"""The first give a recall to within about 0.006. A validation table may bring more."""
+_FEWEST_QUERIES, _MOST_QUERIES, _OWN_QUERIES = 500, 1000, 2000
+"""The first give a recall to within about 0.008. The last is for a validation table."""
 _LADDER = (2, 4, 8, 16, *(step * 2**octave for octave in range(4, 12) for step in (2, 3)))
 """Bytes a row: 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, …"""
 _WHOLE_GRID = 200
 """Up to this many candidates at dimensions that the user named, all are tried."""
 _LUCK = 0.005
 """How far a rounded row's recall may lie above that of its floats."""
-_ALL_KEPT = 0.999
+_ALL_KEPT = 0.99
+"""The ladder ends at the dimension whose floats keep this much."""
 _USUAL_RECALL = {1: 0.72, 2: 0.87, 3: 0.92, 4: 0.95, 8: 0.995, 16: 1.0}
 """Of rounding alone. These only choose which bits to try first."""
 _USUAL_TRIALS = 80
@@ -212,12 +213,12 @@ def size_score(code: Code, recalls: np.ndarray, units: np.ndarray) -> SizeScore:
 
 def _query_splits(sweep: Sweep) -> Iterator[Split]:
     """Yield the first splits, until they hold enough queries."""
-    left = _QUERIES if sweep.test is None else _OWN_QUERIES
+    most, taken = _MOST_QUERIES if sweep.test is None else _OWN_QUERIES, 0
     for split in make_splits(sweep.dataset, sweep.settings, sweep.test):
-        if left <= 0 or (split.repeat and not sweep.settings.holdout):
+        if taken >= _FEWEST_QUERIES or (split.repeat and not sweep.settings.holdout):
             return
-        some = sample_rows(len(split.test), left, sweep.scorer.seed(split, "queries"))
-        left -= len(some)
+        some = sample_rows(len(split.test), most - taken, sweep.scorer.seed(split, "queries"))
+        taken += len(some)
         yield replace(split, test=split.test[some])
 
 
