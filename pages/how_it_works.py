@@ -7,6 +7,7 @@ from rpcore.dashboard.widgets import choose, kept, show_chart
 from rpcore.evaluation.settings import GRID
 from rpcore.report import illustrations
 from rpcore.report.details import distortion_chart, growth_chart
+from rpcore.report.sizes import rounding_chart
 
 page_body = st.container(horizontal_alignment="center").container(width=1000)
 
@@ -87,4 +88,18 @@ with page_body:
         "An ensemble earns its place when the signal is spread thinly or lies off the main "
         "directions, as in the cloud above, or when each learner must stay small."
     )
+
+    st.subheader("6. Fewer bits, not only fewer numbers", anchor=False)
+    st.markdown(
+        "To search for similar samples, what counts is bytes. Two bits can store a number in place "
+        "of 32, as one of four steps. But PCA puts nearly all the spread into its first numbers, "
+        "so four steps must cover the whole length of the cloud, and the other bits are spent on "
+        "its narrow width. **Rotated PCA** turns the axes at random. No distance changes, and "
+        "every number now helps to say where along the cloud a sample lies."
+    )
+    left, right = st.columns(2, gap="medium")
+    with left:
+        show_chart(rounding_chart(is_rotated=False), "rounded", 280)
+    with right:
+        show_chart(rounding_chart(is_rotated=True), "rotated", 280)
     link("compare", label="See the comparison", icon=":material/arrow_forward:")

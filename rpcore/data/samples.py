@@ -87,6 +87,12 @@ _TECATOR_CREDIT = (
 )
 
 
+def _docstrings(name: str) -> Dataset:
+    X = np.load(_BUNDLED / "docstrings.npy", allow_pickle=False).astype(np.float64)
+    schema = Schema(tuple(f"x{column + 1}" for column in range(X.shape[1])))
+    return Dataset(name, X, targets.no_target(len(X)), schema, None)
+
+
 SAMPLES = {
     "digits": Sample(
         "Handwritten digits",
@@ -105,6 +111,14 @@ SAMPLES = {
         "215 near-infrared spectra of minced meat at 100 wavelengths. How much fat is in it?",
         _TECATOR_CREDIT,
         _tecator,
+    ),
+    "docstrings": Sample(
+        "Sentence embeddings",
+        "2,000 sentences as 384 numbers each, without a target. How few bytes keep their "
+        "neighbours?",
+        "Docstrings of Python's standard library (PSF licence), embedded by all-MiniLM-L6-v2 "
+        "(Apache 2.0).",
+        _docstrings,
     ),
     "tecator-analytes": Sample(
         "Tecator, three analytes",

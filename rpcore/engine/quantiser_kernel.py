@@ -6,6 +6,8 @@ from rpcore.engine.kernels import kernel
 
 _ROUNDS = 8
 _MOST_STRETCH = 1.4
+_FEWEST_STRETCHED = 32
+"""With fewer numbers, a stretch moves single ones too far, and lowers the recall."""
 _MOST_COMPARED = 16
 
 
@@ -58,7 +60,7 @@ def nearest_levels(rows: np.ndarray, levels: np.ndarray) -> np.ndarray:
         for j in range(d):
             before += row[j] ** 2
             after += levels[j, np.uint64(places[j])] ** 2
-        if after > 0:
+        if after > 0 and d >= _FEWEST_STRETCHED:
             stretch = min(max(np.sqrt(before / after), 1 / _MOST_STRETCH), _MOST_STRETCH)
             for j in range(d):
                 row[j] *= stretch

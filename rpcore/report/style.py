@@ -37,6 +37,7 @@ _COLOURS = {
     "rpe-targeted": OLIVE,
     "forest": BROWN,
     "none": GREY,
+    "pca-rotated": "#C2185B",
 }
 _GOLDEN_TURN = 0.381966
 SILENT = {"showlegend": False, "hoverinfo": "skip"}

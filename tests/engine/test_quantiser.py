@@ -25,6 +25,13 @@ def test_packed_codes_hold_exactly_the_rounded_rows(bits, cosine):
     np.testing.assert_array_equal(quantiser.decode(codes, 61), expected)
 
 
+@pytest.mark.parametrize("bits", [1, 3, 8])
+def test_each_of_a_few_numbers_takes_its_nearest_level(bits):
+    quantiser, rows = fit_quantiser(NORMAL[:200, :8], bits, False), NORMAL[200:, :8]
+    nearest = np.abs(rows[:, :, None] - quantiser.levels).min(axis=2)
+    np.testing.assert_allclose(np.abs(quantiser.rounded(rows) - rows), nearest)
+
+
 def test_rounding_all_but_keeps_a_row_s_length():
     rounded = fit_quantiser(NORMAL, 3, False).rounded(NORMAL)
     ratios = np.linalg.norm(rounded, axis=1) / np.linalg.norm(NORMAL, axis=1)
