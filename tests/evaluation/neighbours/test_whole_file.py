@@ -32,7 +32,7 @@ def shares(true, found):
 def test_blocks_give_the_recall_of_one_exact_search(embeddings, unlabelled, metric):
     X, settings = embeddings(1000), settings_for(None, distance=metric)
     table, cosine = unlabelled(X), metric == "cosine"
-    steps, training = NeighbourPreparation(table.kind, settings).train_on(table, slice(None))
+    steps, training = NeighbourPreparation(table, settings).train_on(table, slice(None))
     index = Index(np.eye(24, 4), Quantiser(), cosine)
     probe = Probe(X[:50], True, steps, training.mean, (index,), 10, cosine)
     with closing(Threads(2)) as threads:
