@@ -1,9 +1,7 @@
-from functools import partial
-
 import streamlit as st
 
 from rpcore.dashboard import run_list, session
-from rpcore.dashboard.results import show_handover, show_remedy, show_run
+from rpcore.dashboard.results import show_run
 from rpcore.dashboard.runs import checked_settings, start_comparison, wanted_run
 from rpcore.dashboard.session import go_to
 from rpcore.dashboard.settings_form import ask_settings, show_advice
@@ -53,9 +51,7 @@ if data and not is_elsewhere:
 with st.container():
     run_list.show_state(run, wanted, names)
 if run:
-    overlays = run_list.overlays_for(run, names)
-    key = run.file or str(run.inputs["data"])
-    show_run(run.value, key, overlays, partial(show_handover, run), partial(show_remedy, run))
+    show_run(run, run_list.overlays_for(run, names))
 elif runs.jobs:
     st.info("The curves appear here as soon as the first fold is done.", icon=":material/timer:")
 elif data:

@@ -11,11 +11,10 @@ from rpcore.dashboard.widgets import (
     kept,
     show_charts,
     show_notes,
-    show_table,
 )
 from rpcore.dashboard.wording import label_of, literal
 from rpcore.papers.registry import PAPERS, reproduce
-from rpcore.report.illustrations import exhibit_chart
+from rpcore.report.illustrations import exhibit_chart, exhibit_table
 
 IMAGES = "Bundled Fashion-MNIST (works offline)", "MNIST from a file", "Download MNIST from OpenML"
 
@@ -72,8 +71,8 @@ charts = [chart for exhibit in done.exhibits if (chart := exhibit_chart(exhibit)
 headline, findings, pictures, details = (st.container() for _ in range(4))
 for exhibit in tables:
     with headline if exhibit is tables[0] else details:
-        st.markdown(f"**{literal(exhibit.title)}**")
-        show_table(exhibit.table, exhibit.key, exhibit.caption)
+        show_charts([exhibit_table(exhibit)], 1, 0)
+        download_table("CSV", exhibit.key, exhibit.table.copy, type="tertiary", size="small")
 with findings:
     st.markdown("**What reproduces, and what does not**")
     show_notes(done.findings)

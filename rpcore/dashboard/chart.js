@@ -43,18 +43,19 @@ function keepThroughReload(key) {
   window.onpagehide = () => sessionStorage.setItem(`dimension ${key}`, JSON.stringify(choices.moved));
 }
 
-export default async function ({ data: { library, json, ...place }, parentElement, setStateValue }) {
+export default async function ({ data: { library, json, exclusion, ...place }, parentElement, setStateValue, setTriggerValue }) {
   const call = (parentElement.latestCall = Symbol());
   const isLatest = () => call === parentElement.latestCall;
   await loadPlotly(library);
   if (!isLatest()) return;
   const view = views.get(parentElement) ?? mount(parentElement);
-  const given = JSON.stringify([place, themeOf(view.element)]) + json;
+  const given = JSON.stringify([place, exclusion, themeOf(view.element)]) + json;
   if (given !== view.given) {
     const content = JSON.parse(json);
     view.given = given;
     if (content.dims) keepThroughReload(place.key);
-    view.set(content, place);
+    const selecting = exclusion && { label: exclusion, act: samples => setTriggerValue("excluded", samples) };
+    view.set(content, { ...place, selecting });
     if (content.dims) tellOnLeaving(view, setStateValue);
   }
   // Streamlit also cleans up after a call that a later one overtook.

@@ -8,6 +8,8 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from rpcore.dashboard import session
 from rpcore.dashboard.forms import Form
 from rpcore.dashboard.shelf import Inputs
@@ -214,6 +216,16 @@ def go_back() -> None:
         form_of(data).set(data.inputs)
     else:
         set_sample(data.file, data.inputs)
+
+
+def exclude(positions: Sequence[int]) -> None:
+    """Leave out the samples at these positions of the table in use, from a callback."""
+    if data := session.workspace().data:
+        go_back()
+        rows = np.flatnonzero(np.isin(data.dataset.given_positions, positions))
+        form_of(data).add("exclude", tuple(map(data.dataset.name_of_row, rows.tolist())))
+        with suppress(InputError):  # the workspace keeps the refusal, and the page shows it
+            load()
 
 
 def start_afresh() -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -285,6 +286,9 @@ def _answers(model: FittedModel, file: Upload, options: ReadOptions) -> NewRowsR
     predicted = predict_rows(model, rows)
     score = external_score(model, rows.truth, predicted.outputs, predicted.is_training)
     notes = rows.notes + decision_notes(model)
+    if model.dimension and (met := int(np.sum(predicted.is_training))):
+        advice = handover_notes(model, met) + handover_warnings(model, met)
+        notes += tuple("For “Reduced new rows”: " + text for text in advice)
     return NewRowsResult(rows, prediction_table(model, rows, predicted), notes, score)
 
 

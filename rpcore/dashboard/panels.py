@@ -1,19 +1,26 @@
-"""Draws the tabs under the four charts. Only the open one is computed, for all dimensions."""
+"""Draws the tabs under the four charts, one for each of the user's questions.
+
+Only the open tab is computed, and within it only the open folds.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import streamlit as st
 
+from rpcore.dashboard import session
 from rpcore.dashboard.widgets import (
+    Exclusion,
     download_table,
     kept,
     once_for,
+    refusals,
     show_notes,
     show_table,
     show_view,
 )
 from rpcore.dashboard.wording import literal
+from rpcore.data.dataset import Dataset
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.tables import held_out_table, run_notes
@@ -24,6 +31,7 @@ from rpcore.report.curves import recommended_dimension
 from rpcore.report.details import mapped_methods
 from rpcore.report.kinds import presented
 from rpcore.report.readouts import describe_run
+from rpcore.report.samples import influence_charts
 
 
 @dataclass(eq=False)
@@ -36,6 +44,10 @@ class Scene:
     eps: float
     other: SweepResult | None
     opening: int
+    exclusion: Exclusion | None = None
+    """What selected points offer, if the run can be repeated without them."""
+    is_loaded: bool = False
+    """Whether the table in use is the run's."""
     chosen: int | None = None
     """Set after a download's button is drawn, so downloads read it on the click."""
 
@@ -43,23 +55,22 @@ class Scene:
     def dimension(self) -> int:
         return self.chosen or self.opening
 
+    @property
+    def dataset(self) -> Dataset | None:
+        """Look the table up, since Streamlit keeps whatever a fragment or a download holds."""
+        data = session.workspace().data
+        return data.dataset if data and self.is_loaded else None
 
-@st.fragment
+
 def show_panels(scene: Scene) -> None:
-    result, verdict = scene.run.result, scene.run.verdict
     panels = {
-        "Methods": _methods,
-        "What was tried": verdict.tried and _tried,
-        "Budget and chance": _evidence,
-        "Scores and errors": _errors,
-        "Features": (result.ranking or verdict.selections) and _features,
-        "Training and members": result.task and _members,
-        "Distances": result.dims and _distances,
-        "2-D maps": mapped_methods(result) and _maps,
+        "Which method": _methods,
+        "Which samples": _samples,
+        "Which features": _features,
+        "Can I trust it": _trust,
     }
-    offered = {title: show for title, show in panels.items() if callable(show)}
-    tabs = st.tabs(list(offered), key="panel", on_change="rerun")
-    for tab, show in zip(tabs, offered.values(), strict=True):
+    tabs = st.tabs(list(panels), key="panel", on_change="rerun")
+    for tab, show in zip(tabs, panels.values(), strict=True):
         if tab.open:
             with tab:
                 show(scene)
@@ -72,70 +83,71 @@ def _methods(scene: Scene) -> None:
     title, reading = "Each method at its smallest good dimension", readouts.METHOD_TABLE_READING
     _show(scene, "methods", lambda: [readouts.still(methods, title, reading)], 1)
     download_table("CSV", "methods", lambda: methods, type="tertiary", size="small")
-    ran = f"Run in {result.seconds:.1f} s: {describe_run(result)}."
-    show_notes([ran, *run_notes(scene.run), *result.about.notes])
-    if len(pairs) and (box := st.expander("Which differences are clear", on_change="rerun")).open:
-        with box:
-            show_table(pairs, "pairs", readouts.PAIR_TABLE_READING)
-    if (box := st.expander("What the methods are", on_change="rerun")).open:
-        with box:
-            show_notes(readouts.method_descriptions(result))
+    notes = [f"Run in {result.seconds:.1f} s: {describe_run(result)}."]
+    if dims := readouts.dimensions_scored(result):
+        notes.append(f"Dimensions scored: {dims}.")
+    show_notes([*notes, *run_notes(scene.run), *result.about.notes])
+
+    if verdict.tried:
+        tried, reading = readouts.tried_table(result, verdict), readouts.TRIED_TABLE_READING
+        _fold("What the search tried", lambda: show_table(tried, "tried", reading, most=20))
+    _fold("Score against numbers read, and all other scores", lambda: _scores(scene))
+    if result.task and any(scored.members > 1 for scored in result.by_method.values()):
+        _fold("What the members of an ensemble add", lambda: _members(scene))
+    if len(pairs):
+        reading = readouts.PAIR_TABLE_READING
+        _fold("Which differences are clear", lambda: show_table(pairs, "pairs", reading))
+    _fold("What the methods are", lambda: show_notes(readouts.method_descriptions(result)))
 
 
-def _tried(scene: Scene) -> None:
-    show_table(
-        readouts.tried_table(scene.run.result, scene.run.verdict),
-        "tried",
-        readouts.TRIED_TABLE_READING,
-        most=20,
-    )
+def _scores(scene: Scene) -> None:
+    result, table = scene.run.result, readouts.dimension_table(scene.run.result)
+    _show(scene, "budget", lambda: [evidence.budget_chart(result, scene.run.verdict)], 1, 400)
+    _show(scene, "scores", lambda: [readouts.sliding(table, "Pooled scores")], 1)
+    download_table("CSV", "pooled", lambda: table, type="tertiary", size="small")
 
 
-def _evidence(scene: Scene) -> None:
-    _show(
-        scene,
-        "evidence",
-        lambda: evidence.verdict_charts(scene.run.result, scene.run.verdict),
-        2,
-        400,
-    )
+def _members(scene: Scene) -> None:
+    makers = details.members_chart, details.growth_chart
+    _show(scene, "members", lambda: [make(scene.run.result) for make in makers], 2)
 
 
-def _features(scene: Scene) -> None:
-    _show(
-        scene,
-        "features",
-        lambda: evidence.column_charts(scene.run.result, scene.run.verdict),
-        2,
-        400,
-    )
-
-
-def _errors(scene: Scene) -> None:
-    result, verdict = scene.run.result, scene.run.verdict
-    shown = presented(result)
-
-    def tables() -> list[TableCard | None]:
-        scores = readouts.sliding(readouts.dimension_table(result), "Pooled scores")
-        if not (reading := shown.residual_reading):
-            return [scores]
-        return [scores, readouts.sliding(readouts.residual_table(result), "Residuals", reading)]
-
-    _show(scene, "scores", tables, 2)
+def _samples(scene: Scene) -> None:
+    result, verdict, dataset = scene.run.result, scene.run.verdict, scene.dataset
+    shown, mapped = presented(result), mapped_methods(result)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         titles = {name: METHODS[name].title for name in result.by_method}
         menu = {"options": list(titles), "format_func": titles.get, "width": 260}
-        method = kept(st.selectbox, "Method", "method in detail", verdict.focus.method, **menu)
+        focus = verdict.focus.method
+        method = kept(st.selectbox, "Method", f"method in detail, at first {focus}", focus, **menu)
         download_table(
             "Held-out predictions",
             "held-out",
             lambda: held_out_table(result, method, _drawn(scene, method)),
         )
-        download_table("Pooled scores", "pooled", lambda: readouts.dimension_table(result))
-        if shown.residual_reading:
-            download_table("Residuals", "residuals", lambda: readouts.residual_table(result))
-    needed = {scene.opening, recommended_dimension(verdict)}
-    _show(scene, "mistakes", lambda: shown.method_charts(method, needed), 2, 400, method)
+
+    def charts() -> list[Chart]:
+        return [
+            *shown.method_charts(method, {scene.opening, recommended_dimension(verdict)}),
+            *(influence_charts(scene.run, dataset) if dataset else ()),
+            *map(shown.map_chart, [name for name in (method, *mapped) if name in mapped][:1]),
+        ]
+
+    _show(
+        scene,
+        "samples of a run",
+        charts,
+        3 if result.about.classes else 2,
+        360,
+        (method, bool(dataset)),
+    )
+    if not dataset:
+        st.caption("With the run's table loaded, an influence plot shows its outliers here.")
+    if len(mapped) > 1:
+        _fold(
+            "The 2-D maps of all methods",
+            lambda: _show(scene, "maps", lambda: list(map(shown.map_chart, mapped)), 3),
+        )
 
 
 def _drawn(scene: Scene, method: str) -> int:
@@ -144,9 +156,41 @@ def _drawn(scene: Scene, method: str) -> int:
     return by_dimension(dims, dims).at(scene.dimension)
 
 
-def _members(scene: Scene) -> None:
-    makers = details.training_chart, details.members_chart, details.growth_chart
-    _show(scene, "members", lambda: [make(scene.run.result) for make in makers], 3)
+def _features(scene: Scene) -> None:
+    run, dataset = scene.run, scene.dataset
+
+    def charts() -> list[Chart]:
+        loadings = evidence.loadings_charts(run, dataset) if dataset else []
+        return [*loadings, *evidence.column_charts(run.result, run.verdict)]
+
+    with refusals():
+        _show(scene, "features", charts, 2, 420, bool(dataset))
+    if not dataset:
+        st.caption("With the run's table loaded, the recommendation's loadings are drawn here.")
+
+
+def _trust(scene: Scene) -> None:
+    result, verdict = scene.run.result, scene.run.verdict
+    shown = presented(result)
+    st.markdown(literal(f"Every score is for rows that were held out, by {result.validation}."))
+    if result.task:
+        _show(
+            scene,
+            "trust",
+            lambda: [evidence.permutation_chart(verdict), details.training_chart(result)],
+            2,
+        )
+    if reading := shown.residual_reading:
+        _fold("The shape of the errors", lambda: _residuals(scene, reading))
+    if result.dims:
+        _fold("How well distances are kept", lambda: _distances(scene), not result.task)
+    _fold("How the verdict is reached", lambda: show_notes([shown.judging]))
+
+
+def _residuals(scene: Scene, reading: str) -> None:
+    table = readouts.residual_table(scene.run.result)
+    _show(scene, "residuals", lambda: [readouts.sliding(table, "Residuals", reading)], 1)
+    download_table("CSV", "residuals", lambda: table, type="tertiary", size="small")
 
 
 def _distances(scene: Scene) -> None:
@@ -161,9 +205,10 @@ def _distances(scene: Scene) -> None:
     download_table("CSV", "distances", lambda: table, type="tertiary", size="small")
 
 
-def _maps(scene: Scene) -> None:
-    result = scene.run.result
-    _show(scene, "maps", lambda: list(map(presented(result).map_chart, mapped_methods(result))), 3)
+def _fold(title: str, show: Callable[[], None], is_open: bool = False) -> None:
+    if (box := st.expander(title, is_open, key=title, on_change="rerun")).open:
+        with box:
+            show()
 
 
 def _show(
@@ -179,4 +224,6 @@ def _show(
     def content() -> str:
         return as_json({"cards": list(filter(None, make())), "dimension": scene.opening})
 
-    show_view(once_for(scene.run.result, name, variant, content), name, in_a_row, height, scene.key)
+    with st.spinner("Drawing"):
+        json = once_for(scene.run.result, name, variant, content)
+    show_view(json, name, in_a_row, height, scene.key, scene.exclusion)

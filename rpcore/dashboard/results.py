@@ -1,20 +1,22 @@
 """Shows a run on the Compare page: its verdict and buttons, the four charts, the downloads."""
 
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
-from rpcore.dashboard import session
+from rpcore.dashboard import loading, session
 from rpcore.dashboard.models import model_inputs, reduced_bytes, show_handover_advice, start_fit
 from rpcore.dashboard.panels import Scene, show_panels
-from rpcore.dashboard.runs import can_restore, restore, run_again, table_in_use
+from rpcore.dashboard.runs import can_restore, restore, run_again, run_without, table_in_use
 from rpcore.dashboard.session import link
-from rpcore.dashboard.shelf import Made
+from rpcore.dashboard.shelf import Inputs, Made
 from rpcore.dashboard.status import show_setback
 from rpcore.dashboard.widgets import (
+    Exclusion,
     choose,
     download,
     download_table,
@@ -23,12 +25,13 @@ from rpcore.dashboard.widgets import (
     show_view,
     value_of,
 )
-from rpcore.dashboard.wording import DECLARED, literal
+from rpcore.dashboard.wording import COMPARING, DECLARED, literal
 from rpcore.dashboard.workspace import TABLE_FILES, Loaded
+from rpcore.data.dataset import Dataset
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.diagnostics import EPS
 from rpcore.evaluation.verdict.tables import curve_table, score_table, summary
-from rpcore.evaluation.verdict.verdict import Caution, RunResult
+from rpcore.evaluation.verdict.verdict import Caution, RunResult, Verdict
 from rpcore.messages import Message, concatenated, counted, listed, mention, mentions_in
 from rpcore.report.cards import as_json
 from rpcore.report.command import as_flag
@@ -38,30 +41,30 @@ from rpcore.report.export import json_bytes
 from rpcore.report.readouts import cautions, key_figures
 from rpcore.storage.files import RUN_HOLDS, run_bytes
 
+Remedy = tuple[str, tuple[Any, ...]]
+"""A setting, and the values to give it or to add to it. None at all switches it on."""
 Overlays = Mapping[int, tuple[str, RunResult]]
 
 _TOLERANCES = (0.1, EPS, 0.5)
 
 
-def show_run(
-    run: RunResult,
-    key: str,
-    overlays: Overlays,
-    actions: Callable[[], None],
-    remedy: Callable[[Caution], None],
-) -> None:
-    """Draw a run. Runs with the same `key` share the slider's place.
-
-    `actions` draws what follows from the verdict, and `remedy` the button beside a caution.
-    """
+def show_run(made: Made[RunResult], overlays: Overlays) -> None:
+    """Draw a run. Those of one table share the slider's place."""
+    run, key = made.value, made.file or str(made.inputs["data"])
     box, charts = st.container(border=True, gap="xsmall"), st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         eps, other = _ask_tolerance(), _ask_overlay(overlays)
     scene = Scene(run, key, eps, other, opening_of(run.result, run.verdict))
+    if made.is_whole:
+        scene.is_loaded = table_in_use(made) is not None
+        if can_restore(made):
+            scene.exclusion = Exclusion(
+                "Exclude {} and run again", partial(run_without, made.inputs)
+            )
     with charts:
         _show_four(scene)
     with box:
-        _show_verdict(scene, actions, remedy)
+        _show_verdict(scene, made)
     show_panels(scene)
 
 
@@ -75,21 +78,24 @@ def four_json(run: RunResult, eps: float = EPS, other: SweepResult | None = None
     )
 
 
-def _show_verdict(
-    scene: Scene, actions: Callable[[], None], remedy: Callable[[Caution], None]
-) -> None:
+def _show_verdict(scene: Scene, made: Made[RunResult]) -> None:
     result, verdict = scene.run.result, scene.run.verdict
     st.subheader(literal(verdict.headline), anchor=False)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        actions()
+    row, advice = st.container(horizontal=True, vertical_alignment="center"), st.container()
+    with row:
+        _show_handover(made, advice)
         _downloads(scene)
         for label, value in key_figures(result, verdict):
             st.markdown(f":small[{literal(label)}]  \n**{literal(value)}**", width="content")
-    st.markdown(literal(concatenated(verdict.sentences, " ")))
+    sentences = concatenated(verdict.sentences, " ")
+    st.markdown(literal(sentences))
+    if proposed := _proposed_in(sentences, verdict):
+        with st.container(horizontal=True):
+            _show_remedies(made, proposed, "sentences")
     for caution in cautions(result, verdict):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.warning(literal(caution.text), icon=":material/warning:")
-            remedy(caution)
+            _show_remedies(made, _remedies_of(caution, verdict), caution.text)
 
 
 @st.fragment
@@ -128,11 +134,12 @@ def _ask_overlay(overlays: Overlays) -> SweepResult | None:
 def _downloads(scene: Scene) -> None:
     run = scene.run
     with st.popover("Download", icon=":material/download:"), st.container(width=380):
+        table = weakref.ref(dataset) if (dataset := scene.dataset) else None
         names = kept(st.checkbox, "Name samples in the report", "names in report", False)
         download(
             "Report, at this dimension",
             "report.html",
-            partial(_report, scene, names),
+            partial(_report, scene, names, table),
             mime="text/html",
             type="primary",
         )
@@ -144,9 +151,9 @@ def _downloads(scene: Scene) -> None:
             download("Summary", "summary.json", lambda: json_bytes(summary(run, as_flag)))
 
 
-def _report(scene: Scene, names: bool) -> bytes:
-
-    return report_bytes(scene.run, scene.dimension, scene.eps, scene.other, names)
+def _report(scene: Scene, names: bool, table: "weakref.ref[Dataset] | None") -> bytes:
+    dataset = table() if table else None
+    return report_bytes(scene.run, scene.dimension, scene.eps, scene.other, names, dataset)
 
 
 _AWAITED, _DOWNLOAD = "awaited model", "reduced_table"
@@ -156,20 +163,28 @@ _PRESS_DOWNLOAD = f"""<script>(function press(tries) {{
 }})(50)</script>"""
 """Streamlit starts a download only on a click, and gives it neither progress nor Cancel. So the
 user's click starts a job, and this presses the download button when the job is done."""
-_ACTIONS = {"exclude": "Exclude {}", "group": "Group by {}", "ordered": "Keep the time order"}
+_ACTIONS = {
+    "exclude": "Exclude {}",
+    "group": "Group by {}",
+    "keep": "Keep {}",
+    "drop": "Drop {}",
+    "ordered": "Keep the time order",
+    "independent": "Treat the rows as independent",
+    "auto": "Choose for me",
+}
 
 
-def show_handover(run: Made[RunResult]) -> None:
-    """Draw the buttons that hand over the recommendation, in a horizontal container."""
+def _show_handover(run: Made[RunResult], advice: DeltaGenerator) -> None:
+    """Draw the buttons that hand over the recommendation, and in `advice` what goes with them."""
     if run.value.verdict.recommendation is None or not run.is_whole:
         return
     if data := table_in_use(run):
-        _offer_model(run, data)
+        _offer_model(run, data, advice)
     elif can_restore(run):
         label, help = "Read the table as it was", "Then the recommendation can be fitted here."
         st.button(label, help=help, on_click=restore, args=(run.inputs,))
     else:
-        st.caption(literal(_how_to_reconnect(run)), width="content")
+        advice.caption(literal(_how_to_reconnect(run)))
     if run.value.fit_command:
         with st.popover("Command", icon=":material/terminal:"), st.container(width=520):
             st.caption("This fits the same model, from the folder that holds the table.")
@@ -186,36 +201,49 @@ def _how_to_reconnect(run: Made[RunResult]) -> str:
     return f"To fit it here, load {files} again on the Data page."
 
 
-def show_remedy(run: Made[RunResult], caution: Caution) -> None:
-    """Draw buttons that set the control which answers the caution, and run again."""
-    if not can_restore(run):
-        return
+def _remedies_of(caution: Caution, verdict: Verdict) -> list[Remedy]:
     if caution.setting:
-        remedies = [(caution.setting, caution.values)]
-    else:
-        offered = {other.setting for other in run.value.verdict.cautions}
-        proposed = (found for found in mentions_in(caution.text) if found[1] is not None)
-        remedies = [(name, (value,)) for name, value in proposed if name not in offered]
+        return [(caution.setting, caution.values)]
+    return _proposed_in(caution.text, verdict)
+
+
+def _proposed_in(text: str, verdict: Verdict) -> list[Remedy]:
+    """List the values that a message proposes, unless a caution has a button for the setting."""
+    offered = {caution.setting for caution in verdict.cautions}
+    return [
+        (name, (value,))
+        for name, value in mentions_in(text)
+        if value is not None and name not in offered
+    ]
+
+
+def _show_remedies(run: Made[RunResult], remedies: list[Remedy], key: str) -> None:
+    """Draw buttons that each set one control, and run again."""
+    data = session.workspace().data
+    if data is None or not can_restore(run):
+        return
+    controls = {*loading.form_of(data).declared, *COMPARING}
+    inputs = {**data.inputs, **run.inputs}
     for name, values in remedies:
-        if name in DECLARED and (value := _value_after(run, name, values)) != run.inputs[name]:
+        if name in controls and (value := _value_after(inputs, name, values)) != inputs[name]:
             label = _action(name, values) + " and run again"
             again = partial(run_again, run.inputs, name, value)
-            st.button(literal(label), label + caution.text, on_click=again, wrap=True)
+            st.button(literal(label), label + key, on_click=again, wrap=True)
 
 
-def _value_after(run: Made[RunResult], name: str, values: tuple[Any, ...]) -> Any:
+def _value_after(inputs: Inputs, name: str, values: tuple[Any, ...]) -> Any:
     if DECLARED[name].is_tuple:
-        return tuple(dict.fromkeys([*run.inputs[name], *map(str, values)]))
+        return tuple(dict.fromkeys([*(inputs[name] or ()), *map(str, values)]))
     return values[0] if values else True
 
 
 def _action(name: str, values: tuple[Any, ...]) -> str:
-    if name in _ACTIONS:
+    if name in _ACTIONS and False not in values:
         return _ACTIONS[name].format(listed(values, str, 2))
     return Message("Set {}", mention(name, values[0] if values else True))
 
 
-def _offer_model(run: Made[RunResult], data: Loaded) -> None:
+def _offer_model(run: Made[RunResult], data: Loaded, advice: DeltaGenerator) -> None:
     workspace, result, verdict = session.workspace(), run.value.result, run.value.verdict
     models, focus = workspace.models, verdict.focus
     choice = result.settings, focus.method, focus.dimension
@@ -231,13 +259,15 @@ def _offer_model(run: Made[RunResult], data: Loaded) -> None:
             st.session_state[_AWAITED] = inputs
             start_fit(data, *choice, run)
             st.rerun()
-        show_setback(models, inputs, workspace.table)
+        with advice:
+            show_setback(models, inputs, workspace.table)
         return
     if focus.is_reduction:
         make = partial(reduced_bytes, model.value, data, "csv")
         download(label, "reduced.csv", make, type="primary", key=_DOWNLOAD)
         if st.session_state.pop(_AWAITED, None) == inputs:
-            st.html(_PRESS_DOWNLOAD, unsafe_allow_javascript=True, width="content")
+            advice.html(_PRESS_DOWNLOAD, unsafe_allow_javascript=True)
     link("predict", "New rows", ":material/arrow_forward:")
     if focus.is_reduction:
-        show_handover_advice(model.value)
+        with advice:
+            show_handover_advice(model.value)

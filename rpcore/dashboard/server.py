@@ -1,5 +1,6 @@
 """Serves the dashboard: Streamlit's options, the middleware, and what is prepared at the start."""
 
+import logging
 import os
 import re
 import secrets
@@ -53,6 +54,11 @@ def serve(port: int | None, address: str | None, browser: bool, scheduler: str |
 
         Cluster(scheduler).close()  # a wrong address is the operator's to see, not a user's
         os.environ[SCHEDULER] = scheduler
+    # Streamlit would take our defaults for an edit of its files, and ask for a restart.
+    logger = logging.getLogger(config.__name__)
+    logger.disabled = True
+    config.get_config_options(force_reparse=True, options_from_flags=options)
+    logger.disabled = False
     st.App(SHELL, lifespan=_preparing_and_opening, middleware=MIDDLEWARE).run(config=options)
 
 

@@ -102,7 +102,7 @@ def go_to(name: str) -> None:
 def show_menu(current: st.Page) -> None:
     """Draw the links to the pages, and the way to forget the work."""
     st.html(_STYLE)
-    with st.container(horizontal=True, gap="xsmall"):
+    with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
         for page in map(_page, PAGES):
             st.page_link(current if page.title == current.title else page)
         _offer_forgetting()

@@ -15,9 +15,20 @@ from rpcore.dashboard.runs import reconnect
 from rpcore.dashboard.session import go_to
 from rpcore.dashboard.shelf import inputs_of
 from rpcore.dashboard.status import show_notice
-from rpcore.dashboard.widgets import ask_file, download_table, kept, refusals, show_table
+from rpcore.dashboard.widgets import (
+    Exclusion,
+    ask_file,
+    download_table,
+    kept,
+    once_for,
+    refusals,
+    show_table,
+    show_view,
+)
 from rpcore.dashboard.wording import label_of, literal, title_of
 from rpcore.dashboard.workspace import Loaded, Upload
+from rpcore.data.dataset import Dataset
+from rpcore.data.overview import overview_of
 from rpcore.data.samples import GENERATORS, SAMPLES, Generator, Parameter, Sample, key_of, name_of
 from rpcore.errors import InputError
 from rpcore.messages import listed, mentions_in
@@ -26,8 +37,10 @@ from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.formats.table import Table
 from rpcore.reading.options import COLUMNS, FURTHER_FILES, LAYOUT, ReadOptions
 from rpcore.reading.read import FILE_TYPES
+from rpcore.report.cards import as_json
 from rpcore.report.export import dataset_table
 from rpcore.report.readouts import class_table, ignored_table
+from rpcore.report.samples import colourings, table_charts
 from rpcore.storage.files import RUN_HOLDS, read_run
 
 
@@ -232,6 +245,7 @@ def show_loaded(data: Loaded, form: Form) -> None:
         if st.button("Go to Compare", icon=":material/arrow_forward:", type="primary"):
             go_to("compare")
     ask_about_warnings((warning for table in both for warning in table.warnings), form)
+    _show_samples(dataset)
     ask_about_notes([note for table in both for note in table.notes], form)
     has_counts = dataset.classes or dataset.ignored
     samples, *counts = st.columns([3, 2] if has_counts else 1)
@@ -244,3 +258,22 @@ def show_loaded(data: Loaded, form: Form) -> None:
             if dataset.classes:
                 show_table(class_table(dataset.y, dataset.classes), most=4)
             show_table(ignored_table(dataset.ignored), most=4)
+
+
+def _show_samples(dataset: Dataset) -> None:
+    """Draw the table itself, so that a batch or a bad row is plain before any run."""
+    ways = colourings(dataset)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("Colour the samples by", width="content")
+        shown = {"options": list(ways), "required": True, "label_visibility": "collapsed"}
+        way = kept(st.pills, "Colour by", f"colour of {list(ways)}", next(iter(ways)), **shown)
+    with st.spinner("Drawing the samples"):
+        overview = once_for(dataset, "overview", None, lambda: overview_of(dataset))
+    if overview:
+        json = once_for(
+            dataset,
+            "samples",
+            way,
+            lambda: as_json({"cards": table_charts(dataset, overview, ways[way])}),
+        )
+        show_view(json, "samples", 3, 320, exclusion=Exclusion("Exclude {}", loading.exclude))

@@ -7,7 +7,7 @@ Charts are drawn by the report's script, since `st.plotly_chart` goes to the ser
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import pandas as pd
@@ -21,9 +21,10 @@ from rpcore.dashboard.wording import literal
 from rpcore.dashboard.workspace import Upload
 from rpcore.errors import InputError
 from rpcore.reading.formats.input_file import InputFile
-from rpcore.report.cards import Chart, as_json, asset
+from rpcore.report.cards import Chart, TableCard, as_json, asset
 from rpcore.report.export import csv_bytes
 
+T = TypeVar("T")
 _ROW_HEIGHT = 30
 _BY_DEFAULT = st.multiselect, st.segmented_control, st.pills
 """Widgets that call their first value `default`."""
@@ -188,7 +189,7 @@ _MOUNT = (files("rpcore.dashboard") / "chart.js").read_text(encoding="utf-8")
 _view = st.components.v2.component(
     "rpcore_cards", js=asset("cards.js") + _MOUNT, css=asset("cards.css"), isolate_styles=False
 )
-_made = WeakKeyDictionary[object, dict[str, tuple[object, str]]]()
+_made = WeakKeyDictionary[object, dict[str, tuple[object, Any]]]()
 
 
 def show_chart(chart: Chart | None, key: str, height: int = 340) -> None:
@@ -196,13 +197,13 @@ def show_chart(chart: Chart | None, key: str, height: int = 340) -> None:
         show_view(as_json({"cards": [chart]}), key, 1, height)
 
 
-def show_charts(charts: Sequence[Chart], in_a_row: int, height: int) -> None:
+def show_charts(charts: Sequence[Chart | TableCard], in_a_row: int, height: int) -> None:
     if charts:
         show_view(as_json({"cards": charts}), str(charts[0].title), in_a_row, height)
 
 
-def once_for(source: object, name: str, variant: object, make: Callable[[], str]) -> str:
-    """Return a view's JSON, of which the last `variant` is kept as long as its `source` is."""
+def once_for(source: object, name: str, variant: object, make: Callable[[], T]) -> T:
+    """Return what `make` gives, whose last `variant` is kept as long as its `source` is."""
     made = _made.setdefault(source, {})
     last = made.get(name)
     if last is None or last[0] != variant:
@@ -210,10 +211,35 @@ def once_for(source: object, name: str, variant: object, make: Callable[[], str]
     return last[1]
 
 
-def show_view(json: str, name: str, in_a_row: int, height: int, slider: str = "") -> int | None:
+class Exclusion(NamedTuple):
+    """What a chart offers for the samples that are selected in it."""
+
+    label: str
+    """Of the button, with {} for the count."""
+    act: Callable[[list[int]], None]
+    """Is given the samples' positions, in a callback."""
+
+
+def show_view(
+    json: str,
+    name: str,
+    in_a_row: int,
+    height: int,
+    slider: str = "",
+    exclusion: Exclusion | None = None,
+) -> int | None:
     """Draw cards, and return the dimension of their `slider` unless it is the opening one."""
-    data = {"library": LIBRARY, "json": json, "key": slider, "columns": in_a_row}
+    key = f"chart {name}"
+
+    def exclude() -> None:
+        if exclusion and (positions := st.session_state[key].get("excluded")):
+            exclusion.act(positions)
+
+    data = {"library": LIBRARY, "json": json, "key": slider, "columns": in_a_row, "height": height}
     state: Any = _view(
-        key=f"chart {name}", data=data | {"height": height}, on_dimension_change=lambda: None
+        key=key,
+        data=data | {"exclusion": exclusion and exclusion.label},
+        on_dimension_change=lambda: None,
+        on_excluded_change=exclude,
     )
     return state.get("dimension")

@@ -6,6 +6,7 @@ const AT_ONCE = { mode: "immediate", transition: { duration: 0 }, frame: { durat
 const PLAY_MS_PER_HALVING = 1100;
 const PLAY_MS_SHORTEST = 35;
 const FOLLOW_MS = 120;
+const MOST_NAMES = 8;
 
 // Where the slider stands and which methods are drawn: one for all the views of a table.
 class Choices {
@@ -57,7 +58,7 @@ function themeOf(element) {
 }
 
 // Not through a template, which Plotly would consult for every attribute at every step.
-function themed({ data, layout }, { text, paper, rule, family }) {
+function themed({ data, layout }, { text, paper, rule, family }, drag) {
   const font = { color: text, family, size: 12 };
   const textfont = { shadow: Array(3).fill(`0 0 2px ${paper}`).join() }; // legible over a curve
   for (const [key, axis] of Object.entries(layout).filter(([key]) => /^[xy]axis/.test(key))) {
@@ -73,7 +74,7 @@ function themed({ data, layout }, { text, paper, rule, family }) {
       plot_bgcolor: paper,
       hoverlabel: { ...layout.hoverlabel, bgcolor: paper, bordercolor: rule, font },
       // On a touch screen a drag must scroll the page.
-      dragmode: matchMedia("(any-pointer: coarse)").matches ? false : "zoom",
+      dragmode: matchMedia("(any-pointer: coarse)").matches ? false : drag,
     },
   };
 }
@@ -118,9 +119,13 @@ class TableCard extends Card {
 }
 
 class ChartCard extends Card {
-  constructor(parent, content, height) {
+  constructor(parent, content, height, selection) {
     super(parent, content);
     this.height = height;
+    if (selection && content.figure.data.some(trace => trace.customdata)) {
+      this.selection = selection;
+      this.bar = add(this.element, "div", "rp-selected");
+    }
     this.body.className = "rp-plot";
     this.body.style.height = `${height}px`;
     for (const format of ["png", "svg"]) {
@@ -143,9 +148,12 @@ class ChartCard extends Card {
       const frame = { traces, data: traces.map(index => fix(moving(drawn[index]))) };
       return Plotly.animate(this.body, frame, AT_ONCE).catch(() => {}); // a later step cut it short
     }
-    const figure = themed(fix(this.content.figure), themeOf(this.element));
+    const figure = themed(fix(this.content.figure), themeOf(this.element), this.selection ? "select" : "zoom");
     const size = { width: this.body.clientWidth || undefined, height: this.height };
+    const isNew = !this.body.layout;
     Plotly.react(this.body, figure.data, { ...figure.layout, ...size, uirevision: "kept" }, CONFIG);
+    if (this.selection && isNew) this.selection.listenTo(this);
+    this.selection?.mark(this);
   }
 
   // A picture that leaves the page takes its own legend along.
@@ -159,6 +167,56 @@ class ChartCard extends Card {
   resize() {
     const width = this.body.clientWidth;
     if (width && this.body.layout && width !== this.body.layout.width) Plotly.relayout(this.body, { width });
+  }
+}
+
+// The samples that are selected in a view's charts, and the button that acts on them.
+class Selection {
+  names = new Map(); // by the sample's position
+  cards = [];
+
+  constructor({ label, act }) {
+    Object.assign(this, { label, act });
+  }
+
+  listenTo(card) {
+    const samples = ({ points }) => points.filter(point => Number.isInteger(point.customdata));
+    // Plotly's texts are escaped, and a textarea undoes that without making any element.
+    const nameOf = ({ text }) => Object.assign(document.createElement("textarea"), { innerHTML: text }).value;
+    this.cards.push(card);
+    card.body.on("plotly_click", event => {
+      for (const point of samples(event).slice(0, 1)) {
+        if (!this.names.delete(point.customdata)) this.names.set(point.customdata, nameOf(point));
+      }
+      this.changed(card);
+    });
+    card.body.on("plotly_selected", event => {
+      if (!event?.range) return;
+      for (const point of samples(event)) this.names.set(point.customdata, nameOf(point));
+      this.changed(card);
+    });
+  }
+
+  changed(latest) {
+    this.latest = latest;
+    setTimeout(() => this.cards.forEach(card => this.mark(card))); // after Plotly's own marking
+  }
+
+  mark(card) {
+    const { names } = this;
+    const places = trace => (trace.customdata ?? []).flatMap((sample, place) => (names.has(sample) ? [place] : []));
+    if (this.latest) {
+      const selectedpoints = card.body.data.map(trace => (names.size && trace.customdata ? places(trace) : null));
+      Plotly.relayout(card.body, { selections: [] }).then(() => Plotly.restyle(card.body, { selectedpoints }));
+    }
+    card.bar.replaceChildren();
+    if (!names.size || card !== this.latest) return void (card.bar.textContent = "Click or drag over points to select them.");
+    const shown = [...names.values()].slice(0, MOST_NAMES).join(", ");
+    const more = names.size > MOST_NAMES ? ` and ${names.size - MOST_NAMES} more` : "";
+    const textContent = this.label.replace("{}", `${names.size} sample${names.size > 1 ? "s" : ""}`);
+    add(card.bar, "div", "", { textContent: `Selected: ${shown}${more}` });
+    add(card.bar, "button", "rp-act", { textContent, onclick: () => this.act([...names.keys()]) });
+    add(card.bar, "button", "", { textContent: "Clear", onclick: () => (names.clear(), this.changed(card)) });
   }
 }
 
@@ -272,14 +330,16 @@ class View {
     this.resizing.observe(this.element);
   }
 
-  set(content, { key, columns, height }) {
+  // With `selecting`, points can be selected. It has a button's `label`, and what to `act` on a click.
+  set(content, { key, columns, height, selecting }) {
+    const selection = selecting && new Selection(selecting);
     this.content = content;
     this.choices?.views.delete(this);
     this.choices = Choices.of(key);
     this.choices.views.add(this);
     this.grid.style.setProperty("--columns", columns);
     this.grid.replaceChildren();
-    this.cards = content.cards.map(card => new (card.figure ? ChartCard : TableCard)(this.grid, card, height));
+    this.cards = content.cards.map(card => new (card.figure ? ChartCard : TableCard)(this.grid, card, height, selection));
     if (content.dims) this.setControls(content);
     this.drawn = null;
     this.draw();
@@ -298,9 +358,7 @@ class View {
     });
     this.slider.set(content);
     this.legend.set(content);
-    // An untouched slider stays too, unless the new run has nothing to show where it stands.
-    const { moved, dimension } = this.choices;
-    const wanted = moved ?? (content.notable.includes(dimension) ? dimension : content.dimension);
+    const wanted = this.choices.moved ?? content.dimension;
     const nearer = (best, d) => (Math.abs(d - wanted) < Math.abs(best - wanted) ? d : best);
     this.choices.dimension = content.dims.reduce(nearer, content.dims[0] ?? 0);
   }

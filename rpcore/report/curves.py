@@ -50,17 +50,16 @@ def first_drawn(result: SweepResult, verdict: Verdict) -> list[str]:
 
 
 def find_gap(result: SweepResult, verdict: Verdict, metric: str) -> Gap | None:
-    """Find the recommendation's gap to PCA, or else the widest. Gaps in noise do not count."""
+    """Find a gap to PCA at the recommended dimension, or else the widest. None is in noise."""
     if BASELINE not in result.by_method or not verdict.beats_chance:
         return None
     rivals = [n for n in first_drawn(result, verdict) if n != BASELINE and METHODS[n].reduces]
     gaps = [gap for name in rivals if (gap := _gap(result, name, metric)).is_visible.any()]
 
-    def merit(gap: Gap) -> tuple[bool, float]:
-        focus = verdict.focus
-        return gap.method == focus.method and focus.dimension in gap.dims[
-            gap.is_visible
-        ], gap.widths.max()
+    def merit(gap: Gap) -> tuple[bool, bool, float]:
+        is_seen_at_first = verdict.focus.dimension in gap.dims[gap.is_visible]
+        is_recommended = is_seen_at_first and gap.method == verdict.focus.method
+        return is_seen_at_first, is_recommended, gap.widths.max()
 
     return max(gaps, key=merit, default=None)
 
@@ -72,10 +71,9 @@ def recommended_dimension(verdict: Verdict) -> int:
 
 
 def opening_dimension(verdict: Verdict, gap: Gap | None) -> int:
-    """Return the recommended dimension if the methods differ there, else the widest gap's."""
-    recommended = recommended_dimension(verdict)
-    if gap is None or recommended in gap.dims[gap.is_visible]:
-        return recommended
+    """Open where the recommendation is. Without one that reduces, open on the widest gap."""
+    if gap is None or (verdict.recommendation and verdict.recommendation.dimension):
+        return recommended_dimension(verdict)
     return int(gap.dims[np.argmax(gap.widths)])
 
 
@@ -90,33 +88,37 @@ def _gap(result: SweepResult, method: str, metric: str) -> Gap:
     return Gap(method, dims, np.array([ours[0], theirs[0]]), is_visible)
 
 
-_WIDTH, _HEIGHT = 0.55, 0.28
+_WIDTH, _HEIGHT = 0.55, 0.34
 """Of the label, as shares of the chart's."""
 _SPACE = "\u00a0"
-"""Plotly drops an empty label, and a step of the slider would not bring it back."""
+"""It keeps each line clear of the leader."""
 
 
 def gap_marks(
     result: SweepResult, gap: Gap, metric: str, curves: list[Trace], layout: dict
 ) -> list[Trace]:
-    """Mark a gap. The label holds still while the bar slides, and a leader joins the two."""
+    """Mark the gap at the slider's dimension or, where there is none, the widest.
 
-    def sliding(values: Iterable[Any], blank: Any) -> ByDimension:
-        seen = [value for value, is_seen in zip(values, gap.is_visible, strict=True) if is_seen]
-        return where_measured(gap.dims[gap.is_visible], seen, result.dims, blank)
+    The label holds still while the bar slides, and a leader joins the two.
+    """
+    widest = int(np.argmax(gap.widths))
+    visible = {int(gap.dims[at]): at for at in np.flatnonzero(gap.is_visible)}
+
+    def sliding(values: Iterable[Any]) -> ByDimension:
+        listed = list(values)
+        return by_dimension(result.dims, (listed[visible.get(d, widest)] for d in result.dims))
 
     scores, colour = np.clip(gap.scores, *layout["yaxis"]["range"]), style.colour_of(gap.method)
-    middles = scores.mean(axis=0)
-    x, y = _emptiest(curves, layout, middles[np.argmax(gap.widths)])
-    at = by_dimension(result.dims, ([d, d] for d in result.dims))
-    bar = style.line(at, sliding(scores.T.tolist(), [None]), "", style.faint(colour, 0.45))
+    middles, dims = scores.mean(axis=0), gap.dims.tolist()
+    x, y = _emptiest(curves, layout, middles[widest])
+    at = sliding([d, d] for d in dims)
+    bar = style.line(at, sliding(scores.T.tolist()), "", style.faint(colour, 0.45))
     bar["line"]["width"] = 7
-    ends = ([y, middle] if d < x else [None] for d, middle in zip(gap.dims, middles, strict=True))
-    to = by_dimension(result.dims, ([x, d] for d in result.dims))
-    leader = style.line(to, sliding(ends, [None]), "", colour)
+    ends = ([y, middle] if d < x else [None] for d, middle in zip(dims, middles, strict=True))
+    leader = style.line(sliding([x, d] for d in dims), sliding(ends), "", colour)
     leader["line"]["width"] = 1
     texts = ("<br>".join(line + _SPACE for line in lines) for lines in _lines(result, gap, metric))
-    label = style.points([x], [y], "", colour, mode="text", text=sliding(texts, _SPACE))
+    label = style.points([x], [y], "", colour, mode="text", text=sliding(texts))
     label |= {"textposition": "middle left", "cliponaxis": False}
     return [mark | style.SILENT | {"of": [gap.method, BASELINE]} for mark in (bar, leader, label)]
 
@@ -154,7 +156,7 @@ def _lines(result: SweepResult, gap: Gap, metric: str) -> Iterable[list[str]]:
             at = np.searchsorted(pca_reads, reads, side="right") - 1
             if pca_reads[at] > dimension:
                 more = [f"PCA {pca_scores[at]:z.2f} with {pca_reads[at]:,}"]
-        yield [*(lines if score > pca else reversed(lines)), *more]
+        yield [f"At dimension {dimension}:", *(lines if score > pca else reversed(lines)), *more]
 
 
 def _pca_by_budget(result: SweepResult, metric: str) -> tuple[np.ndarray, np.ndarray]:
@@ -307,7 +309,10 @@ def _banded(result: SweepResult, name: str, metric: str, ends: list[int]) -> lis
     dims, score, error = _along(result, name, metric, ends)
     opacity = 0.15 if dash_of(name) == "solid" else 0.07
     band = style.band(dims, score - error, score + error, colour_of(name), opacity)
-    return [band | {"of": [name]}, style.method_line(dims, score, name, yhoverformat=".4g")]
+    line = style.method_line(dims, score, name, yhoverformat=".4g")
+    if METHODS[name].reduces and len(dims) > 1 and np.diff(dims).max() > 1:
+        line |= {"mode": "lines+markers", "marker": {"size": 4}}  # it was scored only there
+    return [band | {"of": [name]}, line]
 
 
 def _marker(result: SweepResult, name: str, metric: str) -> Trace:

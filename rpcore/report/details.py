@@ -15,7 +15,8 @@ from rpcore.evaluation.verdict.pooling import pooled
 from rpcore.evaluation.verdict.words import number
 from rpcore.report import style
 from rpcore.report.cards import ByDimension, Chart, affordable, by_dimension, where_measured
-from rpcore.report.style import GREY, PALETTE, Trace, colour_of
+from rpcore.report.samples import Colouring, Names, dots
+from rpcore.report.style import GREY, PALETTE, colour_of
 
 _EXPECTED = np.linspace(0, 1, 51)
 _EDGES = np.linspace(0, 2.5, 51)
@@ -102,7 +103,7 @@ def _pp_figure(result: SweepResult, curves: dict[str, list[np.ndarray]]) -> dict
 
 _MOST_POINTS = 1000
 _MOST_LABELLED = 15
-_SYMBOLS = ("circle", "diamond", "square", "x")
+_WORST_POINTS = 20
 
 
 def confusion_chart(result: SweepResult, method: str, needed: Collection[int]) -> Chart:
@@ -122,8 +123,7 @@ def confusion_chart(result: SweepResult, method: str, needed: Collection[int]) -
     }
     if len(classes) <= _MOST_LABELLED:
         cells["texttemplate"] = "%{z}"
-    names = {str(k): style.plain(style.short(name)) for k, name in enumerate(classes)}
-    ticks = {"labelalias": names, "dtick": -(-len(classes) // _MOST_LABELLED), "showgrid": False}
+    ticks = _class_ticks(classes)
     x, y = style.axis("Predicted", **ticks), style.axis("Actual", autorange="reversed", **ticks)
     return Chart(
         _titled("Confusion matrix", method, dims),
@@ -157,25 +157,96 @@ def roc_chart(result: SweepResult, method: str, needed: Collection[int]) -> Char
 
 
 def prediction_chart(result: SweepResult, method: str, needed: Collection[int]) -> Chart:
-    scored, some = result.by_method[method], sample_rows(len(result.held_rows), _MOST_POINTS, 0)
-    places = affordable(scored.dims, len(some), needed)
+    scored, (places, some) = result.by_method[method], _predictions_to_draw(result, method, needed)
     dims, actual = scored.dims[places], result.y[result.held_rows[some]]
-    decimals = 4 - int(np.log10(np.ptp(actual) or 1))
-    predicted = by_dimension(dims, style.rounded(scored.predicted[places][:, some], decimals))
-    dots = style.points(actual, predicted, "", style.faint(colour_of(method), 0.7))
+    predicted = by_dimension(dims, _as_precise(scored.predicted[places][:, some], actual))
+    marks = Names.of_result(result).marks(result.held_rows[some], "%{x:.4g}, predicted %{y:.4g}")
+    points = style.points(actual, predicted, "", style.faint(colour_of(method), 0.7), **marks)
     target, name = style.short(result.about.target or ""), error_name(result)
     errors = (f"{name} {number(error)}" for error in pooled(result, scored, "rmse")[places])
     return Chart(
         _titled("Predicted against actual", method, dims),
         "Each dot is a held-out row; the nearer the diagonal, the better its prediction.",
         style.figure(
-            [style.diagonal(actual.min(), actual.max()), dots],
+            [style.diagonal(actual.min(), actual.max()), points],
             style.axis(f"Actual {target}"),
             style.axis(f"Predicted {target}"),
             showlegend=False,
         ),
         [{"text": by_dimension(dims, errors)}],
     )
+
+
+def residual_chart(result: SweepResult, method: str, needed: Collection[int]) -> Chart:
+    scored, (places, some) = result.by_method[method], _predictions_to_draw(result, method, needed)
+    dims, actual = scored.dims[places], result.y[result.held_rows[some]]
+    predicted = scored.predicted[places][:, some]
+    x, y = (
+        by_dimension(dims, _as_precise(part, actual)) for part in (predicted, actual - predicted)
+    )
+    marks = Names.of_result(result).marks(result.held_rows[some], "%{y:+.4g} from its prediction")
+    return Chart(
+        _titled("Residuals", method, dims),
+        "A dot far from zero was predicted badly. A bend or a funnel means that the errors depend "
+        "on the level.",
+        style.figure(
+            [style.points(x, y, "", style.faint(colour_of(method), 0.7), **marks)],
+            style.axis(f"Predicted {style.short(result.about.target or '')}"),
+            style.axis("Actual less predicted", zeroline=True, zerolinecolor=GREY),
+            showlegend=False,
+        ),
+    )
+
+
+def _predictions_to_draw(
+    result: SweepResult, method: str, needed: Collection[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Choose positions among the dimensions, and among the held-out rows with the worst of them."""
+    scored, some = result.by_method[method], sample_rows(len(result.held_rows), _MOST_POINTS, 0)
+    places = affordable(scored.dims, len(some), needed)
+    errors = np.abs(scored.predicted[places] - result.y[result.held_rows])
+    worst = np.argsort(-np.median(errors, axis=0))[:_WORST_POINTS]
+    return places, np.union1d(some, worst)
+
+
+def _as_precise(values: np.ndarray, actual: np.ndarray) -> list[Any]:
+    return style.rounded(values, 4 - int(np.log10(np.ptp(actual) or 1)))
+
+
+def true_class_chart(result: SweepResult, method: str, needed: Collection[int]) -> Chart | None:
+    """Draw the probability that each held-out row's own class got, if the run holds any."""
+    scored, classes = result.by_method[method], result.about.classes
+    if scored.probabilities is None or result.sampled is None:
+        return None
+    some = sample_rows(len(result.sampled), _MOST_POINTS, 0)
+    places, rows = (
+        affordable(scored.dims, len(some), needed),
+        result.held_rows[result.sampled[some]],
+    )
+    dims, actual = scored.dims[places], result.y[rows]
+    given = by_dimension(dims, style.rounded(scored.probabilities[:, actual, some][places]))
+    spread = style.rounded(actual + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows)))
+    colouring = Colouring(result.about.target or "", result.y, classes)
+    marks = Names.of_result(result).marks(rows, "%{hovertext}<br>given %{y:.0%}")
+    points = style.points(
+        spread, given, "", colouring.colours(rows), hovertext=colouring.words(rows), **marks
+    )
+    return Chart(
+        _titled("Residuals by sample", method, dims),
+        "Each dot is a held-out row. One near the bottom was taken for another class with "
+        "confidence: check its label.",
+        style.figure(
+            [points],
+            style.axis("Actual", **_class_ticks(classes)),
+            style.axis("Probability of its own class", **style.PERCENT),
+            showlegend=False,
+        ),
+    )
+
+
+def _class_ticks(classes: tuple[str, ...]) -> dict[str, Any]:
+    names = {str(k): style.plain(style.short(name)) for k, name in enumerate(classes)}
+    return {"labelalias": names, "dtick": -(-len(classes) // _MOST_LABELLED), "showgrid": False}
 
 
 def error_name(result: SweepResult) -> str:
@@ -205,43 +276,18 @@ def mapped_methods(result: SweepResult) -> list[str]:
     ]
 
 
-def held_out_map(result: SweepResult, method: str) -> tuple[np.ndarray, np.ndarray]:
-    """Return (m, 2) coordinates and (m,) targets."""
-    scatter = result.by_method[method].scatter
-    assert scatter is not None
-    some = sample_rows(len(scatter), _MOST_POINTS, 0)
-    return scatter[some], result.y[result.scatter_rows[some]]
-
-
-def map_chart(result: SweepResult, method: str, dots: list[Trace]) -> Chart:
-    first = ", first member" if result.by_method[method].members > 1 else ""
-    x, y = style.axis("Dimension 1"), style.axis("Dimension 2")
+def map_chart(result: SweepResult, method: str, colouring: Colouring | None) -> Chart:
+    scored = result.by_method[method]
+    assert scored.scatter is not None
+    some = sample_rows(len(scored.scatter), _MOST_POINTS, 0)
+    across, up = style.significant(scored.scatter[some].T)
+    traces = dots(across, up, result.scatter_rows[some], Names.of_result(result), colouring)
+    first = ", first member" if scored.members > 1 else ""
     return Chart(
         f"2-D map: {METHODS[method].title}{first}",
         "Held-out rows only, placed by a projection that never saw them.",
-        style.figure(dots, x, y, showlegend=1 < len(dots) <= _MOST_LABELLED),
+        style.figure(traces, style.axis("Dimension 1"), style.axis("Dimension 2")),
     )
-
-
-def dots_by_class(Z: np.ndarray, y: np.ndarray, classes: tuple[str, ...]) -> list[Trace]:
-    return [
-        style.points(
-            Z[y == k, 0],
-            Z[y == k, 1],
-            style.short(name),
-            PALETTE[k % len(PALETTE)],
-            7,
-            marker={"symbol": _SYMBOLS[k // len(PALETTE) % len(_SYMBOLS)], "opacity": 0.8},
-        )
-        for k, name in enumerate(classes)
-    ]
-
-
-def dots_by_value(Z: np.ndarray, y: np.ndarray, target: str) -> list[Trace]:
-    bar = {"title": {"text": style.plain(style.short(target)), "side": "right"}, "thickness": 12}
-    rim = {"color": style.GREY, "width": 0.5}  # the scale's dark end, on a dark page
-    scale = {"colorscale": "Viridis", "colorbar": bar, "line": rim}
-    return [style.points(Z[:, 0], Z[:, 1], "", style.listed(y), 8, marker=scale)]
 
 
 def _titled(title: str, method: str, dims: np.ndarray) -> ByDimension:

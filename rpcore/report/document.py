@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from rpcore.data.dataset import Dataset
 from rpcore.declarations import settings_of
 from rpcore.engine.learners.registry import learner_for
 from rpcore.evaluation.methods import BASELINE, METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import SweepResult
-from rpcore.evaluation.settings import Settings, format_dims
+from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.verdict.diagnostics import EPS
 from rpcore.evaluation.verdict.tables import run_notes
 from rpcore.evaluation.verdict.verdict import Caution, RunResult, Verdict
@@ -20,10 +21,11 @@ from rpcore.report.cards import Chart
 from rpcore.report.command import as_flag
 from rpcore.report.curves import recommended_dimension
 from rpcore.report.details import mapped_methods
-from rpcore.report.evidence import column_charts, verdict_charts
+from rpcore.report.evidence import column_charts, loadings_charts, verdict_charts
 from rpcore.report.explorer import explorer
 from rpcore.report.kinds import presented
 from rpcore.report.readouts import describe_run
+from rpcore.report.samples import influence_charts
 from rpcore.report.style import plain
 from rpcore.report.templates import render
 
@@ -44,9 +46,10 @@ def methods_paragraph(result: SweepResult, verdict: Verdict) -> str:
             f"Preprocessing and learner were chosen among {counted(len(tried), 'combination')}, "
             "all on the same splits."
         )
-    return " ".join(
-        [*sentences, _scoring(result), presented(result).judging, _finding(result, verdict)]
-    )
+    sentences.append(_scoring(result))
+    if dims := readouts.dimensions_scored(result):
+        sentences.append(f"The dimensions scored were {dims}.")
+    return " ".join([*sentences, presented(result).judging, _finding(result, verdict)])
 
 
 def _cited(result: SweepResult, name: str) -> str:
@@ -69,8 +72,7 @@ def _learners(result: SweepResult) -> list[str]:
 
 
 def _scoring(result: SweepResult) -> str:
-    dims = f" at dimensions {format_dims(result.dims)}" if result.dims else ""
-    scored = f"All methods were scored{dims} by {in_a_sentence(result.metric)}"
+    scored = f"All methods were scored by {in_a_sentence(result.metric)}"
     seen = f"(seed {result.settings.seed}); every fitted step saw training rows only."
     if result.is_whole:
         return f"{scored} on the same splits, using {result.validation} {seen}"
@@ -98,15 +100,19 @@ def report_bytes(
     eps: float = EPS,
     other: SweepResult | None = None,
     names: bool = False,
+    dataset: Dataset | None = None,
 ) -> bytes:
     """Render the report. Its slider starts at `dimension`, by default the recommended one.
 
     It is made to be passed on, so it holds no folder, and no sample's name unless `names`.
+    Given the run's `dataset`, it also has the influence plot and the loadings.
     """
     run = _to_pass_on(run, [NAMES] if names else [])
     result, verdict = run.result, run.verdict
     recommended, about = recommended_dimension(verdict), result.about
     four = explorer(result, verdict, dimension or recommended, eps, other)
+    influence = influence_charts(run, dataset, names) if dataset else []
+    loadings = loadings_charts(run, dataset) if dataset else []
     tables = {
         "methods": readouts.method_table(result, verdict),
         "scores": readouts.dimension_table(result),
@@ -126,7 +132,8 @@ def report_bytes(
         subject=presented(result).subject,
         warnings=[caution.text for caution in readouts.cautions(result, verdict)],
         explorer=four,
-        close_ups=_close_ups(result, verdict, {recommended, four.dimension}),
+        close_ups=[*_close_ups(result, verdict, {recommended, four.dimension}), *influence],
+        columns=[*loadings, *column_charts(result, verdict)],
         evidence=verdict_charts(result, verdict),
         scores=readouts.sliding(tables["scores"], "Pooled scores"),
         tables={key: table for key, table in tables.items() if len(table)},
@@ -153,7 +160,11 @@ def _to_pass_on(run: RunResult, keep: Collection[str]) -> RunResult:
     cautions = (Caution(anonymous(caution.text, keep)) for caution in run.verdict.cautions)
     verdict = replace(run.verdict, sentences=each(run.verdict.sentences), cautions=tuple(cautions))
     command, fit_command = each([run.command, run.fit_command])
-    return RunResult(replace(run.result, about=about), verdict, run.regrouped, command, fit_command)
+    samples = run.result.samples
+    if samples and NAMES not in keep:
+        samples = replace(samples, names=None)
+    result = replace(run.result, about=about, samples=samples)
+    return RunResult(result, verdict, run.regrouped, command, fit_command)
 
 
 def _close_ups(result: SweepResult, verdict: Verdict, needed: set[int]) -> list[Chart]:
@@ -163,7 +174,6 @@ def _close_ups(result: SweepResult, verdict: Verdict, needed: set[int]) -> list[
     return [
         *shown.method_charts(method, needed),
         *map(shown.map_chart, maps),
-        *column_charts(result, verdict),
     ]
 
 
@@ -171,7 +181,7 @@ def _settings(result: SweepResult) -> dict[str, object]:
     settings = result.settings
     shown: dict[str, object] = {
         "Run": describe_run(result),
-        "Dimensions": format_dims(result.dims) or readouts.NONE,
+        "Dimensions": readouts.dimensions_scored(result) or readouts.NONE,
         "Judged by": METRICS[result.metric].title,
         "Seed": settings.seed,
     }

@@ -4,11 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from rpcore.data.dataset import Dataset
 from rpcore.data.spectra import wavelengths_of
+from rpcore.evaluation.loadings import Loadings, loadings_of
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.pooling import pooled
-from rpcore.evaluation.verdict.verdict import Verdict
+from rpcore.evaluation.verdict.verdict import RunResult, Verdict
 from rpcore.evaluation.verdict.words import number
 from rpcore.model.model import FittedModel
 from rpcore.report import style
@@ -114,7 +116,7 @@ def selection_chart(verdict: Verdict) -> Chart | None:
     )
 
 
-_BARS, _BARS_BESIDE = 20, 5
+_MODEL_BARS, _BARS_BESIDE = 20, 5
 
 
 def importance_chart(model: FittedModel) -> Chart:
@@ -124,7 +126,7 @@ def importance_chart(model: FittedModel) -> Chart:
 
 def _bars(model: FittedModel) -> Chart:
     importance = model.require_predictor().importance
-    top = np.argsort(-importance.shares, kind="stable")[:_BARS]
+    top = np.argsort(-importance.shares, kind="stable")[:_MODEL_BARS]
     names = [model.schema.features[column] for column in top]
     colour, spans = style.colour_of(model.method), _whiskers(model, top)
     return Chart(
@@ -154,7 +156,7 @@ def _spectrum(model: FittedModel, bands: np.ndarray) -> Chart:
     others = others[
         : max(_BARS_BESIDE, int(np.sum(importance.shares[others] > importance.shares[order].max())))
     ]
-    others = others[:_BARS]
+    others = others[:_MODEL_BARS]
     names = [style.plain(style.short(model.schema.features[column])) for column in others]
     bars = {"type": "bar", "y": style.listed(importance.shares[others]), "xaxis": "x2", "name": ""}
     traces.append(bars | {"marker": {"color": colour}, "error_y": _whiskers(model, others)})
@@ -179,3 +181,55 @@ def _whiskers(model: FittedModel, columns: Any) -> dict[str, Any]:
         "color": GREY,
         "thickness": 1,
     }
+
+
+def loadings_charts(run: RunResult, dataset: Dataset) -> list[Chart]:
+    """Draw the loadings of a run's recommendation, which are fitted on its table."""
+    loadings = loadings_of(dataset, run)
+    return [_loadings_chart(loadings, loadings.method == run.verdict.focus.method)]
+
+
+def _loadings_chart(loadings: Loadings, is_recommended: bool) -> Chart:
+    """Draw signed weights along the wavelengths of a spectrum, or else for the leading columns."""
+    title = f"Loadings: {METHODS[loadings.method].title} at dimension {loadings.dimension}"
+    colours = colour_of(loadings.method), GREY, style.OLIVE
+    series = list(zip(loadings.components, loadings.weights.T, colours, strict=False))
+    weight = style.axis("Weight", zeroline=True, zerolinecolor=GREY)
+    reading = (
+        "Each reduced number is a weighted sum of the preprocessed columns: a positive weight "
+        "raises it, and a negative one lowers it."
+    )
+    if loadings.are_slopes:
+        reading = "How the target moves with each kept column, while the others are held still."
+    elif loadings.dimension > len(series):
+        reading += f" These are the first {len(series)}."
+    if not is_recommended:
+        reading += " The method in the verdict has no single set of weights, so this one stands in."
+
+    bands = None if loadings.are_slopes else wavelengths_of(loadings.names)
+    strength = np.abs(loadings.weights).max(axis=1)
+    if bands is not None:
+        order = np.argsort(bands)[: np.count_nonzero(~np.isnan(bands))]
+        if others := [at for at in np.argsort(-strength) if np.isnan(bands[at])][:_BARS_BESIDE]:
+            beside = (f"{loadings.names[at]} {loadings.weights[at, 0]:+.2f}" for at in others)
+            reading += f" Other columns, in the first number: {', '.join(beside)}."
+        traces = [
+            style.line(
+                bands[order], style.rounded(weights[order], 5), style.short(name, 60), colour
+            )
+            for name, weights, colour in series
+        ]
+        figure = style.figure(traces[::-1], style.axis("Wavelength"), weight, showlegend=True)
+    else:
+        top = np.argsort(-strength, kind="stable")[:_BARS]
+        figure = style.bars([loadings.names[at] for at in top], [], GREY, "")
+        bar = figure["data"][0] | {"hovertemplate": "%{x:+.3f}<extra></extra>"}
+        figure["data"] = [
+            bar
+            | {"x": style.listed(weights[top]), "marker": {"color": colour}}
+            | {"name": style.plain(style.short(name, 60))}
+            for name, weights, colour in series
+        ]
+        figure["layout"] |= {"xaxis": weight, "showlegend": True}
+    figure["layout"]["legend"]["traceorder"] = "normal" if bands is None else "reversed"
+    return Chart(title, reading, figure)

@@ -14,7 +14,6 @@ from rpcore.report.curves import (
     find_gap,
     first_drawn,
     opening_dimension,
-    recommended_dimension,
     score_chart,
     score_texts,
 )
@@ -31,8 +30,6 @@ class Explorer:
     dimension: int
     """At which it opens."""
     recommended: int | None
-    notable: list[int]
-    """The dimensions that have a gap to show, and the recommended one."""
     legend: list[dict[str, Any]]
     overlay: str | None
     """The name of the other run."""
@@ -66,7 +63,6 @@ def explorer(
         result.dims,
         dimension or opening_dimension(verdict, gap),
         verdict.recommendation.dimension if verdict.recommendation else None,
-        [recommended_dimension(verdict), *(gap.dims[gap.is_visible].tolist() if gap else ())],
         _legend(result, verdict, shown.score, other),
         run_names([result, other])[1] if other else None,
     )

@@ -11,7 +11,7 @@ from rpcore.engine.axes import axes_by_svd
 from rpcore.evaluation.methods import METHODS
 from rpcore.papers.exhibits import Exhibit
 from rpcore.report import style
-from rpcore.report.cards import Chart
+from rpcore.report.cards import Chart, TableCard
 from rpcore.report.style import GREY
 
 _COLOURS = style.VIOLET, style.RED
@@ -99,7 +99,7 @@ def exhibit_chart(exhibit: Exhibit) -> Chart | None:
         if plan.kind == "points":
             traces.append(style.points(x, y, name, style.faint(colour, 0.7)))
         elif plan.kind == "bars":
-            bars = {"type": "bar", "x": style.listed(x), "y": style.listed(y)}
+            bars = {"type": "bar", "orientation": "h", "x": style.listed(y), "y": style.listed(x)}
             traces.append(bars | {"name": style.plain(name), "marker": {"color": colour}})
         else:
             dash = style.dash_of(key) if ours else "solid"
@@ -109,5 +109,15 @@ def exhibit_chart(exhibit: Exhibit) -> Chart | None:
     across = style.axis(plan.x, autorange="reversed" if falling else True)
     if plan.log_x:
         across = style.log_axis(plan.x, table[plan.x].dropna().tolist(), falling)
-    figure = style.figure(traces, across, style.axis(plan.y), showlegend=bool(plan.series))
+    up = style.axis(plan.y)
+    if plan.kind == "bars":  # lying down, so that a phone has room for their names
+        across, up = up | {"showgrid": True}, style.axis("", autorange="reversed", showgrid=False)
+    figure = style.figure(traces, across, up, showlegend=bool(plan.series))
     return Chart(exhibit.title, exhibit.caption, figure)
+
+
+def exhibit_table(exhibit: Exhibit) -> TableCard:
+    """Make a card whose headings wrap, and whose first column stays in view on a phone."""
+    cells = exhibit.table.map(lambda cell: f"{cell:.4g}" if isinstance(cell, float) else str(cell))
+    rows = cells.where(exhibit.table.notna(), "").to_numpy().tolist()
+    return TableCard(exhibit.title, exhibit.caption, list(cells.columns), rows)

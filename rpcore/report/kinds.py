@@ -5,8 +5,6 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from rpcore.engine.targets import Classes, NoTarget, Numbers, SeveralNumbers, TargetKind
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import SweepResult
@@ -14,10 +12,10 @@ from rpcore.evaluation.verdict.recall import HOW_RECALL_IS_JUDGED
 from rpcore.evaluation.verdict.targets import each_target
 from rpcore.evaluation.verdict.words import how_it_is_judged
 from rpcore.messages import counted
-from rpcore.report import details, style
+from rpcore.report import details
 from rpcore.report.cards import Chart
 from rpcore.report.curves import error_chart
-from rpcore.report.style import Trace
+from rpcore.report.samples import Colouring
 
 _MOST_CLOSE_UPS = 6
 """Of several targets, so many get a chart of their own."""
@@ -59,20 +57,21 @@ class Presentation(ABC):
     @abstractmethod
     def pp_chart(self) -> Chart: ...
 
-    @abstractmethod
-    def dots(self, Z: np.ndarray, y: np.ndarray) -> list[Trace]: ...
+    @property
+    def colouring(self) -> Colouring | None:
+        about = self.result.about
+        return Colouring(about.target, self.result.y, about.classes) if about.target else None
 
     def method_charts(self, method: str, needed: Collection[int]) -> list[Chart]:
         return [chart for make in self.close_ups if (chart := make(self.result, method, needed))]
 
     def map_chart(self, method: str) -> Chart:
-        dots = self.dots(*details.held_out_map(self.result, method))
-        return details.map_chart(self.result, method, dots)
+        return details.map_chart(self.result, method, self.colouring)
 
 
 class _OfClasses(Presentation):
     usual_score = "accuracy"
-    close_ups = (details.confusion_chart, details.roc_chart)
+    close_ups = (details.true_class_chart, details.confusion_chart, details.roc_chart)
     residual_reading = (
         "Quantile residuals of the true class: honest probabilities give 1, 0 and 0 (kurtosis is "
         "in excess of a bell curve's)."
@@ -91,13 +90,10 @@ class _OfClasses(Presentation):
         reading = "On the diagonal, probabilities are honest; above it too timid, below too bold."
         return details.residual_pp_chart(self.result, reading)
 
-    def dots(self, Z: np.ndarray, y: np.ndarray) -> list[Trace]:
-        return details.dots_by_class(Z, y, self.result.about.classes)
-
 
 class _OfNumbers(Presentation):
     usual_score = "r2"
-    close_ups = (details.prediction_chart,)
+    close_ups = (details.prediction_chart, details.residual_chart)
     residual_reading = (
         "Actual less predicted. A bell curve has skewness 0 and, counted as here, kurtosis 0."
     )
@@ -114,9 +110,6 @@ class _OfNumbers(Presentation):
     def pp_chart(self) -> Chart:
         reading = "On the diagonal, the errors follow a bell curve; bends mean skew or outliers."
         return details.residual_pp_chart(self.result, reading)
-
-    def dots(self, Z: np.ndarray, y: np.ndarray) -> list[Trace]:
-        return details.dots_by_value(Z, y, self.result.about.target or "")
 
 
 class _OfSeveralNumbers(_OfNumbers):
@@ -167,9 +160,6 @@ class _OfNeighbours(Presentation):
 
     def pp_chart(self) -> Chart:
         return details.distance_pp_chart(self.result)
-
-    def dots(self, Z: np.ndarray, y: np.ndarray) -> list[Trace]:
-        return [style.points(Z[:, 0], Z[:, 1], "", style.faint(style.BLUE, 0.6))]
 
 
 _PRESENTATIONS: dict[type[TargetKind], type[Presentation]] = {

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from rpcore.declarations import Setting, settings_of
+from rpcore.engine.learners.registry import learner_for
 from rpcore.engine.projections.gaussian import empirical_dimension, proven_dimension
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS, metrics_for
 from rpcore.evaluation.results import SweepResult
-from rpcore.evaluation.settings import defaults_for
+from rpcore.evaluation.search import describe
+from rpcore.evaluation.settings import defaults_for, format_dims
 from rpcore.evaluation.verdict.diagnostics import residuals, shape_of, share_inside
 from rpcore.evaluation.verdict.pooling import ALPHA, pooled
 from rpcore.evaluation.verdict.verdict import Caution, Verdict
@@ -234,11 +236,25 @@ def describe_run(result: SweepResult) -> str:
         if scored.members > 1
     ]
     parts = [
-        f"{result.settings.learner} learner" if result.task else "",
+        f"{learner_for(result.settings.learner).title or 'your own'} learner"
+        if result.task
+        else "",
+        describe(result.settings.preprocessing),
         result.validation + ("" if result.is_whole else f" ({progress(result)})"),
         f"{' and '.join(members)} members" if members else "",
     ]
     return ", ".join(filter(None, parts))
+
+
+def dimensions_scored(result: SweepResult) -> str:
+    """Say at which dimensions the methods were scored, for each if they differ. May be empty."""
+    titles: dict[str, list[str]] = {}
+    for name, scored in result.by_method.items():
+        if METHODS[name].reduces:
+            titles.setdefault(format_dims(scored.dims.tolist()), []).append(METHODS[name].title)
+    if len(titles) <= 1:
+        return "".join(titles)
+    return "; ".join(f"{dims} ({', '.join(names)})" for dims, names in titles.items())
 
 
 def _facts(result: SweepResult) -> dict[str, tuple[str, bool]]:
@@ -263,6 +279,9 @@ def _in_words(declared: Setting, value: Any) -> str:
         return label if value else f"{label} off"
     if value is None:
         return f"default {label}"
+    if declared.choices:
+        values = value if isinstance(value, tuple) else (value,)
+        return f"{label} {' + '.join(declared.choices.get(item, str(item)) for item in values)}"
     if declared.spell:
         return f"{label} {declared.spell(value)}"
     return f"{label} {'–'.join(map(str, value)) if isinstance(value, tuple) else value}"

@@ -175,8 +175,13 @@ def plain(text: object) -> str:
     return html.escape(str(text), quote=False)
 
 
-def short(text: str) -> str:
-    return text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…"
+def short(text: str, most: int = _LONGEST_LABEL) -> str:
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def significant(values: np.ndarray) -> np.ndarray:
+    """Keep six digits, in whatever units the values are, so that they are shorter to send."""
+    return np.array([float(f"{value:.6g}") for value in values.flat]).reshape(values.shape)
 
 
 def rounded(values: np.ndarray, decimals: int = 3) -> list[Any]:

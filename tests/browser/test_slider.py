@@ -48,7 +48,7 @@ def test_charts_and_scores_follow_a_drag_without_the_server(server, page):
     sent = []
     page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
     slider = open_first_screen(page, server[0])
-    page.get_by_role("tab", name="Scores and errors").click()
+    page.get_by_role("tab", name="Which samples").click()
     expect(page.get_by_text("Predicted against actual")).to_be_visible()
     slider.hover()
     box, scores, before = slider.bounding_box(), legend(page).inner_text(), page.evaluate(DRAWN)
@@ -57,7 +57,7 @@ def test_charts_and_scores_follow_a_drag_without_the_server(server, page):
     page.mouse.move(box["x"] + 1, box["y"] + box["height"] / 2, steps=5)
     expect_at(slider, 100)
     expect_all_four_to_change(page, before)
-    expect(page.get_by_text("Pooled scores at dimension 100")).to_be_visible()
+    expect(page.get_by_text("Residuals: ").filter(has_text="at dimension 100")).to_be_visible()
     assert legend(page).inner_text() != scores
     page.mouse.up()
     slider.press("ArrowRight")

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 from rpcore.dashboard import runs
@@ -50,12 +51,15 @@ def test_an_experiment_runs_offline_and_outlasts_a_cancelled_rerun(user, monkeyp
     )
     user.go("papers").set("Experiment", "rtdr-regression")
     assert not any("full protocol" in label for label in user.labels)
-    headline = user.set("Experiment", "rtdr-mnist").press("Measure now").app.dataframe[0].value
-    assert list(headline.columns[1:]) == ["Published (MNIST)", "Measured now (other images)"]
+    headline = user.set("Experiment", "rtdr-mnist").press("Measure now").components[0]["json"]
+    assert json.loads(headline)["cards"][0]["columns"][1:] == [
+        "Published (MNIST)",
+        "Measured now (other images)",
+    ]
     assert "This is not the paper's data" in user.text
 
     user.set("The paper's full", True).press("Measure now", wait=False).press("Cancel")
-    assert user.app.dataframe[0].value.equals(headline)
+    assert user.components[0]["json"] == headline
     assert "Cancelled" not in user.text and "full protocol was off, now on" in user.text
 
 

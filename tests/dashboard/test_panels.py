@@ -15,7 +15,7 @@ def titles(user):
     ("label", "value", "expected"),
     [
         ("Target", "outcome", ["Confusion matrix", "ROC curve", "Test against guessing"]),
-        ("Target", "g0", ["Predicted against actual", "Leading features", "members join"]),
+        ("Target", "g0", ["Predicted against actual", "Loadings", "Influence", "members join"]),
         ("No target", True, ["Distance P-P plot", "Recall of each row", "2-D map"]),
     ],
 )
@@ -24,6 +24,10 @@ def test_every_tab_opens_for_every_kind_of_target(user, plain, label, value, exp
     user.set("Methods", ["pca", "rpe"]).press("Run")
     seen = ""
     for tab in [tab.label for tab in user.app.tabs][::-1]:
+        user.app.session_state["panel"] = tab
+        for fold in user.settle().app.expander:
+            if fold.key:
+                user.app.session_state[fold.key] = True
         user.app.session_state["panel"] = tab
         seen += titles(user.settle())
     assert [title for title in expected if title not in seen] == []

@@ -46,12 +46,12 @@ def test_it_opens_on_the_recommendation_if_the_methods_differ_there(numbers):
     assert "PLS" in label(view, 2) and "2 numbers each" in label(view, 2)
 
 
-def test_it_opens_on_the_widest_gap_otherwise_and_owns_up_to_the_budget(numbers):
+def test_it_opens_there_without_a_gap_too_and_labels_the_widest_and_owns_up_to_the_budget(numbers):
     view = explorer(*recommending(numbers, "pca", 20))
-    assert (view.dimension, view.recommended) == (1, 20)
+    assert (view.dimension, view.recommended) == (20, 20)
     budget = next(e for e in view.legend if e["method"] == "pca-budget")["score"].at(1)
     assert "reads 30" in label(view, 1) and f"PCA {float(budget):.2f} with 30" in label(view, 1)
-    assert label(view, 20) == ""
+    assert label(view, 20) == label(view, 1) and "At dimension 1:" in label(view, 20)
 
 
 def test_no_gap_is_labelled_in_noise(numbers):

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+from rpcore.engine.learners.registry import LEARNERS
 from rpcore.report.readouts import run_names
 
 
@@ -8,8 +9,8 @@ def test_runs_are_named_by_their_table_and_by_what_differs(numbers, classes):
     table, steps = result.about.name, replace(result.settings.preprocessing, scale="none")
     other = replace(result, settings=replace(result.settings, learner="knn", preprocessing=steps))
     first, second, third = run_names([result, other, classes.result])
-    assert first.startswith(f"{table}: learner linear") and "standard" in first
-    assert second.startswith(f"{table}: learner knn") and "none" in second
+    assert first.startswith(f"{table}: learner Linear") and "Standard" in first
+    assert second.startswith(f"{table}: learner {LEARNERS['knn'].title}") and "None" in second
     assert "members" not in first + second and third.startswith(classes.result.about.name)
 
 
