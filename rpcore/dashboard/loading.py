@@ -77,6 +77,9 @@ def suggest_dataset(form: Form, dataset: Dataset) -> None:
         "task": dataset.task,
         "id_column": dataset.schema.name_column,
     }
+    design = dataset.design
+    factors = {"group": design.subjects, "batch": design.batch, "time": design.time}
+    found |= {name: factor.name for name, factor in factors.items() if factor and factor.found}
     form.guesses |= {name: value for name, value in found.items() if value}
 
 

@@ -111,7 +111,7 @@ def _ask(generator: str, parameter: Parameter) -> object:
 
 
 _CORNER = 8, 20
-_MAIN = ("target", "task", "group", "drop", "no_target")
+_MAIN = ("target", "task", "group", "batch", "drop", "no_target")
 _HEADINGS = {
     COLUMNS: "Columns and samples: keep, read differently, time, exclude",
     LAYOUT: "File layout: header, separator, sheet, sample names, missing values",

@@ -28,6 +28,7 @@ _MOST_COMPONENTS, _EXPLAINED = 10, 0.9
 _FALSE_ALARMS = 0.01
 """The chance, were the distances bell-shaped, that any row of a table lies beyond a limit."""
 _MOST_EXTREME = 25
+_MEDIAN_STEPS = 15
 _SKEWED = 1.5
 _MAD_TO_DEVIATION = 1.4826
 
@@ -66,9 +67,13 @@ class Overview:
 
 
 def overview_of(dataset: Dataset, steps: Preprocessing | None = None) -> Overview | None:
-    """Place the rows after `steps`, by default those that suit a look. None if nothing varies."""
+    """Place the rows after `steps`, by default those that suit a look. None if nothing varies.
+
+    Spectra are never scaled: outliers would widen their own bands' spread, and so hide.
+    """
     n, p = dataset.X.shape
-    steps = steps or _suitable_steps(dataset)
+    suitable = _suitable_steps(dataset)
+    steps = replace(steps, scale=suitable.scale) if steps else suitable
     ranked = _most_variable(dataset, sample_rows(n, _FITTED_ROWS, 0), steps.log)
     columns = ranked[: int(np.clip(_PLACED_CELLS // n, *_COLUMNS))]
     read = np.arange(p) if steps.mixing or steps.wavelengths else np.sort(columns)
@@ -83,7 +88,7 @@ def overview_of(dataset: Dataset, steps: Preprocessing | None = None) -> Overvie
 
     with one_blas_thread():
         fitted = prepared(rows)
-        mean, median = fitted.mean(axis=0), np.median(fitted, axis=0)
+        mean, median = fitted.mean(axis=0), _spatial_median(fitted)
         axes = axes_by_products(fitted - mean)
         if not axes.rank:
             return None
@@ -180,6 +185,16 @@ def _most_variable(dataset: Dataset, rows: np.ndarray, log: bool) -> np.ndarray:
         variances = np.nansum((X - np.nansum(X, axis=0) / known) ** 2, axis=0) / known
     is_text = np.array([name in dataset.schema.levels for name in dataset.schema.features])
     return np.lexsort((-variances, is_text))
+
+
+def _spatial_median(X: np.ndarray) -> np.ndarray:
+    """Find the point nearest to all rows by Weiszfeld's steps. It lies in their own plane."""
+    centre = X.mean(axis=0)
+    for _ in range(_MEDIAN_STEPS):
+        distances = np.linalg.norm(X - centre, axis=1)
+        weights = 1 / np.maximum(distances, 1e-6 * distances.mean() or 1)
+        centre = weights @ X / weights.sum()
+    return centre
 
 
 def _spherical_axes(centred: np.ndarray) -> np.ndarray:

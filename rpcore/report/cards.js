@@ -7,6 +7,7 @@ const PLAY_MS_PER_HALVING = 1100;
 const PLAY_MS_SHORTEST = 35;
 const FOLLOW_MS = 120;
 const MOST_NAMES = 8;
+const IS_TOUCH = matchMedia("(any-pointer: coarse)");
 
 // Where the slider stands and which methods are drawn: one for all the views of a table.
 class Choices {
@@ -74,7 +75,7 @@ function themed({ data, layout }, { text, paper, rule, family }, drag) {
       plot_bgcolor: paper,
       hoverlabel: { ...layout.hoverlabel, bgcolor: paper, bordercolor: rule, font },
       // On a touch screen a drag must scroll the page.
-      dragmode: matchMedia("(any-pointer: coarse)").matches ? false : drag,
+      dragmode: IS_TOUCH.matches ? false : drag,
     },
   };
 }
@@ -184,17 +185,12 @@ class Selection {
     // Plotly's texts are escaped, and a textarea undoes that without making any element.
     const nameOf = ({ text }) => Object.assign(document.createElement("textarea"), { innerHTML: text }).value;
     this.cards.push(card);
-    card.body.on("plotly_click", event => {
-      for (const point of samples(event).slice(0, 1)) {
-        if (!this.names.delete(point.customdata)) this.names.set(point.customdata, nameOf(point));
-      }
-      this.changed(card);
-    });
-    card.body.on("plotly_selected", event => {
-      if (!event?.range) return;
+    const select = event => {
       for (const point of samples(event)) this.names.set(point.customdata, nameOf(point));
       this.changed(card);
-    });
+    };
+    card.body.on("plotly_click", select);
+    card.body.on("plotly_selected", event => event?.range && select(event));
   }
 
   changed(latest) {
@@ -210,7 +206,7 @@ class Selection {
       Plotly.relayout(card.body, { selections: [] }).then(() => Plotly.restyle(card.body, { selectedpoints }));
     }
     card.bar.replaceChildren();
-    if (!names.size || card !== this.latest) return void (card.bar.textContent = "Click or drag over points to select them.");
+    if (!names.size || card !== this.latest) return void (card.bar.textContent = IS_TOUCH.matches ? "Tap points to select them." : "Click or drag over points to select them.");
     const shown = [...names.values()].slice(0, MOST_NAMES).join(", ");
     const more = names.size > MOST_NAMES ? ` and ${names.size - MOST_NAMES} more` : "";
     const textContent = this.label.replace("{}", `${names.size} sample${names.size > 1 ? "s" : ""}`);

@@ -281,7 +281,7 @@ def _in_words(declared: Setting, value: Any) -> str:
         return f"default {label}"
     if declared.choices:
         values = value if isinstance(value, tuple) else (value,)
-        return f"{label} {' + '.join(declared.choices.get(item, str(item)) for item in values)}"
+        return f"{label} {'/'.join(declared.choices.get(item, str(item)) for item in values)}"
     if declared.spell:
         return f"{label} {declared.spell(value)}"
     return f"{label} {'–'.join(map(str, value)) if isinstance(value, tuple) else value}"

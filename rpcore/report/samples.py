@@ -87,9 +87,14 @@ def colourings(dataset: Dataset) -> dict[str, Colouring]:
     found = {}
     if dataset.target:
         found["Target"] = Colouring(dataset.target, dataset.y, dataset.classes)
-    if dataset.groups is not None:
-        labels = dataset.group_labels or [str(code + 1) for code in range(dataset.groups.max() + 1)]
-        found["Group"] = Colouring(dataset.group_name or "group", dataset.groups, labels)
+    design = dataset.design
+    for title, factor in (("Group", design.subjects), ("Batch", design.batch)):
+        if factor:
+            labels = factor.labels or [str(code + 1) for code in range(factor.values.max() + 1)]
+            found[title] = Colouring(factor.name or title.lower(), factor.values, labels)
+    if design.time and design.time.name:
+        ranks = np.unique(design.time.values, return_inverse=True)[1] + 1
+        found["Time"] = Colouring(f"order by {design.time.name}", ranks)
     return found | {"Order in the file": Colouring("position", dataset.given_positions + 1)}
 
 

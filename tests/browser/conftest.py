@@ -6,9 +6,11 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -72,6 +74,39 @@ def screen(server, page):
     return Screen(server[0], page)
 
 
+@pytest.fixture
+def browse(browser):
+    """`browse(address)` gives the screen of a further browser, which has no cookie yet."""
+    with ExitStack() as contexts:
+
+        def start(address, **options):
+            options = {"viewport": {"width": 1440, "height": 900}} | options
+            context = contexts.enter_context(browser.new_context(**options))
+            context.set_default_timeout(PATIENCE)
+            return Screen(address, context.new_page())
+
+        yield start
+
+
+@pytest.fixture
+def files(tmp_path):
+    """A folder of small tables: patients.csv, other.csv, genes.csv with labels.csv, empty.csv."""
+    rng, rows = np.random.default_rng(0), np.arange(40)
+    values = pd.DataFrame(rng.normal(size=(40, 8)) + 2 * (rows[:, None] % 2)).add_prefix("g")
+    about = pd.DataFrame({"sample": [f"Patient-{row}x" for row in rows]})
+    about["ward"], about["state"] = (
+        np.array([*"ABCDE"])[rows // 8],
+        np.where(rows % 2, "ill", "well"),
+    )
+    table = about[["sample", "ward"]].join(values.round(4)).join(about["state"])
+    table.to_csv(tmp_path / "patients.csv", index=False)
+    table[:30].to_csv(tmp_path / "other.csv", index=False)
+    table.drop(columns=["ward", "state"]).to_csv(tmp_path / "genes.csv", index=False)
+    about[["sample", "state"]].to_csv(tmp_path / "labels.csv", index=False)
+    (tmp_path / "empty.csv").touch()
+    return tmp_path
+
+
 class Screen:
     """A user's steps, by the labels that they read."""
 
@@ -101,6 +136,10 @@ class Screen:
         self.button(label).click()
         return self
 
+    def press_pill(self, label):
+        self.page.get_by_role("radio", name=label).click()
+        return self.settle()
+
     def give(self, label, path):
         uploader = self.page.get_by_test_id("stFileUploader").filter(has_text=label)
         uploader.locator("input").set_input_files(path)
@@ -111,6 +150,46 @@ class Screen:
         self.page.get_by_role("spinbutton", name=label).fill(text)
         self.page.keyboard.press("Enter")
         self.settle().page.keyboard.press("Escape")
+
+    def choose(self, label, option):
+        self.page.get_by_role("combobox", name=label).first.fill(option)
+        self.page.get_by_role("option", name=option).first.click()
+        self.page.keyboard.press("Escape")
+        return self.settle()
+
+    def load(self, path):
+        self.go("Data").give("Your table", path)
+        return self.see(f"{Path(path).name}: ").settle()
+
+    def run(self):
+        """From any page, and until the table's run has finished."""
+        self.go("Compare").press("Run")
+        return self.finish()
+
+    def finish(self):
+        self.settle()
+        expect(self.page.get_by_role("progressbar")).to_have_count(0)
+        expect(self.button("Download")).to_be_visible()
+        return self.settle()
+
+    def tab(self, title):
+        self.page.get_by_role("tab", name=title).click()
+        return self.settle()
+
+    def see(self, text):
+        expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()
+        return self
+
+    def miss(self, text):
+        expect(self.settle().page.get_by_text(text).locator("visible=true")).to_have_count(0)
+        return self
+
+    def chart(self, title):
+        heading = self.page.get_by_role("heading", name=title)
+        return self.page.locator("figure").filter(has=heading)
+
+    def other_tab(self, route=""):
+        return Screen(self.address, self.page.context.new_page()).open(route).settle()
 
     def downloaded(self, label):
         with self.page.expect_download() as download:

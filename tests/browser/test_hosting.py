@@ -43,7 +43,7 @@ def nginx(folder, upstream):
             process.kill()
 
 
-def test_behind_nginx_under_a_sub_path(serving, page, awkward_table, tmp_path):
+def test_behind_nginx_under_a_sub_path(serving, page, browse, awkward_table, tmp_path):
     settings = dict(
         re.findall(r"export (\w+)=(\S+)", MANUAL.replace("lab.example.org", PUBLIC_NAME))
     )
@@ -60,6 +60,11 @@ def test_behind_nginx_under_a_sub_path(serving, page, awkward_table, tmp_path):
         page.goto(f"{base}data")
         page.locator("input[type=file]").first.set_input_files(awkward_table)
         expect(page.get_by_text("60 rows × 12 features")).to_be_visible()
+        page.reload()
+        expect(page.get_by_text("60 rows × 12 features")).to_be_visible()
+        (cookie,) = [one for one in page.context.cookies() if one["name"].startswith("rpcore")]
+        assert (page.url, cookie["path"], cookie["httpOnly"]) == (f"{base}data", "/rpcore", True)
+        browse(base.rstrip("/")).open("data").see("the table is Tecator").miss("60 rows")
         assert {urlsplit(url).port for url in requests if url.startswith("http")} == {port}
         listening = [
             c for c in psutil.Process(server.pid).net_connections() if c.status == "LISTEN"

@@ -28,19 +28,22 @@ def test_a_wild_row_is_excluded_by_a_button(user):
     assert user.go("data").control("Exclude samples").value == ["s7"]
 
 
-def test_rows_in_time_order_are_kept_so_by_a_button(user):
+def test_a_time_order_that_was_found_is_undone_by_a_button(user):
     walks = np.random.default_rng(0).normal(size=(150, 21)).cumsum(axis=0)
     user.load("walks.csv", csv(walks[:, 1:], walks[:, 0])).compare()
-    assert user.press("Keep the time order").run.value.result.settings.ordered
-    assert user.control("The rows are in time order").value
+    assert user.run.value.result.ordered
+    assert not user.press("Treat the rows as independent").run.value.result.ordered
+    assert "does not match" not in user.text
 
 
-def test_replicates_are_grouped_by_a_button(user):
+def test_groups_that_were_found_are_shown_and_undone_by_a_button(user):
     rng, subject = np.random.default_rng(0), np.arange(60) % 20
     X = rng.normal(size=(20, 15))[subject] + 0.01 * rng.normal(size=(60, 15))
     y, ids = np.array(["a", "b"])[subject % 2], [f"P{own}" for own in subject]
-    user.load("reps.csv", csv(X, y, patient_id=ids)).compare().press("Group by patient_id")
-    assert user.dataset.design.subjects.name == user.run.inputs["group"] == "patient_id"
+    user.load("reps.csv", csv(X, y, patient_id=ids))
+    assert user.control("Group by").proto.placeholder == "patient_id (guessed)"
+    assert user.compare().press("Treat the rows as independent").dataset.groups is None
+    assert user.run.inputs["independent"]
 
 
 def test_auto_says_what_it_is_trying_and_can_be_cancelled(user, plain, wait_until):

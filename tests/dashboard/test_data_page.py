@@ -122,9 +122,9 @@ def test_a_further_file_has_its_own_layout(user, genes):
     assert user.workspace.data.options.labels_skip_lines is None
 
 
-def test_a_target_that_looks_like_a_feature_can_be_given_up(user):
+def test_a_table_with_no_plain_target_can_do_without_one(user):
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 30))).add_prefix("dim")
-    assert user.load("vectors.csv", table.to_csv(index=False)).dataset.target == "dim29"
+    assert user.load("vectors.csv", table.to_csv(index=False)).app.error
     assert user.press("Set “No target”").dataset.X.shape == (40, 30)
     assert "Target" not in user.labels and "Minimum recall" in user.go("compare").labels
 
