@@ -266,6 +266,7 @@ def _show_samples(dataset: Dataset) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown("Colour the samples by", width="content")
         shown = {"options": list(ways), "required": True, "label_visibility": "collapsed"}
+        shown |= {"format_func": literal, "wrap": True}
         way = kept(st.pills, "Colour by", f"colour of {list(ways)}", next(iter(ways)), **shown)
     with st.spinner("Drawing the samples"):
         overview = once_for(dataset, "overview", None, lambda: overview_of(dataset))

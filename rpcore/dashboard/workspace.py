@@ -93,7 +93,7 @@ class Loaded:
         return (
             (about.rows, about.features) == dataset.X.shape
             and (about.target, about.classes) == (dataset.target, dataset.classes)
-            and np.array_equal(result.y[:rows], dataset.y)
+            and np.array_equal(result.y[:rows], dataset.y, equal_nan=True)
             and (not names or names[:rows] == dataset.sample_names)
             and bool(dataset.target or names or about.name == dataset.name)
             and set(result.ranking.names if result.ranking else ()) <= set(dataset.schema.features)

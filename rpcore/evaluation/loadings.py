@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rpcore.data.dataset import Dataset
+from rpcore.data.dataset import Dataset, target_columns
 from rpcore.engine.ensembles.ensemble import draw_reduction
 from rpcore.engine.execution.threads import one_blas_thread
 from rpcore.engine.sampling import sample_rows
@@ -36,9 +36,9 @@ class Loadings:
 def loadings_of(dataset: Dataset, run: RunResult) -> Loadings:
     """Fit the recommendation on the run's table, or on a sample of a long one."""
     method, dimension = _single_projection(run)
-    kind, rows = dataset.kind, sample_rows(len(dataset.y), _MOST_ROWS, 0)
+    rows = sample_rows(len(dataset.y), _MOST_ROWS, 0)
     preparation = (Preparation if dataset.task else NeighbourPreparation)(
-        kind, run.result.settings, outliers_of(dataset, None).columns
+        dataset, run.result.settings, outliers_of(dataset, None).columns
     )
     recipe = preparation.recipe(method)
     with one_blas_thread():
@@ -82,9 +82,10 @@ def _single_projection(run: RunResult) -> tuple[str, int]:
 
 def _targets(dataset: Dataset, rows: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
     """Return centred (m, t) columns for the target, and their names. Two classes need one."""
-    y, titles = dataset.y[rows], tuple(filter(None, [dataset.target]))
-    if dataset.classes:
-        codes = [1] if len(dataset.classes) == 2 else range(_MOST_COMPONENTS)
-        y, titles = y[:, None] == codes, tuple(dataset.classes[code] for code in codes)
-    columns = y.reshape(len(rows), len(titles)).astype(np.float64)
+    columns, titles = np.empty((len(rows), 0)), tuple(dataset.classes or target_columns(dataset))
+    if titles:
+        columns = dataset.kind.columns(dataset.y[rows]).reshape(len(rows), -1)
+    if len(dataset.classes) == 2:
+        columns, titles = columns[:, -1:], titles[-1:]
+    columns, titles = columns[:, :_MOST_COMPONENTS], titles[:_MOST_COMPONENTS]
     return columns - columns.mean(axis=0), titles

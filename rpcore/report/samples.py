@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rpcore.data.dataset import Dataset
+from rpcore.data.dataset import Dataset, target_columns
 from rpcore.data.overview import Overview, heat_of, overview_of, spectrum_of, values_of
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.search import describe
@@ -70,10 +70,13 @@ class Colouring:
     def colours(self, rows: np.ndarray) -> list[str]:
         if self.labels:
             return [PALETTE[code % len(PALETTE)] for code in self.values[rows]]
-        stops = np.linspace(self.values.min(), self.values.max(), len(_SCALE))
+        stops = np.linspace(np.nanmin(self.values), np.nanmax(self.values), len(_SCALE))
         channels = np.array([list(bytes.fromhex(colour[1:])) for colour in _SCALE]).T
         mixed = np.array([np.interp(self.values[rows], stops, channel) for channel in channels])
-        return ["#" + bytes(colour.tolist()).hex() for colour in mixed.T.round().astype(int)]
+        return [
+            GREY if np.isnan(colour).any() else "#" + bytes(map(round, colour)).hex()
+            for colour in mixed.T
+        ]
 
     def words(self, rows: np.ndarray) -> list[str]:
         shown = (
@@ -85,8 +88,9 @@ class Colouring:
 def colourings(dataset: Dataset) -> dict[str, Colouring]:
     """Return the ways to colour a table's samples, by the titles of their buttons."""
     found = {}
-    if dataset.target:
-        found["Target"] = Colouring(dataset.target, dataset.y, dataset.classes)
+    for name, values in target_columns(dataset).items():
+        title = f"Target: {style.short(name, 20)}" if dataset.schema.targets else "Target"
+        found[title] = Colouring(name, values, dataset.classes)
     design = dataset.design
     for title, factor in (("Group", design.subjects), ("Batch", design.batch)):
         if factor:
@@ -120,7 +124,9 @@ def dots(
         title = {"text": style.plain(style.short(colouring.title)), "side": "right"}
         scale = [[step / (len(_SCALE) - 1), colour] for step, colour in enumerate(_SCALE)]
         bar = {"title": title, "thickness": 10, "outlinewidth": 0}
-        return [trace(everyone, "", style.listed(values), colorscale=scale, colorbar=bar)]
+        blank = np.isnan(values)
+        known = trace(~blank, "", style.listed(values[~blank]), colorscale=scale, colorbar=bar)
+        return [known, trace(blank, "", GREY)] if blank.any() else [known]
     symbols = [_SYMBOLS[code // len(PALETTE) % len(_SYMBOLS)] for code in values]
     if len(colouring.labels) > _MOST_IN_A_LEGEND:
         return [trace(everyone, "", colouring.colours(rows), symbol=symbols)]
@@ -150,7 +156,8 @@ def table_charts(dataset: Dataset, overview: Overview, colouring: Colouring) -> 
 def influence_charts(run: RunResult, dataset: Dataset, named: bool = True) -> list[Chart]:
     """Draw the influence of a run's training rows under its preprocessing, if they vary at all."""
     overview = overview_of(dataset, run.result.settings.preprocessing)
-    names, colouring = Names.of_table(dataset, named), colourings(dataset).get("Target")
+    names = Names.of_table(dataset, named)
+    colouring = next(iter(colourings(dataset).values())) if dataset.target else None
     return [_influence_chart(overview, names, colouring)] if overview else []
 
 

@@ -152,9 +152,9 @@ class Screen:
         self.settle().page.keyboard.press("Escape")
 
     def choose(self, label, option):
-        self.page.get_by_role("combobox", name=label).first.fill(option)
+        self.page.get_by_role("combobox", name=label).first.click()
         self.page.get_by_role("option", name=option).first.click()
-        self.page.keyboard.press("Escape")
+        self.page.mouse.click(2, 400)  # in the margin, which closes a list of several
         return self.settle()
 
     def load(self, path):

@@ -20,6 +20,7 @@ from rpcore.report.document import methods_paragraph, report_bytes
 from rpcore.report.evidence import loadings_charts
 from rpcore.report.kinds import presented
 from rpcore.report.samples import colourings, influence_charts, table_charts
+from rpcore.report.style import GREY
 
 
 def drawn(dataset, way=None):
@@ -122,3 +123,22 @@ def test_after_a_search_each_method_claims_only_the_dimensions_that_it_had(plant
     paragraph = methods_paragraph(run.result, run.verdict)
     assert run.result.by_method["rpe"].dims.tolist() == [1, 2, 3, 4, 5, 7, 10, 12]
     assert "1-12 (PCA" in paragraph and "1-5,7,10,12 (RPE" in paragraph
+
+
+def test_several_targets_with_gaps_colour_the_samples_and_have_loadings(planted, compared):
+    X = planted().X
+    Y = np.column_stack([X[:, 0] - X[:, 1], X[:, 2]])
+    Y[::9, 0] = np.nan
+    dataset = dataset_from_arrays(X, Y)
+    assert [title.startswith("Target: ") for title in colourings(dataset)] == [True, True, False]
+    assert GREY in next(iter(colourings(dataset).values())).colours(np.arange(2))
+    run = compared(dataset, methods="panel")
+    assert len([*drawn(dataset), *influence_charts(run, dataset)]) == 4
+    assert loadings_of(dataset, run).weights.shape == (run.verdict.focus.dimension, 2)
+
+
+def test_the_loadings_of_two_classes_say_which_one_they_lead_to(planted, compared):
+    dataset = planted(classes=2, rows=300)
+    loadings = loadings_of(dataset, compared(dataset, methods="panel", dims="3"))
+    signs = dict(zip(loadings.names, np.sign(loadings.weights[:, 0]), strict=True))
+    assert loadings.components == ("b",) and signs == {"x0": 1, "x1": -1, "x2": 1}
