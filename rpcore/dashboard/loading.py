@@ -174,7 +174,7 @@ def remove(name: str) -> None:
     """Remove a table with its further files, or a further file with the choices about it."""
     workspace, uploads = session.workspace(), table_uploads()
     data = workspace.data
-    if name != "data" and data and data.uploads.get("data") is uploads.get("data"):
+    if name != "data" and data and data.inputs["data"] == uploads["data"].stamp:
         in_use = data.uploads.get(name)
         if in_use and in_use.stamp != uploads[name].stamp:  # the refused file had replaced this
             go_back()
