@@ -1,6 +1,6 @@
 """The same seed gives the scores that release fa027e2 gave, which wrote the figures read here.
 
-PCA's and PLS's were written again when those became the textbook methods.
+PCA's, PLS's and RTDR's were written again when their ridge term became lighter.
 """
 
 import json

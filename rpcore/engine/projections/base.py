@@ -14,7 +14,7 @@ from rpcore.engine.execution.threads import lazy
 from rpcore.engine.training import Moments, Projected, Rows, Training
 from rpcore.errors import require_sound
 
-_LIGHT = 0.01
+_SHARE_OF_MEDIAN = 0.01
 
 
 class Projection:
@@ -92,8 +92,12 @@ class Source:
         return self
 
     def penalty(self, training: Training) -> float:
-        """Return the linear learners' ridge term. It is light: the dimension regularises."""
-        return min(training.penalty, _LIGHT * float(training.axes.spectrum.mean()))
+        """Return a ridge term so light that the fit is the textbook's, short of the faintest axes.
+
+        It goes by the median axis. In spectra the first axis holds nearly all the variance, so a
+        share of the mean would drown the faint axes that carry the chemistry.
+        """
+        return min(training.penalty, _SHARE_OF_MEDIAN * float(np.median(training.axes.spectrum)))
 
 
 @dataclass(frozen=True, eq=False)

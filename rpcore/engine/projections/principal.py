@@ -17,8 +17,6 @@ from rpcore.engine.sparse import dense
 from rpcore.engine.training import Rows, Training
 from rpcore.errors import require_intact
 
-_SHARE_OF_MEDIAN = 0.01
-
 
 @dataclass(frozen=True)
 class OnAxes(Source):
@@ -36,14 +34,6 @@ class OnAxes(Source):
 
     def for_comparison(self, training: Training) -> Source:
         return replace(self, factored=training.is_wide())
-
-    def penalty(self, training: Training) -> float:
-        """Return a ridge term so light that the fit is the textbook's, short of the faintest axes.
-
-        It goes by the median axis. In spectra the first axis holds nearly all the variance, so a
-        share of the mean would drown the faint axes that carry the chemistry.
-        """
-        return min(training.penalty, _SHARE_OF_MEDIAN * float(np.median(training.axes.spectrum)))
 
 
 class Principal(OnAxes):

@@ -77,3 +77,12 @@ def test_pca_and_pls_are_no_worse_than_the_textbook_methods(rows, as_dataset):
     for method, scored in result.by_method.items():
         curve = scored.scores[metric].mean(axis=0)
         np.testing.assert_array_less(textbook_curve(method, *rows, splits) - slack, curve, method)
+
+
+@pytest.mark.parametrize("rows", ["faint spectra", "corn"], indirect=True)
+def test_rtdr_reaches_the_faint_axes_of_spectra_as_pca_does(rows, as_dataset):
+    dataset = as_dataset(*rows)
+    choices = {"methods": "pca,rtdr", "dims": DIMS, "folds": 5, "repeats": 1, "scale": "none"}
+    result = sweep_as_published(dataset, settings_for(dataset.task, **choices))
+    pca, rtdr = (scored.scores["r2"].mean(axis=0).max() for scored in result.by_method.values())
+    assert rtdr > pca - 0.015
