@@ -7,7 +7,7 @@ intercept, H = T diag(1 / (s + λ)) Tᵀ + 1 / n.
 
 import numpy as np
 
-from rpcore.engine.axes import Axes, axes_by_products, resolution
+from rpcore.engine.axes import Axes, resolution, stacked_axes
 
 _CAUTION = 1.4
 """Each degree of freedom counts this much. Plain GCV often interpolates when p > n."""
@@ -24,9 +24,16 @@ def choose_penalty(X: np.ndarray, Y: np.ndarray, axes: Axes, folds: np.ndarray |
         return 1.0
     if folds is None:
         return _generalised(X, Y, axes, _CAUTION)
-    penalties, scores = _penalties(axes.spectrum[0], X.dtype), X @ axes.basis
-    by_fold = [_fold_errors(scores, Y, folds == k, penalties) for k in np.unique(folds)]
-    return float(penalties[np.argmin(np.sum(by_fold, axis=0))])
+    return float(penalties_by_folds((X @ axes.basis)[None], axes.spectrum[None], Y, folds)[0])
+
+
+def penalties_by_folds(
+    X: np.ndarray, spectra: np.ndarray, Y: np.ndarray, folds: np.ndarray
+) -> np.ndarray:
+    """Choose by leaving out each fold, for b tables (b, n, r) that predict one Y (n, K)."""
+    penalties = _penalties(np.where(spectra[:, :1] > 0, spectra[:, :1], 1), X.dtype)
+    errors = sum(_fold_errors(X, Y, folds == k, penalties) for k in np.unique(folds))
+    return penalties[np.arange(len(X)), np.argmin(errors, axis=1)]
 
 
 def best_penalty(X: np.ndarray, Y: np.ndarray, axes: Axes) -> float:
@@ -86,11 +93,18 @@ def _left_out_errors(X: np.ndarray, Y: np.ndarray, axes: Axes, penalties: np.nda
 def _fold_errors(
     X: np.ndarray, Y: np.ndarray, held: np.ndarray, penalties: np.ndarray
 ) -> np.ndarray:
-    X, Y = X - X[~held].mean(axis=0), Y - Y[~held].mean(axis=0)
-    axes = axes_by_products(X[~held])
-    along, scores = axes.basis.T @ (X[~held].T @ Y[~held]), X[held] @ axes.basis
-    fitted = (scores @ (along / (axes.spectrum + penalty)[:, None]) for penalty in penalties)
-    return np.array([np.sum((values - Y[held]) ** 2) for values in fitted])
+    """Return b tables' (b, penalties) squared errors on the held rows, less those of the mean.
+
+    The square is multiplied out, which costs the same for any number of penalties and outputs.
+    """
+    X, Y = X - X[:, ~held].mean(axis=1, keepdims=True), Y - Y[~held].mean(axis=0)
+    bases, spectra = stacked_axes(kept := X[:, ~held])
+    along = (bases.mT @ (kept.mT @ Y[~held])).astype(np.float64)
+    scores = (X[:, held] @ bases).astype(np.float64)
+    inverses = 1 / (spectra[:, None] + penalties[:, :, None])
+    squares = inverses @ ((scores.mT @ scores) * (along @ along.mT))
+    products = np.vecdot(along, scores.mT @ Y[held])
+    return np.vecdot(squares - 2 * products[:, None], inverses)
 
 
 _SLACK = 1e-15

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rpcore.engine.axes import Axes, stacked_axes
+from rpcore.engine.axes import stacked_axes
 from rpcore.engine.learners.base import (
     Fitted,
     Learner,
@@ -21,7 +21,7 @@ from rpcore.engine.learners.base import (
     ridge_diagonal,
     whitener,
 )
-from rpcore.engine.penalty import choose_penalty, generalised_penalties
+from rpcore.engine.penalty import generalised_penalties, penalties_by_folds
 from rpcore.engine.targets import TargetKind, softmax
 from rpcore.engine.training import Projected
 from rpcore.errors import require_intact, require_sound
@@ -269,13 +269,7 @@ def _ridge_slopes(X: np.ndarray, Y: np.ndarray, folds: np.ndarray | None) -> np.
     if folds is None:
         penalties = _raised(generalised_penalties(spectra, along, Y), X, Y, bases, spectra, along)
     else:
-        axes = (
-            Axes(V[:, squares > 0], squares[squares > 0])
-            for V, squares in zip(bases, spectra, strict=True)
-        )
-        penalties = np.array(
-            [choose_penalty(x, Y, table_axes, folds) for x, table_axes in zip(X, axes, strict=True)]
-        )
+        penalties = penalties_by_folds(X @ bases, spectra, Y, folds)
     return (along / (spectra + penalties[:, None])[:, None]).astype(X.dtype) @ bases.mT
 
 
