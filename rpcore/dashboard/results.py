@@ -53,7 +53,7 @@ def show_run(made: Made[RunResult], overlays: Overlays) -> None:
     run, key = made.value, made.file or str(made.inputs["data"])
     box, charts = st.container(border=True, gap="xsmall"), st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        eps, other = _ask_tolerance(), _ask_overlay(overlays)
+        target, eps, other = _ask_target(run.result), _ask_tolerance(), _ask_overlay(overlays)
     scene = Scene(run, key, eps, other, opening_of(run.result, run.verdict))
     if made.is_whole:
         scene.is_loaded = table_in_use(made) is not None
@@ -62,19 +62,21 @@ def show_run(made: Made[RunResult], overlays: Overlays) -> None:
                 "Exclude {} and run again", partial(run_without, made.inputs)
             )
     with charts:
-        _show_four(scene)
+        _show_four(scene, target)
     with box:
         _show_verdict(scene, made)
     show_panels(scene)
 
 
-def four_json(run: RunResult, eps: float = EPS, other: SweepResult | None = None) -> str:
-    variant = eps, other and weakref.ref(other)
+def four_json(
+    run: RunResult, eps: float = EPS, other: SweepResult | None = None, target: str | None = None
+) -> str:
+    variant = eps, other and weakref.ref(other), target
     return once_for(
         run.result,
         "four",
         variant,
-        lambda: as_json(explorer(run.result, run.verdict, None, eps, other)),
+        lambda: as_json(explorer(run.result, run.verdict, None, eps, other, target)),
     )
 
 
@@ -99,10 +101,19 @@ def _show_verdict(scene: Scene, made: Made[RunResult]) -> None:
 
 
 @st.fragment
-def _show_four(scene: Scene) -> None:
+def _show_four(scene: Scene, target: str | None) -> None:
     """Draw the charts in a fragment, since the browser reports where the slider was left."""
-    chosen = show_view(four_json(scene.run, scene.eps, scene.other), "four", 4, 285, scene.key)
+    chosen = show_view(
+        four_json(scene.run, scene.eps, scene.other, target), "four", 4, 285, scene.key
+    )
     scene.chosen = chosen if chosen in scene.run.result.dims else None
+
+
+def _ask_target(result: SweepResult) -> str | None:
+    if not result.about.targets:
+        return None
+    shown = {"options": result.about.targets, "placeholder": "Mean of all targets", "width": 240}
+    return kept(st.selectbox, "Target in the charts", "charted target", None, **shown)
 
 
 def _ask_tolerance() -> float:

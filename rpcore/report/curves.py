@@ -45,8 +45,9 @@ class Gap:
 
 def first_drawn(result: SweepResult, verdict: Verdict) -> list[str]:
     """List the methods that are drawn at first. The others are one click away."""
-    names = [name for name in result.by_method if name in (*PAPERS, verdict.focus.method)]
-    return names if len(names) > 1 else list(result.by_method)
+    names = [name for name in result.compared if name in (*PAPERS, verdict.focus.method)]
+    alone = in_role(Role.COVARIATES, result.by_method)
+    return [*names, *alone] if len(names) > 1 else list(result.by_method)
 
 
 def find_gap(result: SweepResult, verdict: Verdict, metric: str) -> Gap | None:

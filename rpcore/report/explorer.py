@@ -8,6 +8,7 @@ from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.settings import format_dims
 from rpcore.evaluation.verdict.diagnostics import EPS
+from rpcore.evaluation.verdict.targets import of_target
 from rpcore.evaluation.verdict.verdict import Verdict
 from rpcore.report.cards import Chart, where_measured
 from rpcore.report.curves import (
@@ -41,7 +42,9 @@ def explorer(
     dimension: int | None = None,
     eps: float = EPS,
     other: SweepResult | None = None,
+    target: str | None = None,
 ) -> Explorer:
+    """Assemble the charts of a run: of several targets, for their mean or for one `target`."""
     require(
         not dimension or dimension in result.dims,
         f"This run has no dimension {dimension}. It has {format_dims(result.dims) or 'none'}.",
@@ -50,6 +53,8 @@ def explorer(
         other is None or other.task == result.task,
         "The two runs have different kinds of target, so their scores share no axis.",
     )
+    result = of_target(result, target)
+    other = of_target(other, target) if other and target in other.about.targets else other
     shown = presented(result)
     gap = find_gap(result, verdict, shown.score)
     charts = [
