@@ -41,6 +41,7 @@ def enter() -> tuple[Workspace, bool]:
     known = st.session_state.get("entered")
     if known and known() is not entered:  # it was forgotten or dropped, and the controls go too
         st.session_state.clear()
+        st.toast("The server no longer holds any upload of yours.")
     st.session_state.update(cookie=cookie, workspace=name, entered=weakref.ref(entered))
     return entered, entered is fresh
 
