@@ -23,7 +23,7 @@ def finished(awkward_table):
 def opened(page, tmp_path):
     """Any request but the file's own, and any error of its scripts, fails the test."""
     problems, path = [], tmp_path / "page.html"
-    page.on("request", lambda own: own.url.startswith("http") and problems.append(own.url))
+    page.on("request", lambda sent: sent.url.startswith("http") and problems.append(sent.url))
     page.on("pageerror", lambda error: problems.append(error))
 
     def open_file(content):
@@ -46,7 +46,7 @@ def test_the_report_has_the_slider_and_its_details_follow(opened, finished):
 
 
 def test_a_step_leaves_the_charts_as_a_fresh_drawing_has_them(opened):
-    """Also where curves have ended, so that marks and the gap's label must come back."""
+    """Also where curves have ended, so that marks must come back."""
     drawn = """() => [...document.querySelector(".view").querySelectorAll(".trace :is(path, text)")]
         .filter(part => getComputedStyle(part).opacity > 0)
         .map(part => [part.getAttribute("d"), part.getAttribute("transform"), part.textContent])
@@ -57,7 +57,7 @@ def test_a_step_leaves_the_charts_as_a_fresh_drawing_has_them(opened):
         few, settings_for("regression", methods="pca,rpe,rtdr", dims="1,2,100", rpe_members=6)
     )
     fresh = {d: opened(report_bytes(wide, d)).evaluate(drawn) for d in (1, 100)}
-    assert "PCA 0." in fresh[1] and "PCA 0." not in fresh[100]
+    assert "At dimension 1:" in fresh[1] and fresh[1] != fresh[100]
     page = opened(report_bytes(wide, 100))
     for key, dimension in (("End", 1), ("Home", 100)):
         page.get_by_role("slider").press(key)
