@@ -122,7 +122,7 @@ SAMPLES = {
     ),
     "tecator-analytes": Sample(
         "Tecator, three analytes",
-        "The same spectra. Can one projection give their water, fat and protein?",
+        "215 spectra of minced meat. Can one projection give their water, fat and protein?",
         _TECATOR_CREDIT,
         _tecator_analytes,
     ),

@@ -69,8 +69,8 @@ def find_truth(rows: Matrix, queries: Matrix, k: int, cosine: bool, pairs: int, 
         checkpoint()
         block = slice(start, start + step)
         inner = dense(queries[block] @ transposed)
-        own = (start <= first) & (first < start + step)
-        between[own] = inner[first[own] - start, second[own]]
+        inside = (start <= first) & (first < start + step)
+        between[inside] = inner[first[inside] - start, second[inside]]
         # Half the squared distance, less half the query's own squared length.
         far = np.subtract(0.5 if cosine else row_sizes / 2, inner, out=inner)
         last = np.partition(far, k - 1, axis=1)[:, k - 1]
@@ -118,9 +118,11 @@ def nearest(
             checkpoint()
             if summed < low:
                 inner += np.matmul(block[:, summed:low], columns[:, summed:low], out=spare)
-            own = np.zeros((len(block), STAGE), points.dtype)
-            own[:, : high - low] = block[:, low:high]
-            search_stage(inner, spare, own, own_tiles, cosine, found[stage[0] : stage[-1] + 2])
+            stage_rows = np.zeros((len(block), STAGE), points.dtype)
+            stage_rows[:, : high - low] = block[:, low:high]
+            search_stage(
+                inner, spare, stage_rows, own_tiles, cosine, found[stage[0] : stage[-1] + 2]
+            )
             inner, spare, summed = spare, inner, high
         yield slice(start, start + step), order[found[1:]]
 

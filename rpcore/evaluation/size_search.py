@@ -194,7 +194,7 @@ class SizeSearch:
     def _of(self, code: Code) -> list[Future]:
         submit, method = self.executor.submit, unrotated(code.method)
         if not self._folds:
-            self._folds = [submit(self.scorer.prepare, self._table, own) for own in self.splits]
+            self._folds = [submit(self.scorer.prepare, self._table, split) for split in self.splits]
         if method not in self._coordinates:
             top = self.dims[code.method][-1]
             self._coordinates[method] = [

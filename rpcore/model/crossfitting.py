@@ -80,8 +80,8 @@ def fingerprinted(X: Matrix, seed: int) -> TrainingRows:
     rng, (n, width) = np.random.default_rng(derive(seed, "fingerprints")), X.shape
     sample = dense(X[sample_rows(n, max(30, min(300, 2**22 // width)), 0)])
     spreads = np.where(np.ptp(sample, axis=0) > 0, sample.std(axis=0), np.abs(sample).max() or 1)
-    is_wide = width >= max(4 * _WIDE_PRINT_SIZE, n / 2) and n <= _MOST_WIDE_ROWS
-    size = _WIDE_PRINT_SIZE if is_wide else _PRINT_SIZE
+    is_memorised = width >= max(4 * _WIDE_PRINT_SIZE, n / 2) and n <= _MOST_WIDE_ROWS
+    size = _WIDE_PRINT_SIZE if is_memorised else _PRINT_SIZE
     weights = rng.standard_normal((width, size)) / spreads[:, None]
     prints = X @ weights
     spread = float(np.median(np.linalg.norm(prints - np.median(prints, axis=0), axis=1))) or 1.0
@@ -90,7 +90,7 @@ def fingerprinted(X: Matrix, seed: int) -> TrainingRows:
     # Among many rows of few columns, a new row often comes close to some training row.
     tolerance = min(_TOLERANCE * spread, 0.03 * np.median(apart) if apart.size else np.inf)
     if apart.size:
-        tolerance = max(tolerance, _OF_THE_LEAST_GAP[is_wide] * apart.min())
+        tolerance = max(tolerance, _OF_THE_LEAST_GAP[is_memorised] * apart.min())
     return TrainingRows(weights, prints, float(tolerance), are_distinctive(X))
 
 

@@ -147,7 +147,12 @@ ROWS = np.arange(60)
     [
         ([0] * 20 + [1] * 3, {}, {}, "'class1' has 3 rows, too few for 5 folds.*`folds=3`"),
         ([0] * 20 + [1], {}, {}, "'class1' has 1 row, .*Remove its rows or merge"),
-        (ROWS % 2, {"groups": ROWS // 15}, {"folds": 5}, "'subject' has only 4 groups"),
+        (
+            ROWS % 2,
+            {"groups": ROWS // 15},
+            {"folds": 5, "given": frozenset({"folds"})},
+            "'subject' has only 4 groups",
+        ),
         ((ROWS < 10) * 1, {"groups": ROWS // 10}, {}, "'class1' lies in one group of 'subject'"),
         (ROWS // 30, {}, {"ordered": True}, "would train on class 'class0' alone"),
         (ROWS % 2, {}, {"ordered": True, "repeats": 2}, "Use one repeat"),

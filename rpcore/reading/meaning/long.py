@@ -53,14 +53,16 @@ _SAMPLE_HEADINGS = (
 _FEATURE_HEADINGS = (
     rf"(pg |target |hugo |ensembl )?(assay|analyte|protein|gene|metabolite|lipid|feature|variable"
     rf"|(bio)?marker|probe ?set|transcript|otu|asv|taxon|snp|param(eter|cd)?|measure(ment)?){_KEY}"
-    r"|wave ?(length|number).*|raman shift.*|m ?z|ppm|target name",
+    r"|wave ?(length|number).*|raman shift.*|m ?z|ppm|target name|nm|cm 1|band|frequency",
     rf"(pg |eg |pep )?(olink|seq|uniprot|peptide|precursor|(stripped|modified) ?sequence|compound"
+    r"|element|isotope|ion|cytokine|antibody|antigen|chemical|substance|sensor|descriptor"
     rf"|molecule|probe|species|genus|term|word|item|test|trait|attribute|channel|key){_KEY}|name",
 )
 _VALUE_HEADINGS = (
     r"values?|(mess)?wert|valeur|valor|npx|pg (quantity|max ?lfq)",
     r"(\w+ ){0,2}(value|val|aval|quantity|intensity|abundance|expression|expr|counts?|reads|area"
-    r"|concentration|conc|absorbance|reflectance|signal|rfu|tpm|fpkm|cpm|c[tq]|result|level)",
+    r"|concentration|conc|absorbance|reflectance|signal|rfu|tpm|fpkm|cpm|c[tq]|result|level"
+    r"|amount|lfq|ibaq|abs|od|mfi|reading)",
 )
 _NO_VALUE = re.compile(r"(.* )?([pqe] ?val(ue)?|[lu]?lo[dq])( .*)?")
 _OCCASION = re.compile(

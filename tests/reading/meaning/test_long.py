@@ -182,3 +182,12 @@ def test_a_long_frame_gives_what_the_wide_one_does(long, counts, tmp_path, is_na
         reduced = load_model(tmp_path / "model.rpcore").transform(long)
         assert list(reduced.index) == list(counts.columns)
         assert np.allclose(reduced, wide.fit("pca", 2).transform(counts.T))
+
+
+@pytest.mark.parametrize(
+    "headings", ["sample,element,ppm", "sample,nm,abs", "Mouse,Cytokine,pg_ml", "sample,band,od"]
+)
+def test_few_features_are_known_by_the_field_s_own_headings(read, headings):
+    values = np.random.default_rng(0).random((12, 5))
+    lines = (f"S{s},{400 + 2 * f},{x:.3f},{'ab'[s % 2]}" for (s, f), x in np.ndenumerate(values))
+    assert read("\n".join([f"{headings},group", *lines]), target="group").X.shape == (12, 5)
