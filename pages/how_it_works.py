@@ -83,7 +83,7 @@ with page_body:
         "comparison also shows **PCA at equal budget**, with all of those numbers, and it often "
         "wins. Choose PCA when:\n"
         "- it is level with the best, since it is faster and easier to explain;\n"
-        "- the reduced numbers must serve other questions too, or there is no target;\n"
+        "- the reduced numbers must serve other questions too;\n"
         "- the columns move together and what you predict moves with them, as in most spectra.\n\n"
         "An ensemble earns its place when the signal is spread thinly or lies off the main "
         "directions, as in the cloud above, or when each learner must stay small."

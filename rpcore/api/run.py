@@ -15,7 +15,6 @@ from rpcore.data.dataset import Dataset
 from rpcore.data.preprocessing import Preprocessing
 from rpcore.declarations import settings_of
 from rpcore.engine.execution.threads import Watch
-from rpcore.engine.quantiser import SINGLE
 from rpcore.errors import InputError, require
 from rpcore.evaluation.comparison import run_comparison
 from rpcore.evaluation.settings import SEARCH_ONLY, Settings, flat_settings, settings_for
@@ -128,7 +127,7 @@ class Run:
         else:
             settings, choice = self._run.result.settings, self._choice(method, dimension)
             focus = self._run.verdict.focus
-            if bits is None and choice == (focus.method, focus.dimension) and focus.bits != SINGLE:
+            if bits is None and choice == (focus.method, focus.dimension) and focus.is_rounded:
                 bits = focus.bits
             settings = settings if bits is None else replace(settings, bits=(bits,))
             model = fit_model(self._dataset, settings, *choice, jobs=self._jobs)

@@ -1,6 +1,7 @@
 """Fits or opens a model, and shows all that it gives."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ import streamlit as st
 
 from rpcore.api.streaming import table_bytes
 from rpcore.dashboard import loading, session
+from rpcore.dashboard.codes import offer_codes
 from rpcore.dashboard.forms import Form, ask_about_notes, ask_about_refusal, ask_about_warnings
 from rpcore.dashboard.runs import run_inputs
 from rpcore.dashboard.settings_form import chosen_settings, settings_form, show_advice
@@ -42,6 +44,7 @@ from rpcore.model.model import FittedModel
 from rpcore.model.predicting import decision_notes, external_score, predict_rows, prediction_table
 from rpcore.model.transforming import handover_notes, handover_warnings, reduce_rows, reduced_table
 from rpcore.reading.formats.table import Format
+from rpcore.reading.meaning.matching import NewRows
 from rpcore.reading.options import LAYOUT, ReadOptions
 from rpcore.reading.read import read_rows, read_table
 from rpcore.report.command import as_flag, model_file
@@ -66,12 +69,16 @@ def start_fit(
     # A run from a file cannot prove that it saw these very values, so its score is not passed on.
     scored = run.value if run and not run.file else None
     focus = scored and (scored.verdict.focus.method, scored.verdict.focus.dimension)
+    choice = method, dimension
 
     def work(watch: Watch) -> FittedModel:
 
-        if scored and focus == (method, dimension):
+        if scored and focus == choice:
             return fit_recommended(data.dataset, scored, watch=watch)
-        return fit_model(data.dataset, settings, method, dimension, watch=watch)
+        chosen, advised = settings, run and run.value.verdict.focus
+        if advised and advised.is_rounded and (advised.method, advised.dimension) == choice:
+            chosen = replace(settings, bits=(advised.bits,))
+        return fit_model(data.dataset, chosen, method, dimension, watch=watch)
 
     models, inputs = session.workspace().models, model_inputs(data, settings, method, dimension)
     if earlier := models.made_from(inputs):
@@ -81,18 +88,20 @@ def start_fit(
 
 
 def reduced_bytes(model: FittedModel, data: Loaded, format: str) -> bytes:
-    """Reduce every sample of the file, even one without a target, as `rpcore transform` does."""
+    rows = every_row(model, data)
+    return table_bytes(reduced_table(model, rows, reduce_rows(model, rows)), format)
 
+
+def every_row(model: FittedModel, data: Loaded) -> NewRows:
+    """Read every sample of the file, even one without a target, as `rpcore transform` does."""
     if file := data.uploads.get("data"):
         layout = {
             name: data.inputs[name]
             for name, declared in READING.items()
             if declared.group == LAYOUT
         }
-        rows = read_rows(file.source, model.schema, ReadOptions(**layout), model.needs_as_fitted)
-    else:
-        rows = as_new_rows(model, data.dataset)
-    return table_bytes(reduced_table(model, rows, reduce_rows(model, rows)), format)
+        return read_rows(file.source, model.schema, ReadOptions(**layout), model.needs_as_fitted)
+    return as_new_rows(model, data.dataset)
 
 
 def show_handover_advice(model: FittedModel) -> None:
@@ -202,6 +211,7 @@ def show_card(made: Made[FittedModel]) -> None:
                 if data and is_from(made.inputs, data.inputs):
                     make = partial(reduced_bytes, model, data)
                     _download_reduced("Reduced table", make, type="primary")
+                    offer_codes(model, partial(every_row, model, data))
                 shown = {"options": list(_FORMATS), "format_func": _FORMATS.get, "required": True}
                 label, hidden = "Format of reduced tables", "collapsed"
                 kept(st.segmented_control, label, _FORMAT, "csv", label_visibility=hidden, **shown)

@@ -9,7 +9,14 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from rpcore.dashboard import loading, session
-from rpcore.dashboard.models import model_inputs, reduced_bytes, show_handover_advice, start_fit
+from rpcore.dashboard.codes import offer_codes
+from rpcore.dashboard.models import (
+    every_row,
+    model_inputs,
+    reduced_bytes,
+    show_handover_advice,
+    start_fit,
+)
 from rpcore.dashboard.panels import Scene, show_panels
 from rpcore.dashboard.runs import can_restore, restore, run_again, run_without, table_in_use
 from rpcore.dashboard.session import link
@@ -22,6 +29,7 @@ from rpcore.dashboard.widgets import (
     download_table,
     kept,
     once_for,
+    show_chart,
     show_view,
     value_of,
 )
@@ -30,6 +38,7 @@ from rpcore.dashboard.workspace import TABLE_FILES, Loaded
 from rpcore.data.dataset import Dataset
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.diagnostics import EPS
+from rpcore.evaluation.verdict.fewest_bytes import size_table
 from rpcore.evaluation.verdict.tables import curve_table, score_table, summary
 from rpcore.evaluation.verdict.verdict import Caution, RunResult, Verdict
 from rpcore.messages import Message, concatenated, counted, listed, mention, mentions_in
@@ -39,6 +48,7 @@ from rpcore.report.document import report_bytes
 from rpcore.report.explorer import explorer, opening_of
 from rpcore.report.export import json_bytes
 from rpcore.report.readouts import cautions, key_figures
+from rpcore.report.sizes import size_charts
 from rpcore.storage.files import RUN_HOLDS, run_bytes
 
 Remedy = tuple[str, tuple[Any, ...]]
@@ -62,6 +72,8 @@ def show_run(made: Made[RunResult], overlays: Overlays) -> None:
                 "Exclude {} and run again", partial(run_without, made.inputs)
             )
     with charts:
+        for chart in size_charts(run.result, run.verdict):
+            show_chart(chart, "sizes", 300)
         _show_four(scene, target)
     with box:
         _show_verdict(scene, made)
@@ -159,6 +171,8 @@ def _downloads(scene: Scene) -> None:
         with st.container(horizontal=True):
             download_table("Curves", "curves", lambda: curve_table(run.result))
             download_table("Scores", "scores", lambda: score_table(run.result))
+            if run.result.sizes:
+                download_table("Sizes", "sizes", lambda: size_table(run.result))
             download("Summary", "summary.json", lambda: json_bytes(summary(run, as_flag)))
 
 
@@ -261,6 +275,8 @@ def _offer_model(run: Made[RunResult], data: Loaded, advice: DeltaGenerator) -> 
     inputs = model_inputs(data, *choice)
     label = "Get the reduced table" if focus.is_reduction else "Fit this model"
     model = models.made_from(inputs)
+    if model.value.quantiser if model else focus.is_rounded:
+        label = "Get the codes"
 
     if model is None:
         is_busy = models.job_for(inputs) is not None
@@ -274,8 +290,12 @@ def _offer_model(run: Made[RunResult], data: Loaded, advice: DeltaGenerator) -> 
             show_setback(models, inputs, workspace.table)
         return
     if focus.is_reduction:
-        make = partial(reduced_bytes, model.value, data, "csv")
-        download(label, "reduced.csv", make, type="primary", key=_DOWNLOAD)
+        if model.value.quantiser:
+            rows = partial(every_row, model.value, data)
+            offer_codes(model.value, rows, label, type="primary", key=_DOWNLOAD)
+        else:
+            make = partial(reduced_bytes, model.value, data, "csv")
+            download(label, "reduced.csv", make, type="primary", key=_DOWNLOAD)
         if st.session_state.pop(_AWAITED, None) == inputs:
             advice.html(_PRESS_DOWNLOAD, unsafe_allow_javascript=True)
     link("predict", "New rows", ":material/arrow_forward:")

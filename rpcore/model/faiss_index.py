@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rpcore.engine.quantiser import HALF
-from rpcore.errors import require
+from rpcore.errors import InputError, require
 from rpcore.messages import Message, concatenated, mention
 from rpcore.model.encoding import quantiser_of
 from rpcore.model.matrix import affine_map
@@ -24,11 +24,7 @@ _NOT_LINEAR = ("log", "library_size", "snv")
 def empty_index(model: FittedModel) -> Any:
     """Return an index without rows. Its `add_sa_codes` takes the model's codes as they are."""
     quantiser, steps = quantiser_of(model), steps_before(model)
-    _require_linear(model)
-    require(
-        find_spec("faiss"),
-        'Writing an index needs faiss. Run pip install "rpcore[faiss]", or write .npy or .parquet.',
-    )
+    _require_possible(model)
     faiss = import_module("faiss")
 
     centre, weights = affine_map(model, steps)
@@ -63,7 +59,16 @@ def empty_index(model: FittedModel) -> Any:
     return index
 
 
-def _require_linear(model: FittedModel) -> None:
+def has_index(model: FittedModel) -> bool:
+    """Tell whether `empty_index` would give one."""
+    try:
+        _require_possible(model)
+    except InputError:
+        return False
+    return True
+
+
+def _require_possible(model: FittedModel) -> None:
     steps = [name for name in _NOT_LINEAR if getattr(model.settings.preprocessing, name)]
     require(
         not steps,
@@ -76,4 +81,8 @@ def _require_linear(model: FittedModel) -> None:
         not model.preprocessor.text.size,
         "A faiss index takes only numbers, and this model reads text columns. Drop those, or "
         "write .npy codes.",
+    )
+    require(
+        find_spec("faiss"),
+        "Writing an index needs faiss. Run pip install faiss-cpu, or write .npy or .parquet.",
     )

@@ -47,7 +47,6 @@ def with_commands(
     `settings` are those asked for: after a search, the result has those that it chose. `excluded`
     are the places of the excluded samples, and `files` are `labels`, `test` and `test_labels`.
     """
-    from rpcore.engine.quantiser import SINGLE
     from rpcore.evaluation.settings import SEARCH_ONLY  # `inspect` and `transform` do without it
 
     result, choice = run.result, run.verdict.recommendation
@@ -63,11 +62,11 @@ def with_commands(
         *_reading(file, options, {"labels": files.get("labels")}, VALIDATION_GROUPS),
         *("--method", choice.method),
         *(("--dim", str(choice.dimension)) if choice.dimension else ()),
-        *(("--bits", str(choice.bits)) if choice.bits != SINGLE else ()),
+        *(("--bits", str(choice.bits)) if choice.is_rounded else ()),
         *_choosing(result.settings, result.task, (*SEARCH_ONLY, "bits")),
     ]
     out = model_file(file, result.about.target, choice.method, choice.dimension)
-    if choice.bits != SINGLE:
+    if choice.is_rounded:
         out = out.removesuffix(".rpcore") + f"-{choice.bits}bit.rpcore"
     fit = command_line(["rpcore", "fit", *words]) + excluding + f" {command_line(['--out', out])}"
     return replace(run, command=command, fit_command=fit)

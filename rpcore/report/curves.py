@@ -11,6 +11,7 @@ from rpcore.evaluation.methods import BASELINE, METHODS, Role, in_role
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.diagnostics import curve
+from rpcore.evaluation.verdict.fewest_bytes import is_twin
 from rpcore.evaluation.verdict.pooling import guessing, pooled
 from rpcore.evaluation.verdict.tables import curve_ends
 from rpcore.evaluation.verdict.verdict import Verdict
@@ -46,6 +47,7 @@ class Gap:
 def first_drawn(result: SweepResult, verdict: Verdict) -> list[str]:
     """List the methods that are drawn at first. The others are one click away."""
     names = [name for name in result.compared if name in (*PAPERS, verdict.focus.method)]
+    names = [name for name in names if not is_twin(result, name)]  # it would cover the other
     alone = in_role(Role.COVARIATES, result.by_method)
     return [*names, *alone] if len(names) > 1 else list(result.by_method)
 

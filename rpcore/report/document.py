@@ -26,6 +26,7 @@ from rpcore.report.explorer import explorer
 from rpcore.report.kinds import presented
 from rpcore.report.readouts import describe_run
 from rpcore.report.samples import influence_charts
+from rpcore.report.sizes import in_bits, size_charts
 from rpcore.report.style import plain
 from rpcore.report.templates import render
 
@@ -86,6 +87,7 @@ def _finding(result: SweepResult, verdict: Verdict) -> str:
     focus = verdict.focus
     low, high = map(number, focus.interval)
     where = f" at dimension {focus.dimension}" if focus.dimension else ""
+    where += in_bits(focus.bits)
     role = "the recommendation" if verdict.recommendation else "the best candidate"
     return (
         f"{METHODS[focus.method].title}{where}, {role}, "
@@ -131,6 +133,7 @@ def report_bytes(
         verdict=verdict,
         subject=presented(result).subject,
         warnings=[caution.text for caution in readouts.cautions(result, verdict)],
+        sizes=size_charts(result, verdict),
         explorer=four,
         close_ups=[*_close_ups(result, verdict, {recommended, four.dimension}), *influence],
         columns=[*loadings, *column_charts(result, verdict)],

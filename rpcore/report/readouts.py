@@ -21,6 +21,7 @@ from rpcore.evaluation.verdict.verdict import Caution, Verdict
 from rpcore.evaluation.verdict.words import extent, number
 from rpcore.messages import counted
 from rpcore.report.cards import TableCard, by_dimension
+from rpcore.report.sizes import in_bits
 
 NONE = "–"
 METHOD_TABLE_READING = (
@@ -41,6 +42,7 @@ def key_figures(result: SweepResult, verdict: Verdict) -> list[tuple[str, str]]:
     focus, title = verdict.focus, METRICS[result.metric].title
     low, high = map(number, focus.interval)
     where = f" at dimension {focus.dimension}" if focus.dimension else ""
+    where += in_bits(focus.bits)
     figures = [
         (f"{title} of {METHODS[focus.method].title}{where}, pooled", number(focus.pooled)),
         ("To expect on new rows (95% interval)", f"{number(focus.score)} ({low} to {high})"),

@@ -17,6 +17,11 @@ from rpcore.report.cards import Chart
 from rpcore.report.style import GREY, Trace, colour_of
 
 
+def in_bits(bits: int) -> str:
+    """Return what follows a dimension in a label, which is nothing for floats."""
+    return "" if bits == SINGLE else f" in {counted(bits, 'bit')}"
+
+
 def size_charts(result: SweepResult, verdict: Verdict) -> list[Chart]:
     """Draw the chart of bytes, if any rounding was tried."""
     if result.sizes is None:
@@ -44,7 +49,8 @@ def size_charts(result: SweepResult, verdict: Verdict) -> list[Chart]:
     x["tickvals"] = [2**power for power in range(whole.bit_length())]
     reading = (
         "Higher is better: shrink, left to right, until the curve drops below the dotted line, "
-        "which is the recall asked for. Each dot is the best dimension and bits at its size."
+        "which is the recall asked for. Each dot is the best dimension and bits at its size. The "
+        "other charts are in floats."
     )
     if result.whole_file:
         reading += " The curves are of the sample; the star is what holds on the whole file."

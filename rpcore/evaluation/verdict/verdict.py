@@ -30,6 +30,10 @@ class Candidate:
     """Of each number. Only a comparison without a target tries fewer."""
 
     @property
+    def is_rounded(self) -> bool:
+        return self.bits != SINGLE
+
+    @property
     def bytes(self) -> int:
         return row_bytes(self.numbers_read, self.bits)
 
