@@ -15,7 +15,6 @@ from pathlib import Path
 
 import faiss
 import numpy as np
-import pandas as pd
 from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
@@ -23,9 +22,9 @@ import rpcore
 
 QUERIES, NEIGHBOURS, IMAGES = 1000, 10, 8000
 OPQ_ROUNDS = 8
-"""Of faiss's 50, which would take an hour here."""
+"""Of faiss's 50, which take minutes for each size."""
 OPQ_MOST = 96
-"""Bytes. Beyond, it gains nothing over PQ and takes minutes."""
+"""Bytes. Its time grows with them, so it is left out beyond."""
 FAMILIES = ("SQ", "PQ", "OPQ", "RaBitQ")
 
 
@@ -102,13 +101,17 @@ def lines(task: Task, sizes: list[int]) -> Iterator[dict[str, object]]:
             recalls[family] = max(recall, recalls.get(family, 0))
         yield {
             "bytes": size,
-            "choice": f"{choice['method']} {choice['dimension']} x {choice['bits']}",
             "rpcore": ours,
             **{family: recalls.get(family) for family in FAMILIES},
             "lead": ours - max(recalls.values()),
             "fit, s": seconds,
             "OPQ, s": times.get("OPQ"),
+            "choice": f"{choice['method']} {choice['dimension']} x {choice['bits']}",
         }
+
+
+def cell(value: object) -> str:
+    return f"{value:8.3f}" if isinstance(value, float) else f"{value or ''!s:>8}"
 
 
 def main() -> None:
@@ -125,8 +128,10 @@ def main() -> None:
         for path in arguments.tables:
             task = Task(path)
             print("\n{}: {:,} rows x {}".format(path.name, *task.rows.shape), flush=True)
-            table = pd.DataFrame(lines(task, arguments.sizes))
-            print(table.to_string(index=False, na_rep="", float_format="{:.3f}".format), flush=True)
+            for number, line in enumerate(lines(task, arguments.sizes)):
+                if number == 0:
+                    print(*map(cell, line))
+                print(*map(cell, line.values()), flush=True)
 
 
 if __name__ == "__main__":
