@@ -61,6 +61,8 @@ class Schema:
     """The columns in which a blank means "beyond what can be measured": −1 below, +1 above."""
     batches: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The column of batches, which is no feature, with those that the training rows came from."""
+    decimal_comma: bool = False
+    """Whether the training table was text with a decimal comma."""
     long: tuple[str, ...] = ()
     """If the training table was a long one, its columns of samples, features and values."""
     targets: tuple[str, ...] = ()

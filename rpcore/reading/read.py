@@ -13,6 +13,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.limits import TooLargeError
 from rpcore.data.spectra import wavelengths_of
@@ -38,6 +40,7 @@ from rpcore.reading.formats.table import Blocks, Format, Table, cut, sampled, wi
 from rpcore.reading.formats.tools import unread_format
 from rpcore.reading.meaning.building import dataset_from_table
 from rpcore.reading.meaning.labels import apart_from
+from rpcore.reading.meaning.long import could_be_long, widened_like
 from rpcore.reading.meaning.matching import (
     ALL_FEATURES,
     Needs,
@@ -180,10 +183,12 @@ def row_blocks(
 def _upright_blocks(
     source: InputFile, options: ReadOptions, features: Sequence[str] = ()
 ) -> Blocks[Table] | None:
-    """Return the file's blocks, or None if it has none or its samples are in columns."""
+    """Return the file's blocks, or None if it has none or a sample is more than one row."""
     if options.samples_in_columns or not (blocks := _read_blocks(source, options)):
         return None
     first = next(iter(blocks))
+    if could_be_long(first, features, options):
+        return None
     if _facing(oriented(first, options), features, options).format.samples_in_columns:
         return None
     return Blocks(chain([first], blocks), blocks.total)
@@ -251,7 +256,8 @@ def read_rows(
 
 
 def _facing(table: Table, columns: Sequence[str], options: ReadOptions) -> Table:
-    return facing(table, columns) if options.samples_in_columns is None else table
+    is_settled = options.samples_in_columns is not None or options.long
+    return table if is_settled else facing(table, columns)
 
 
 def _read_for(
@@ -264,23 +270,52 @@ def _read_for(
     ):
         # Under a heading and on the same axis, it is a table with one sample in a column.
         with suppress(InputError):
-            table = _read_named(source, features, options)
+            table = _read_named(source, schema, features, options)
             if table.format.header and (match_respelled(features, table.columns) >= 0).all():
                 return table
         table = spectra.read_spectra(source, options)
     else:
-        table = _read_named(source, features, options)
+        table = _read_named(source, schema, features, options)
     return spectra.at_wavelengths(table, features)
 
 
-def _read_named(source: InputFile, features: Sequence[str], options: ReadOptions) -> Table:
+def _read_named(
+    source: InputFile, schema: Schema, features: Sequence[str], options: ReadOptions
+) -> Table:
     """Read a table whose header and way round the features' names may settle."""
     table = read_table(source, options, seed=None)
+    if schema.decimal_comma and options.decimal is None:
+        table = _with_thousands(source, table, options)
     if options.header is None and not (table.format.header or table.matrix):
         first_row = match_respelled(features, table.body[0].text())
         if (first_row >= 0).all():
             table = read_table(source, replace(options, header=True), seed=None)
-    return _facing(table, features, options)
+    return _facing(widened_like(table, schema, options), features, options)
+
+
+def _with_thousands(source: InputFile, table: Table, options: ReadOptions) -> Table:
+    """Read 7.821 between semicolons as the training table would, if no cell shows otherwise."""
+    if (table.format.separator, table.format.decimal) != (";", ".") or table.matrix:
+        return table
+    other = read_table(source, replace(options, decimal=","), seed=None)
+    numbers, grouped = table.body.numbers, other.body.numbers
+    if not np.array_equal(np.isnan(numbers), np.isnan(grouped)):
+        return table
+    if not (changed := np.abs(numbers) < np.abs(grouped)).any():
+        return table
+    require(
+        changed.sum() <= np.isfinite(numbers).sum() / 2,
+        Message(
+            "The training table had decimal commas, and the points in {} may stand before "
+            "decimals or between thousands. Set {} or {}.",
+            table.name,
+            mention("decimal", "."),
+            mention("decimal", ","),
+        ),
+    )
+    text = "Points were read as marks between thousands, as in the training table. Or set {}."
+    other.account.warnings.append(Message(text, mention("decimal", ".")))
+    return other
 
 
 def _read_whole(source: InputFile, options: ReadOptions) -> Table:

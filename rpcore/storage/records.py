@@ -237,6 +237,7 @@ _SCHEMA = Record(
     sentinels=ByName(Several(NUMBER)),
     censored=ByName(WHOLE),
     batches=Field(ByName(TEXTS), absent={}),
+    decimal_comma=Field(TRUTH, absent=False),
     long=Field(TEXTS, absent=()),
     targets=Field(TEXTS, absent=()),
     covariates=Field(ByName(TEXTS), absent={}),

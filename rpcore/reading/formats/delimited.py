@@ -275,27 +275,37 @@ def _spread(rows: list[TextRow], width: int) -> list[TextRow]:
 
 def _guess_decimal(sample: list[list[str]], separator: str, account: Account) -> str:
     """Return the mark that the cells show, with a warning if it may yet stand between thousands."""
-    columns = list(zip(*(row[:: 1 + len(sample[0]) // 50] for row in sample), strict=False))
-    marked = [[cell for cell in column if "." in cell or "," in cell] for column in columns]
-    shown = shown_decimal(cell for cells in marked for cell in cells)
+    for step in 1 + len(sample[0]) // 50, 1:  # a spread of the columns mostly settles it
+        columns = list(zip(*(row[::step] for row in sample), strict=False))
+        marked = [[cell for cell in column if "." in cell or "," in cell] for column in columns]
+        if shown := shown_decimal(cell for cells in marked for cell in cells):
+            break
     commas = any("," in cell and is_number(cell) for cells in marked for cell in cells)
-    decimal = shown or ("," if commas and separator == ";" else ".")
+    # In a column with 987, a number such as 1.234 is a thousand and more.
+    thousands = any(
+        _has_hundreds(column) and any(map(is_number, cells))
+        for column, cells in zip(columns, marked, strict=True)
+    )
+    decimal = shown or ("," if (commas or thousands) and separator == ";" else ".")
     other = "," if decimal == "." else "."
     for column, cells in zip(columns, marked, strict=True):
-        if cells and all(abs(number(cell, decimal)) < abs(number(cell, other)) for cell in cells):
-            # 987 beside 1.234 is odd, and semicolons come from countries with either mark.
-            hundreds = any(len(cell) == 3 and cell.isdigit() for cell in column)
-            if hundreds or (separator == ";" and not shown):
-                account.warnings.append(
-                    Message(
-                        "{} and its like were read as decimals. If the mark stands between "
-                        "thousands, set {}.",
-                        quoted(cells[0]),
-                        mention("decimal", other),
-                    )
+        is_open = all(abs(number(cell, decimal)) < abs(number(cell, other)) for cell in cells)
+        # 987 beside 1.234 is odd, and semicolons come from countries with either mark.
+        if cells and is_open and (_has_hundreds(column) or (separator == ";" and not shown)):
+            account.warnings.append(
+                Message(
+                    "{} and its like were read as decimals. If the mark stands between thousands, "
+                    "set {}.",
+                    quoted(cells[0]),
+                    mention("decimal", other),
                 )
-                break
+            )
+            break
     return decimal
+
+
+def _has_hundreds(column: Sequence[str]) -> bool:
+    return any(len(cell) == 3 and cell.isdigit() for cell in column)
 
 
 def _warn_of_doubt(writer: CellWriter, names: list[str], account: Account) -> None:

@@ -63,7 +63,8 @@ def dataset_from_table(table: Table, options: ReadOptions, labels: Table | None 
     roles = assign_roles(samples, replace(options, target=first, more_targets=further), settled)
 
     dataset = dataset_of(samples, roles, target, options, account)
-    dataset = replace(dataset, schema=replace(dataset.schema, long=long))
+    schema = replace(dataset.schema, decimal_comma=table.format.decimal == ",", long=long)
+    dataset = replace(dataset, schema=schema)
     return screened(dataset, samples, roles, options, account)
 
 

@@ -157,8 +157,6 @@ def test_word_vectors(read, source, monkeypatch, counts):
 def test_further_files_of_the_field(public_data, subtests):
     folder = public_data / "field-more"
     for name, expected in json.loads((folder / "expected.json").read_text()).items():
-        if "_long" in name:  # these are read as any table is, and pivoted later
-            continue
         with subtests.test(name):
             given = dict(zip(expected["args"][::2], expected["args"][1::2], strict=False))
             source, labels = (

@@ -10,6 +10,7 @@ from rpcore import compare, load_model
 from rpcore.errors import InputError
 from rpcore.messages import anonymous, mentions_in
 from rpcore.reading.options import ReadOptions
+from rpcore.reading.read import read_rows, read_test, row_blocks
 
 COLUMNS = ("sample", "gene", "value")
 
@@ -191,3 +192,48 @@ def test_few_features_are_known_by_the_field_s_own_headings(read, headings):
     values = np.random.default_rng(0).random((12, 5))
     lines = (f"S{s},{400 + 2 * f},{x:.3f},{'ab'[s % 2]}" for (s, f), x in np.ndenumerate(values))
     assert read("\n".join([f"{headings},group", *lines]), target="group").X.shape == (12, 5)
+
+
+def test_new_rows_may_be_long_or_wide_whatever_the_training_table_was(read, source, long, counts):
+    wide = counts.T.rename_axis("sample").reset_index()
+    for schema in read(long).schema, read(wide, no_target=True).schema:
+        for new in long[::-1], wide[::-1]:
+            rows = read_rows(source(new), schema)
+            assert rows.sample_names == tuple(counts.columns[::-1])
+            assert np.array_equal(rows.X, counts.T[::-1])
+
+
+def test_new_rows_take_the_values_that_the_model_learned_from(read, source, long, counts):
+    long = long.assign(raw=long.value * 3)
+    schema = read(long, long=("sample", "gene", "raw")).schema
+    rows = read_rows(source(long[1:30]), schema)
+    np.testing.assert_array_equal(rows.X, [[np.nan, *(3 * counts.S01[1:])]])
+    assert "'G0x'" in rows.warnings[0]
+    with pytest.raises(InputError, match="without the column 'raw'"):
+        read_rows(source(long.drop(columns="raw")), schema)
+
+
+def test_one_long_sample_suits_a_model_of_a_wide_table(read, source, long, counts):
+    schema = read(counts.T.rename_axis("sample").reset_index(), no_target=True).schema
+    assert np.array_equal(read_rows(source(long[:30]), schema).X, [counts.S01])
+
+
+def test_a_long_validation_file_is_made_wide(read, source, long, is_right):
+    assert is_right(read_test(source(long), read(long)))
+
+
+def test_a_sample_is_never_split_between_blocks(read, source, long, counts, monkeypatch):
+    schema = read(long).schema
+    monkeypatch.setattr("rpcore.reading.formats.text._PIECE", 1000)
+    monkeypatch.setattr("rpcore.reading.formats.table.BLOCK_CELLS", 100)
+    blocks = row_blocks(source(long.sort_values("gene", kind="stable")), schema)
+    assert np.array_equal(np.vstack([rows.X for rows in blocks]), counts.T)
+
+
+@pytest.mark.parametrize("samples", [1, 3])
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)])
+def test_long_spectra_are_not_taken_for_one_spectrum(read, source, long, counts, samples, order):
+    long = long.assign(gene=np.tile(range(900, 960, 2), 12), sample=np.repeat(range(12), 30))
+    long = long.rename(columns={"gene": "wavelength"})
+    new = long.loc[: 30 * samples - 1, ["wavelength", "value", "sample"][order]]
+    assert np.array_equal(read_rows(source(new), read(long).schema).X, counts.T[:samples])

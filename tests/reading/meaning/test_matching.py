@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rpcore.data.dataset import Schema
 from rpcore.errors import InputError
 from rpcore.reading.arrays import dataset_from_arrays, rows_from_frame, validation_from_arrays
 from rpcore.reading.meaning.matching import Needs
@@ -195,3 +196,29 @@ def test_new_rows_carry_their_target(source, trained, frame):
     assert read_rows(source(new.drop(columns="status")), trained.schema, needs=needs).truth is None
     numbers = rows_from_frame(new.assign(fat=[1, None, 3, 4]), trained.schema, Needs(target="fat"))
     np.testing.assert_array_equal(numbers.truth, [1, np.nan, 3, 4])
+
+
+@pytest.mark.parametrize(
+    ("rows", "first"),
+    [
+        ("7.821;5,316;4", 7821),
+        ("7.821;5;4", 7821),
+        ("7.821;5.123;4.123\n912;5.124;4.124", 7821),
+        ("7.821;0.5;4", 7.821),
+        ("7.821;5.316;4.112", None),
+    ],
+)
+def test_new_rows_have_the_number_format_that_they_show(read, source, rows, first):
+    lines = [f"{n}.{n + 100};{n % 7},5;{n % 5};{'xy'[n % 2]}" for n in range(1, 21)]
+    schema = read("\n".join(["a;b;c;class", *lines])).schema
+    if first is None:
+        with pytest.raises(InputError, match="decimals or between thousands"):
+            read_rows(source("a;b;c\n" + rows), schema)
+    else:
+        assert read_rows(source("a;b;c\n" + rows), schema).X[0, 0] == first
+
+
+def test_one_cell_of_a_wide_row_shows_its_number_format(source):
+    names, cells = [f"c{n}" for n in range(200)], ["7.821", "1,5", *["3"] * 198]
+    rows = read_rows(source(";".join(names) + "\n" + ";".join(cells)), Schema(tuple(names)))
+    assert rows.X[0, :2].tolist() == [7821, 1.5]
