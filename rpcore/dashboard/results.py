@@ -1,7 +1,7 @@
 """Shows a run on the Compare page: its verdict and buttons, the four charts, the downloads."""
 
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -103,13 +103,15 @@ def _show_verdict(scene: Scene, made: Made[RunResult]) -> None:
             st.markdown(f":small[{literal(label)}]  \n**{literal(value)}**", width="content")
     sentences = concatenated(verdict.sentences, " ")
     st.markdown(literal(sentences))
-    if proposed := _proposed_in(sentences, verdict):
-        with st.container(horizontal=True):
-            _show_remedies(made, proposed, "sentences")
+    if buttons := _buttons(made, _proposed_in(sentences, verdict)):
+        _show_buttons(buttons, "sentences")
     for caution in cautions(result, verdict):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.warning(literal(caution.text), icon=":material/warning:")
-            _show_remedies(made, _remedies_of(caution, verdict), caution.text)
+        buttons = _buttons(made, _remedies_of(caution, verdict))
+        text, *beside = st.columns([5, 1] if buttons else 1, vertical_alignment="center")
+        text.warning(literal(caution.text), icon=":material/warning:")
+        for column in beside:
+            with column:
+                _show_buttons(buttons, caution.text)
 
 
 @st.fragment
@@ -242,18 +244,23 @@ def _proposed_in(text: str, verdict: Verdict) -> list[Remedy]:
     ]
 
 
-def _show_remedies(run: Made[RunResult], remedies: list[Remedy], key: str) -> None:
-    """Draw buttons that each set one control, and run again."""
+def _buttons(run: Made[RunResult], remedies: list[Remedy]) -> dict[str, Callable[[], None]]:
+    """Return, by their labels, callbacks that each set one control and run again."""
     data = session.workspace().data
     if data is None or not can_restore(run):
-        return
-    controls = {*loading.form_of(data).declared, *COMPARING}
-    inputs = {**data.inputs, **run.inputs}
-    for name, values in remedies:
-        if name in controls and (value := _value_after(inputs, name, values)) != inputs[name]:
-            label = _action(name, values) + " and run again"
-            again = partial(run_again, run.inputs, name, value)
-            st.button(literal(label), label + key, on_click=again, wrap=True)
+        return {}
+    controls, inputs = {*loading.form_of(data).declared, *COMPARING}, {**data.inputs, **run.inputs}
+    return {
+        _action(name, values) + " and run again": partial(run_again, run.inputs, name, value)
+        for name, values in remedies
+        if name in controls and (value := _value_after(inputs, name, values)) != inputs[name]
+    }
+
+
+def _show_buttons(buttons: Mapping[str, Callable[[], None]], key: str) -> None:
+    with st.container(horizontal=True):
+        for label, act in buttons.items():
+            st.button(literal(label), label + key, on_click=act, wrap=True)
 
 
 def _value_after(inputs: Inputs, name: str, values: tuple[Any, ...]) -> Any:
