@@ -16,6 +16,7 @@ import pandas as pd
 from rpcore.data.limits import check_cells, check_columns
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, counted, listed, quoted, samples_listed
+from rpcore.reading.formats import two_columns
 from rpcore.reading.formats.cells import cells_of_text, number, stacked_cells
 from rpcore.reading.formats.frames import matrix_table, table_of_samples
 from rpcore.reading.formats.input_file import InputFile, starts_as_text
@@ -24,7 +25,6 @@ from rpcore.reading.formats.tools import unread_format
 from rpcore.reading.options import ReadOptions
 
 KIND = "spectra"
-_FEWEST_POINTS = 5
 _JCAMP_START = re.compile(r"\s*##\s*(TITLE|JCAMP.?DX)\s*=", re.IGNORECASE)
 _RECORD = re.compile(r"^[ \t]*##([^=\n]*)=", re.MULTILINE)
 _PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)"
@@ -43,14 +43,6 @@ _DIGITS = {
     for digit, letter in enumerate(letters, first)
 }
 """The letters that stand for a first digit in JCAMP's SQZ, DIF and DUP forms."""
-_POINTS = [
-    re.compile(rf'\s*"?({value})"?{between}"?({value}|nan|n/?a|#n/a)"?[\s;,]*', re.IGNORECASE)
-    for value, between in [
-        (r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?", r"(?:\s*[,;|]\s*|\s+)"),
-        (r"[+-]?\d+(?:,\d+)?(?:e[+-]?\d+)?", r"(?:\s*[;|]\s*|,\s+|\",\"|\s+)"),
-    ]
-]
-"""A line with one point, written with decimal points or with decimal commas."""
 _SUFFIX = re.compile(r"(?<=[^/])(\.[a-z]\w*)?(\.(gz|bz2|xz))?$", re.IGNORECASE)
 
 
@@ -63,6 +55,10 @@ class Spectrum(NamedTuple):
     """Those of the axis and of the readings, if the file states them."""
 
 
+_Held = tuple[InputFile, list[Spectrum]]
+"""A file, and the spectra in it."""
+
+
 def are_spectra(source: InputFile) -> bool:
     """Recognise JCAMP-DX, and a folder that is mostly of files with one spectrum each."""
     return bool(_JCAMP_START.match(starts_as_text(source.head)) or spectrum_files(source))
@@ -73,7 +69,13 @@ def spectrum_files(source: InputFile) -> list[InputFile]:
     found = [part for part in source.parts or () if _starts_as_spectrum(part)]
     suffixes = {_suffix(part.name) for part in found}
     alike = sum(_suffix(part.name) in suffixes for part in source.parts or ())
-    return found if len(found) > alike / 2 else []
+    if len(found) <= alike / 2:
+        return []
+    # A labels file has two columns of numbers too, if the samples are named by numbers.
+    numbers = {number(_stem(part.name).rpartition("/")[2]) for part in found}
+    numbers = {one for one in numbers if not np.isnan(one)}
+    others = [part for part in found if not (numbers and _lists(part, numbers))]
+    return others if len(others) > len(found) / 2 else found
 
 
 def is_two_columns(source: InputFile) -> bool:
@@ -83,19 +85,19 @@ def is_two_columns(source: InputFile) -> bool:
 def read_spectra(source: InputFile, options: ReadOptions) -> Table:
     """Return a row for each spectrum, named after its file."""
     files = spectrum_files(source) or [source]
-    if len({_stem(file.name) for file in files}) < len(files):  # each was exported in two ways
-        usual = Counter(_suffix(file.name) for file in files).most_common(1)[0][0]
-        stems = {_stem(file.name) for file in files if _suffix(file.name) == usual}
-        files = [f for f in files if _suffix(f.name) == usual or _stem(f.name) not in stems]
-    names = [_stem(file.name).rpartition("/")[2] for file in files]
+    held = _without_second_exports(_spectra_of(source.name, files, options))
+    files = [file for file, _ in held]
+    stems, paths = [_stem(file.name) for file in files], [file.name for file in files]
+    whole = stems if len(set(stems)) == len(stems) else paths
+    names = [name.rpartition("/")[2] for name in whole]
     if len(set(names)) < len(names):
-        names = [_stem(file.name) for file in files]
+        names = whole
     spectra, folders = list[Spectrum](), list[str]()
-    for name, file in zip(names, files, strict=True):
-        found = _spectra_in(file, name, options)
+    for name, (file, within) in zip(names, held, strict=True):
+        found = _named(within, name)
         spectra += found
         folders += [file.name.rpartition("/")[0].rpartition("/")[2]] * len(found)
-        check_cells(source.name, len(spectra), len(spectra[0].axis))
+    check_cells(source.name, len(spectra), len(spectra[0].axis))
 
     axis, notes = _common_axis(source.name, spectra)
     values = np.array([_resampled(one.axis, one.readings, axis) for one in spectra])
@@ -109,7 +111,7 @@ def read_spectra(source: InputFile, options: ReadOptions) -> Table:
     if others := [part.name for part in source.parts or () if part.name not in read]:
         table.account.warnings.append(
             Message(
-                "Left out {} of the folder, not read as spectra: {}.",
+                "Left out {} of the folder, not read as spectra or the same as another: {}.",
                 counted(len(others), "file"),
                 samples_listed(others, most=5),
             )
@@ -151,8 +153,8 @@ def _starts_as_spectrum(file: InputFile) -> bool:
         return False
     if _JCAMP_START.match(start):
         return True
-    points = [found for line in start.splitlines()[:500] if (found := _point(line))]
-    if len(points) < _FEWEST_POINTS:
+    points = _first_points(file)
+    if len(points) < two_columns.FEWEST_POINTS:
         return False
     # Classes by the samples' numbers are two columns too.
     ids, classes = zip(*points, strict=True)
@@ -160,22 +162,72 @@ def _starts_as_spectrum(file: InputFile) -> bool:
     return not (is_list and len(set(classes)) <= len(points) / 4)
 
 
-def _point(line: str) -> tuple[str, str] | None:
-    found = _POINTS[0].fullmatch(line) or _POINTS[1].fullmatch(line)
-    return (found[1].replace(",", "."), found[2].replace(",", ".")) if found else None
+def _first_points(file: InputFile) -> list[tuple[str, str]]:
+    lines = starts_as_text(file.head).splitlines()[:500]
+    return list(filter(None, map(two_columns.point_in, lines)))
 
 
-def _spectra_in(file: InputFile, name: str, options: ReadOptions) -> list[Spectrum]:
-    if _JCAMP_START.match(starts_as_text(file.head)):
-        spectra = _jcamp(file.name, file.read().decode(options.encoding or "utf-8", "replace"))
-    else:
-        # Instruments write their headers in any encoding, and only the numbers are needed.
-        spectra = [
-            _two_columns(
-                file.name, starts_as_text(file.read().replace("−".encode(), b"-")).splitlines()
-            )
-        ]
-    spectra = [_with_distinct_axis(file.name, one) for one in spectra]
+def _lists(file: InputFile, samples: set[float]) -> bool:
+    """Tell whether a column of the file is mostly of these samples, or has most of them."""
+    return any(
+        len(samples.intersection(map(number, column))) > min(len(samples), len(column)) / 2
+        and (side == 0 or len(column) <= 2 * len(samples))
+        for side, column in enumerate(zip(*_first_points(file), strict=True))
+        if number(_stem(file.name).rpartition("/")[2]) not in samples
+    )
+
+
+def _spectra_of(name: str, files: list[InputFile], options: ReadOptions) -> list[_Held]:
+    """Read each file. One that does not show its decimal mark takes that of the others."""
+    blocks, texts, points = {}, {}, 0
+    for at, file in enumerate(files):
+        if _JCAMP_START.match(starts_as_text(file.head)):
+            text = file.read().decode(options.encoding or "utf-8", "replace")
+            blocks[at] = _jcamp(file.name, text)
+            points += sum(len(one.axis) for one in blocks[at])
+        else:
+            # Instruments write their headers in any encoding, and only ASCII is needed.
+            lines = starts_as_text(file.read().replace("−".encode(), b"-")).splitlines()
+            texts[at] = two_columns.by_decimal_mark(file.name, lines, options)
+            points += len(next(iter(texts[at].values())).axis)
+        check_cells(name, at + 1, points // (at + 1))
+    shown = {mark for ways in texts.values() if len(ways) == 1 for mark in ways}
+    for at, ways in texts.items():
+        blocks[at] = [Spectrum("", *two_columns.settled(files[at].name, ways, shown))]
+    return [
+        (file, [_with_distinct_axis(file.name, one) for one in blocks[at]])
+        for at, file in enumerate(files)
+    ]
+
+
+def _without_second_exports(held: list[_Held]) -> list[_Held]:
+    """Leave out each file that repeats the name and readings of one with a commoner suffix."""
+    counts = Counter(_suffix(file.name) for file, _ in held)
+    by_stem: dict[str, list[list[Spectrum]]] = {}
+    kept = set()
+    for at in sorted(range(len(held)), key=lambda at: -counts[_suffix(held[at][0].name)]):
+        file, spectra = held[at]
+        namesakes = by_stem.setdefault(_stem(file.name), [])
+        if not any(len(it) == len(spectra) and all(map(_agree, it, spectra)) for it in namesakes):
+            namesakes.append(spectra)
+            kept.add(at)
+    return [held[at] for at in sorted(kept)]
+
+
+def _agree(first: Spectrum, second: Spectrum) -> bool:
+    """Tell whether two spectra have the same readings, but for rounding."""
+    if len(first.axis) != len(second.axis):
+        return False
+    a, b = (one.readings[np.argsort(one.axis)] for one in (first, second))
+    finite = [side[np.isfinite(side)] for side in (a, b)]
+    digits = [n for n in range(7) if any(np.array_equal(one, one.round(n)) for one in finite)]
+    # JCAMP-DX often scales the readings to whole numbers of 16 bits.
+    slack = max(0.55 * 10.0 ** -min(digits, default=9), abs(finite[0]).max(initial=0) / 2**15)
+    return np.allclose(a, b, rtol=0, atol=slack, equal_nan=True)
+
+
+def _named(spectra: list[Spectrum], name: str) -> list[Spectrum]:
+    """Name a file's spectra after it, unless there are several with titles of their own."""
     if len(spectra) == 1:
         return [spectra[0]._replace(name=name)]
     if len({one.name for one in spectra} - {""}) == len(spectra):
@@ -193,29 +245,6 @@ def _with_distinct_axis(name: str, spectrum: Spectrum) -> Spectrum:
     starts = np.flatnonzero(np.r_[True, steps != 0])
     readings = np.add.reduceat(spectrum.readings, starts) / np.diff(np.r_[starts, len(steps) + 1])
     return spectrum._replace(axis=spectrum.axis[starts], readings=readings)
-
-
-def _two_columns(name: str, lines: list[str]) -> Spectrum:
-    """Read the longest run of lines with two numbers, below any header and above any footer."""
-    runs: list[list[tuple[str, str]]] = [[]]
-    breaks = []
-    for place, line in enumerate(lines, 1):
-        if point := _point(line):
-            runs[-1].append(point)
-        elif runs[-1] and line.strip():
-            runs.append([])
-            breaks.append(place)
-    long = [position for position, run in enumerate(runs) if len(run) >= _FEWEST_POINTS]
-    require(long, f"{name} has no run of lines with two numbers. Mend or remove it.")
-    if len(long) > 1:
-        raise InputError(
-            f"Line {breaks[long[0]]} of {name} breaks its run of wavelengths and readings. Mend "
-            "it, or export one spectrum to each file."
-        )
-    points = runs[long[0]]
-    check_columns(name, len(points))
-    readings = [np.nan if y[0] in "nN#" else y for _, y in points]
-    return Spectrum(name, np.array([x for x, _ in points], float), np.array(readings, float))
 
 
 def _jcamp(name: str, text: str) -> list[Spectrum]:
@@ -264,7 +293,8 @@ def _jcamp_block(name: str, block: dict[str, str]) -> Spectrum:
         f"{name} announces {count:,} points, but holds {len(readings):,}. Export it again.",
     )
     x, y = (re.sub(r"\s", "", block.get(key, "")).upper() for key in ("XUNITS", "YUNITS"))
-    return Spectrum(block.get("TITLE", ""), axis, readings, (re.sub(r"CM\^?-1", "1/CM", x), y))
+    units = two_columns.unit_named(x, 0) or x, two_columns.unit_named(y, 1) or y
+    return Spectrum(block.get("TITLE", ""), axis, readings, units)
 
 
 def _ordinates(data: str, most: int) -> list[float]:

@@ -17,9 +17,9 @@ import pandas as pd
 
 from rpcore.data.limits import check_entries
 from rpcore.errors import InputError, require
-from rpcore.messages import listed, quoted
+from rpcore.messages import Message, listed, mention, quoted
 from rpcore.reading.formats import hdf5
-from rpcore.reading.formats.cells import TARGET_NAME, spelled
+from rpcore.reading.formats.cells import TARGET_NAME, loose, spelled
 from rpcore.reading.formats.frames import as_strings, choose_matrix, matrix_table, table_from_frame
 from rpcore.reading.formats.input_file import InputFile, refusing_damage
 from rpcore.reading.formats.table import ANNOTATION, NAMES, TARGET, Format, Table
@@ -31,6 +31,11 @@ _FEATURE_NAMES = re.compile(
 )
 _TARGET = re.compile(rf"(y|gnd|{TARGET_NAME.pattern})s?(_\w+|train|test|cal|val)?", re.IGNORECASE)
 _ABOUT_FEATURES = re.compile(r"gene|symbol|probe|chr|length|m/?z|tax|phylum|descr", re.IGNORECASE)
+_OF_FEATURES = re.compile(
+    r"mean|avg|average|median|std|scale|cent(er|re)|mask|coef|loading|baseline|background|dark"
+    r"|white|blank|ref|freq|shift|lambda|ppm|(^|_)(mu|sd|sigma|var|min|max|w|b|beta|weights)$",
+    re.IGNORECASE,
+)
 _SPLIT = re.compile(r"train|test|cal|val", re.IGNORECASE)
 _MOST_RESPONSES = 20
 """A matrix of up to this many columns, beside a wider one, describes the samples."""
@@ -157,10 +162,10 @@ def _of_matrix(
     key, notes = format.matrix or "", list[str]()
     turned = options.samples_in_columns
     if turned is None:
-        by_row, by_column = (_evidence(main, side, others) for side in (0, -1))
+        by_row, by_column = (_evidence(main, side, others, options.target) for side in (0, -1))
         turned = by_column > by_row
     values = main.load()
-    if len(main.shape) > 2 and _evidence(main, -1 if turned else 0, others) > (0, 0, 0):
+    if len(main.shape) > 2 and any(_evidence(main, -1 if turned else 0, others, options.target)):
         values = np.moveaxis(values, -1, 0) if turned else values
         sides = " × ".join(map(str, values.shape[1:]))
         notes.append(f"The {sides} values of each sample in {quoted(key)} are its features.")
@@ -188,10 +193,25 @@ def _of_matrix(
     format = replace(format, samples_in_columns=turned)
     table = matrix_table(name, format, upright.load(), features, samples)
     table.account.notes.extend(notes)
+    across = [
+        k for k, one in others.items() if one.length == upright.shape[-1] and not _is_label(k)
+    ]
+    if across and about.empty and options.samples_in_columns is None:
+        table.account.warnings.append(
+            Message(
+                "Left out {}, with a value for each feature of {}. If those are the samples, "
+                "set {}.",
+                listed(across),
+                quoted(key),
+                mention("samples_in_columns", not turned),
+            )
+        )
     return _with_roles(table, table.columns[upright.rows is not None :])
 
 
-def _evidence(main: Variable, side: int, others: dict[str, Variable]) -> tuple[bool, bool, bool]:
+def _evidence(
+    main: Variable, side: int, others: dict[str, Variable], target: str | None
+) -> tuple[bool, ...]:
     """Weigh the signs that the samples lie along one side, the strongest first."""
     size, across = main.shape[side], main.shape[0 if side else -1]
     fitting = {k: one for k, one in others.items() if 1 < size == (one.length or one.shape[0])}
@@ -210,8 +230,22 @@ def _evidence(main: Variable, side: int, others: dict[str, Variable]) -> tuple[b
         one.length and size < across and 1 < len(pd.unique(one.vector())) <= size / 4
         for one in fitting.values()
     )
-    has_vectors = has_classes if side else bool(fitting)
-    return any(map(_TARGET.fullmatch, titles)), has_axis or is_described, has_vectors
+    has_quantity = any(_is_quantity(key, one, main) for key, one in fitting.items())
+    has_vectors = has_classes or has_quantity if side else bool(fitting)
+    has_target = target is not None and loose(target) in {loose(str(title)) for title in titles}
+    return has_target, any(map(_TARGET.fullmatch, titles)), has_axis or is_described, has_vectors
+
+
+def _is_quantity(key: str, one: Variable, main: Variable) -> bool:
+    """Tell whether a vector along the columns is a measurement, and no axis, mask or summary."""
+    is_named = any(name.search(key) for name in (_OF_FEATURES, _ABOUT_FEATURES))
+    if is_named or _is_label(key) or not (one.length and one.is_numeric and len(main.shape) == 2):
+        return False
+    values = one.vector().astype(float)
+    with np.errstate(all="ignore"):
+        steps = np.diff(values)
+        is_axis = (steps > 0).all() or (steps < 0).all()
+        return not is_axis and len(pd.unique(values)) > max(2, one.length / 4)
 
 
 def _order(other: Variable, names: Sequence[str] | None) -> np.ndarray | None:

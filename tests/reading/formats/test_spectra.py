@@ -22,6 +22,12 @@ SAVED = {
     "commas": lambda text: "nm,A\n" + text.replace("\t", ","),
     "decimal commas": lambda text: text.replace(".", ",").replace("\t", ";"),
     "header and footer": lambda text: f"NPOINTS\t51\nXYDATA\n{text}\n[Comments]\n1 2\n",
+    "a header that counts the points": lambda text: "1 51\n" + text,
+    "the count first": lambda text: "51 1\n" + text,
+    "thousands commas": lambda text: text.replace("1000.5", "1,000.5"),
+    "thousands points": lambda text: text.replace(".", ",").replace("1000,5", "1.000,5"),
+    "thousands spaces": lambda text: text.replace(".", ",").replace("1000,5", "1 000,5"),
+    "quoted thousands": lambda text: text.replace("\t", ",").replace("1000.5", '"1,000.5"'),
     "UTF-16": lambda text: text.encode("utf-16"),
 }
 
@@ -47,6 +53,54 @@ def test_a_folder_a_zip_or_uploads(tmp_path):
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
 def test_ways_to_write_two_columns(read, save):
     np.testing.assert_array_equal(read(zipped({n: save(t) for n, t in FILES.items()})).X, X)
+
+
+def test_infinite_readings_shorten_no_spectrum(read):
+    files = zipped(FILES | {"cell3.dpt": spectrum(3, AXIS[:-2]) + "902.5\tinf\n900.5\tinf\n"})
+    with pytest.raises(InputError, match="infinite"):
+        read(files)
+    dataset = read(files, missing=("inf",))
+    assert (dataset.X.shape, np.isnan(dataset.X).sum()) == (X.shape, 2)
+
+
+def test_a_header_of_numbers_can_be_skipped(read):
+    files = zipped({name: "3 7\n" + text for name, text in FILES.items()})
+    np.testing.assert_array_equal(read(files, skip_lines=1).X, X)
+
+
+@pytest.mark.parametrize(("thousands", "decimal"), [",.", ".,"])
+def test_a_doubtful_decimal_mark_is_asked_for_unless_a_file_shows_it(read, thousands, decimal):
+    counts = 900 + 7 * np.arange(30) + np.arange(12)[:, None]
+    files = {
+        f"s{n}.txt": "".join(f"{400 + x}\t{y:,}\n" for x, y in enumerate(row)).replace(
+            ",", thousands
+        )
+        for n, row in enumerate(counts)
+    }
+    with pytest.raises(InputError, match=r"may be 1\.005 or 1005"):
+        read(zipped(files))
+    np.testing.assert_array_equal(read(zipped(files), decimal=decimal).X, counts)
+    files["s0.txt"] = files["s0.txt"].replace("\t900", f"\t900{decimal}0")
+    np.testing.assert_array_equal(read(zipped(files)).X, counts)
+
+
+@pytest.mark.parametrize("order", [range(12), [5, 2, 7, 0, 1, 3, 4, 6, 8, 9, 11, 10]])
+def test_labels_within_the_folder_are_no_spectrum(read, order):
+    labels = "sample,fat\n" + "".join(f"{910 + 7 * n},{n + 0.5}\n" for n in order)
+    files = {f"{910 + 7 * n}.txt": spectrum(n) for n in range(12)}
+    dataset = read(zipped(files | {"ref.csv": labels}), labels)
+    np.testing.assert_array_equal(dataset.X, X)
+    np.testing.assert_array_equal(dataset.y, np.arange(12) + 0.5)
+
+
+def test_files_are_second_exports_only_if_their_readings_agree(read):
+    rounded = {
+        f"{c}.txt": lines(*zip(AXIS, X[n].round(1), strict=True)) for n, c in enumerate(CELLS)
+    }
+    np.testing.assert_array_equal(read(zipped(FILES | rounded)).X, X)
+    dataset = read(zipped({f"S{n // 2}.rep{n % 2}": spectrum(n) for n in range(12)}))
+    assert dataset.sample_names[:2] == ("S0.rep0", "S0.rep1")
+    np.testing.assert_array_equal(dataset.X, X)
 
 
 def test_folders_may_be_the_classes_and_other_files_are_named(read):
@@ -98,6 +152,17 @@ REFUSED = {
     "another range": (FILES | {"odd.dpt": spectrum(0, AXIS + 90)}, r"less than half.*'odd'"),
     "peaks": (FILES | {"odd.dpt": spectrum(0, PEAKS)}, "list of peaks"),
     "a broken line": (FILES | {"odd.dpt": spectrum(0).replace("950.5", "x")}, "Line 26 of odd"),
+    "a broken end": (FILES | {"odd.dpt": spectrum(0) + "898.5\tOVER\n"}, "Line 52 of odd"),
+    "a broken start": (FILES | {"odd.dpt": "1002.5\t***\n" + spectrum(0)}, "Line 1 of odd"),
+    "a break near the end": ({"a": spectrum(0).replace("904.5", "x"), "b": spectrum(1)}, "Line 49"),
+    "numbers as a header": (FILES | {"odd.dpt": "3 7\n2 5\n" + spectrum(0)}, "Line 2 of odd"),
+    "the range as a header": (FILES | {"odd.dpt": "1000.5 900.5\n" + spectrum(0)}, "Line 1 of"),
+    "numbers as a footer": (FILES | {"odd.dpt": spectrum(0) + "0 0\n"}, "Line 52 of odd"),
+    "headings": ({"a": "nm\t%T\n" + spectrum(0), "b": "nm\tAbs\n" + spectrum(1)}, "units"),
+    "units of the axis": (
+        {"a": "XUNITS\tNANOMETERS\nXYDATA\n" + spectrum(0), "b": "cm-1\tA\n" + spectrum(1)},
+        "units",
+    ),
     "two scans": (FILES | {"odd.dpt": spectrum(0) * 2}, "neither rises nor falls"),
     "units": ({"a.dx": jcamp(TEN), "b.dx": jcamp(TEN, units="TRANSMITTANCE")}, "units"),
     "cut short": ({"a.dx": jcamp(TEN, 11)}, "announces 11 points, but holds 10"),

@@ -49,6 +49,26 @@ def test_features_and_target_are_told_apart(content):
     np.testing.assert_array_equal(dataset.y, CODES)
 
 
+OCTANE = np.array([87.1, 85.3, 88.4, 83.9, 86.2, 89.0, 84.4, 85.8, 87.7, 88.1, 83.2, 86.6])
+
+
+@pytest.mark.parametrize(
+    ("others", "target"), [({}, None), ({}, "octane"), ({"gain": np.arange(9.0)}, "octane")]
+)
+def test_a_named_or_lone_vector_tells_which_side_has_the_samples(read, others, target):
+    dataset = read(written(savemat, {"data": COUNTS.T, "octane": OCTANE} | others), target=target)
+    np.testing.assert_array_equal(dataset.X, COUNTS)
+    if target:
+        np.testing.assert_array_equal(dataset.y, OCTANE)
+
+
+@pytest.mark.parametrize("vector", [{"mu": OCTANE[:9]}, {"v": np.sort(OCTANE[:9])}])
+def test_a_mean_or_an_axis_turns_nothing_and_is_named(read, vector):
+    dataset = read(written(savemat, {"data": COUNTS} | vector))
+    np.testing.assert_array_equal(dataset.X, COUNTS)
+    assert f"Left out {next(iter(vector))!r}" in dataset.warnings[0]
+
+
 def test_a_matlab_table_is_refused_by_name(read):
     def as_table(file):
         file["X"].attrs.update({"MATLAB_class": np.bytes_("table"), "MATLAB_object_decode": 3})
