@@ -57,10 +57,12 @@ class Distilled(Source):
         turned = vectors[:, : min(strong, _TURNED)]
         turned[:] = turned @ rotation(training, coordinates @ turned)
         of_root, of_axes = np.split(vectors[:, :dimension], [root.shape[1]])
-        matrix = root @ of_root + axes.basis[:, :mixed] @ (fill * of_axes).astype(dtype)
-        matrix = fix_signs(np.hstack([matrix, fill * axes.basis[:, mixed:dimension]]))
-        unit_variance = np.sqrt(len(coordinates) / squares[0])
-        return Dense((_with_echoes(matrix, strong, not_weak) * unit_variance).astype(dtype))
+        matrix = axes.basis[:, :mixed] @ (fill * of_axes).astype(dtype)
+        matrix += root.astype(dtype) @ of_root.astype(dtype)
+        later = (fill * axes.basis[:, mixed:dimension]).astype(dtype)
+        matrix = _with_echoes(fix_signs(np.hstack([matrix, later])), strong, not_weak)
+        matrix *= float(np.sqrt(len(coordinates) / squares[0]))  # the first has unit variance
+        return Dense(matrix)
 
     def penalty(self, training: Training) -> float:
         per_row = _CLASS_PENALTY if training.kind.has_probabilities else _NUMBER_PENALTY
@@ -104,8 +106,9 @@ def _with_echoes(matrix: np.ndarray, strong: int, not_weak: int) -> np.ndarray:
     Many learners standardise their inputs, which would make every weak coordinate as loud as a
     strong one, and their score would fall as d grows. The second is spared for the sake of maps.
     """
-    weak = np.arange(max(not_weak, 2), matrix.shape[1])
-    matrix[:, weak] += _ECHO * matrix[:, weak % strong]
+    first = max(not_weak, 2)
+    for column in range(min(strong, matrix.shape[1])):
+        matrix[:, first + (column - first) % strong :: strong] += _ECHO * matrix[:, column, None]
     return matrix
 
 
