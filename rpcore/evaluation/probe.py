@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from rpcore.data.dataset import Dataset
 from rpcore.engine.execution.threads import Watch, one_blas_thread
+from rpcore.engine.learners.kernel_ridge import KernelRidge
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.search import Sweeper, describe, preprocessings
@@ -16,6 +17,8 @@ from rpcore.messages import Message, mention
 _NEARLY_PERFECT = 0.985
 _ROWS_TO_CURVE = 150
 """With fewer, a curved learner is hardly ever clearly ahead."""
+_QUICK_KERNEL = KernelRidge(centres=100)
+"""In ten dimensions these show a curve. The usual 400 took a third of a comparison's time."""
 _CLEAR, _WORTHWHILE = 2.5, 0.02
 """A lead counts from so many standard errors, and from this share of the gain over guessing."""
 
@@ -37,7 +40,8 @@ def with_probe(
     if scores[theirs] - max(scores[ours], candidates.chance) <= least:
         return verdict
     found, best = words.in_brief(result.metric, *candidates.metric.sign * scores[[theirs, ours]])
-    changes = [f"the {settings.learner} learner"] if settings.learner != "linear" else []
+    learner = "kernel" if settings.learner is _QUICK_KERNEL else settings.learner
+    changes = [f"the {learner} learner"] if learner != "linear" else []
     if settings.preprocessing != result.settings.preprocessing:
         changes.insert(0, describe(settings.preprocessing))
     text = Message(
@@ -70,4 +74,4 @@ def _probe_for(dataset: Dataset, result: SweepResult, verdict: Verdict) -> Setti
     if len(dataset.y) < _ROWS_TO_CURVE:
         return None
     methods = ("pca", "rpe-targeted")
-    return replace(settings, learner="kernel", methods=methods, dims=dims[1:], rpe_members=3)
+    return replace(settings, learner=_QUICK_KERNEL, methods=methods, dims=dims[1:], rpe_members=3)

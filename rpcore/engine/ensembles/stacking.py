@@ -24,6 +24,8 @@ _MLP_FROM_ROWS = 1000
 _MLP_EPOCHS = 20
 """Twice the paper's, which leave a network on hundreds of inputs far from converged."""
 _CHUNK_CELLS = 2**23
+_FEW_GROUPED = 0.25
+"""Up to this share of rows with a twin, the others rule the leave-one-out error, which is quick."""
 _LEAST_SPREAD = 1e-3
 """Standardising an output that hardly varies would blow up a new row's."""
 
@@ -162,7 +164,7 @@ def _fit_levels(
         centres, factors = np.zeros_like(inputs[:, :, 0]), np.ones_like(inputs[:, :, 0])
     else:
         centres, factors = _standardise(inputs)
-    y, folds = training.y[rows], None if training.groups is None else training.folds[rows]
+    y, folds = training.y[rows], training.folds[rows] if _has_many_grouped(training) else None
     level_one = [
         Centred(table.T, y, training.kind, units=training.units, grouped_folds=folds)
         for table in inputs
@@ -170,6 +172,14 @@ def _fit_levels(
     seeds = [derive(training.seed, "second level")] * len(dims)
     fitted = learner.fit_each(level_one, [inputs.shape[1]], seeds)
     return [SecondLevel(*fields) for fields in zip(dims, centres, factors, fitted, strict=True)]
+
+
+def _has_many_grouped(training: Training) -> bool:
+    """Tell whether so many rows share a group that a second level must be tuned on inner folds."""
+    if training.groups is None:
+        return False
+    sizes = np.unique(training.groups, return_counts=True)[1]
+    return bool(sizes[sizes > 1].sum() > _FEW_GROUPED * len(training.y))
 
 
 def _standardise(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -27,7 +27,9 @@ SECOND_LEVELS: dict[str, Learner] = {"ridge": Ridge(), **LEARNERS, "paper-mlp": 
 
 
 def learner_for(choice: object, known: dict[str, Learner] = LEARNERS) -> Learner:
-    """Make a learner from a name, or from any scikit-learn estimator."""
+    """Make a learner from a name or a scikit-learn estimator, unless it is one already."""
+    if isinstance(choice, Learner):
+        return choice
     if isinstance(choice, str) and choice in known:
         return known[choice]
     require(

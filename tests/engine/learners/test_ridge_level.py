@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
+from sklearn import linear_model
 from sklearn.linear_model import RidgeCV
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from rpcore.engine.axes import axes_by_products
+from rpcore.engine.axes import axes_by_products, stacked_axes
 from rpcore.engine.ensembles.combining import Deferred, gather
 from rpcore.engine.learners import linear
 from rpcore.engine.learners.linear import Linear
-from rpcore.engine.penalty import choose_penalty
+from rpcore.engine.penalty import choose_penalty, penalties_by_folds
 from rpcore.engine.targets import Classes, Numbers
 from rpcore.engine.training import Projected
 
@@ -35,3 +37,16 @@ def test_tiles_add_up_to_one_prediction(dims):
     gather(total, Deferred(fitted, Z), dims)
     np.testing.assert_allclose(total, 1 + whole[:, :, :2500])
     np.testing.assert_allclose(Deferred(fitted, Z)(dims[1::3]), whole[1::3])
+
+
+@pytest.mark.parametrize("features", [8, 50])
+def test_grouped_rows_get_the_penalty_that_refitting_without_each_fold_finds(features):
+    rng, folds = np.random.default_rng(0), np.arange(60) % 5
+    X = rng.standard_normal((3, 60, features)) * np.array([1, 30, 0.01])[:, None, None]
+    Y = (X / X.std(axis=1, keepdims=True)).sum(axis=0)[:, :2] + rng.standard_normal((60, 2))
+    X, Y = X - X.mean(axis=1, keepdims=True), Y - Y.mean(axis=0)
+    chosen = penalties_by_folds(X, stacked_axes(X)[1], Y, folds)
+    for table, penalty in zip(X, chosen, strict=True):
+        ridges = (linear_model.Ridge(penalty * factor) for factor in (1, 10**-0.25, 10**0.25))
+        fits = (cross_val_predict(ridge, table, Y, cv=PredefinedSplit(folds)) for ridge in ridges)
+        assert np.argmin([np.sum((fitted - Y) ** 2) for fitted in fits]) == 0
