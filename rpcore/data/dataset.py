@@ -73,6 +73,8 @@ class Schema:
     """The column that names each row's subject."""
     subjects_are_stems: bool = False
     """Whether only a part of those names tells the subject, as P7 does of P7_before."""
+    units: tuple[str, ...] = ()
+    """If the training spectra stated any, the units of their axis and readings, or blanks."""
 
     @property
     def covariate_width(self) -> int:

@@ -109,6 +109,7 @@ _READERS = (
 def read_table(source: InputFile, options: ReadOptions = _GUESS, seed: int | None = 0) -> Table:
     """Return the file's cells, with a sample in each row. Only `options.for_table()` counts.
 
+    A target also tells which way round a matrix among named variables is.
     Past the limits, a file that needs no target is sampled by `seed`, unless that is None.
     """
     try:
@@ -269,6 +270,8 @@ def _read_for(
         source
     ):
         # Under a heading and on the same axis, it is a table with one sample in a column.
+        if schema.units:
+            spectra.check_units(spectra.read_spectra(source, options), schema.units)
         with suppress(InputError):
             table = _read_named(source, schema, features, options)
             if table.format.header and (match_respelled(features, table.columns) >= 0).all():
@@ -276,6 +279,7 @@ def _read_for(
         table = spectra.read_spectra(source, options)
     else:
         table = _read_named(source, schema, features, options)
+    spectra.check_units(table, schema.units)
     return spectra.at_wavelengths(table, features)
 
 

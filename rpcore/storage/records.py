@@ -243,6 +243,7 @@ _SCHEMA = Record(
     covariates=Field(ByName(TEXTS), absent={}),
     subjects=Field(TEXT, absent=None),
     subjects_are_stems=Field(TRUTH, absent=False),
+    units=Field(TEXTS, absent=()),
 )
 STEP = OneOf(
     {

@@ -19,7 +19,7 @@ from rpcore.messages import Message, counted, listed, quoted, samples_listed
 from rpcore.reading.formats import two_columns
 from rpcore.reading.formats.cells import cells_of_text, number, stacked_cells
 from rpcore.reading.formats.frames import matrix_table, table_of_samples
-from rpcore.reading.formats.input_file import InputFile, starts_as_text
+from rpcore.reading.formats.input_file import ZIP_MAGIC, InputFile, starts_as_text
 from rpcore.reading.formats.table import Format, Matrix, Table
 from rpcore.reading.formats.tools import unread_format
 from rpcore.reading.options import ReadOptions
@@ -79,7 +79,8 @@ def spectrum_files(source: InputFile) -> list[InputFile]:
 
 
 def is_two_columns(source: InputFile) -> bool:
-    return source.parts is None and _starts_as_spectrum(source)
+    is_single = source.parts is None and not source.head.startswith(ZIP_MAGIC)
+    return is_single and _starts_as_spectrum(source)
 
 
 def read_spectra(source: InputFile, options: ReadOptions) -> Table:
@@ -106,6 +107,9 @@ def read_spectra(source: InputFile, options: ReadOptions) -> Table:
         frame["folder"] = folders
     samples = table_of_samples(source.name, frame)
     table = matrix_table(source.name, Format(KIND), values, [f"{x:.8g}" for x in axis], samples)
+    units = tuple(max(one.units[side] for one in spectra) for side in (0, 1))
+    if table.matrix and any(units):
+        table = replace(table, matrix=replace(table.matrix, units=units))
     table.account.notes.extend(notes)
     read = {file.name for file in files}
     if others := [part.name for part in source.parts or () if part.name not in read]:
@@ -117,6 +121,16 @@ def read_spectra(source: InputFile, options: ReadOptions) -> Table:
             )
         )
     return table
+
+
+def check_units(table: Table, units: Sequence[str]) -> None:
+    """Refuse spectra that state other units than the training spectra did."""
+    for new, known in zip(table.matrix.units if table.matrix else (), units, strict=False):
+        require(
+            new == known or not (new and known),
+            f"The spectra in {table.name} are in {quoted(new)}, but the training table's are in "
+            f"{quoted(known)}. Export them alike.",
+        )
 
 
 def at_wavelengths(table: Table, features: Sequence[str]) -> Table:
@@ -342,6 +356,14 @@ def _common_axis(name: str, spectra: list[Spectrum]) -> tuple[np.ndarray, list[s
             changes.size and np.median(changes) < 0.3,
             f"The files in {name} differ in their axes, and {quoted(one.name)} is spaced like a "
             "list of peaks. Bin or align the peaks, and save one table.",
+        )
+        rising = np.sort(one.axis)
+        spanned = np.diff(np.searchsorted(np.sort(first.axis), rising))
+        at = spanned.argmax()
+        require(
+            spanned[at] <= 5 * max(1, np.median(spanned[spanned > 0]) if spanned.any() else 1),
+            f"In {name}, {quoted(one.name)} has no points between {rising[at]:g} and "
+            f"{rising[at + 1]:g}, where the others have. Export them all over one range.",
         )
     # An instrument misses the ends of its range by a small part of a step.
     slack = np.abs(np.diff(first.axis)).min() / 8

@@ -52,6 +52,8 @@ class Matrix:
     values: Any
     """(rows, p): floats of any precision, or a finite float64 `csr_array`."""
     names: tuple[str, ...]
+    units: tuple[str, ...] = ()
+    """Of spectra that state any: the units of the axis and of the readings, or blanks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -148,6 +150,8 @@ class Table:
             return int(position)
         close = difflib.get_close_matches(str(name), self.columns, n=3)
         hint = f"Did you mean {listed(close)}?" if close else f"It has {listed(self.columns)}."
+        if not self.columns:
+            hint = "It holds nothing but a matrix of numbers."
         if not self.format.header:
             hint += Message(" If its first line holds names, set {}.", mention("header", True))
         noun = "row" if self.format.samples_in_columns else "column"

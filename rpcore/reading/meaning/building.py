@@ -64,6 +64,7 @@ def dataset_from_table(table: Table, options: ReadOptions, labels: Table | None 
 
     dataset = dataset_of(samples, roles, target, options, account)
     schema = replace(dataset.schema, decimal_comma=table.format.decimal == ",", long=long)
+    schema = replace(schema, units=table.matrix.units if table.matrix else ())
     dataset = replace(dataset, schema=schema)
     return screened(dataset, samples, roles, options, account)
 

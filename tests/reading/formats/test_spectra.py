@@ -116,6 +116,16 @@ def test_axes_that_differ_are_brought_onto_their_common_range(read, said):
     assert "common range, from 910.5 to 1000.5" in said(dataset)
 
 
+def test_new_spectra_must_be_in_the_training_units(read, source):
+    schema = read(zipped({name: "nm\tAbs\n" + text for name, text in FILES.items()})).schema
+    for heading in "", "Wavelength (nm)\tAbsorbance\n":
+        np.testing.assert_array_equal(read_rows(source(heading + spectrum(3)), schema).X, X[[3]])
+    one = "nm\t%T\n" + spectrum(3)
+    for content in one, zipped({"a.txt": one, "b.txt": one}):
+        with pytest.raises(InputError, match=r"in 'TRANSMITTANCE', but .* in 'ABSORBANCE'"):
+            read_rows(source(content), schema)
+
+
 def test_a_new_spectrum_is_brought_onto_the_training_axis(read, source):
     schema = read(zipped(FILES)).schema
     rows = read_rows(source(spectrum(3, np.arange(800.0, 1100, 1.5)), "new.txt"), schema)
@@ -150,6 +160,7 @@ TEN = "1000 1 2 3 4 5 6 7 8 9 10"
 PEAKS = np.cumsum(np.random.default_rng(0).exponential(3, 40)) + 890
 REFUSED = {
     "another range": (FILES | {"odd.dpt": spectrum(0, AXIS + 90)}, r"less than half.*'odd'"),
+    "a gap": (FILES | {"odd.dpt": spectrum(0, np.delete(AXIS, range(9, 30)))}, "no points between"),
     "peaks": (FILES | {"odd.dpt": spectrum(0, PEAKS)}, "list of peaks"),
     "a broken line": (FILES | {"odd.dpt": spectrum(0).replace("950.5", "x")}, "Line 26 of odd"),
     "a broken end": (FILES | {"odd.dpt": spectrum(0) + "898.5\tOVER\n"}, "Line 52 of odd"),

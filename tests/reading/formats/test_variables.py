@@ -69,6 +69,11 @@ def test_a_mean_or_an_axis_turns_nothing_and_is_named(read, vector):
     assert f"Left out {next(iter(vector))!r}" in dataset.warnings[0]
 
 
+def test_a_target_is_sought_in_vain_in_a_bare_matrix(read):
+    with pytest.raises(InputError, match="nothing but a matrix"):
+        read(written(np.savez, data=COUNTS), target="octane")
+
+
 def test_a_matlab_table_is_refused_by_name(read):
     def as_table(file):
         file["X"].attrs.update({"MATLAB_class": np.bytes_("table"), "MATLAB_object_decode": 3})
