@@ -1,6 +1,6 @@
 """How the verdict fares on related rows, with default methods and no flags, and what that costs.
 
-    python -m benchmarks.study [--tables N] [--jobs N]
+    python -m benchmarks.study [--tables N] [--jobs N] [--only TEXT]
 
 Prints the tables of docs/studies.md, and exits with 1 if an aim is missed.
 """
@@ -132,13 +132,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--tables", type=int, default=20, help="of each study, with a signal")
     parser.add_argument("--jobs", type=int, default=-1, help="processes; default: all cores")
+    parser.add_argument("--only", default="", help="the studies whose label has this text")
     given, claims = parser.parse_args(), []
     seeds = range(given.tables)
     found = pd.Series([misread(table) for seed in seeds for table in ordinary_tables(seed)])
     header("Ordinary tables", "Grouped", "Ordered", "Questioned")
     row(len(found), *((found == how).sum() for how in ("grouped", "ordered", "questioned")))
     header("Study", "False claims", "Signal found", "Score covered", "Rows in the 90% interval")
-    for label, study in STUDIES.items():
+    for label, study in (pair for pair in STUDIES.items() if given.only in pair[0]):
         noise, signal = (
             np.array(Parallel(given.jobs)(delayed(judged)(study, strength, s) for s in some))
             for strength, some in ((0.0, range(2 * given.tables)), (0.4, seeds))

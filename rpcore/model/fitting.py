@@ -39,7 +39,7 @@ from rpcore.model.crossfitting import fingerprinted
 from rpcore.model.encoding import with_codes
 from rpcore.model.importance import importance_of
 from rpcore.model.inputs import for_fingerprints
-from rpcore.model.intervals import interval_of
+from rpcore.model.intervals import LEVEL, interval_of
 from rpcore.model.model import FittedModel, Predictor
 from rpcore.model.training import Trainer, envelope_for
 from rpcore.model.transforming import numbers_read
@@ -162,6 +162,12 @@ def _fit(
         margin, on_interval = _interval(of_target(run.result, name), method, at)
         margins.append(margin)
         notes.append(on_interval if name is None else f"{quoted(name)}: {on_interval}")
+    if margins and run.result.ordered:
+        far = (errors[~np.isnan(errors)] for errors in trainer.errors_ahead(splits, folds).T)
+        reach = np.maximum(margins, [np.quantile(errors, LEVEL) for errors in far]).tolist()
+        if reach != margins:
+            margins, widths = reach, ", ".join(f"± {number(margin)}" for margin in reach)
+            notes.append(f"Errors grow further ahead, so the interval was widened to {widths}.")
     predictor = Predictor(
         learners=tuple(member.fitted for member in whole.ensemble.members),
         rule=whole.ensemble.rule,

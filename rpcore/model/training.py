@@ -94,6 +94,20 @@ class Trainer:
         whole, *folds = (future.result() for future in futures)
         return whole, folds
 
+    def errors_ahead(self, splits: Sequence[Split], folds: Sequence[Trained]) -> np.ndarray:
+        """Return the (m, targets) absolute errors of each fold's fit on all the rows after its own.
+
+        Where columns drift, errors grow with the distance ahead, and a fold itself is short.
+        """
+        dataset, times, errors = self.dataset, times_of(self.dataset), []
+        for split, fold in zip(splits, folds, strict=True):
+            later = _some(np.flatnonzero(times > times[split.train].max()))
+            known = dataset.design.of_rows(later).covariates
+            X = self.preparation.rows(fold.preprocessor, dataset, later)
+            predicted = fold.ensemble.predict(X, covariates=known)
+            errors.append(np.abs(predicted - dataset.kind.quantities(dataset.y[later])))
+        return np.vstack(errors)
+
     def cross_fit(self, final: np.ndarray, rows: TrainingRows, watch: Watch) -> np.ndarray:
         """Return coordinates for the training rows, whose fitted ones are `final`."""
         dataset = self.dataset

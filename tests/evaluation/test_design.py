@@ -235,3 +235,13 @@ def test_duplicates_share_a_fold_even_if_rows_are_independent():
     rng = np.random.default_rng(0)
     X, y = np.tile(rng.standard_normal((40, 60)), (3, 1)), np.tile(np.arange(40) % 2, 3)
     assert compare(X, y, independent=True, **QUICK).summary["best"]["score"] < 0.7
+
+
+def test_an_interval_in_time_is_wider_than_the_errors_just_ahead_call_for():
+    rng = np.random.default_rng(3)
+    walks = rng.standard_normal((100, 21)).cumsum(axis=0)
+    X, y = walks[:, 1:] + np.outer(walks[:, 0], rng.standard_normal(20) / 2), walks[:, 0]
+    result = compare(X, y, **QUICK)
+    near, table = result.predictions(), result.fit().predict_table(X[:1] + 0.5)
+    just_ahead = np.quantile(np.abs(near["actual"] - near["prediction"]), 0.9)
+    assert (table["upper"] - table["prediction"]).item() > 1.2 * just_ahead

@@ -137,7 +137,8 @@ def on_design(result: SweepResult) -> list[str]:
         clauses.append(f"kept with their duplicates ({result.about.rows - copies.count:,} in all)")
     if (time := design.get("time")) and time.found:
         along = f"along {quoted(time.column)}" if time.column else "in the order of the file"
-        clauses.append(f"scored forward in time, since they drift {along}")
+        ahead = counted(max(len(split.rows) for split in result.splits), "row")
+        clauses.append(f"scored forward in time, up to {ahead} ahead, since they drift {along}")
     if batch := design.get("batch"):
         batches = f"the {batch.count:,} batches of {quoted(batch.column)}"
         is_new = result.new_batches or result.batches is None
