@@ -21,12 +21,12 @@ from rpcore.data.samples import name_of
 from rpcore.engine.execution.threads import Watch
 from rpcore.errors import InputError
 from rpcore.evaluation.comparison import check_comparison, run_comparison
-from rpcore.evaluation.methods import METHODS, Role, in_role
+from rpcore.evaluation.methods import Role, in_role
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.settings import GRID, Settings
 from rpcore.evaluation.verdict.judging import judge
 from rpcore.evaluation.verdict.verdict import RunResult
-from rpcore.messages import Message, counted, listed, mention
+from rpcore.messages import counted, listed
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import FURTHER_FILES
 from rpcore.report.command import with_commands
@@ -199,23 +199,7 @@ def checked_settings(data: Loaded) -> Settings:
     if not (workspace.runs.made_from(inputs) or workspace.runs.job_for(inputs)):
         check = partial(check_comparison, data.dataset, settings, data.test)
         workspace.memo("check", tuple(inputs.values()), check)
-        _check_search(settings)
     return settings
-
-
-def _check_search(settings: Settings) -> None:
-    """Refuse a search that is bounded to panels, which it skips if all columns are read anyway."""
-    mixing = settings.preprocessing.mixing
-    if settings.auto and mixing and all(METHODS[name].keeps_columns for name in settings.methods):
-        raise InputError(
-            Message(
-                "With {}, a panel would still need all columns, so {} has nothing to try. Switch "
-                "one of them off, or add to {}.",
-                mention(mixing[0]),
-                mention("auto"),
-                mention("methods"),
-            )
-        )
 
 
 def start_comparison() -> None:

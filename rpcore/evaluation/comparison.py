@@ -11,6 +11,7 @@ from rpcore.engine.execution.threads import Cancelled, Watch
 from rpcore.evaluation import cautions
 from rpcore.evaluation.neighbour_comparison import compare_neighbours
 from rpcore.evaluation.prediction_scorer import PublishedScorer
+from rpcore.evaluation.refusals import check_search
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.search import Sweeper, search
 from rpcore.evaluation.second_looks import with_second_looks
@@ -64,6 +65,7 @@ def run_comparison(
 
 def check_comparison(dataset: Dataset, settings: Settings, test: Dataset | None = None) -> None:
     """Raise `InputError` if the settings do not suit the table."""
+    check_search(settings)
     Sweep(dataset, settings, test)
 
 

@@ -9,7 +9,7 @@ from rpcore.engine.axes import LEADING_AXES
 from rpcore.engine.execution.local import free_bytes
 from rpcore.engine.learners.registry import SECOND_LEVELS
 from rpcore.engine.sparse import is_sparse
-from rpcore.errors import require
+from rpcore.errors import InputError, require
 from rpcore.evaluation.fold import shown_rows
 from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
@@ -47,6 +47,21 @@ def check_methods(dataset: Dataset, settings: Settings) -> None:
             ),
         )
     settings.preprocessing.check(dataset)
+
+
+def check_search(settings: Settings) -> None:
+    """Refuse a search that is bounded to panels, which it skips if all columns are read anyway."""
+    mixing = settings.preprocessing.mixing
+    if settings.auto and mixing and all(METHODS[name].keeps_columns for name in settings.methods):
+        raise InputError(
+            Message(
+                "With {}, a panel would still need all columns, so {} has nothing to try. Switch "
+                "one of them off, or add to {}.",
+                mention(mixing[0]),
+                mention("auto"),
+                mention("methods"),
+            )
+        )
 
 
 def check_learners(dataset: Dataset, settings: Settings) -> None:

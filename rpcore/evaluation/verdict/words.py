@@ -202,7 +202,8 @@ def on_measuring(result: SweepResult, choice: Candidate) -> list[str]:
         return []
     if METHODS[choice.method].keeps_columns and not result.settings.preprocessing.mixing:
         return ["A panel keeps original columns, so no others need be measured."]
-    these = "That number is" if choice.numbers_read == 1 else "Those numbers are"
+    count = choice.numbers_read
+    these = "The one number is" if count == 1 else f"The {count:,} numbers are"
     return [
         f"{these} worked out from all {result.about.features:,} columns, so all must still be "
         "measured; only a panel needs fewer."
