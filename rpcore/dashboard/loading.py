@@ -221,9 +221,12 @@ def go_back() -> None:
         set_sample(data.file, data.inputs)
 
 
-def exclude(positions: Sequence[int]) -> None:
-    """Leave out the samples at these positions of the table in use, from a callback."""
-    if data := session.workspace().data:
+def exclude(positions: Sequence[int], of: Dataset | None = None) -> None:
+    """Leave out the samples at these positions of the table in use, from a callback.
+
+    Nothing happens if that is no longer the table `of` which they were picked.
+    """
+    if (data := session.workspace().data) and (of is None or of is data.dataset):
         go_back()
         rows = np.flatnonzero(np.isin(data.dataset.given_positions, positions))
         form_of(data).add("exclude", tuple(map(data.dataset.name_of_row, rows.tolist())))

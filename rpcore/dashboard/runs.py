@@ -220,7 +220,13 @@ def can_restore(run: Made[RunResult]) -> bool:
     data = session.workspace().data
     if data is None or run.file:
         return table_in_use(run) is not None
-    return all(run.inputs.get(name) == data.inputs[name] for name in TABLE_FILES)
+    return _are_in_use(run.inputs)
+
+
+def _are_in_use(inputs: Inputs) -> bool:
+    """Tell whether these are the files in use. Another tab may have loaded others meanwhile."""
+    data = session.workspace().data
+    return data is not None and all(inputs.get(name) == data.inputs[name] for name in TABLE_FILES)
 
 
 def table_in_use(run: Made[RunResult]) -> Loaded | None:
@@ -242,6 +248,8 @@ def restore(inputs: Inputs) -> None:
 
 def run_again(inputs: Inputs, name: str, value: Any) -> None:
     """Repeat a run of the files in use, from a callback, with one setting changed."""
+    if not _are_in_use(inputs):
+        return
     workspace = session.workspace()
     restore(inputs)
     _set_reading({name: value})
@@ -252,6 +260,8 @@ def run_again(inputs: Inputs, name: str, value: Any) -> None:
 
 def run_without(inputs: Inputs, positions: Sequence[int]) -> None:
     """Repeat a run of the files in use, from a callback, without the samples at these positions."""
+    if not _are_in_use(inputs):
+        return
     workspace = session.workspace()
     restore(inputs)
     loading.exclude(positions)

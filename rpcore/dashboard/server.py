@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 
 import plotly
 import streamlit as st
+from starlette.formparsers import MultiPartParser
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import FileResponse, Response
@@ -193,6 +194,8 @@ MIDDLEWARE = [Middleware(WorkspaceCookie), Middleware(PlotlyScript)]
 @asynccontextmanager
 async def preparing(app: st.App) -> AsyncIterator[None]:
     """Make the first screen while the browser loads Streamlit."""
+    # An upload above this size would be spooled to a temporary file.
+    MultiPartParser.spool_max_size = (st.get_option("server.maxUploadSize") + 1) * 2**20
     threading.Thread(target=_prepare, name="rpcore-prepare", daemon=True).start()
     yield
 

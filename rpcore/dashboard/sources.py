@@ -277,4 +277,10 @@ def _show_samples(dataset: Dataset) -> None:
             way,
             lambda: as_json({"cards": table_charts(dataset, overview, ways[way])}),
         )
-        show_view(json, "samples", 3, 320, exclusion=Exclusion("Exclude {}", loading.exclude))
+        show_view(
+            json,
+            "samples",
+            3,
+            320,
+            exclusion=Exclusion("Exclude {}", partial(loading.exclude, of=dataset)),
+        )

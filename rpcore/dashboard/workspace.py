@@ -35,7 +35,7 @@ T = TypeVar("T")
 TABLE_FILES = ("data", *FURTHER_FILES)
 _DEPENDENTS = {"data": tuple(FURTHER_FILES), "test": ("test_labels",)}
 """The uploads that go when another goes."""
-MOST_RUNS, _MOST_MODELS, _MOST_REPRODUCTIONS = 24, 3, 4
+MOST_RUNS, _MOST_MODELS, _MOST_REPRODUCTIONS = 24, 12, 4
 
 
 @dataclass(frozen=True, eq=False)

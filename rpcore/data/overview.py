@@ -73,7 +73,7 @@ def overview_of(dataset: Dataset, steps: Preprocessing | None = None) -> Overvie
     """
     n, p = dataset.X.shape
     suitable = _suitable_steps(dataset)
-    steps = replace(steps, scale=suitable.scale) if steps else suitable
+    steps = replace(steps, scale=suitable.scale, paired=False) if steps else suitable
     ranked = _most_variable(dataset, sample_rows(n, _FITTED_ROWS, 0), steps.log)
     columns = ranked[: int(np.clip(_PLACED_CELLS // n, *_COLUMNS))]
     read = np.arange(p) if steps.mixing or steps.wavelengths else np.sort(columns)

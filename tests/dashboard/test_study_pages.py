@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from rpcore.report.document import report_bytes
+
 
 def study():
     rng, subject = np.random.default_rng(0), np.arange(80) // 2
@@ -27,4 +29,6 @@ def test_several_targets_with_a_covariate_run_and_can_be_charted_one_by_one(user
 def test_pairing_is_one_button_away(user):
     user.load("study.csv", study()).compare()
     (label,) = (label for label in user.labels if "Paired" in label and "run again" in label)
-    assert user.press(label).run.value.result.settings.preprocessing.paired
+    run = user.press(label).run.value
+    assert run.result.settings.preprocessing.paired
+    assert b"Influence" in report_bytes(run, dataset=user.dataset)

@@ -51,6 +51,8 @@ MODELS = {
     "smooth-pca": ("pca", "amount", {}),
     "sparse-rtdr": ("rtdr", "grade", {"log": True, "library_size": True}),
     "auto": ("distilled", "passed", {"auto": True, "dims": (DIMENSION,)}),
+    "study-knn": ("pls", "both", {"learner": "knn", "paired": True}),
+    "no-target-bits": ("pca-rotated", None, {"bits": (3,)}),
     "no-target-rtdr": ("rtdr", None, {"distance": "cosine"}),
     "no-target-truncate": ("truncate", None, {}),
     "sparse-no-target": ("pca", None, {}),
@@ -62,6 +64,7 @@ RUNS = {
     "classification": ("grade", {"methods": "pca,rtdr", "groups": np.arange(ROWS) // 2}),
     "classification-loo": ("rare", {"methods": "pls", "folds": "loo"}),
     "classification-auto": ("passed", {"methods": "pls", "auto": True}),
+    "regression-several": ("both", {"methods": "pls", "covariates": np.arange(ROWS) * 7 % 11}),
     "no-target": (None, {"methods": "pca,truncate", "neighbours": 3}),
 }
 
@@ -77,6 +80,7 @@ def table(rows, seed):
         "grade": np.array(["low", "<b>mid", "top"])[np.digitize(amount, [-0.6, 0.6])],
         "passed": np.where(amount > 0, "yes", "no"),
         "rare": np.where(amount > amount.quantile(0.8), "yes", "no"),
+        "both": pd.DataFrame({"amount": amount, "level": bands[:, 0]}),
         None: None,
     }
 
@@ -96,7 +100,11 @@ def coded(X):
     return X.assign(**{"920": X["920"].mask(X.index % 5 == 1, -999)})
 
 
-AS_ASKED = {"sparse": counts, "smooth": smooth, "coded": coded}
+def study(X):
+    return X.assign(patient=[f"P{row // 2}" for row in range(len(X))], age=X.index * 7 % 11 / 2)
+
+
+AS_ASKED = {"study": study, "sparse": counts, "smooth": smooth, "coded": coded}
 
 
 def new_rows(path):
@@ -111,7 +119,8 @@ def write_model(path, method, target, choices):
         X.loc[3, "920"] = 5000
     with mock.patch("rpcore.engine.sparse.DENSE_CELLS", 0):
         X = AS_ASKED.get(path.stem.split("-")[0], pd.DataFrame)(X)
-        dataset = dataset_from_arrays(X, targets[target])
+        covariates = "age" if path.stem.startswith("study") else None
+        dataset = dataset_from_arrays(X, targets[target], covariates=covariates)
     settings = settings_for(dataset.task, **SMALL | choices)
     with mock.patch("rpcore.evaluation.methods.Forest", lambda: Forest(3)):
         fitted = (fit_auto if settings.auto else fit_model)(dataset, settings, method, DIMENSION)
