@@ -1,5 +1,6 @@
 """Parquet: one file, or a folder of parts, read in batches of bounded memory."""
 
+import io
 import json
 import re
 import tempfile
@@ -91,7 +92,8 @@ class ParquetRows:
         sizes = [[chunk.total_uncompressed_size for chunk in group] for group in self._chunks]
         # Without a buffer, the library reads a whole row group ahead.
         file = self._opened(buffer_size=_BUFFER if max(map(sum, sizes)) > _BATCH_BYTES else 0)
-        if max(sum(size > _PAGES / 2 for size in group) for group in sizes) > _MOST_OPEN:
+        is_wide = max(sum(size > _PAGES / 2 for size in group) for group in sizes) > _MOST_OPEN
+        if is_wide and not isinstance(self._stream, io.BytesIO):  # an upload stays in memory
             groups = range(len(sizes))
             found = (batch for group in groups for batch in self._through_disk(file, group, step))
         else:

@@ -59,10 +59,11 @@ def test_blocks_hold_every_row_and_pass_the_limits(name, request):
         read_rows(source, schema)
 
 
-def test_many_long_parquet_columns_pass_through_temporary_files(monkeypatch):
+def test_many_long_parquet_columns_pass_through_temporary_files(monkeypatch, tmp_path):
     monkeypatch.setattr(parquet, "_PAGES", 2)
     monkeypatch.setattr(parquet, "_MOST_OPEN", 4)
-    table = read_table(InputFile("t", FILES["Parquet"]))
+    (tmp_path / "t").write_bytes(FILES["Parquet"])
+    table = read_table(InputFile.from_path(tmp_path / "t"))
     assert table.body[:, 0].text().tolist() == NAMES
     np.testing.assert_array_equal(table.body.numbers[:, 1:], X)
 
