@@ -139,7 +139,10 @@ def _fit(
     at, notes = min(model.dimension or NO_DIMENSION, MAX_DIMENSION), list(model.notes)
     if run is None:
         if METHODS[method].fits_as_asked:
-            at = _in_every_fold(sweep, at, [fold.ensemble.dimension for fold in folds])
+            reached = [fold.ensemble.dimension for fold in folds]
+            if not folds and 2 * at > dataset.X.shape[1]:  # near the rank, which a fold may lack
+                reached = [trainer.reduce(s.train)[1].dimension for s in sweep.splits[:_MOST_FOLDS]]
+            at = _in_every_fold(sweep, at, reached)
         run = _compared(dataset, _at(scored_by, at), jobs, watch.part(share, 1))
         if scored_by != alone:
             notes.append(

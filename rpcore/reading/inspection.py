@@ -56,6 +56,8 @@ def in_brief(dataset: Dataset) -> str:
     kind = f"{len(dataset.classes)} classes" if dataset.classes else "a number"
     size = f"{counted(rows, 'row')} × {counted(features, 'feature')}"
     aim = f"predicting {quoted(dataset.target)} ({kind})" if dataset.target else "no target"
+    if dataset.schema.targets:
+        aim = f"predicting {len(dataset.schema.targets)} numbers: {listed(dataset.schema.targets)}"
     return f"{dataset.name}: {size}, {aim}"
 
 

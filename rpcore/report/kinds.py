@@ -123,7 +123,7 @@ class _OfSeveralNumbers(_OfNumbers):
         return f"With one reduction, we predicted {self.result.about.target} from"
 
     def error_chart(self, other: SweepResult | None) -> Chart:
-        of = "the predicted values, as a share of each target's variance"
+        of = "the standardised predictions"
         return error_chart(self.result, "mse", "Relative MSE", of, other)
 
     def method_charts(self, method: str, needed: Collection[int]) -> list[Chart]:

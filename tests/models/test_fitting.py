@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from rpcore import compare
 from rpcore.engine.execution.threads import Cancelled, Watch
 from rpcore.errors import InputError
 from rpcore.evaluation.comparison import run_comparison
@@ -176,3 +177,10 @@ def test_a_wild_cell_is_limited_and_flagged(planted):
     assert "not taken as it is, in 'x0'" in table["reason"][4] and abs(table["prediction"][4]) < 10
     assert fit.predictor.beats_guessing and any("'x0'" in warning for warning in fit.warnings)
     assert "1 cell, in 'x0'" in reduce_rows(fit, NewRows(dataset.X, None, ())).warnings[0]
+
+
+def test_without_a_target_a_dimension_that_some_fold_lacks_is_scored_lower():
+    X = np.c_[np.random.default_rng(0).standard_normal((100, 6)), np.eye(100, 4)]
+    model = compare(X, methods="pca", dims=[2], bits=32).fit("pca", 10)
+    assert model.transform(X).shape == (100, 10)
+    assert "the most that every fold can give" in model.card["Held out"]
