@@ -176,13 +176,15 @@ class _Judge:
         candidates = self.candidates
         at = preferred(candidates, self.level)
         score = min(self.ceiling, candidates.signed_scores[at])
-        if self.result.settings.prefer != "accurate":
+        if wants_small := self.result.settings.prefer != "accurate":
             score = candidates.expected(
                 at, self.everyone, candidates.margin(self.top), self.overlap
             )
         alike = _ALIKE * (self.ceiling - candidates.chance)
         passed = self.test.passed_by(np.array([position for position, _ in picks.values()]))
         passed = candidates.serving_all_targets(self.top, passed)
+        if METHODS[candidates.points[at].method].role is Role.STEADY and not wants_small:
+            passed = passed[:0]  # it was preferred because a lead over it is mostly luck
         for rival, expected in sorted(picks.values(), key=lambda pick: -candidates.reads[pick[0]]):
             saved = candidates.reads[at] - candidates.reads[rival]
             if rival in passed and saved >= 0 and expected > score + (-alike if saved else alike):

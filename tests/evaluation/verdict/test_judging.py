@@ -33,9 +33,9 @@ def test_the_leanest_within_a_standard_error_is_recommended_whatever_its_method(
     assert picked(judge(scored(scores, prefer="accurate"))) == ("pca", 3)
 
 
-@pytest.mark.parametrize(("average", "method"), [(0.89, "average"), (0.85, "rpe")])
+@pytest.mark.parametrize(("average", "method"), [(0.89, "average"), (0.85, "pca")])
 def test_for_accuracy_an_average_is_put_forward_if_it_is_level(scored, average, method):
-    verdict = judge(scored({"rpe": [0.9], "average": [average]}, prefer="accurate"))
+    verdict = judge(scored({"pca": [0.9], "average": [average]}, prefer="accurate"))
     assert verdict.recommendation.method == method
 
 
