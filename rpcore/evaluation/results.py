@@ -49,6 +49,8 @@ class Digest:
     influence: dict[str, np.ndarray]
     """(D, U) by metric."""
     roc: RocCurves | None
+    of_true_class: np.ndarray | None = None
+    """(D, S) the probability that each sampled row's own class got."""
 
     def check(self, dims: int) -> None:
         for values in self.pooled.values():
@@ -130,6 +132,8 @@ class MethodResult:
 
         require_sound(self.predicted, (D, *filter(None, kind.shape), held), kind.dtype_kinds)
         require_intact(kind.holds(self.predicted))
+        if self.digest and self.digest.of_true_class is not None:
+            require_sound(self.digest.of_true_class, (D, sampled))
         require_intact((self.pit is not None) == kind.has_probabilities)
         if self.pit is not None:
             require_intact(self.pit.shape == (D, held) and self.pit.dtype == np.uint16)

@@ -10,7 +10,14 @@ from rpcore.engine.sampling import sample_rows
 from rpcore.evaluation.methods import BASELINE, METHODS, Role
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import FALSE_POSITIVES, MethodResult, SweepResult
-from rpcore.evaluation.verdict.diagnostics import EPS, confusion, pp_curve, roc_curves, share_inside
+from rpcore.evaluation.verdict.diagnostics import (
+    EPS,
+    confusion,
+    of_true_class,
+    pp_curve,
+    roc_curves,
+    share_inside,
+)
 from rpcore.evaluation.verdict.pooling import pooled
 from rpcore.evaluation.verdict.words import number
 from rpcore.report import style
@@ -216,7 +223,7 @@ def _as_precise(values: np.ndarray, actual: np.ndarray) -> list[Any]:
 def true_class_chart(result: SweepResult, method: str, needed: Collection[int]) -> Chart | None:
     """Draw the probability that each held-out row's own class got, if the run holds any."""
     scored, classes = result.by_method[method], result.about.classes
-    if scored.probabilities is None or result.sampled is None:
+    if (probabilities := of_true_class(result, scored)) is None or result.sampled is None:
         return None
     some = sample_rows(len(result.sampled), _MOST_POINTS, 0)
     places, rows = (
@@ -224,7 +231,7 @@ def true_class_chart(result: SweepResult, method: str, needed: Collection[int]) 
         result.held_rows[result.sampled[some]],
     )
     dims, actual = scored.dims[places], result.y[rows]
-    given = by_dimension(dims, style.rounded(scored.probabilities[:, actual, some][places]))
+    given = by_dimension(dims, style.rounded(probabilities[:, some][places]))
     spread = style.rounded(actual + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows)))
     colouring = Colouring(result.about.target or "", result.y, classes)
     marks = Names.of_result(result).marks(rows, "%{hovertext}<br>given %{y:.0%}")

@@ -349,7 +349,13 @@ _SPLIT = Record(
     prior=Maybe(ARRAY),
 )
 _ROC = Record(RocCurves, classes=TEXTS, rates=ARRAY, areas=ARRAY)
-_DIGEST = Record(Digest, pooled=ByName(ARRAY), influence=ByName(ARRAY), roc=Maybe(_ROC))
+_DIGEST = Record(
+    Digest,
+    pooled=ByName(ARRAY),
+    influence=ByName(ARRAY),
+    roc=Maybe(_ROC),
+    of_true_class=Maybe(ARRAY),
+)
 _OUTCOME = Record(
     MethodResult,
     dims=ARRAY,

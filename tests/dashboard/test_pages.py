@@ -42,7 +42,7 @@ def test_a_saved_run_opens_and_lies_over_another(user):
 
 def test_the_explaining_pages_open(user):
     runs.lesson().wait(120)
-    assert len(user.go("how_it_works").components) == 4
+    assert len(user.go("how_it_works").components) == 6
 
 
 def test_an_experiment_runs_offline_and_outlasts_a_cancelled_rerun(user, monkeypatch):

@@ -49,14 +49,14 @@ def test_a_clean_table_gets_no_caution(subjects, table, judged):
     assert not judged(table(), **QUICK).verdict.cautions
 
 
-def test_groups_on_both_sides_of_a_validation_table_are_no_grouped_run(public_data, judged):
+def test_groups_on_both_sides_of_a_validation_table_leave_it_unused(public_data, judged):
     folder, options = public_data / "faults", ReadOptions(group="subject")
     dataset = read_dataset(InputFile.from_path(folder / "reps.csv"), options)
     test = read_test(InputFile.from_path(folder / "reps_val.csv"), dataset, options)
     done = judged(dataset, test, **QUICK)
     result, verdict = done.result, done.verdict
     assert "stand in both the training and the validation table" in verdict.text
-    assert "grouped" not in result.validation
+    assert result.validation.endswith("cross-validation, grouped by subject")
 
 
 def test_a_validation_table_of_one_class_is_scored_and_said_to_be_so(table, judged):

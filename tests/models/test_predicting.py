@@ -60,6 +60,7 @@ def test_the_public_names_are_few(model):
     public = {name for name in dir(model) if not name.startswith("_")}
     assert public == {
         *("predict", "predict_proba", "predict_table", "transform", "external_score", "save"),
+        *("encode", "decode"),
         *("features", "features_used", "classes", "card", "warnings", "importance", "projection"),
     }
 

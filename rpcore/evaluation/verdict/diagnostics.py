@@ -78,6 +78,14 @@ def roc_curves(result: SweepResult, scored: MethodResult, places: np.ndarray) ->
     return RocCurves(classes, np.array(rates), np.array(areas))
 
 
+def of_true_class(result: SweepResult, scored: MethodResult) -> np.ndarray | None:
+    """Return the (D, S) probability that each sampled row's own class got, if the run has it."""
+    if scored.probabilities is None or result.sampled is None:
+        return scored.digest.of_true_class if scored.digest else None
+    actual = result.y[result.held_rows[result.sampled]]
+    return scored.probabilities[:, actual, np.arange(len(actual))]
+
+
 def residuals(result: SweepResult, scored: MethodResult, at: int) -> np.ndarray:
     """Return actual less predicted.
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import Digest, MethodResult, SweepResult
-from rpcore.evaluation.verdict.diagnostics import roc_curves
+from rpcore.evaluation.verdict.diagnostics import of_true_class, roc_curves
 from rpcore.evaluation.verdict.pooling import influence, pooled
 
 MOST_PROBABILITIES = 2**20
@@ -30,5 +30,6 @@ def _digested(result: SweepResult, scored: MethodResult) -> MethodResult:
         {name: pooled(result, scored, name) for name in metrics},
         {name: influence(result, scored, name) for name in metrics},
         roc_curves(result, scored, np.arange(len(scored.dims))),
+        of_true_class(result, scored),
     )
     return replace(scored, probabilities=None, digest=digest)
