@@ -6,12 +6,13 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from playwright.sync_api import TimeoutError as Timeout
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE = 120_000
@@ -152,8 +153,16 @@ class Screen:
         self.settle().page.keyboard.press("Escape")
 
     def choose(self, label, option):
-        self.page.get_by_role("combobox", name=label).first.click()
-        self.page.get_by_role("option", name=option).first.click()
+        menu = self.page.get_by_role("combobox", name=label).first
+        wanted = self.page.get_by_role("option", name=option).first
+        for _ in range(5):  # a redraw that is still on its way closes an open list
+            with suppress(Timeout):
+                menu.click()
+                wanted.click(timeout=5000)
+                break
+            self.page.mouse.click(2, 400)
+        else:
+            pytest.fail(f"{label!r} does not offer {option!r}.")
         self.page.mouse.click(2, 400)  # in the margin, which closes a list of several
         return self.settle()
 

@@ -8,7 +8,9 @@ from playwright.sync_api import expect
 
 @pytest.fixture
 def labelled(screen, files):
-    screen.open("data").give("Your table", [files / "genes.csv", files / "labels.csv"])
+    screen.open("data").see("Your table").settle().give(
+        "Your table", [files / "genes.csv", files / "labels.csv"]
+    )
     return screen.see("genes.csv: 40 rows × 8 features, predicting 'state'").settle()
 
 
@@ -63,7 +65,7 @@ def test_a_fragment_leads_to_the_finished_run_of_its_own_table(screen, files):
     screen.set_advanced("Validation", "Repeats", "200")
     screen.press("Run").see("Watch the new run").press("Cancel").see("Show the fragment")
     screen.load(files / "other.csv").run().press("Other runs")
-    screen.page.get_by_role("button", name="of 1000 folds").click()
+    screen.page.get_by_role("button", name="of 1,000 folds").click()
     screen.press("Show the finished run").see("Run 2 · patients.csv")
 
 
