@@ -147,14 +147,17 @@ def take(name: str, files: Sequence[InputFile]) -> None:
     """Take the new files of one of the table's uploaders, among which may be its labels."""
     workspace = session.workspace()
     labels = _labels_among(files) if name in _LABELS_OF else None
-    new = Upload.of([file for file in files if file is not labels])
-    old = workspace.uploads.get(name)
-    if name != "data" and old and old.stamp.name != new.stamp.name:
-        _forget(name)
-    workspace.hold(name, new)
-    workspace.sample = None
+    arrived = {name: Upload.of([file for file in files if file is not labels])}
     if labels:
-        take(_LABELS_OF[name], [labels])
+        arrived[_LABELS_OF[name]] = Upload.of([labels])
+    held = {role: workspace.uploads.get(role) for role in arrived if role != "data"}
+    for role, old in held.items():
+        if old and old.stamp.name != arrived[role].stamp.name:
+            _forget(role)
+    # Any call to Streamlit may end the script for a rerun, so none comes between the files.
+    for role, new in arrived.items():
+        workspace.hold(role, new)
+    workspace.sample = None
 
 
 def _labels_among(files: Sequence[InputFile]) -> InputFile | None:
