@@ -107,7 +107,8 @@ def on_unused_validation(dataset: Dataset) -> Caution:
 
 
 def on_shared_groups(dataset: Dataset, test: Dataset) -> list[Caution]:
-    name = dataset.design.group_name if dataset.design.subjects else dataset.schema.name_column
+    """Warn of shared names in a table without known subjects, whose validation rows are used."""
+    name = dataset.schema.name_column
     text = (
         f"Some values of {name} stand in both the training "
         "and the validation table, so this run does not keep groups apart and its scores may be "

@@ -103,8 +103,8 @@ def _validated(
     dataset: Dataset, settings: Settings, test: Dataset, sweep: Sweeper, watch: Watch
 ) -> RunResult:
     """Choose on the training rows, so that the validation rows are used only once."""
-    has_choice = settings.auto or len(settings.methods) > 1 or len(settings.dims or "any") > 1
-    if not has_choice:
+    has_one_dimension = settings.dims is not None and len(settings.dims) == 1
+    if has_one_dimension and len(settings.methods) == 1 and not settings.auto:
         return RunResult(result := sweep(settings, watch, dataset, test), judge(result))
     is_large = len(dataset.y) >= _ROWS_TO_HOLD_OUT and not dataset.design.new_batches
     folds = most_folds(dataset, USUAL_FOLDS) if "folds" not in settings.given else settings.folds
