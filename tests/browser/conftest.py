@@ -176,9 +176,9 @@ class Screen:
         return self.finish()
 
     def finish(self):
-        self.settle()
+        """Wait for a result first: until a run shows something, it may have no bar either."""
+        expect(self.settle().button("Download")).to_be_visible()
         expect(self.page.get_by_role("progressbar")).to_have_count(0)
-        expect(self.button("Download")).to_be_visible()
         return self.settle()
 
     def tab(self, title):

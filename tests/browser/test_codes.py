@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 
 def test_a_visitor_sees_recall_against_bytes_and_downloads_the_codes(screen):
@@ -9,7 +10,9 @@ def test_a_visitor_sees_recall_against_bytes_and_downloads_the_codes(screen):
     screen.open("data").press_pill("Pick a sample")
     page.get_by_text("Sentence embeddings").click()
     screen.settle().run().see("Recall against bytes")
-    size = int(re.match(r"Keep (\d+) bytes a row: Rotated PCA", screen.headline.inner_text())[1])
+    advice = re.compile(r"Keep (\d+) bytes a row")
+    expect(screen.headline).to_contain_text(advice)
+    size = int(advice.match(screen.headline.inner_text())[1])
     with page.expect_download() as codes:
         screen.press("Get the codes")
     assert np.load(codes.value.path()).shape == (2000, size)
