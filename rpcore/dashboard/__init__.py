@@ -1,4 +1,7 @@
-"""Serves the dashboard, and holds its state, its background jobs and its widgets."""
+"""Serves the dashboard, and holds its state, its background jobs and its widgets.
+
+Streamlit puts this folder first on `sys.path`, so no module here may share a name with a library.
+"""
 
 from importlib.metadata import version
 from pathlib import Path

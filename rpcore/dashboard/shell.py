@@ -1,4 +1,8 @@
-"""Draws the frame around every page: the menu, and the progress of the workspace's jobs."""
+"""Draws the frame around every page: the menu, and the progress of the workspace's jobs.
+
+This is not in `app.py`, because a script that calls `st.navigation` from beside a `pages/` folder
+breaks deep links on a cold server.
+"""
 
 import streamlit as st
 

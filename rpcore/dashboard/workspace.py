@@ -1,4 +1,7 @@
-"""Holds all that one browser has loaded and computed, within a bound on memory."""
+"""Holds all that one browser has loaded and computed, within a bound on memory.
+
+A reload empties Streamlit's session state, so data, results and the controls' values live here.
+"""
 
 import hashlib
 import secrets
