@@ -26,13 +26,14 @@ from rpcore.reading.arrays import rows_from_frame
 from rpcore.reading.formats import (
     counts,
     hdf5,
+    matlab,
     native,
     numpy_files,
     parquet,
+    r_files,
     spectra,
     text,
     typed_text,
-    variables,
     workbook,
 )
 from rpcore.reading.formats.input_file import ZIP_MAGIC, InputFile
@@ -92,8 +93,8 @@ _READERS = (
     _Reader(numpy_files.is_npy, numpy_files.read_npy, numpy_files.npy_blocks),
     _Reader(numpy_files.is_npz, numpy_files.read_npz),
     _Reader(hdf5.is_hdf5, hdf5.read_hdf5, is_isolated=True),
-    _Reader(variables.is_matlab, variables.read_matlab, is_isolated=True),
-    _Reader(variables.is_r, variables.read_r, is_isolated=True),
+    _Reader(matlab.is_matlab, matlab.read_matlab, is_isolated=True),
+    _Reader(r_files.is_r, r_files.read_r, is_isolated=True),
     _Reader(counts.is_biom, counts.read_biom),
     _Reader(workbook.is_workbook, workbook.read_workbook),
     _Reader(counts.is_matrix_market, counts.read_matrix_market),

@@ -6,20 +6,19 @@ Reading takes memory in proportion to the file's size, whatever its headers clai
 import io
 import json
 import math
-import struct
 import zipfile
-import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
 from rpcore import __version__
 from rpcore.data.limits import MAX_BYTES, MAX_LINES
-from rpcore.errors import InputError, require
+from rpcore.errors import require
+from rpcore.reading.formats.input_file import refusing_damage
+from rpcore.reading.formats.numpy_files import read_header, read_values
 
 VERSION = 3
 MANIFEST = "manifest.json"
@@ -32,21 +31,7 @@ _GROWTH, _ALLOWANCE = 10, 2**23
 _DTYPES = ("<f2", "<f4", "<f8", "|i1", "<i2", "<i4", "<i8", "|u1", "<u2", "<u4", "|b1")
 _MAX_HEADER_BYTES = 256
 _LONGEST_EMPTY = 10_000
-_DAMAGE = (
-    zipfile.BadZipFile,
-    zlib.error,
-    struct.error,
-    EOFError,
-    OSError,
-    OverflowError,
-    RuntimeError,
-    ValueError,
-    # NumPy raises these too, on a damaged header.
-    LookupError,
-    SyntaxError,
-    TokenError,
-    TypeError,
-)
+_NAME = "The file"
 _CURES = {
     RUN: "Give the run.rpcore that a comparison wrote.",
     MODEL: "Give a file that `rpcore fit` or the dashboard saved as a model.",
@@ -85,25 +70,20 @@ def unpack(kind: str, data: bytes) -> Archive:
     """Raise `InputError` unless `data` is a whole archive of this kind."""
     require(data.startswith(b"PK"), _foreign(kind))
     require(len(data) <= MAX_BYTES, _oversized(kind))
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as file:
-            entries = {entry.filename: entry for entry in file.infolist()}
-            require(MANIFEST in entries, _foreign(kind))
-            require(_is_modest(entries, len(data)), _oversized(kind))
-            manifest = json.loads(_read(file, entries[MANIFEST]))
-            _check_header(kind, manifest)
-            names = [name for name in entries if name.endswith(".npy")]
-            arrays = {name: _array(_read(file, entries[name])) for name in names}
-            return Archive(manifest.get("content"), arrays, manifest["version"])
-    except InputError:
-        raise
-    except _DAMAGE:
-        raise InputError("The file is damaged or cut short. Save or copy it again.") from None
+    with refusing_damage(_NAME, KINDS[kind]), zipfile.ZipFile(io.BytesIO(data)) as file:
+        entries = {entry.filename: entry for entry in file.infolist()}
+        require(MANIFEST in entries, _foreign(kind))
+        require(_is_modest(entries, len(data)), _oversized(kind))
+        manifest = json.loads(_read(file, entries[MANIFEST]))
+        _check_header(kind, manifest)
+        names = [name for name in entries if name.endswith(".npy")]
+        arrays = {name: _array(_read(file, entries[name])) for name in names}
+        return Archive(manifest.get("content"), arrays, manifest["version"])
 
 
 def kind_of_file(path: Path) -> str | None:
     """Return `RUN` or `MODEL` for a file that is one, from the start of its manifest."""
-    with suppress(*_DAMAGE), zipfile.ZipFile(path) as file, file.open(MANIFEST) as text:
+    with suppress(Exception), zipfile.ZipFile(path) as file, file.open(MANIFEST) as text:
         start = text.read(100).decode()
         return next((kind for kind in KINDS if f'"{kind}"' in start), None)
     return None
@@ -148,15 +128,13 @@ def _check_header(kind: str, manifest: Any) -> None:
 
 
 def _array(data: bytes) -> np.ndarray:
-    """Read one entry. `read_array` would first allocate whatever its header asks for."""
+    """Read one entry, if it holds exactly the plain numbers that its header announces."""
     stream = io.BytesIO(data)
-    np.lib.format.read_magic(stream)
-    shape, by_column, dtype = np.lib.format.read_array_header_1_0(stream, _MAX_HEADER_BYTES)
-    if dtype.str not in _DTYPES:
-        raise ValueError
-    values = np.frombuffer(data, dtype, offset=stream.tell())
+    shape, _, dtype = header = read_header(_NAME, stream, _MAX_HEADER_BYTES)
+    size = math.prod(shape)
     # An empty array could otherwise claim any length. The longest is the `y` of no target.
-    longest = 2 * MAX_LINES if shape[1:] == (0,) else max(values.size, _LONGEST_EMPTY)
-    if math.prod(shape) != values.size or not all(0 <= size <= longest for size in shape):
+    longest = 2 * MAX_LINES if shape[1:] == (0,) else max(size, _LONGEST_EMPTY)
+    is_whole = stream.tell() + size * dtype.itemsize == len(data)
+    if dtype.str not in _DTYPES or not is_whole or max(shape, default=0) > longest:
         raise ValueError
-    return values.reshape(shape, order="F" if by_column else "C").copy("K")
+    return read_values(_NAME, stream, header)

@@ -75,7 +75,7 @@ def test_newer_files_ask_for_an_upgrade(model, opened):
 
 def test_a_truncated_file_is_refused(model):
     for size in range(4, len(model), 397):
-        assert "damaged or cut short" in refusal(model[:size])
+        assert "damaged or incomplete" in refusal(model[:size])
 
 
 def test_a_changed_byte_is_refused_or_changes_nothing(model):

@@ -11,6 +11,7 @@ import numpy as np
 
 from rpcore.errors import require
 from rpcore.messages import Message, listed, mention, quoted
+from rpcore.reading.formats.axes import on_one_axis
 from rpcore.reading.formats.cells import (
     BLANK,
     NUMBER,
@@ -22,7 +23,6 @@ from rpcore.reading.formats.cells import (
 from rpcore.reading.formats.delimited import read_delimited
 from rpcore.reading.formats.frames import choose_matrix
 from rpcore.reading.formats.layout import fields
-from rpcore.reading.formats.spectra import on_one_axis
 from rpcore.reading.formats.table import ANNOTATION, NAMES, QUANTITY, TARGET, Table, told_apart
 from rpcore.reading.formats.tools import COUNTERS, COUNTS, LINEAGES, NEVER, TOOLS, Tool
 from rpcore.reading.options import ReadOptions

@@ -62,13 +62,13 @@ def npy_blocks(source: InputFile, options: ReadOptions) -> Blocks[Table] | None:
     return Blocks(_tables(source), rows) if rows > block_rows(width) else None
 
 
-def read_header(name: str, stream: IO[bytes]) -> Header:
+def read_header(name: str, stream: IO[bytes], longest: int = _LONGEST_HEADER) -> Header:
     with refusing_damage(name, _WHAT):
         version = np.lib.format.read_magic(stream)
         if version == (1, 0):
-            header = Header(*np.lib.format.read_array_header_1_0(stream, _LONGEST_HEADER))
+            header = Header(*np.lib.format.read_array_header_1_0(stream, longest))
         else:
-            header = Header(*np.lib.format.read_array_header_2_0(stream, _LONGEST_HEADER))
+            header = Header(*np.lib.format.read_array_header_2_0(stream, longest))
         if version >= (3, 0) and (names := header.dtype.names):
             # NumPy has no public reader of this header, which differs only in being UTF-8.
             header.dtype.names = tuple(name.encode("latin-1").decode() for name in names)
@@ -77,7 +77,8 @@ def read_header(name: str, stream: IO[bytes]) -> Header:
 
 
 def read_array(name: str, stream: IO[bytes]) -> np.ndarray:
-    shape, by_column, dtype = read_header(name, stream)
+    """Read an array, once its header has been held against the limits of a table."""
+    shape, _, dtype = header = read_header(name, stream)
     require(
         not dtype.hasobject,
         f"{name} holds pickled Python objects, which could run code if they were loaded. Save "
@@ -86,8 +87,13 @@ def read_array(name: str, stream: IO[bytes]) -> np.ndarray:
     require(dtype.itemsize and not dtype.shape, is_damaged(name, _WHAT))
     check_cells(name, shape[0] if shape else 1, math.prod(shape[1:]) * len(dtype.names or [""]))
     check_unpacked(name, math.prod(shape) * dtype.itemsize)
-    values = _values(name, stream, math.prod(shape), dtype)
-    return values.reshape(shape, order="F" if by_column else "C")
+    return read_values(name, stream, header)
+
+
+def read_values(name: str, stream: IO[bytes], header: Header) -> np.ndarray:
+    """Read what follows a header. This takes as much memory as the header asks for."""
+    values = _values(name, stream, math.prod(header.shape), header.dtype)
+    return values.reshape(header.shape, order="F" if header.by_column else "C")
 
 
 def table_from_array(name: str, array: np.ndarray, options: ReadOptions, kind: str) -> Table:

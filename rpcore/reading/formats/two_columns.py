@@ -3,30 +3,17 @@
 import re
 from collections.abc import Sequence
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 
 from rpcore.data.limits import check_columns
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, mention
+from rpcore.reading.formats.axes import Spectrum, unit_named
 from rpcore.reading.formats.cells import number
 from rpcore.reading.options import ReadOptions
 
 FEWEST_POINTS = 5
-_UNITS = (
-    {
-        "NANOMETERS": r"nm|nanomet(er|re)s?",
-        "MICROMETERS": r"um|microns?|micromet(er|re)s?",
-        "1/CM": r"1/cm|cm\^?-?1|wave ?numbers?",
-    },
-    {
-        "ABSORBANCE": r"abs|absorbance|(?-i:A)|log ?\(?1/[rt]",
-        "TRANSMITTANCE": r"% ?t|t ?[(\[]?%|trans(mittance|mission)?",
-        "REFLECTANCE": r"% ?r|r ?[(\[]?%|refl(ectance)?",
-    },
-)
-"""How the units of the axis and of the readings are spelled, under JCAMP's names for them."""
 _STATES_UNITS = re.compile(r"\W*([xy].?(units?|axis|label)|(data|photometric|ordinate) mode)", re.I)
 
 
@@ -48,29 +35,13 @@ _LINES = [
 _TO_PYTHON = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 
 
-class Columns(NamedTuple):
-    axis: np.ndarray
-    readings: np.ndarray
-    units: tuple[str, str]
-
-
 def point_in(line: str) -> tuple[str, str] | None:
     """Return the two numbers of a line as they are written, in whichever way."""
     found = next(filter(None, (pattern.fullmatch(line) for _, pattern in _LINES)), None)
     return (found[1], found[2]) if found else None
 
 
-def unit_named(text: str, side: int) -> str:
-    """Return the one unit that the text names for the axis (0) or the readings (1), if any."""
-    found = [
-        unit
-        for unit, spelling in _UNITS[side].items()
-        if re.search(rf"(?<![a-z\d])({spelling})(?![a-z\d])", text, re.IGNORECASE)
-    ]
-    return found[0] if len(found) == 1 else ""
-
-
-def by_decimal_mark(name: str, lines: list[str], options: ReadOptions) -> dict[str, Columns]:
+def by_decimal_mark(name: str, lines: list[str], options: ReadOptions) -> dict[str, Spectrum]:
     """Return the spectrum as read with each decimal mark that fits the most lines in a row."""
     numbered = [one for one in enumerate(lines, 1) if one[1].strip()]
     numbered = [one for one in numbered if one[0] > (options.skip_lines or 0)]
@@ -97,13 +68,13 @@ def by_decimal_mark(name: str, lines: list[str], options: ReadOptions) -> dict[s
     return spectra
 
 
-def settled(name: str, ways: dict[str, Columns], shown: set[str]) -> Columns:
+def settled(name: str, ways: dict[str, Spectrum], shown: set[str]) -> Spectrum:
     """Choose among the ways to read a file, by the marks that its folder's files have `shown`."""
     if len(ways) == 1:
         return next(iter(ways.values()))
     if len(shown) == 1:
         return ways[next(iter(shown))]
-    point, comma = (np.array(ways[mark][:2]) for mark in ".,")
+    point, comma = (np.array(ways[mark][1:3]) for mark in ".,")
     # A point is a decimal point, unless 1.011 stands beside whole numbers such as 966.
     has_points, has_commas = abs(comma) > abs(point), abs(point) > abs(comma)
     has_hundreds = (point == comma) & (abs(point) >= 100) & np.isfinite(point)
@@ -135,7 +106,7 @@ def _columns(
     found: Sequence[re.Match[str] | None],
     mark: str,
     options: ReadOptions,
-) -> Columns:
+) -> Spectrum:
     """Read the one run of points, and refuse a file whose spectrum goes on beyond it."""
     run, *further = [run for run in _runs(found) if len(run) >= FEWEST_POINTS]
     check_columns(name, len(run))
@@ -178,7 +149,7 @@ def _columns(
     headings = [text for _, text in above[:1]]
     stated = " ".join(text for _, text in above + below if _STATES_UNITS.match(text))
     x, y = (unit_named(stated, side) or unit_named("".join(headings), side) for side in (0, 1))
-    return Columns(axis, readings, (x, y))
+    return Spectrum("", axis, readings, (x, y))
 
 
 def _states_length(axis: np.ndarray, readings: np.ndarray) -> bool:

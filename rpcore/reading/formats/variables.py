@@ -7,21 +7,17 @@ samples describe them, and one that is named like `y` is the target.
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rpcore.data.limits import check_entries
-from rpcore.errors import InputError, require
+from rpcore.errors import require
 from rpcore.messages import Message, listed, mention, quoted
-from rpcore.reading.formats import hdf5
 from rpcore.reading.formats.cells import TARGET_NAME, loose, spelled
 from rpcore.reading.formats.frames import as_strings, choose_matrix, matrix_table, table_from_frame
-from rpcore.reading.formats.input_file import InputFile, refusing_damage
 from rpcore.reading.formats.table import ANNOTATION, NAMES, TARGET, Format, Table
 from rpcore.reading.options import ReadOptions
 
@@ -39,14 +35,6 @@ _OF_FEATURES = re.compile(
 _SPLIT = re.compile(r"train|test|cal|val", re.IGNORECASE)
 _MOST_RESPONSES = 20
 """A matrix of up to this many columns, beside a wider one, describes the samples."""
-_R_START = re.compile(
-    rb"RD[ABX][23]\r?\n|X\n\0\0\0[\2\3]|B\n[\2\3]\0\0\0|A\r?\n[23]\r?\n\d{6}\r?\n"
-)
-_IN_MATLAB = "Save numbers and cell arrays of text, or export a table with writetable."
-_IN_R = (
-    "Save a data frame, a matrix or a list of those, as from as.matrix(), exprs(), assay() or "
-    "otu_table(). Export a sparse matrix with Matrix::writeMM."
-)
 Route = tuple[str, ...]
 """The names of the lists or structs around a variable, and then its own."""
 
@@ -80,6 +68,10 @@ class Variable:
         values = self.load()
         values = values.toarray() if hasattr(values, "toarray") else values
         return values if isinstance(values, pd.Categorical) else values.ravel()
+
+
+Found = tuple[Route, Variable | str]
+"""A variable and its place. A string says what could not be read."""
 
 
 def table_of_variables(
@@ -315,14 +307,10 @@ def _with_roles(table: Table, about: Sequence[str]) -> Table:
     return replace(table, roles=table.roles | roles, aside=aside)
 
 
-def _of_nested(
-    source: InputFile,
-    kind: str,
-    found: Sequence[tuple[Route, Variable | str]],
-    cure: str,
-    options: ReadOptions,
+def table_of_nested(
+    name: str, kind: str, found: Sequence[Found], cure: str, options: ReadOptions
 ) -> Table:
-    """Read variables that lie within lists or structs. A string says what could not be read."""
+    """Read variables that lie within lists or structs."""
     unread = [what for _, what in found if isinstance(what, str)]
     readable = [(path, one) for path, one in found if isinstance(one, Variable)]
     counts = Counter(path[-1] for path, _ in readable)
@@ -332,241 +320,9 @@ def _of_nested(
     said = listed(list(dict.fromkeys(unread)), str, 3)
     require(
         not unread or _candidates(variables),
-        f"{source.name} holds {said}, which rpcore does not read. {cure}",
+        f"{name} holds {said}, which rpcore does not read. {cure}",
     )
-    table = table_of_variables(source.name, kind, variables, options)
+    table = table_of_variables(name, kind, variables, options)
     if unread:
         table.account.warnings.append(f"Left out {said}, which rpcore does not read. {cure}")
     return table
-
-
-def is_matlab(source: InputFile) -> bool:
-    """Recognise versions 5 to 7.3 by their header. Version 4 has none."""
-    if source.head.startswith(b"MATLAB ") and source.head[126:128] in (b"IM", b"MI"):
-        return True
-    return (
-        source.name.lower().endswith(".mat") and b"\0\0" in source.head[:4] + source.head[124:128]
-    )
-
-
-def read_matlab(source: InputFile, options: ReadOptions) -> Table:
-    from scipy.io import loadmat
-
-    if source.head[512:516] == b"\x89HDF":
-        with hdf5.opened(source) as file:
-            found = list(_in_hdf5(source.name, file, ()))
-            return _of_nested(source, "mat", found, _IN_MATLAB, options)
-    with refusing_damage(source.name, "MATLAB file"), source.open() as stream:
-        content = loadmat(stream)
-    named = [(key, value) for key, value in content.items() if not key.startswith("__")]
-    found = [one for key, value in named for one in _in_matlab(value, (key,))]
-    return _of_nested(source, "mat", found, _IN_MATLAB, options)
-
-
-def _matlab_object(what: str) -> str:
-    return f"a MATLAB {what or 'object'}"
-
-
-def _in_matlab(value: Any, path: Route) -> Iterator[tuple[Route, Variable | str]]:
-    """Yield the variables within one of SciPy's values."""
-    if value is None:  # an empty struct
-        return
-    if type(value).__name__ in ("MatlabOpaque", "MatlabFunction") or isinstance(value, str):
-        yield path, _matlab_object("table, string, categorical or other object")
-    elif value.dtype.names and value.size == 1:
-        for field in value.dtype.names:
-            yield from _in_matlab(value[field].item(), (*path, field))
-    elif value.dtype.names:
-        for field in value.dtype.names:
-            yield from _in_cells(value[field], (*path, field))
-    elif value.dtype == object:
-        yield from _in_cells(value, path)
-    else:
-        yield path, Variable.of(value)
-
-
-def _in_cells(cells: np.ndarray, path: Route) -> Iterator[tuple[Route, Variable | str]]:
-    """Yield a cell array of single values as one variable, and any other cell by cell."""
-    if all(
-        isinstance(cell, np.ndarray) and cell.size <= 1 and cell.dtype.kind in "Ubiuf"
-        for cell in cells.flat
-    ):
-        values = np.array([cell.item() if cell.size else None for cell in cells.flat], object)
-        yield path, Variable.of(values.reshape(cells.shape))
-    else:
-        for position, cell in enumerate(cells.ravel("F"), 1):
-            yield from _in_matlab(cell, (*path[:-1], f"{path[-1]}{{{position}}}"))
-
-
-def _in_hdf5(name: str, group: Any, path: Route) -> Iterator[tuple[Route, Variable | str]]:
-    """Yield the variables of version 7.3, which stores each array transposed."""
-    for key, node in group.items():
-        kind = as_strings(node.attrs.get("MATLAB_class", ""))
-        if key.startswith("#") or node.attrs.get("MATLAB_empty"):
-            continue
-        if "MATLAB_object_decode" in node.attrs:
-            yield (*path, key), _matlab_object(kind)
-        elif "MATLAB_sparse" in node.attrs:
-            yield (*path, key), Variable.of(_sparse_in_hdf5(name, node))
-        elif not hasattr(node, "shape"):
-            yield from _in_hdf5(name, node, (*path, key))
-        elif node.dtype.kind in "biuf" and kind != "char":
-            yield (*path, key), Variable(node.shape[::-1], partial(_array_in_hdf5, name, node))
-        else:
-            yield from _in_matlab(_array_in_hdf5(name, node), (*path, key))
-
-
-def _array_in_hdf5(name: str, node: Any) -> np.ndarray:
-    """Return numbers, text or cells as SciPy gives those of earlier versions."""
-    if not hasattr(node, "shape") or node.attrs.get("MATLAB_empty"):
-        return np.empty(0)
-    values = hdf5.array_of(name, node).T
-    if as_strings(node.attrs.get("MATLAB_class", "")) == "char":
-        return np.array(["".join(map(chr, row)) for row in values])
-    if values.dtype.names:  # the two parts of complex numbers
-        return values["real"] + 1j * values["imag"]
-    if values.dtype != object:
-        return values
-    cells = np.empty(values.shape, object)
-    for place, reference in np.ndenumerate(values):
-        cells[place] = _array_in_hdf5(name, node.file[reference])
-    return cells
-
-
-def _sparse_in_hdf5(name: str, node: Any) -> Any:
-    from scipy.sparse import csc_array
-
-    shape = int(node.attrs["MATLAB_sparse"]), node["jc"].size - 1
-    if "data" not in node:
-        return csc_array(shape)
-    check_entries(name, *shape, node["data"].size)
-    data, rows, starts = (hdf5.array_of(name, node[part]) for part in ("data", "ir", "jc"))
-    return csc_array((data, rows.astype(np.int64), starts.astype(np.int64)), shape=shape)
-
-
-def is_r(source: InputFile) -> bool:
-    return bool(_R_START.match(source.head))
-
-
-def read_r(source: InputFile, options: ReadOptions) -> Table:
-    """Read an rds or RData file. The library only parses it: none of R's code is run."""
-    from rdata.parser import parse_data  # only these files need it
-
-    is_saved = source.head.startswith(b"RD")
-    try:
-        content = parse_data(source.read(), extension=None if is_saved else ".rds").object
-        if is_saved:
-            found = [one for key, node in _pairs(content).items() for one in _in_r(node, (key,))]
-        else:
-            found = list(_in_r(content, ("value",)))
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        raise InputError(
-            f"{source.name} is an R file that is cut short, or holds objects that rpcore does not "
-            f"read. {_IN_R}"
-        ) from error
-    return _of_nested(source, "R", found, _IN_R, options)
-
-
-def _pairs(node: Any) -> dict[str, Any]:
-    """Return one of R's pair lists, as it keeps attributes and saved variables, by tag."""
-    found = {}
-    while node is not None and node.info.type.name == "LIST":
-        symbol = node.tag.referenced_object or node.tag
-        found[_text(symbol.value) or ""], node = node.value
-    return found
-
-
-def _text(node: Any) -> str | None:
-    """Return one of R's strings, which is UTF-8 unless it comes from an old system."""
-    if node.value is None:
-        return None
-    try:
-        return node.value.decode()
-    except UnicodeDecodeError:
-        return node.value.decode("cp1252", "replace")
-
-
-def _texts(node: Any) -> list[str] | None:
-    if node is None or node.info.type.name != "STR":
-        return None
-    return [_text(one) or "" for one in node.value]
-
-
-def _in_r(node: Any, path: Route) -> Iterator[tuple[Route, Variable | str]]:
-    """Yield the variables within one of R's objects.
-
-    The library's own conversion is not used: it fails on a data frame with a matrix as a column,
-    which is how spectra are kept.
-    """
-    kind, about = node.info.type.name, _pairs(node.attributes)
-    classes = _texts(about.get("class")) or []
-    if kind == "S4":
-        yield path, f"an S4 object of the class {listed(classes)}"
-    elif kind == "ENV":
-        yield path, "an environment"
-    elif kind in ("LGL", "INT", "REAL", "STR"):
-        values = _r_vector(node, about, classes)
-        if "dim" not in about or len(about["dim"].value) == 1:
-            yield path, Variable.of(values, _texts(about.get("names")))
-            return
-        sides = map(_texts, about["dimnames"].value[:2]) if "dimnames" in about else ()
-        yield path, Variable.of(np.asarray(values).reshape(about["dim"].value, order="F"), *sides)
-    elif kind == "VEC" and classes and not {"data.frame", "list", "AsIs"} & set(classes):
-        # A fitted model has a value for each sample too, and those would give the target away.
-        yield path, f"an object of the class {quoted(classes[0])}"
-    elif kind == "VEC":
-        names = _texts(about.get("names")) or [""] * len(node.value)
-        found = [
-            one
-            for position, (key, item) in enumerate(zip(names, node.value, strict=True), 1)
-            for one in _in_r(item, (*path, key or f"{path[-1]}[[{position}]]"))
-        ]
-        yield from (
-            _r_frame(found, _texts(about.get("row.names")), path)
-            if "data.frame" in classes
-            else found
-        )
-
-
-def _r_frame(
-    found: list[tuple[Route, Variable | str]], rows: list[str] | None, path: Route
-) -> Iterator[tuple[Route, Variable | str]]:
-    """Yield a data frame's plain columns as one variable, and each matrix in it as another."""
-    titles, columns = [], []
-    for place, one in found:
-        if isinstance(one, str):
-            yield place, one
-        elif len(place) == len(path) + 1 and one.shape[1:] in ((), (1,)):
-            titles.append(place[-1])
-            columns.append(one.vector())
-        elif len(one.shape) == 2:
-            yield place, replace(one, rows=rows)
-    if columns:
-        frame = pd.DataFrame(dict(enumerate(columns))).set_axis(titles, axis=1)
-        yield path, Variable.of(frame, rows)
-
-
-def _r_vector(node: Any, about: dict[str, Any], classes: list[str]) -> Any:
-    if node.info.type.name == "STR":
-        return np.array([_text(one) for one in node.value], dtype=object)
-    gaps, values = np.ma.getmaskarray(node.value), np.ma.getdata(node.value)
-    if "factor" in classes:
-        levels = np.array([None, *map(_text, about["levels"].value)], dtype=object)
-        return pd.Categorical(levels[np.where(gaps, 0, values)])
-    if "integer64" in classes:
-        values = values.astype(np.float64).view(np.int64)
-        gaps = values == np.iinfo(np.int64).min
-    elif values.dtype.kind == "f":
-        gaps = np.isnan(values)  # R's NA is a NaN that makes NumPy warn of every use
-    if gaps.any():
-        is_logical = values.dtype == bool and "dim" not in about
-        values = (
-            np.where(gaps, np.array(None), values) if is_logical else np.where(gaps, np.nan, values)
-        )
-    if "Date" in classes or "POSIXct" in classes:
-        return pd.to_datetime(
-            values, unit="D" if "Date" in classes else "s", errors="coerce"
-        ).to_numpy()
-    return values

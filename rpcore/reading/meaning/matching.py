@@ -15,7 +15,6 @@ from rpcore.messages import Message, counted, listed, mention, quoted, samples_l
 from rpcore.reading.account import Account
 from rpcore.reading.formats.cells import DATE, ID_NAME, WORD, Cells, is_gap, loose, spelled
 from rpcore.reading.formats.table import NAMES, Table, match_names
-from rpcore.reading.meaning.building import shared_rows
 from rpcore.reading.meaning.columns import (
     Place,
     category_labels,
@@ -25,6 +24,7 @@ from rpcore.reading.meaning.columns import (
 )
 from rpcore.reading.meaning.features import read_features
 from rpcore.reading.meaning.groups import shared_groups
+from rpcore.reading.meaning.leaks import shared_rows
 from rpcore.reading.meaning.names import match_respelled
 from rpcore.reading.meaning.selection import Selection, select, select_rows
 from rpcore.reading.meaning.study import SUBJECT_NAME, batches_like, read_covariates, subjects_like
