@@ -97,8 +97,13 @@ def resolution(dtype: np.dtype) -> float:
 
 def fix_signs(directions: np.ndarray) -> np.ndarray:
     """Turn each column so that its largest entry is positive; LAPACK's signs are arbitrary."""
+    return directions * signs_of(directions)
+
+
+def signs_of(directions: np.ndarray) -> np.ndarray:
+    """Return the sign of each column's largest entry."""
     flip = -directions.min(axis=0, initial=0) > directions.max(axis=0, initial=0)
-    return directions * np.where(flip, -1, 1).astype(directions.dtype)
+    return np.where(flip, -1, 1).astype(directions.dtype)
 
 
 def _is_resolved(descending: np.ndarray, tolerance: float, most: int) -> np.ndarray:

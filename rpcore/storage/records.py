@@ -37,11 +37,10 @@ from rpcore.engine.learners.linear import Hyperplanes, RidgePlanes
 from rpcore.engine.learners.mlp import Network, Networks
 from rpcore.engine.learners.quadratic import Gaussians, Quadric, Quadrics
 from rpcore.engine.learners.tree import Nodes, Trees
-from rpcore.engine.projections.base import Dense
+from rpcore.engine.projections.base import Dense, InSpan
 from rpcore.engine.projections.columns import Columns
 from rpcore.engine.projections.gaussian import GaussianProjection
 from rpcore.engine.projections.principal import Identity
-from rpcore.engine.projections.random_transform import InSpan
 from rpcore.engine.projections.rotation import RotationProjection
 from rpcore.engine.quantiser import SINGLE, Quantiser
 from rpcore.engine.targets import Classes, Numbers, SeveralNumbers

@@ -30,7 +30,7 @@ _SHARPNESSES = (1 / 16, 1 / 2, 4.0)
 """The kernel's γ times the mean squared distance between rows. The first is almost linear."""
 _PENALTIES = 10.0 ** np.arange(2, -7.5, -1)
 _JITTER = 1e-10
-_TUNING_ROWS = 2000
+_TUNING_ROWS_PER_CENTRE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +98,7 @@ class KernelRidge(Learner):
 
 def _fit(rows: Projected, Z: np.ndarray, centres: np.ndarray, seed: int) -> Expansion:
     Y, spread = rows.Y.astype(np.float64), 2 * float(Z.var(axis=0, dtype=np.float64).sum()) or 1.0
-    some = sample_rows(len(Z), _TUNING_ROWS, seed)
+    some = sample_rows(len(Z), _TUNING_ROWS_PER_CENTRE * len(centres), seed)
     folds = None if rows.grouped_folds is None else rows.grouped_folds[some]
     gammas = [sharpness / spread for sharpness in _SHARPNESSES]
     errors = np.array([_errors(Z[some], Y[some], centres, gamma, folds) for gamma in gammas])

@@ -121,6 +121,29 @@ class Dense(Projection):
         require_sound(self.matrix, (n_features, dimension))
 
 
+@dataclass(frozen=True, eq=False)
+class InSpan(Projection):
+    basis: np.ndarray
+    """(p, r) the training rows' principal axes, one array for all members."""
+    matrix: np.ndarray
+    """(r, d)"""
+
+    def apply(self, rows: Rows, some: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return rows.along(self.basis)[some] @ self.matrix
+
+    def pull_back(self, slopes: np.ndarray) -> np.ndarray:
+        return slopes @ self.matrix.T @ self.basis.T
+
+    def moments(self, training: Training) -> Moments:
+        A = self.matrix.astype(np.float64)
+        gram = A.T @ (training.axes.spectrum[:, None] * A)
+        return Moments(np.zeros(A.shape[1]), gram, A.T @ training.cross_on_axes)
+
+    def check(self, n_features: int, dimension: int) -> None:
+        require_sound(self.basis, (n_features, None))
+        require_sound(self.matrix, (self.basis.shape[1], dimension))
+
+
 class Projecting(Projected):
     """Projects the training rows only when a learner asks for more than their moments."""
 

@@ -18,7 +18,7 @@ from functools import cache, lru_cache
 import numpy as np
 from scipy.special import betainccinv, chdtr, ndtri
 
-from rpcore.engine.projections.base import Dense, Projection, Source
+from rpcore.engine.projections.base import Dense, InSpan, Projection, Source
 from rpcore.engine.training import Rows, Training
 from rpcore.errors import require_intact, require_sound
 
@@ -94,8 +94,10 @@ class Gaussian(Source):
         return GaussianProjection(seed, training.n_features, dimension)
 
     def for_comparison(self, training: Training) -> Source:
-        pays = training.n_features >= _WIDE_FEATURES and training.is_wide(_WIDE_RATIO)
-        return _GaussianInSpan() if pays and not training.is_sparse else self
+        if training.is_sparse or training.n_features < _WIDE_FEATURES:
+            return self
+        pays = training.is_wide(_WIDE_RATIO) or training.axes.rank == training.n_features
+        return _GaussianInSpan() if pays else self
 
     def penalty(self, training: Training) -> float:
         """Scale the penalty, as d Gaussian columns hold d times the features' sum of squares.
@@ -111,25 +113,23 @@ class _GaussianInSpan(Gaussian):
 
     Q is the training rows' axes, then what the held-out rows have outside them. So the training
     rows' coordinates owe nothing to the held-out rows, and those keep their whole length.
+    At full rank nothing lies outside, and the gain is that the moments follow from the spectrum.
     """
 
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
         matrix = normal_matrix(seed, training.axes.rank, dimension, training.X.dtype)
-        return _DrawnInSpan(training, matrix, seed + _OTHER_SEEDS)
+        return _DrawnInSpan(training.axes.basis, matrix, training, seed + _OTHER_SEEDS)
 
 
 @dataclass(frozen=True, eq=False)
-class _DrawnInSpan(Projection):
+class _DrawnInSpan(InSpan):
     training: Training
-    matrix: np.ndarray
-    """(r, d)"""
     seed: int
 
     def apply(self, rows: Rows, some: np.ndarray | slice = slice(None)) -> np.ndarray:
-        basis = self.training.axes.basis
-        Z = rows.along(basis)[some] @ self.matrix
-        if rows is not self.training:
-            rest = rows.outside(basis)[some]
+        Z = super().apply(rows, some)
+        if rows is not self.training and len(self.matrix) < len(self.basis):
+            rest = rows.outside(self.basis)[some]
             Z += rest @ normal_matrix(self.seed, rest.shape[1], Z.shape[1], Z.dtype)
         return Z
 

@@ -11,8 +11,7 @@ import numpy as np
 
 from rpcore.engine.axes import resolution, ridge_slopes
 from rpcore.engine.execution.threads import checkpoint
-from rpcore.engine.projections.base import Dense, Projection, Source
-from rpcore.engine.projections.random_transform import InSpan
+from rpcore.engine.projections.base import Dense, InSpan, Projection, Source
 from rpcore.engine.sparse import dense
 from rpcore.engine.training import Rows, Training
 from rpcore.errors import require_intact
@@ -33,7 +32,7 @@ class OnAxes(Source):
         return InSpan(basis, mixture) if self.factored else Dense(basis @ mixture)
 
     def for_comparison(self, training: Training) -> Source:
-        return replace(self, factored=training.is_wide())
+        return replace(self, factored=not training.is_tall)
 
 
 class Principal(OnAxes):

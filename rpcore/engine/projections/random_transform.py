@@ -6,6 +6,9 @@ V (T F), and no p × p matrix exists. F enters only through T Tᵀ, so when m > 
 factor of that Wishart matrix serves as T.
 
 The shortcut drops the part of a new row that lies outside the training rows' span.
+
+F costs r³ for each member. So from rank 800 on, up to 100 directions come from subspace iteration,
+as they would in scikit-learn's PCA, and they hold at least as much of the variance as that one's.
 """
 
 from dataclasses import dataclass
@@ -13,34 +16,16 @@ from typing import Any
 
 import numpy as np
 
-from rpcore.engine.axes import fix_signs, is_small, top_eigenvectors
-from rpcore.engine.projections.base import Dense, Projection, Source
+from rpcore.engine.axes import fix_signs, is_small, signs_of, top_eigenvectors
+from rpcore.engine.projections.base import Dense, InSpan, Projection, Source
 from rpcore.engine.projections.gaussian import normal_matrix
-from rpcore.engine.training import Moments, Rows, Training
-from rpcore.errors import require_sound
+from rpcore.engine.training import Rows, Training
 
-
-@dataclass(frozen=True, eq=False)
-class InSpan(Projection):
-    basis: np.ndarray
-    """(p, r) the training rows' principal axes, one array for all members."""
-    matrix: np.ndarray
-    """(r, d)"""
-
-    def apply(self, rows: Rows, some: np.ndarray | slice = slice(None)) -> np.ndarray:
-        return rows.along(self.basis)[some] @ self.matrix
-
-    def pull_back(self, slopes: np.ndarray) -> np.ndarray:
-        return slopes @ self.matrix.T @ self.basis.T
-
-    def moments(self, training: Training) -> Moments:
-        A = self.matrix.astype(np.float64)
-        gram = A.T @ (training.axes.spectrum[:, None] * A)
-        return Moments(np.zeros(A.shape[1]), gram, A.T @ training.cross_on_axes)
-
-    def check(self, n_features: int, dimension: int) -> None:
-        require_sound(self.basis, (n_features, None))
-        require_sound(self.matrix, (self.basis.shape[1], dimension))
+_ITERATED_RANK, _ITERATED_DIMENSIONS = 800, 100
+_BLOCK, _ROUNDS = 120, 2
+"""The block is the same for every dimension, which keeps the directions nested."""
+_SHIFT = 0.45
+"""Of the block's least variance. It centres the unwanted variances on zero, so they fade fast."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +46,9 @@ class RandomTransform(Source):
 
     def draw(self, training: Training, dimension: int, seed: int) -> Projection:
         T = _factor(training.axes.rank, self.width_for(training), seed, training.X.dtype)
+        is_large = min(T.shape) >= _ITERATED_RANK and dimension <= _ITERATED_DIMENSIONS
+        if is_large and T.dtype == np.float32:  # an ill-conditioned table is in float64
+            return InSpan(training.axes.basis, _iterated(training.axes.spectrum, T)[:, :dimension])
         return InSpan(training.axes.basis, T @ leading_directions(training, T, dimension))
 
 
@@ -103,6 +91,24 @@ def leading_directions(training: Training, T: np.ndarray, dimension: int) -> np.
     if squaring_hurts or T.shape[1] > 2 * len(T):
         return fix_signs(np.linalg.svd(ST, full_matrices=False)[2][:dimension].T)
     return fix_signs(top_eigenvectors(ST.T @ ST, dimension))
+
+
+def _iterated(spectrum: np.ndarray, T: np.ndarray) -> np.ndarray:
+    """Return T F (r, 100), starting from the images of the leading axes."""
+    weights, span = (spectrum / spectrum[0]).astype(T.dtype)[:, None], _orthonormal(T[:_BLOCK].T)
+    for _ in range(_ROUNDS):
+        moved = T.T @ (weights * (T @ span))
+        span = _orthonormal(moved - _SHIFT * np.vecdot(span.T, moved.T).min() * span)
+    within = T @ span
+    scatter = within.T.astype(np.float64) @ (weights * within)
+    turn = np.linalg.eigh(scatter)[1][:, : -_ITERATED_DIMENSIONS - 1 : -1].astype(T.dtype)
+    return within @ (turn * signs_of(span @ turn))
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    """Orthonormalise float32 columns by Cholesky, which takes half as long as `np.linalg.qr`."""
+    wide = columns.astype(np.float64)
+    return (wide @ np.linalg.inv(np.linalg.cholesky(wide.T @ wide)).T).astype(columns.dtype)
 
 
 def _factor(rank: int, width: int, seed: int, dtype: np.dtype) -> np.ndarray:

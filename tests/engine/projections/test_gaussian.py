@@ -120,9 +120,21 @@ def test_draws_in_the_span_are_nested(wide):
     np.testing.assert_allclose(few, many[:, :3])
 
 
-def test_only_plain_draws_on_a_wide_table_go_through_the_span(wide):
+def test_only_plain_draws_on_many_columns_go_through_the_span(wide):
     X, training, source = wide
     plain, targeted = Gaussian(), Targeted()
     assert type(source) is not Gaussian
     assert targeted.for_comparison(training) is targeted
     assert plain.for_comparison(Training(X[:, :100], X[:, 0], Numbers())) is plain
+
+
+def test_at_full_rank_a_draw_on_the_axes_is_a_gaussian_matrix_with_its_moments():
+    X = np.random.default_rng(0).standard_normal((1300, 1000))
+    training = Training(X[:1200], X[:1200, 0], Numbers())
+    projection = Gaussian().for_comparison(training).draw(training, 20, 0)
+    matrix, held = projection.basis @ projection.matrix, Rows(X[1200:], training.mean)
+    assert stats.kstest(matrix.ravel(), "norm").pvalue > 0.01
+    np.testing.assert_allclose(projection.apply(held), held.X @ matrix, atol=1e-2)
+    Z, (_, gram, cross) = training.X @ matrix, projection.moments(training)
+    np.testing.assert_allclose(gram, Z.T @ Z, atol=1e-4 * gram.max())
+    np.testing.assert_allclose(cross, Z.T @ training.Y, atol=1e-4 * np.abs(cross).max())

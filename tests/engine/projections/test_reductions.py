@@ -6,6 +6,7 @@ from scipy import stats
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 
+from rpcore.engine.projections.gaussian import normal_matrix
 from rpcore.engine.projections.principal import AllAxes, PartialLeastSquares, Principal
 from rpcore.engine.projections.random_transform import (
     ExplicitTransform,
@@ -159,3 +160,23 @@ def test_a_comparison_s_shortcut_on_a_wide_table_gives_the_same_coordinates(sour
     whole, short = (own.draw(training, 6, 0) for own in (source, source.for_comparison(training)))
     assert type(short) is not type(whole)
     np.testing.assert_allclose(short.apply(held), whole.apply(held))
+
+
+@pytest.mark.parametrize("spread", [1, np.arange(1, 851) ** -0.5, 1 + 20 * (np.arange(850) < 3)])
+def test_at_a_high_rank_rtdr_keeps_as_much_variance_as_scikit_learns_pca(spread):
+    X = np.random.default_rng(0).standard_normal((1300, 850)) * spread
+    training = Training(X, X[:, 0], Numbers())
+    G = training.axes.basis @ normal_matrix(0, 850, 850, np.float32) / 850**0.5
+    usual, exact = (
+        PCA(100, svd_solver=solver, random_state=0).fit_transform(X @ G)
+        for solver in ("auto", "full")
+    )
+    found = coordinates(RandomTransform(), training, 100, X)
+    kept, usually, at_most = (np.cumsum(Z.var(axis=0)) for Z in (found, usual, exact))
+    assert training.X.dtype == np.float32 and kept[-1] > usually[-1]
+    assert (kept > 0.985 * at_most).all() and (kept < 1.0001 * at_most).all()
+    assert abs(np.corrcoef(found[:, 0], exact[:, 0])[0, 1]) > 0.999
+    np.testing.assert_allclose(np.corrcoef(found.T), np.eye(100), atol=1e-3)
+    np.testing.assert_allclose(
+        coordinates(RandomTransform(), training, 3, X), found[:, :3], atol=1e-4
+    )
