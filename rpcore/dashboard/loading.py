@@ -22,6 +22,7 @@ from rpcore.errors import InputError
 from rpcore.reading.formats.counts import is_matrix_market
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.formats.parquet import is_parquet
+from rpcore.reading.formats.spectra import spectrum_files
 from rpcore.reading.formats.table import Format, Table
 from rpcore.reading.options import FURTHER_FILES, LAYOUT, ReadOptions
 from rpcore.reading.read import build_dataset, read_labels, read_table, read_test
@@ -162,7 +163,12 @@ def take(name: str, files: Sequence[InputFile]) -> None:
 
 def _labels_among(files: Sequence[InputFile]) -> InputFile | None:
     """Find the labels among files that were chosen together: by their name, else by their size."""
-    if is_matrix_market(InputFile.from_parts(files)):
+    together = InputFile.from_parts(files)
+    if len(spectra := spectrum_files(together)) > 1:
+        others = [file for file in files if file not in spectra]
+        named = [file for file in others if _OF_LABELS.search(file.name)] or others
+        return named[0] if len(named) == 1 else None
+    if is_matrix_market(together):
         others = [file for file in files if not _OF_A_MATRIX.search(file.name)]
         return others[0] if len(files) > 1 and len(others) == 1 else None
     named = [file for file in files if _OF_LABELS.search(file.name)]

@@ -117,7 +117,7 @@ _HEADINGS = {
     LAYOUT: "File layout: header, separator, sheet, sample names, missing values",
 }
 _HELP = {
-    "data": "It may be compressed. Choose its labels, or a Matrix Market set, together with it.",
+    "data": "Choose all its files at once: labels, spectra one a file, or a Matrix Market set.",
     "labels": "Joined to the table by sample name. It may be another sheet of the same workbook.",
     "test": "Scored in place of folds. Its columns match by name.",
     "test_labels": "If they are in neither of the other files.",

@@ -21,6 +21,7 @@ from rpcore.messages import listed
 from rpcore.reading.formats.counts import is_matrix_market
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.formats.parquet import is_parquet
+from rpcore.reading.formats.spectra import are_spectra
 from rpcore.reading.options import FURTHER_FILES, ReadOptions
 from rpcore.storage.files import model_bytes, read_model, read_run, run_bytes
 
@@ -39,6 +40,8 @@ TABLE_FILES = ("data", *FURTHER_FILES)
 _DEPENDENTS = {"data": tuple(FURTHER_FILES), "test": ("test_labels",)}
 """The uploads that go when another goes."""
 MOST_RUNS, _MOST_MODELS, _MOST_REPRODUCTIONS = 24, 12, 4
+_SPECTRA = "spectra"
+"""Stands for the folder of spectra that are uploaded one a file, which a browser does not name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,20 +54,19 @@ class Upload:
     @classmethod
     def of(cls, files: Sequence[InputFile]) -> "Upload":
         """Take one file, or the parts of one table."""
-        require(
-            is_one_table(files),
-            f"{listed([file.name for file in files], str)} are not the parts of one table, as the "
-            "files of a Matrix Market set are. Choose one table at a time.",
-        )
         digest, source = hashlib.sha256(), InputFile.from_parts(files)
+        if len(files) > 1 and are_spectra(source):
+            source = InputFile(_SPECTRA, tuple(files))
+            digest.update(repr([file.name for file in files]).encode())  # the samples' names
+        else:
+            require(
+                len(files) == 1 or is_matrix_market(source) or is_parquet(source),
+                f"{listed([file.name for file in files], str)} are not the parts of one table, as "
+                "spectra or a Matrix Market set are. Choose one table at a time.",
+            )
         for file in files:
             digest.update(file.data)
         return cls(Stamp(source.name, digest.hexdigest()), source)
-
-
-def is_one_table(files: Sequence[InputFile]) -> bool:
-    together = InputFile.from_parts(files)
-    return len(files) == 1 or is_matrix_market(together) or is_parquet(together)
 
 
 @dataclass(frozen=True, eq=False)

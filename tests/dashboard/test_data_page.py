@@ -144,6 +144,34 @@ def test_a_matrix_market_set_is_uploaded_together(user):
     assert user.app.error and user.dataset.stored_entries == 300
 
 
+def spectrum_uploads(names, seed=0):
+    rng, axis = np.random.default_rng(seed), np.arange(400, 460)
+    readings = np.sin(axis / 9) * rng.random((len(names), 1)) + rng.normal(
+        0, 0.01, (len(names), 60)
+    )
+    texts = ("".join(map("{},{:.5f}\n".format, axis, values)) for values in readings)
+    files = zip(names, texts, strict=True)
+    return readings, [(f"{name}.csv", text.encode(), "text/csv") for name, text in files]
+
+
+def test_spectra_are_uploaded_one_a_file_with_their_labels(user):
+    names = [f"metal {letter}" for letter in "abcdefghijklmnopqrst"]
+    readings, files = spectrum_uploads(names)
+    purity = np.random.default_rng(1).random(len(names))
+    known = pd.DataFrame({"sample": names, "purity": purity})[::-1].to_csv(index=False)
+    user.go("data").set("Your table", [*files, ("reference.csv", known.encode(), "text/csv")])
+    assert (user.dataset.name, user.dataset.sample_names) == ("spectra", tuple(names))
+    np.testing.assert_allclose(user.dataset.X, readings, atol=1e-5)
+    np.testing.assert_allclose(user.dataset.y, purity)
+
+
+def test_renamed_spectra_are_another_table(user):
+    for start in "ab":
+        names = [start + letter for letter in "abcdefghijkl"]
+        user.go("data").set("Your table", spectrum_uploads(names)[1])
+        assert user.dataset.sample_names == tuple(names) and user.dataset.target is None
+
+
 def test_a_long_table_is_settled_by_a_button_or_by_its_three_columns(user):
     rng = np.random.default_rng(0)
     rows = [(f"s{n}", f"g{k}", "ab"[n % 2], *rng.random(2)) for n in range(12) for k in range(5)]

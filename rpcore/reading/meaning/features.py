@@ -101,7 +101,7 @@ def _read_limits(
 ) -> dict[str, int]:
     """Put numbers into `values` for cells such as `<4.3`. Return the side of those like `<LOD`."""
     body = samples.body
-    if not (words := np.flatnonzero(body.word_kinds == CENSORED)).size:
+    if not (features.size and (words := np.flatnonzero(body.word_kinds == CENSORED)).size):
         return {}
     sides, limits = np.zeros(len(body.words), int), np.full(len(body.words), np.nan)
     sides[words], limits[words] = np.transpose([censored_value(body.words[word]) for word in words])
