@@ -170,7 +170,9 @@ class Model:
         The result has `.text`, `.figures` and `.confusion`.
         """
         rows, predicted = self._predicted(X, covariates, groups)
-        score = external_score(self._model, rows.truth, predicted.outputs, predicted.is_training)
+        score = external_score(
+            self._model, rows.truth, predicted.outputs, predicted.margins, predicted.is_training
+        )
         if score is None:
             raise InputError(f"X has no values in a column {self._model.target!r}, the target.")
         return score

@@ -213,7 +213,9 @@ def predict_file(
             columns = table.shape[1] - (block.rows.sample_names is not None)
             remarks.add(block)
             if block.rows.truth is not None:
-                scored.append((block.rows.truth, predicted.outputs, predicted.is_training))
+                scored.append(
+                    (block.rows.truth, predicted.outputs, predicted.margins, predicted.is_training)
+                )
     score = (
         external_score(model, *map(np.concatenate, zip(*scored, strict=True))) if scored else None
     )

@@ -294,7 +294,9 @@ def _answers(model: FittedModel, file: Upload, options: ReadOptions) -> NewRowsR
             rows, reduced_table(model, rows, reduced), rows.notes + reduced.warnings
         )
     predicted = predict_rows(model, rows)
-    score = external_score(model, rows.truth, predicted.outputs, predicted.is_training)
+    score = external_score(
+        model, rows.truth, predicted.outputs, predicted.margins, predicted.is_training
+    )
     notes = rows.notes + decision_notes(model)
     if model.dimension and (met := int(np.sum(predicted.is_training))):
         advice = handover_notes(model, met) + handover_warnings(model, met)

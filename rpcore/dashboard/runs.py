@@ -26,7 +26,6 @@ from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.settings import GRID, Settings
 from rpcore.evaluation.verdict.judging import judge
 from rpcore.evaluation.verdict.verdict import RunResult
-from rpcore.messages import counted, listed
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.reading.options import FURTHER_FILES
 from rpcore.report.command import with_commands
@@ -56,21 +55,10 @@ def comparison_job(
         run = run_comparison(data.dataset, settings, data.test, scheduler=scheduler, watch=watch)
         if watch.cancel.is_set():
             return run  # no command gives a fragment's numbers
-        if excluded := data.dataset.excluded:
-            run = _with_exclusion_stated(run, excluded)
         return with_commands(run, data.file, options, settings, data.dataset.excluded, **files)
 
     title = f"{'Searching' if settings.auto else 'Comparing methods'} on {data.dataset.name}"
     return Job(title, work, run_inputs(data, settings), shared, _judged)
-
-
-def _with_exclusion_stated(run: RunResult, places: Sequence[str]) -> RunResult:
-    """Say so in the verdict, since samples that were picked off a chart flatter the score."""
-    sentence = (
-        f"{counted(len(places), 'sample')} {'was' if len(places) == 1 else 'were'} excluded on "
-        f"request ({listed(places, str)}), so the scores hold only for samples like the rest."
-    )
-    return replace(run, verdict=replace(run.verdict, sentences=(*run.verdict.sentences, sentence)))
 
 
 def _judged(so_far: SweepResult) -> RunResult:

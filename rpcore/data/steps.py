@@ -17,7 +17,7 @@ from rpcore.data.spectra import (
     standard_normal_variate,
     weighted_bands,
 )
-from rpcore.engine.sampling import portions
+from rpcore.engine.sampling import portions, within_groups
 from rpcore.engine.sparse import Matrix, canonical, dense, is_sparse
 from rpcore.errors import require_intact, require_sound
 
@@ -344,11 +344,7 @@ class WithinSubjects(Step):
 
     def apply(self, values: Matrix, metadata: Metadata) -> Matrix:
         assert metadata.groups is not None
-        codes = np.unique(metadata.groups, return_inverse=True)[1]
-        sums = np.zeros((codes.max() + 1, values.shape[1]))
-        np.add.at(sums, codes, values)
-        values -= (sums / np.bincount(codes)[:, None])[codes]
-        return values
+        return within_groups(dense(values), metadata.groups)
 
     def by_hand(self) -> Instruction:
         return Instruction(

@@ -86,6 +86,14 @@ def joined_groups(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return connected_components(links, directed=False)[1][first].astype(np.int64)
 
 
+def within_groups(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return (n, …) values less the mean of their row's group."""
+    _, codes, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(sizes), *values.shape[1:]))
+    np.add.at(sums, codes, values)
+    return values - (sums.T / sizes).T.astype(values.dtype)[codes]
+
+
 def portions(rows: int, cells_each: int) -> list[slice]:
     """Runs of rows whose working arrays stay small."""
     size = max(1, _PORTION_CELLS // cells_each)

@@ -20,6 +20,7 @@ from rpcore.evaluation.splits import most_folds
 from rpcore.evaluation.sweep import Sweep
 from rpcore.evaluation.verdict.judging import judge, judge_choice
 from rpcore.evaluation.verdict.verdict import RunResult
+from rpcore.evaluation.verdict.words import on_exclusion
 
 _ROWS_TO_HOLD_OUT = 5000
 """From here on, a fifth of the training rows is enough to choose on."""
@@ -60,7 +61,8 @@ def run_comparison(
             run = with_second_looks(run, dataset, test, outliers, sweep, Watch(cancel=watch.cancel))
     if watch.progress and run.result.is_whole:
         watch.progress(1.0)
-    return run
+    sentences = (*run.verdict.sentences, *on_exclusion(dataset.excluded))
+    return replace(run, verdict=replace(run.verdict, sentences=sentences))
 
 
 def check_comparison(dataset: Dataset, settings: Settings, test: Dataset | None = None) -> None:

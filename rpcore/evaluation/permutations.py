@@ -11,6 +11,7 @@ import numpy as np
 
 from rpcore.data.design import is_nested
 from rpcore.engine.execution.threads import checkpoint
+from rpcore.engine.sampling import within_groups
 from rpcore.engine.targets import SeveralNumbers, TargetKind, centred_ranks
 from rpcore.engine.training import Rows, Training, covariate_basis
 from rpcore.evaluation.splits import Split
@@ -77,7 +78,7 @@ def refitted_test(
             len(weights), len(held), *Y.shape[1:]
         )
         if batches is not None:
-            predicted = within_batches(predicted.swapaxes(0, 1), batches[held]).swapaxes(0, 1)
+            predicted = within_groups(predicted.swapaxes(0, 1), batches[held]).swapaxes(0, 1)
         predicted = beyond(predicted.swapaxes(0, 1), held_basis).swapaxes(0, 1)
         products = np.einsum("jmbk,mbk->jb", predicted, Y[held])
         squares = np.einsum("jmbk,jmbk->jb", predicted, predicted) * np.sum(Y[held] ** 2, (0, 2))
@@ -94,14 +95,6 @@ def refitted_test(
     )
 
 
-def within_batches(values: np.ndarray, batches: np.ndarray) -> np.ndarray:
-    """Return (n, …) values less the mean of their row's batch."""
-    centred = values.copy()
-    for rows in (batches == batch for batch in np.unique(batches)):
-        centred[rows] -= values[rows].mean(axis=0)
-    return centred
-
-
 def curves_of(
     covariates: np.ndarray | None, batches: np.ndarray | None, rows: np.ndarray
 ) -> np.ndarray | None:
@@ -116,7 +109,7 @@ def curves_of(
     ranks = np.column_stack([centred_ranks(values) for values in columns.T])
     if 4 * columns.shape[1] * _ROWS_PER_TERM <= len(np.unique(rows)):
         columns = np.hstack([columns, ranks, ranks**2, ranks**3])
-    columns = columns if batches is None else within_batches(columns, batches[rows])
+    columns = columns if batches is None else within_groups(columns, batches[rows])
     return covariate_basis(columns).astype(np.float32)
 
 
@@ -158,7 +151,7 @@ def shuffled(
     codes = np.arange(n) if groups is None else np.unique(groups, return_inverse=True)[1]
     blocks = np.zeros(codes.max() + 1)
     if batches is not None:
-        Y = within_batches(Y, batches)
+        Y = within_groups(Y, batches)
         blocks[codes] = batches if is_nested(codes, batches) else 0
     Y = beyond(Y, basis)
     means = np.zeros((codes.max() + 1, Y.shape[1]))
@@ -175,7 +168,7 @@ def shuffled(
         shuffles = means[orders.T[codes]]
         if groups is not None:
             shuffles += _shuffled_inside(inside, codes, size, rng)
-            shuffles = within_batches(shuffles, np.zeros(n, int) if batches is None else batches)
+            shuffles = within_groups(shuffles, np.zeros(n, int) if batches is None else batches)
         if not start:
             shuffles[:, 0] = Y
         yield beyond(shuffles, basis)

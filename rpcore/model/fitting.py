@@ -171,6 +171,7 @@ def _fit(
         if reach != margins:
             margins, widths = reach, ", ".join(f"± {number(margin)}" for margin in reach)
             notes.append(f"Errors grow further ahead, so the interval was widened to {widths}.")
+        notes.append("It is wider still for a row that has drifted far from the training rows.")
     predictor = Predictor(
         learners=tuple(member.fitted for member in whole.ensemble.members),
         rule=whole.ensemble.rule,
@@ -178,7 +179,7 @@ def _fit(
         calibration=whole.ensemble.calibration,
         margin=margins[0] if len(margins) == 1 else None,
         margins=tuple(margins) if len(margins) > 1 else (),
-        envelope=envelope_for(dataset, splits, whole, folds),
+        envelope=envelope_for(dataset, splits, whole, folds, run.result.ordered),
         importance=importance_of(whole.shares, [fold.shares for fold in folds]),
         beats_guessing=run.verdict.beats_chance,
     )

@@ -40,6 +40,8 @@ class Predictions:
     """(m, K) class probabilities, or (m, targets) values."""
     decisions: np.ndarray
     """(m,) class positions, or values."""
+    margins: np.ndarray
+    """(m, numeric targets) how far each interval reaches to either side."""
     reasons: np.ndarray
     """(m,) why each row is unusual; empty text for a usual one."""
     is_training: np.ndarray
@@ -51,6 +53,7 @@ def predict_rows(
 ) -> Predictions:
     """Predict for rows in order. Messages count them from `first_row`."""
     ensemble, known, parts = model.ensemble, model.training_rows, []
+    envelope = model.require_predictor().envelope
     # A second level keeps every member's coordinates until it reads them all.
     size = len(ensemble.members) * (
         model.kind.outputs + ensemble.dimension * ensemble.rule.keeps_members
@@ -63,15 +66,17 @@ def predict_rows(
             )
             covariates = part.design.covariates if model.schema.covariates else None
             outputs = ensemble.predict(X, worker_count(jobs), covariates)
-            parts.append((outputs, reasons_for(model, part, X), is_training))
-    outputs, reasons, is_training = map(np.concatenate, zip(*parts, strict=True))
+            offsets = envelope.offsets(X)
+            margins = np.outer(envelope.stretches(offsets), list(model.margins.values()))
+            parts.append((outputs, margins, _reasons(model, part, X, offsets), is_training))
+    outputs, margins, reasons, is_training = map(np.concatenate, zip(*parts, strict=True))
     lost = np.flatnonzero(~np.isfinite(outputs).all(axis=1))
     require(
         not lost.size,
         f"The prediction overflowed for row {listed(lost + first_row, str)}. Check for enormous "
         "values.",
     )
-    return Predictions(outputs, ensemble.decide(outputs), reasons, is_training)
+    return Predictions(outputs, ensemble.decide(outputs), margins, reasons, is_training)
 
 
 def prediction_table(model: FittedModel, rows: NewRows, predicted: Predictions) -> pd.DataFrame:
@@ -81,7 +86,9 @@ def prediction_table(model: FittedModel, rows: NewRows, predicted: Predictions) 
         columns["prediction"] = model.kind.labels(predicted.decisions, model.classes)
     for name, probabilities in zip(model.classes, predicted.outputs.T, strict=False):
         columns[f"probability_{name}"] = probabilities
-    for (name, margin), values in zip(model.margins.items(), predicted.outputs.T, strict=False):
+    for name, margin, values in zip(
+        model.margins, predicted.margins.T, predicted.outputs.T, strict=False
+    ):
         suffix = f"_{name}" if model.schema.targets else ""
         ends = {"prediction": values, "lower": values - margin, "upper": values + margin}
         columns |= {heading + suffix: column for heading, column in ends.items()}
@@ -119,10 +126,10 @@ Found = Iterator[tuple[np.integer, str]]
 _NAMED = 3
 
 
-def reasons_for(model: FittedModel, rows: NewRows, X: Matrix) -> np.ndarray:
+def _reasons(model: FittedModel, rows: NewRows, X: Matrix, offsets: np.ndarray) -> np.ndarray:
     """(m,) text, which is empty for a usual row. `X` holds the rows preprocessed."""
     reasons = np.full(X.shape[0], "", dtype=object)
-    for found in _unseen(rows), _wild(model, rows), _blank(model, rows), _far(model, X):
+    for found in _unseen(rows), _wild(model, rows), _blank(model, rows), _far(model, X, offsets):
         for row, reason in found:
             reasons[row] += f"; {reason}" if reasons[row] else reason
     return reasons
@@ -159,18 +166,17 @@ def _blank(model: FittedModel, rows: NewRows) -> Found:
         yield row, f"blank in {_names(model, leading)}, with {lost[row]:.0%} of the importance"
 
 
-def _far(model: FittedModel, X: Matrix) -> Found:
+def _far(model: FittedModel, X: Matrix, offsets: np.ndarray) -> Found:
     envelope = model.require_predictor().envelope
     seen = np.arange(X.shape[1]) if envelope.columns is None else envelope.columns
-    X = X if envelope.columns is None else X[:, seen]
-    off_axes, one_cell, along_axes = envelope.exceeded(envelope.cloud.offsets(X)).T
+    off_axes, one_cell, along_axes = envelope.exceeded(offsets).T
     for row in np.flatnonzero(off_axes | one_cell | along_axes):
         if along_axes[row]:
             yield row, "far outside the range of the training rows"
         elif off_axes[row]:
             yield row, "a pattern of values unlike the training rows"
         if one_cell[row]:
-            worst = seen[envelope.cloud.residuals(dense(X[row : row + 1]))[1].argmax()]
+            worst = seen[envelope.cloud.residuals(dense(X[row : row + 1])[:, seen])[1].argmax()]
             yield row, f"most out of line in {_names(model, model.preprocessor.sources[[worst]])}"
 
 
@@ -190,7 +196,11 @@ class ExternalScore:
 
 
 def external_score(
-    model: FittedModel, truth: np.ndarray | None, outputs: np.ndarray, is_training: np.ndarray
+    model: FittedModel,
+    truth: np.ndarray | None,
+    outputs: np.ndarray,
+    margins: np.ndarray,
+    is_training: np.ndarray,
 ) -> ExternalScore | None:
     """Score the rows that hold the target and are new to the model; None if none holds it."""
     if truth is None:
@@ -204,8 +214,10 @@ def external_score(
         text = "No external score: the model was fitted on all of these rows, which flatters it."
         return ExternalScore(f"{text} {model.held_out}", {"rows": 0, "training_rows": met})
     start = f"External score, on {counted(new.sum(), 'row')} with a known {model.target}:"
-    score_of = _of_classes if model.kind.has_probabilities else _of_numbers
-    score = score_of(model, truth[new], outputs[new], start)
+    if model.kind.has_probabilities:
+        score = _of_classes(model, truth[new], outputs[new], start)
+    else:
+        score = _of_numbers(model, truth[new], outputs[new], margins[new], start)
     if not met:
         return score
     text = f"{score.text} Left out: {counted(met, 'training row')}, which the model was fitted on."
@@ -244,24 +256,25 @@ def _of_classes(
 
 
 def _of_numbers(
-    model: FittedModel, truth: np.ndarray, outputs: np.ndarray, start: str
+    model: FittedModel, truth: np.ndarray, outputs: np.ndarray, margins: np.ndarray, start: str
 ) -> ExternalScore:
     if not model.schema.targets:
-        (margin,) = model.margins.values()
-        return _of_quantity(truth, outputs[:, 0], margin, start)
+        return _of_quantity(truth, outputs[:, 0], margins[:, 0], start)
     texts, figures = (
         [f"External score, on {counted(len(truth), 'row')}."],
         {"rows": 1.0 * len(truth)},
     )
-    for (name, margin), y, values in zip(model.margins.items(), truth.T, outputs.T, strict=True):
+    for name, y, values, margin in zip(model.margins, truth.T, outputs.T, margins.T, strict=True):
         if (known := ~np.isnan(y)).any():
-            score = _of_quantity(y[known], values[known], margin, f"{quoted(name)}:")
+            score = _of_quantity(y[known], values[known], margin[known], f"{quoted(name)}:")
             texts.append(score.text)
             figures |= {f"{key}_{name}": value for key, value in score.figures.items()}
     return ExternalScore(" ".join(texts), figures)
 
 
-def _of_quantity(truth: np.ndarray, values: np.ndarray, margin: float, start: str) -> ExternalScore:
+def _of_quantity(
+    truth: np.ndarray, values: np.ndarray, margin: np.ndarray, start: str
+) -> ExternalScore:
     errors = values - truth
     figures = {
         "rmsep": float(np.sqrt(np.mean(errors**2))),

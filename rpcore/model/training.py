@@ -151,7 +151,11 @@ class Trainer:
 
 
 def envelope_for(
-    dataset: Dataset, splits: Sequence[Split], whole: Trained, folds: Sequence[Trained]
+    dataset: Dataset,
+    splits: Sequence[Split],
+    whole: Trained,
+    folds: Sequence[Trained],
+    ordered: bool,
 ) -> Envelope:
     """A panel is judged in its own columns, since new rows need have no others."""
     held = np.concatenate([_some(split.test) for split in splits])
@@ -161,7 +165,7 @@ def envelope_for(
     blank = np.zeros(1) if dataset.is_sparse else np.isnan(dataset.X)[:, used].mean(axis=1)
     if kept is None:
         offsets = [fold.offsets for fold in folds]
-        return envelope_of(whole.cloud, offsets, whole.offsets, blank, units)
+        return envelope_of(whole.cloud, offsets, whole.offsets, blank, units, ordered)
 
     def measured(train: np.ndarray | slice, test: np.ndarray) -> tuple[Cloud, np.ndarray]:
         cloud = cloud_of(Training(Z[train], no_target(len(Z))[train], NoTarget()), len(Z))
@@ -173,7 +177,7 @@ def envelope_for(
         varied = [split for split in splits if np.ptp(Z[split.train], axis=0).any()]
         offsets = [measured(split.train, split.test)[1] for split in varied] or [fitted]
     # Each column of a panel was chosen because the others could not stand in for it.
-    envelope = envelope_of(cloud, offsets, fitted, blank, units)
+    envelope = envelope_of(cloud, offsets, fitted, blank, units, ordered)
     return replace(envelope, columns=kept, most_blank=0.0)
 
 

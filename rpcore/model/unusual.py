@@ -23,6 +23,8 @@ _GROSS = 4
 _BLANK_SLACK = 0.25
 """The share of its usually filled cells that a row may lack."""
 _MOST_LOST = 0.25
+_ROUNDING = 1e-5
+"""Where the axes hold everything, residuals are rounding error, and stay below this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +74,21 @@ class Envelope:
     """The share of the importance from which its being blank flags a row."""
     columns: np.ndarray | None = None
     """The preprocessed columns that the cloud is of; None for all."""
+    usual_residual: float | None = None
+    """Of rows in time order: the held-out rows' median of the cloud's first distance."""
+
+    def offsets(self, X: Matrix) -> np.ndarray:
+        """Measure preprocessed rows in the cloud."""
+        return self.cloud.offsets(X if self.columns is None else X[:, self.columns])
+
+    def stretches(self, offsets: np.ndarray) -> np.ndarray:
+        """Return the (m,) factors on the rows' prediction intervals.
+
+        Rows in time order wander away from the training rows, and their errors grow in proportion.
+        """
+        if self.usual_residual is None:
+            return np.ones(len(offsets))
+        return np.maximum(self.cloud.distances(offsets)[:, 0] / self.usual_residual, 1)
 
     def exceeded(self, offsets: np.ndarray) -> np.ndarray:
         """(m, 3) which of a row's distances pass their limits."""
@@ -87,6 +104,7 @@ class Envelope:
         require_sound(self.cloud.variances, self.cloud.axes.shape[1:])
         variances = self.cloud.variances
         require_intact(width and len(variances) and (variances > 0).all())
+        require_intact(self.usual_residual is None or self.usual_residual > 0)
 
 
 def cloud_of(training: Training, rows: int) -> Cloud:
@@ -97,7 +115,12 @@ def cloud_of(training: Training, rows: int) -> Cloud:
 
 
 def envelope_of(
-    cloud: Cloud, held: list[np.ndarray], fitted: np.ndarray, blank: np.ndarray, units: int
+    cloud: Cloud,
+    held: list[np.ndarray],
+    fitted: np.ndarray,
+    blank: np.ndarray,
+    units: int,
+    ordered: bool,
 ) -> Envelope:
     """From each fold's offsets of held-out rows, which are of `units` independent rows or groups.
 
@@ -108,7 +131,9 @@ def envelope_of(
     limits = [[_limit(values, units) for values in distances.T] for distances in both]
     mean, largest, along = map(max, *limits)
     usual = float(np.quantile(blank, 0.95))
-    return Envelope(cloud, (mean, largest, along), usual + _BLANK_SLACK * (1 - usual))
+    most_blank = usual + _BLANK_SLACK * (1 - usual)
+    residual = max(float(np.median(both[0][:, 0])), _ROUNDING) if ordered else None
+    return Envelope(cloud, (mean, largest, along), most_blank, usual_residual=residual)
 
 
 def _limit(values: np.ndarray, units: int) -> float:
@@ -116,4 +141,4 @@ def _limit(values: np.ndarray, units: int) -> float:
     # Too few rows do not reach the level, and an exponential tail covers the rest of the way.
     beyond = max(0.0, -np.log((1 - _LEVEL) * (units + 1))) * (decile - median) / np.log(5)
     limit = float(min(upper_bound(values, _LEVEL, units) + beyond, _GROSS * decile))
-    return max(limit, 1e-5)  # where the axes hold everything, residuals are rounding error
+    return max(limit, _ROUNDING)

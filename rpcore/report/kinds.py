@@ -9,7 +9,7 @@ from rpcore.engine.targets import Classes, NoTarget, Numbers, SeveralNumbers, Ta
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.recall import HOW_RECALL_IS_JUDGED
-from rpcore.evaluation.verdict.targets import each_target
+from rpcore.evaluation.verdict.targets import of_each_target
 from rpcore.evaluation.verdict.words import how_it_is_judged
 from rpcore.messages import counted
 from rpcore.report import details
@@ -127,11 +127,11 @@ class _OfSeveralNumbers(_OfNumbers):
         return error_chart(self.result, "mse", "Relative MSE", of, other)
 
     def method_charts(self, method: str, needed: Collection[int]) -> list[Chart]:
-        alone = (presented(one) for one in each_target(self.result)[:_MOST_CLOSE_UPS])
+        alone = (presented(one) for one in of_each_target(self.result)[:_MOST_CLOSE_UPS])
         return [chart for shown in alone for chart in shown.method_charts(method, needed)]
 
     def map_chart(self, method: str) -> Chart:
-        return presented(each_target(self.result)[0]).map_chart(method)
+        return presented(of_each_target(self.result)[0]).map_chart(method)
 
 
 class _OfNeighbours(Presentation):

@@ -272,6 +272,7 @@ _ENVELOPE = Record(
     most_blank=NUMBER,
     most_lost=NUMBER,
     columns=Maybe(ARRAY),
+    usual_residual=Field(Maybe(NUMBER), absent=None),
 )
 _IMPORTANCE = Record(
     Importance, shares=ARRAY, low=ARRAY, high=ARRAY, stability=ARRAY, top=WHOLE, folds=WHOLE

@@ -1,13 +1,16 @@
 """By default the score is for rows that are really new, and ordinary tables are left alone."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from rpcore import compare
+from rpcore import compare, load_model
 from rpcore.data.samples import load_named
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import make_splits
+from rpcore.evaluation.verdict.pooling import persistence
 from rpcore.reading.arrays import dataset_from_arrays
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -203,6 +206,36 @@ def test_random_walks_claim_nothing_for_classes_or_among_steady_columns(classes,
         summary = compare(X, y > np.median(y) if classes else y, **QUICK).summary
         claims += summary["beats_chance"]
     assert claims <= 1
+
+
+def wandering(rng, days):
+    y = rng.standard_normal(days).cumsum()
+    return rng.standard_normal((days, 40)).cumsum(axis=0) + np.outer(y, rng.normal(0, 2, 40)), y
+
+
+def test_prediction_intervals_grow_as_rows_drift_away_and_so_hold_far_ahead(tmp_path):
+    shares = []
+    for rng in map(np.random.default_rng, range(10)):
+        X, y = wandering(rng, 200)
+        compare(X[:100], y[:100], **QUICK).fit().save(tmp_path / "model.rpcore")
+        table = load_model(tmp_path / "model.rpcore").predict_table(X[100:])
+        widths = (table["upper"] - table["lower"]).to_numpy()
+        assert widths[-20:].mean() > 1.3 * widths[:5].mean()
+        shares.append(np.mean((table["lower"] <= y[100:]) & (y[100:] <= table["upper"])))
+    assert 0.85 < np.mean(shares) < 0.99
+
+
+def test_the_score_s_interval_allows_for_misses_that_last():
+    result = SimpleNamespace(ordered=True)
+    assert persistence(result, np.array([1.0, 1, -1, -1])) == pytest.approx((1.25 / 0.75) ** 0.5)
+    assert persistence(result, np.array([1.0, -1, 1, -1])) == 1
+    assert persistence(SimpleNamespace(ordered=False), np.array([1.0, 1, -1, -1])) == 1
+
+
+def test_the_verdict_states_an_exclusion():
+    X, y = batched(2)
+    summary = compare(X.drop(columns="plate"), y, exclude=[3], methods="pca", dims=[1]).summary
+    assert "1 sample was excluded on request (row 3)" in summary["verdict"]
 
 
 @pytest.mark.parametrize("name", ["Plate Barcode", "sequencingBatch", "batch_1", "hospital_site"])

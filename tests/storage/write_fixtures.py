@@ -50,6 +50,7 @@ MODELS = {
     "coded-pls": ("pls", "grade", {}),
     "smooth-pca": ("pca", "amount", {}),
     "sparse-rtdr": ("rtdr", "grade", {"log": True, "library_size": True}),
+    "ordered-pls": ("pls", "amount", {"ordered": True}),
     "auto": ("distilled", "passed", {"auto": True, "dims": (DIMENSION,)}),
     "study-knn": ("pls", "both", {"learner": "knn", "paired": True}),
     "no-target-bits": ("pca-rotated", None, {"bits": (3,)}),

@@ -24,7 +24,7 @@ from rpcore.evaluation.verdict.pooling import (
     size_of,
     standard_error,
 )
-from rpcore.evaluation.verdict.targets import each_target
+from rpcore.evaluation.verdict.targets import of_each_target
 from rpcore.evaluation.verdict.verdict import Pair
 
 MOST_GIVEN_UP = 0.1
@@ -77,7 +77,7 @@ class Candidates:
         """The same candidates as each of several targets sees them, by its R²."""
         if not self.results[0].about.targets:
             return {}
-        sweeps = zip(*(each_target(replace(r, metric="r2")) for r in self.results), strict=True)
+        sweeps = zip(*(of_each_target(replace(r, metric="r2")) for r in self.results), strict=True)
         return {str(alone[0].about.target): Candidates(alone) for alone in sweeps}
 
     def serving_all_targets(self, best: int, among: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 from scipy.special import stdtr
 
-from rpcore.engine.sampling import derive, sample_rows
+from rpcore.engine.sampling import derive, sample_rows, within_groups
 from rpcore.engine.targets import Classes
 from rpcore.evaluation.methods import COVARIATES_ALONE
 from rpcore.evaluation.permutations import (
@@ -25,7 +25,6 @@ from rpcore.evaluation.permutations import (
     how_shuffled,
     share_reaching,
     shuffled,
-    within_batches,
 )
 from rpcore.evaluation.verdict.choice import Candidates
 from rpcore.evaluation.verdict.pooling import ALPHA, comparable_probabilities, has_all_probabilities
@@ -165,7 +164,7 @@ class GuessingTest:
         Two series that merely drift are correlated by luck, but their steps are not.
         """
         if self._batches is not None:
-            values = within_batches(values, self._batches[self._place])
+            values = within_groups(values, self._batches[self._place])
         values = beyond(values, self._basis)
         if not self._result.ordered:
             return values

@@ -82,6 +82,17 @@ def standard_error(influences: np.ndarray) -> np.ndarray:
     return np.sqrt(np.sum(influences**2, axis=-1))
 
 
+def persistence(result: SweepResult, influences: np.ndarray) -> float:
+    """Return the factor on a standard error for misses that last from one stretch to the next.
+
+    It is that of a first-order autoregression of the (U,) influences, and 1 without a time order.
+    """
+    if not result.ordered or not influences.any():
+        return 1.0
+    lasting = max(float(influences[1:] @ influences[:-1] / (influences @ influences)), 0)
+    return ((1 + lasting) / (1 - lasting)) ** 0.5
+
+
 def units_of(result: SweepResult) -> np.ndarray:
     """(M,) the row, group or stretch of time that each held-out prediction belongs to, from 0."""
     rows = result.held_rows

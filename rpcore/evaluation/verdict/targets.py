@@ -41,7 +41,7 @@ def of_target(result: SweepResult, name: str | None) -> SweepResult:
     )
 
 
-def each_target(result: SweepResult) -> list[SweepResult]:
+def of_each_target(result: SweepResult) -> list[SweepResult]:
     """Return the result for each target that some held-out row has; for one target, itself."""
     alone = (of_target(result, name) for name in result.about.targets or [None])
     return [one for one in alone if len(one.held_rows)]

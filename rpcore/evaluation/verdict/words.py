@@ -11,7 +11,7 @@ from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.choice import AgainstPCA
 from rpcore.evaluation.verdict.pooling import ALPHA, score_with_interval
 from rpcore.evaluation.verdict.verdict import Candidate, Caution, Regrouped, TargetScore
-from rpcore.messages import Message, counted, mention, quoted
+from rpcore.messages import Message, counted, listed, mention, quoted
 
 _GIVEN_UP = 0.1
 """Of R²."""
@@ -118,6 +118,16 @@ def no_advice(result: SweepResult, has_signal: bool) -> str:
     if result.batches is not None:
         return "Nothing beats guessing, once the batch is allowed for."
     return "Nothing beats guessing."
+
+
+def on_exclusion(places: Sequence[str]) -> list[str]:
+    """Name what was excluded, since samples that were picked off a chart flatter the score."""
+    if not places:
+        return []
+    return [
+        f"{counted(len(places), 'sample')} {'was' if len(places) == 1 else 'were'} excluded on "
+        f"request ({listed(places, str)}), so the scores hold only for samples like the rest."
+    ]
 
 
 def on_design(result: SweepResult) -> list[str]:
