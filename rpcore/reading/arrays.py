@@ -18,7 +18,7 @@ from rpcore.messages import (
     worded,
 )
 from rpcore.reading.account import Account, refusals_reworded
-from rpcore.reading.formats.cells import Cells
+from rpcore.reading.formats.cells import BLANK, NUMBER, Cells
 from rpcore.reading.formats.frames import (
     as_frame,
     matrix_table,
@@ -27,6 +27,7 @@ from rpcore.reading.formats.frames import (
 )
 from rpcore.reading.formats.table import NAMES, Format, Table
 from rpcore.reading.meaning.building import dataset_from_table, dataset_of, not_excluded, screened
+from rpcore.reading.meaning.columns import holds_numbers
 from rpcore.reading.meaning.groups import Groups
 from rpcore.reading.meaning.long import widened_like
 from rpcore.reading.meaning.matching import (
@@ -123,11 +124,9 @@ def dataset_from_arrays(
         columns = {name: column[samples.rows] for name, column in several.items()}
         target = read_quantities(columns, task, samples.place, account, options.keep)
     elif y is not None:
-        name, column = _column("y", y, height)
-        literal = (
-            isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) and task != "regression"
-        )
+        name, column = _labels(y, height)
         cells = column[samples.rows]
+        literal = task != "regression" and _names_classes(y, cells)
         target = read_target(name, cells, task, literal, samples.place, account, options.keep)
         target = replace(target, label_type=_label_type(y, target.classes))
     samples = samples.narrowed(target.rows)
@@ -205,7 +204,7 @@ def validation_from_arrays(X: Any, y: Any, like: Dataset, further: Any = None) -
         columns = [given[name] for name in names] if given.keys() == {*names} else [*given.values()]
         target = quantities_like(like, columns, samples.place, account)
     elif like.target is not None:
-        target = target_like(like, _column("y", y, len(samples.rows))[1], samples.place, account)
+        target = target_like(like, _labels(y, len(samples.rows))[1], samples.place, account)
     dataset = validation_of(samples.narrowed(target.rows), like, target, account)
     return replace(dataset, name="validation rows")
 
@@ -274,6 +273,23 @@ def _as_pandas(data: Any) -> Any:
 
     wrapped = narwhals.from_native(data, eager_only=True, allow_series=True, pass_through=True)
     return data if wrapped is data else wrapped.to_pandas()
+
+
+def _labels(y: Any, rows: int) -> tuple[str, Cells]:
+    """Return what `_column` does, with text spelled as the caller has it. A file's is tidied."""
+    name, cells = _column("y", y, rows)
+    values = pd.DataFrame(_as_pandas(y)).iloc[:, 0].to_numpy(object)
+    cells = cells.without(["nan"])  # what NumPy makes of a gap among strings
+    is_text = (cells.kinds() != BLANK) & [isinstance(value, str) for value in values]
+    return name, cells.respelled(is_text, values[is_text])
+
+
+def _names_classes(y: Any, cells: Cells) -> bool:
+    """Tell whether every label is a class: of a category, a word, or a code such as 1.10."""
+    if isinstance(getattr(y, "dtype", None), pd.CategoricalDtype) or not holds_numbers(cells):
+        return True
+    numbers = cells[cells.kinds() == NUMBER]
+    return len(set(numbers.numbers)) < len(set(numbers.codes)) <= len(cells) / 2
 
 
 def _label_type(y: Any, classes: tuple[str, ...]) -> str:

@@ -157,6 +157,21 @@ def test_a_frame_may_have_more_numbered_columns(X):
     np.testing.assert_array_equal(rows_from_frame(frame, schema).X, X[:, :4])
 
 
+@pytest.mark.parametrize(
+    "classes", [("Asia", "Europe", "NA"), ("Well", "well", "well "), ("1.1", "1.10", "2.0")]
+)
+def test_a_callers_labels_survive(X, classes):
+    y = [classes[0]] * 11 + [classes[1]] * 11 + [classes[2]] * 2
+    dataset = dataset_from_arrays(X, y)
+    for found in dataset, validation_from_arrays(X, y, dataset):
+        assert [found.classes[code] for code in found.y] == y
+
+
+def test_a_callers_gaps_are_no_class(X):
+    for y in ["a", "b", None] * 8, ["a", "b", " "] * 8, np.array(["a", "b", np.nan] * 8):
+        assert dataset_from_arrays(X, y).y.tolist() == [0, 1] * 8
+
+
 def test_long_ids_stay_apart(X, read):
     ids = 10**18 + np.arange(24) // 2
     assert dataset_from_arrays(X, X[:, 0], groups=ids).groups.max() + 1 == 12

@@ -193,6 +193,16 @@ class Cells:
         as_written = np.isnan(self.numbers) | np.isin(self.codes, kept)
         return replace(self, codes=np.where(as_written, self.codes, 0)).text()
 
+    def respelled(self, where: np.ndarray, texts: np.ndarray) -> "Cells":
+        """Make the marked cells labels that are spelled exactly as `texts`."""
+        found, words = pd.factorize(texts)
+        codes, kinds = self.codes.copy(), np.array([_kind(tidy(word)) for word in words], np.int8)
+        codes[where] = len(self.words) + found
+        verbatim = self.verbatim.union(words)
+        return Cells(
+            self.numbers, codes, np.r_[self.words, words], np.r_[self.word_kinds, kinds], verbatim
+        )
+
     def without(self, missing: Sequence[str]) -> "Cells":
         """Blank the cells that spell, or have the value of, one of `missing`."""
         if not missing:

@@ -15,6 +15,8 @@ from rpcore.reading.formats.input_file import InputFile, starts_as_text
 
 _JCAMP_START = re.compile(r"\s*##\s*(TITLE|JCAMP.?DX)\s*=", re.IGNORECASE)
 _RECORD = re.compile(r"^[ \t]*##([^=\n]*)=", re.MULTILINE)
+_CALIBRATION = re.compile(r"\b(dark|reference|background)( (spectrum|scan))?$", re.IGNORECASE)
+"""How the title ends of a block that an instrument saves beside the sample's spectrum."""
 _PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)"
 _PLAIN_VALUE = re.compile(rf"{_PLAIN}(?:[eE][+-]?\d+)?|\?")
 _PACKED_VALUE = re.compile(rf"[@%A-Za-s]\d*\.?\d*|{_PLAIN}(?:[eE][+-]\d+)?|\?")
@@ -38,7 +40,7 @@ def is_jcamp(source: InputFile) -> bool:
 
 
 def read_jcamp(name: str, text: str) -> list[Spectrum]:
-    """Read each block that holds a spectrum."""
+    """Read each block that holds the spectrum of a sample."""
     text = re.sub(r"\$\$.*", "", "\n".join(text.lstrip("\ufeff").splitlines()))
     blocks: list[dict[str, str]] = [{}]
     _, *records = _RECORD.split(text)
@@ -53,7 +55,7 @@ def read_jcamp(name: str, text: str) -> list[Spectrum]:
         f"{name} is JCAMP-DX without XYDATA. Peak tables and NTUPLES, as of mass or NMR spectra, "
         "are not read. Export the spectrum as two columns of text.",
     )
-    return spectra
+    return [one for one in spectra if not _CALIBRATION.search(one.name)] or spectra
 
 
 def _spectrum(name: str, block: dict[str, str]) -> Spectrum:
@@ -61,6 +63,8 @@ def _spectrum(name: str, block: dict[str, str]) -> Spectrum:
         return float((block.get(key) or default).replace(",", "."))
 
     form, _, data = block.get("XYDATA", block.get("XYPOINTS", "")).partition("\n")
+    if "," in block.get("FIRSTX", ""):  # written with decimal commas
+        data = re.sub(r"(?<=\d),(?=\d)", ".", data)
     try:
         if "++" in form:
             check_columns(name, count := int(stated("NPOINTS")))

@@ -82,16 +82,24 @@ TOOLS = (
         header=r"(Hugo_Symbol|Entrez_Gene_Id|ENTITY_STABLE_ID)\t",
         annotations="Hugo_Symbol|Entrez_Gene_Id|Cytoband",
     ),
-    Tool(
-        "MaxQuant",
-        header=r"(.*\t)?Majority.protein.IDs\t",
-        annotations="iBAQ.peptides",
-        families=(
-            *("LFQ intensity *", "Reporter intensity corrected *", "Ratio H/L normalized *"),
-            *("Intensity *", "iBAQ *"),
-        ),
-        not_features="(REV|CON)__.*",
-        flags="Reverse|Decoy|(Potential.)?contaminant|Only.identified.by.site",
+    *(
+        Tool(
+            "MaxQuant",
+            header=header,
+            names=names,
+            annotations=r"iBAQ.peptides|.*___\d",
+            families=(
+                *("LFQ intensity *", "Reporter intensity corrected *", "Ratio H/L normalized *"),
+                *("Intensity *", "iBAQ *"),
+            ),
+            not_features="(REV|CON)__.*",
+            flags="Reverse|Decoy|(Potential.)?contaminant|Only.identified.by.site",
+        )
+        for header, names in [
+            (r"(.*\t)?Majority.protein.IDs\t", NEVER),
+            (r"Sequence\t(N.term.cleavage.window|Amino.acid.before)\t", NEVER),
+            (r"Proteins\tPositions.within.proteins\t", "Proteins|Positions.within.proteins"),
+        ]
     ),
     Tool(
         "MZmine",

@@ -83,8 +83,8 @@ def table_of_variables(
     if not choices:
         return _of_vectors(name, kind, variables)
     key, notes = choose_matrix(name, choices, options.matrix)
-    main, others = variables[key], {k: one for k, one in variables.items() if k != key}
-    format = Format(kind, matrix=key)
+    others = {k: _upright_target(k, one) for k, one in variables.items() if k != key}
+    main, format = _with_row_names(variables[key], others), Format(kind, matrix=key)
     if main.is_frame and not _is_numeric(main.load()):
         table = _of_frame(name, format, main, _about_samples(key, main, others))
     else:
@@ -109,10 +109,32 @@ def _candidates(variables: dict[str, Variable]) -> list[str]:
         for key, one in variables.items()
         if one.is_numeric and one.shape[:-1] == (1,) and one.shape[-1] > 1 and not _is_label(key)
     ]
-    return sorted(
-        found,
-        key=lambda key: (_is_label(key), -math.prod(variables[key].shape), "train" not in key),
-    )
+    lengths = {one.length for key, one in variables.items() if _TARGET.fullmatch(key)} - {1}
+
+    def rank(key: str) -> tuple[bool, bool, int, bool]:
+        shape = variables[key].shape
+        holds_values = key.lower() in ("genes", "features") and variables[key].is_numeric
+        is_label = _is_label(key) and not holds_values
+        return is_label, lengths.isdisjoint(shape), -math.prod(shape), "train" not in key
+
+    return sorted(found, key=rank)
+
+
+def _upright_target(key: str, one: Variable) -> Variable:
+    """Turn a few rows of responses, as MATLAB's networks take them, into columns."""
+    is_flat = len(one.shape) == 2 and 1 < one.shape[0] <= _MOST_RESPONSES < one.shape[1]
+    if is_flat and one.is_numeric and _TARGET.fullmatch(key):
+        return Variable.of(one.load().T, one.columns, one.rows)
+    return one
+
+
+def _with_row_names(main: Variable, others: dict[str, Variable]) -> Variable:
+    """Let a frame's first column name its rows, if another variable describes all the rest."""
+    if not main.is_frame:
+        return main
+    names, rest = main.load().iloc[:, 0], main.load().iloc[:, 1:]
+    is_described = any(_order(one, list(rest)) is not None for one in others.values())
+    return Variable.of(rest, list(map(str, names))) if is_described and _is_numeric(rest) else main
 
 
 def _is_label(key: str) -> bool:
@@ -260,6 +282,8 @@ def _about_samples(key: str, main: Variable, others: dict[str, Variable]) -> pd.
             continue
         if one.length:
             piece = pd.DataFrame({other: one.vector()})
+        elif one.is_frame and main.is_frame and list(one.load()) == list(main.load()):
+            continue  # further samples, as of another split
         elif one.is_frame and (one.shape[1] < main.shape[1] or not _is_numeric(one.load())):
             piece = one.load()
         elif len(one.shape) == 2 and (
@@ -270,10 +294,19 @@ def _about_samples(key: str, main: Variable, others: dict[str, Variable]) -> pd.
             continue
         if (order := _order(one, main.rows)) is not None:
             piece = piece.iloc[order]
-        elif one.rows is not None and main.rows is not None and list(one.rows) != list(main.rows):
+        elif one.rows is not None and main.rows is not None and not _in_step(one.rows, main.rows):
             continue  # it has as many rows, but of other samples
         pieces.append(piece.reset_index(drop=True))
     return pd.concat(pieces, axis=1) if pieces else pd.DataFrame(index=range(count))
+
+
+def _in_step(first: Sequence[str], second: Sequence[str]) -> bool:
+    """Tell whether rows have the same names, as ID7 and 7 do, or one side only counts them."""
+    if all(map(str.isdecimal, (*first, *second))):
+        return list(first) == list(second)
+    if [str(n + 1) for n in range(len(first))] in (list(first), list(second)):
+        return True
+    return any(all(map(str.endswith, *pair)) for pair in ((first, second), (second, first)))
 
 
 def _are_other_splits(key: str, other: str) -> bool:

@@ -5,7 +5,7 @@ import string
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import product
+from itertools import chain, islice, product
 
 import numpy as np
 
@@ -39,32 +39,34 @@ from rpcore.reading.meaning.pivot import (
 from rpcore.reading.options import ReadOptions
 
 # Headings are matched as lower-case words, and the likeliest kind comes first.
-_ID = r"( ?(id|name|code|no|nr|number))?"
-_KEY = r"( ?(ids?|names?|symbols?|groups?|accessions?|codes?|no|nr|number))?"
+_ID = r"( ?(id|name|code|no|nr|number|key|fk))?"
+_KEY = r"( ?(ids?|names?|symbols?|groups?|accessions?|codes?|no|nr|number|key|fk))?"
 _SAMPLE_HEADINGS = (
     rf"(\w+ )?(sample|specimen|aliquot|cell|barcode|spectrum){_ID}",
-    r"run( ?(id|name))?|(r |raw |spectrum )?file ?(name)?|replicate name|injection",
-    rf"u?subjid|({SUBJECT_WORDS}|cell line|document|doc|plot|site){_ID}",
+    r"(original )?run( ?(id|name))?|(r |raw |spectrum )?file ?(name)?|replicate name|injection",
+    rf"u?subjid|iid|({SUBJECT_WORDS}|cell line|document|doc|plot|site){_ID}",
     r"(.* )?id",
 )
 _FEATURE_HEADINGS = (
     rf"(pg |target |hugo |ensembl )?(assay|analyte|protein|gene|metabolite|lipid|feature|variable"
     rf"|(bio)?marker|probe ?set|transcript|otu|asv|taxon|snp|param(eter|cd)?|measure(ment)?){_KEY}"
     r"|wave ?(length|number).*|raman shift.*|m ?z|ppm|target name|nm|cm 1|band|frequency",
-    rf"(pg |eg |pep )?(olink|seq|uniprot|peptide|precursor|(stripped|modified) ?sequence|compound"
-    r"|element|isotope|ion|cytokine|antibody|antigen|chemical|substance|sensor|descriptor"
-    rf"|molecule|probe|species|genus|term|word|item|test|trait|attribute|channel|key){_KEY}|name",
+    rf"(pg |eg |pep )?(olink|seq|uniprot|peptide|precursor|(stripped|modified|peptide) ?sequence"
+    r"|compound|rsid|cpg|element|isotope|ion|cytokine|antibody|antigen|chemical|substance|sensor"
+    rf"|descriptor|molecule|species|genus|term|word|item|test|trait|attribute|channel|key){_KEY}"
+    r"|name|probe ?(id|name)",  # a bare Probe is German for a sample
 )
 _VALUE_HEADINGS = (
     r"values?|(mess)?wert|valeur|valor|npx|pg (quantity|max ?lfq)",
-    r"(\w+ ){0,2}(value|val|aval|quantity|intensity|abundance|expression|expr|counts?|reads|area"
-    r"|concentration|conc|absorbance|reflectance|signal|rfu|tpm|fpkm|cpm|c[tq]|result|level"
+    r"(\w+ ){0,2}(value|val|aval|quantity|intensit(y|ies)|abundance|expression|expr|counts?"
+    r"|reads|area|concentration|conc|absorbance|reflectance|signal|rfu|tpm|fpkm|cpm|c[tq]|result|level"
     r"|amount|lfq|ibaq|abs|od|mfi|reading)",
 )
-_NO_VALUE = re.compile(r"(.* )?([pqe] ?val(ue)?|[lu]?lo[dq])( .*)?")
-_BLOCK = "plate|batch|block|treatment|condition"
+_NO_VALUE = re.compile(r"(.* )?(([pqe]|exp(ectation)?) ?val(ue)?|[lu]?lo[dq])( .*)?")
+_OF_DESIGN = (OCCASION.pattern, rf"(plate|batch|block|treatment|condition){_ID}")
+"""Such columns cross with the samples too, but name no features."""
 _WIDEST, _FEW_COLUMNS, _FEW_MEASURED = 150, 8, 3
-_FEWEST_SAMPLES, _FEWEST_FEATURES, _FEWEST_UNHEADED = 3, 3, 8
+_FEWEST_SAMPLES, _FEWEST_FEATURES, _FEWEST_UNHEADED, _FEWEST_IN_GRID = 3, 3, 8, 20
 _ROWS_SEEN = 200
 
 
@@ -177,7 +179,7 @@ def _is_value(columns: Columns, column: int) -> bool:
 
 def _may_be_long(table: Table) -> bool:
     is_plain = not (table.matrix or table.measurements_only or table.format.samples_in_columns)
-    return is_plain and table.format.header and 3 <= len(table.columns) <= _WIDEST
+    return is_plain and 3 <= len(table.columns) <= (_WIDEST if table.format.header else 3)
 
 
 def _named(table: Table, names: Sequence[str]) -> Layout:
@@ -218,52 +220,66 @@ def _guess(columns: Columns, options: ReadOptions) -> Layout | None:
 
 
 def _layouts(columns: Columns) -> Iterator[Layout]:
-    """Yield each way in which samples and features cross, with a column that they determine.
-
-    Repeated measures, such as a subject's visits, cross too. So the features must be headed as
-    such, or else be many names beside a single column of measurements.
-    """
-    width = len(columns.words)
-    top = columns.body[:: 1 + len(columns.body) // _ROWS_SEEN]
-    kinds = top.kinds()
-    is_text = (kinds == WORD).sum(axis=0) > (kinds == NUMBER).sum(axis=0)
-    numeric = [at for at in range(width) if _is_value(columns, at)]
+    """Yield each way in which samples and features cross, with a column that they determine."""
+    positions = range(len(columns.words))
+    numeric = [at for at in positions if _is_value(columns, at)]
     stems = Counter(columns.words[at].rstrip(string.digits) for at in numeric)
     if max(stems.values(), default=0) > _FEW_MEASURED:  # numbered features make a wide table
         return
-    if width > _FEW_COLUMNS and not any(columns.is_headed(at, _VALUE_HEADINGS) for at in numeric):
-        return
-    samples, features = (
-        {at for at in range(width) if columns.is_headed(at, headings)}
-        for headings in (_SAMPLE_HEADINGS, _FEATURE_HEADINGS)
+    samples, features, valued, of_design = (
+        {at for at in positions if columns.is_headed(at, headings)}
+        for headings in (_SAMPLE_HEADINGS, _FEATURE_HEADINGS, _VALUE_HEADINGS, _OF_DESIGN)
     )
-    unheaded = {
+    samples -= features | of_design
+    if len(positions) > _FEW_COLUMNS and valued.isdisjoint(numeric) and not (samples and features):
+        return
+    kinds = columns.body[:: 1 + len(columns.body) // _ROWS_SEEN].kinds()
+    text = set(np.flatnonzero((kinds == WORD).sum(axis=0) > (kinds == NUMBER).sum(axis=0)).tolist())
+    unheaded = text - samples - features - of_design if len(positions) <= _FEW_COLUMNS else set()
+    # A compound or a species may be the sample.
+    weak = {at for at in features if not columns.is_headed(at, _FEATURE_HEADINGS[:1])}
+    # Repeated measures, such as a subject's visits, cross too. So the features must be headed as
+    # such, or be many names beside one column of measurements, or fill a large grid.
+    fewest, most = (_FEWEST_FEATURES, _FEW_MEASURED) if features else (_FEWEST_UNHEADED, 1)
+    crossings = {
+        (sample, feature): most
+        for sample in sorted(samples or unheaded | weak)
+        for feature in sorted(features or unheaded)
+        if _cross(columns.keys(sample), columns.keys(feature), fewest)
+    }
+    unclaimed = [
         at
-        for at in np.flatnonzero(is_text).tolist()
-        if width <= _FEW_COLUMNS and not columns.is_headed(at, (OCCASION.pattern, _BLOCK))
-    }
-    samples -= features
-    unheaded -= samples | features
-    # A compound or a species may be the sample, and Probe is German for one.
-    samples_tried = samples or unheaded | {
-        at for at in features if not columns.is_headed(at, _FEATURE_HEADINGS[:1])
-    }
-    for sample, feature in product(sorted(samples_tried), sorted(features or unheaded)):
+        for at in positions
+        if at not in of_design and not columns.is_headed(at, _SAMPLE_HEADINGS[:-1])
+    ]
+    for pair in chain(product(sorted(samples), unclaimed), product(sorted(text), sorted(features))):
+        if _fill_a_grid(columns, *pair):
+            crossings[pair] = _FEW_MEASURED
+
+    for (sample, feature), most in crossings.items():
         keys = columns.keys(sample), columns.keys(feature)
-        if not _cross(*keys, _FEWEST_FEATURES if features else _FEWEST_UNHEADED):
-            continue
         others = [at for at in numeric if at not in (sample, feature)]
-        headed = [at for at in others if columns.is_headed(at, _VALUE_HEADINGS)]
-        values = [at for at in headed if _is_measured(columns, at, *keys)]
-        is_clear = bool(samples and features and values)
+        values = [at for at in others if at in valued and _is_measured(columns, at, *keys)]
+        is_clear = bool(sample in samples and feature in features and values)
         if not is_clear:
-            measured = [at for at in others if _is_measured(columns, at, *keys)]
-            is_narrow = len(measured) <= (_FEW_MEASURED if features else 1)
-            values = (values or measured) if is_narrow else []
+            measured = (at for at in others if _is_measured(columns, at, *keys))
+            few = list(islice(measured, most + 1))
+            values = (values or few) if len(few) <= most else []
         for value in values:
             layout = Layout(sample, feature, value)
             if is_clear or _conflicts(columns, layout).mean() < 0.5:
                 yield layout
+
+
+def _fill_a_grid(columns: Columns, sample: int, feature: int) -> bool:
+    """Tell whether the rows are most pairs of these two columns, and nearly all differ."""
+    rows, height = len(columns.body), columns.keys(sample).max() + 1
+    if not _FEWEST_SAMPLES <= height <= 2 * rows / _FEWEST_IN_GRID:
+        return False
+    width = columns.keys(feature).max() + 1
+    if width < _FEWEST_IN_GRID or height * width > 2 * rows:
+        return False
+    return bool(paired(columns.keys(sample), columns.keys(feature)).max() + 1 >= 0.95 * rows)
 
 
 def _cross(samples: np.ndarray, features: np.ndarray, fewest_features: int) -> bool:

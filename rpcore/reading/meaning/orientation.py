@@ -21,7 +21,8 @@ _GENES = (
     r"|symbol|tracking)[_ .]?(ids?|names?|symbols?)?|id_ref"
 )
 _FEATURES_NAME = re.compile(
-    rf"#?(metabolites?|compounds?|proteins?|features?)[_ .]?(ids?|names?|symbol|groups?)?|{_GENES}"
+    r"#? ?((metabolite|biochemical|compound|analyte|lipid|protein|feature|pathway)s?|tax(on|a))"
+    rf"[_ .]?(ids?|names?|symbol|groups?)?|{_GENES}"
     r"|wave[_ ]?(length|number)s?.*|raman[_ ]shift.*|(row )?m/?z|nm|cm-1|ppm",
     re.IGNORECASE,
 )

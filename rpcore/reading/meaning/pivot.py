@@ -39,6 +39,7 @@ OCCASION = re.compile(
     r"( ?(id|name|no|nr|num|number))?"
 )
 _COUNT = re.compile(r"(\w+ )?(counts?|reads|umis?)|n")
+_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _MOST_OFFERED = 6
 
 
@@ -56,6 +57,7 @@ class Columns:
     def __init__(self, table: Table, missing: Sequence[str] = ()) -> None:
         self.table, self.body = table, table.body.without(missing)
         self.words = [heading_words(name) for name in table.columns]
+        self._parted = [heading_words(_CAMEL.sub(" ", name)) for name in table.columns]
         self._codes: dict[tuple[int, bool], np.ndarray] = {}
 
     def keys(self, column: int) -> np.ndarray:
@@ -67,7 +69,8 @@ class Columns:
 
     def rank(self, column: int, headings: Sequence[str]) -> int:
         """Return the first of the patterns that the heading fits, or else their number."""
-        fits = (at for at, kind in enumerate(headings) if re.fullmatch(kind, self.words[column]))
+        forms = self.words[column], self._parted[column]
+        fits = (at for at, kind in enumerate(headings) for f in forms if re.fullmatch(kind, f))
         return next(fits, len(headings))
 
     def is_headed(self, column: int, headings: Sequence[str]) -> bool:

@@ -189,3 +189,15 @@ REFUSED = {
 def test_refusals(read, files, message):
     with pytest.raises(InputError, match=message):
         read(zipped(files))
+
+
+def test_the_dark_and_reference_blocks_of_a_file_are_no_samples(source):
+    def block(title, reading):
+        points = "".join(f"{400 + n},5, {reading},25\n" for n in range(6))
+        return (
+            f"##TITLE={title}\n##FIRSTX=400,5\n##NPOINTS=6\n##XYPOINTS=(XY..XY)\n{points}##END=\n"
+        )
+
+    blocks = block("DARK SPECTRUM", 0) + block("PROCESSED", 7) + block("Reference", 99)
+    matrix = read_table(source(blocks, "one.jdx")).matrix
+    assert (matrix.names[0], matrix.values.tolist()) == ("400.5", [[7.25] * 6])

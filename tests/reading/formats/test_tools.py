@@ -44,6 +44,11 @@ EXPORTS = {
         "{} Intensity",
         "{} Unique Intensity",
     ),
+    "MaxQuant": features_in_rows(
+        {"Sequence": None, "Amino acid before": "K", "Intensity": 7},
+        "Intensity {}",
+        "Intensity {}___1",
+    ),
     "DIA-NN": features_in_rows(DIA_NN, "D:/{}.raw"),
     "Spectronaut": features_in_rows(
         {"PG.ProteinGroups": None}, "{}.raw.PG.Quantity", "{}.raw.PG.Qvalue"

@@ -36,6 +36,8 @@ FILES = {
     "samples in columns": written(savemat, {"X": COUNTS.T, "Y": CODES}),
     "a struct": written(savemat, {"d": {"fea": sparse.csc_array(COUNTS * 1.0), "gnd": WORDS}}),
     "version 4": written(savemat, {"X": COUNTS * 1.0, "Y": CODES * 1.0}, format="4"),
+    "beside a larger matrix": written(savemat, {"X": COUNTS, "Y": CODES, "D": np.eye(20)}),
+    "named like its columns": written(savemat, {"genes": COUNTS, "Y": CODES, "u": np.eye(12, 2)}),
     "version 7.3": version_7_3(),
     "images and one-hot classes": written(np.savez, x=COUNTS.reshape(12, 3, 3), y=np.eye(2)[CODES]),
     "two splits": written(np.savez, Xtest=COUNTS + 1, ytest=1 - CODES, Xtrain=COUNTS, ytrain=CODES),
@@ -47,6 +49,13 @@ def test_features_and_target_are_told_apart(content):
     dataset = read_dataset(InputFile("data.mat", content))
     np.testing.assert_array_equal(sparse.csr_array(dataset.X).toarray(), COUNTS)
     np.testing.assert_array_equal(dataset.y, CODES)
+
+
+def test_one_hot_rows_tell_that_the_samples_are_columns(read):
+    X, y = np.tile(COUNTS, (2, 1)), np.tile(CODES, 2)
+    dataset = read(written(savemat, {"inputs": X.T, "targets": np.eye(2)[y].T}))
+    np.testing.assert_array_equal(dataset.X, X)
+    np.testing.assert_array_equal(dataset.y, y)
 
 
 OCTANE = np.array([87.1, 85.3, 88.4, 83.9, 86.2, 89.0, 84.4, 85.8, 87.7, 88.1, 83.2, 86.6])
@@ -109,14 +118,29 @@ def from_r(tmp_path):
         "x <- t(m); about <- data.frame(state, row.names = rownames(m))[12:1, , drop = FALSE]\n"
         'save(x, about, file = "file", compress = "xz")',
         'd <- data.frame(m, state); fit <- lm(gene0 ~ gene1, d); save(d, fit, file = "file")',
+        "x <- data.frame(gene = colnames(m), t(m)); about <- data.frame(id = rownames(m), state)\n"
+        'save(x, about, file = "file")',
+        'saveRDS(list(x = m, y = data.frame(state, row.names = as.character(1:12))), "file")',
+        'saveRDS(list(x = m, y = data.frame(state, row.names = as.character(0:11))), "file")',
+        'saveRDS(list(train = data.frame(m, state), test = data.frame(m + 1, state)), "file")',
     ],
-    ids=["data frame", "matrix column", "list", "samples by name", "beside a model"],
+    ids=[
+        *("data frame", "matrix column", "list", "samples by name", "beside a model"),
+        *("genes in a column", "counted rows", "names without a prefix", "two splits"),
+    ],
 )
 def test_what_r_saves(read, from_r, code):
     dataset = read(from_r(code), target="state")
     assert (dataset.sample_names, dataset.schema.features) == (tuple(CELLS), tuple(GENES))
     assert [dataset.classes[code] for code in dataset.y] == KINDS
     np.testing.assert_array_equal(dataset.X, COUNTS)
+
+
+def test_rows_of_other_samples_describe_none(read, from_r):
+    code = """rownames(m) <- 1:12; y <- data.frame(state, row.names = as.character(13:24))
+              saveRDS(list(x = m, y = y), "file")"""
+    with pytest.raises(InputError, match="no column 'state'"):
+        read(from_r(code), target="state")
 
 
 def test_missing_values_of_r(read, from_r):

@@ -37,6 +37,8 @@ def offered(refusal):
         ("compound", "variable", "value"),
         ("id", "variable", "value"),
         ("Var2", "Var1", "value"),
+        ("sample_fk", "feature_fk", "measurement"),
+        ("Replicate", "Peptide", "Normalized Area"),
     ],
 )
 def test_a_long_table_is_found_and_made_wide(read, long, is_right, counts, headings):
@@ -45,6 +47,30 @@ def test_a_long_table_is_found_and_made_wide(read, long, is_right, counts, headi
     assert dataset.schema.features == tuple(counts.index)
     assert dataset.sample_names == tuple(counts.columns)
     assert dataset.schema.long == headings
+
+
+@pytest.mark.parametrize(
+    "headings", [("person_id", "concept_id", "value_as_number"), ("filename", "x", "y")]
+)
+def test_numbers_that_fill_a_grid_with_the_samples_name_features(read, long, is_right, headings):
+    long = long.assign(gene=np.tile(range(3000, 3210, 7), 12))
+    assert is_right(read(long.rename(columns=dict(zip(COLUMNS, headings, strict=True)))))
+
+
+def test_a_heading_in_camel_case_tells_the_value(read, long, is_right):
+    long = long.assign(retentionTime=1 / long.value).rename(columns={"value": "peakArea"})
+    assert is_right(read(long))
+
+
+def test_a_long_table_is_never_read_row_by_row_for_want_of_headings(read, long):
+    three = long[list(COLUMNS)]
+    for content in (
+        three.to_csv(header=False, index=False),
+        three.set_axis(["Probe", "Substanz", "Gehalt"], axis=1),
+        long.assign(error=1 / long.value).rename(columns={"gene": "locus", "value": "ratio"}),
+    ):
+        with pytest.raises(InputError, match="unclear which columns"):
+            read(content)
 
 
 def test_the_order_of_rows_and_columns_does_not_matter(read, long, counts, sheet):
