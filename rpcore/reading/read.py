@@ -363,7 +363,7 @@ def _reader_of(source: InputFile) -> tuple[_Reader, InputFile]:
     raise InputError(
         f"{source.name} is a folder or archive of {len(source.parts or ()):,} files, which are not "
         "Parquet parts, a Matrix Market matrix with its names, or spectra in JCAMP-DX or two "
-        "columns of text. Give the file of the table."
+        "columns of text. Give the file of the table, or export each spectrum in one of those ways."
     )
 
 

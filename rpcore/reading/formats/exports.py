@@ -33,12 +33,6 @@ _MARK_LENGTH, _END_LENGTH = 600, 100
 _SEPARATOR = re.compile(r" *[,;\t] *")
 
 _PEDIGREE = ("FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE")
-_RANKS = {
-    **{"s": "species", "g": "genus", "f": "family", "o": "order", "c": "class", "p": "phylum"},
-    **{"k": "kingdom", "d": "domain", "t": "strain"},
-}
-"""By their prefixes, the most useful first."""
-_LINEAGE = re.compile(r"(?=[kd]__)(?:.*\|)?([sgfocpkdt])__[^|]*")
 
 _HOLDS_PAIRS = re.compile(r"characteristics.*|factors", re.IGNORECASE)
 _BETWEEN_PAIRS = re.compile(r"\s*[|\t]\s*|;\s*(?=[^;:=]+[:=])")
@@ -227,26 +221,6 @@ def with_pedigree(table: Table) -> Table:
         roles["PHENOTYPE"] = TARGET
     aside = dict.fromkeys(("PAT", "MAT"), "names a parent")
     return replace(table, roles=roles, aside=aside, measurements_only=True, oriented=True)
-
-
-def at_one_rank(table: Table, wanted: str | None) -> Table:
-    """Set aside all but one rank of lineages that include their ancestors, as MetaPhlAn's do."""
-    lineages = {
-        name: found[1]
-        for name in table.columns
-        if "__" in name and (found := _LINEAGE.fullmatch(name))
-    }
-    if table.matrix or not any(name.rpartition("|")[0] in lineages for name in lineages):
-        return table
-    ranks = [rank for letter, rank in _RANKS.items() if letter in lineages.values()]
-    rank, notes = choose_matrix(table.name, ranks, wanted)
-    table.account.notes.extend(notes)
-    table.account.warnings.append(
-        f"The table lists every rank, so it counts each read {len(ranks)} times. Only the rank "
-        f"{rank} was kept."
-    )
-    others = [name for name, letter in lineages.items() if _RANKS[letter] != rank]
-    return replace(table, aside=table.aside | dict.fromkeys(others, f"of another rank than {rank}"))
 
 
 def _turned(table: Table, section: Section, preamble: list[str], options: ReadOptions) -> Table:

@@ -14,7 +14,6 @@ from rpcore.errors import InputError, require
 from rpcore.reading.formats.cells import is_number
 from rpcore.reading.formats.delimited import Before, read_delimited
 from rpcore.reading.formats.exports import (
-    at_one_rank,
     read_export,
     read_mothur,
     with_pedigree,
@@ -67,14 +66,9 @@ def read_lines(name: str, lines: list[str], options: ReadOptions) -> Table:
         return read_delimited(name, lines, options)
     for read in read_mothur, read_export, read_orange:
         if table := read(name, lines, options):
-            return at_one_rank(table, options.matrix)
+            return table
     table = with_spelled_vectors(read_delimited(name, lines, options), options.matrix)
-    return _with_marks(without_prefixes(table), options)
-
-
-def _with_marks(table: Table, options: ReadOptions) -> Table:
-    """Apply what the names of a plain table's columns tell of the tool that wrote them."""
-    return at_one_rank(with_pedigree(without_counters(table)), options.matrix)
+    return with_pedigree(without_counters(without_prefixes(table)))
 
 
 def _table(name: str, data: bytes, options: ReadOptions) -> Table:

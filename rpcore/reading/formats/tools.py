@@ -180,6 +180,11 @@ TOOLS = (
         header=r"name\ttaxonomy_id\ttaxonomy_lvl\t[^\t]*_num\t",
         families=("*_frac", "*_num"),
     ),
+    Tool(
+        "MetaPhlAn",
+        header=r"#?clade_name\t[^\t]*\trelative_abundance\t",
+        families=("relative_abundance",),
+    ),
     Tool("MetaPhlAn", header=r"#?clade_name\t", annotations="(NCBI|clade)_tax_?id"),
     Tool("PLINK", header=r"CHR\tSNP\t\(C\)M\tPOS\tCOUNTED\tALT\t", names="SNP", annotations="ALT"),
     Tool(

@@ -269,7 +269,7 @@ def _suspects(X: np.ndarray) -> list[float]:
 def _stands_apart(code: float, column: np.ndarray) -> bool:
     rest = column[(column != code) & ~np.isnan(column)]
     distinct = len(np.unique(rest[:1000]))
-    if distinct < (2 if code <= _UNMISTAKABLE else 3) or rest.min() < code < rest.max():
+    if distinct < (2 if code <= -9 else 3) or rest.min() < code < rest.max():
         return False
     gap, repeats = np.abs(rest - code).min(), np.sum(column == code) > 1
     if code <= _UNMISTAKABLE and rest.min() >= 0 and (repeats or code <= -999):

@@ -312,3 +312,8 @@ def test_numbered_subclusters_stay_apart_in_text(read, frame):
     dataset = read(frame, target="status")
     assert (dataset.classes, len(dataset.y)) == (("1.1", "1.2", "1.10"), 23)
     assert read(frame, target="status", task="regression").y.max() == 1.2
+
+
+def test_minus_nine_beside_two_classes_is_no_class(read, frame):
+    dataset = read(frame.assign(status=[1, 2, -9] * 8))
+    assert (dataset.classes, len(dataset.y)) == (("1", "2"), 16)
