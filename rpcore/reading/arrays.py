@@ -12,19 +12,10 @@ from rpcore.data.dataset import Dataset, Schema, are_of_type, without_features
 from rpcore.data.design import Design
 from rpcore.declarations import DECLARED
 from rpcore.errors import require
-from rpcore.messages import (
-    Message,
-    mention,
-    worded,
-)
+from rpcore.messages import Message, mention, worded
 from rpcore.reading.account import Account, refusals_reworded
 from rpcore.reading.formats.cells import BLANK, NUMBER, Cells
-from rpcore.reading.formats.frames import (
-    as_frame,
-    matrix_table,
-    table_from_frame,
-    table_from_sparse,
-)
+from rpcore.reading.formats.frames import as_frame, matrix_table, table_from_frame
 from rpcore.reading.formats.table import NAMES, Format, Table
 from rpcore.reading.meaning.building import dataset_from_table, dataset_of, not_excluded, screened
 from rpcore.reading.meaning.columns import holds_numbers
@@ -243,7 +234,7 @@ def _beside(rows: int, covariates: Any, more: dict[str, Any] | None = None) -> T
 
 def _table(X: Any, with_index: bool = False) -> Table:
     if hasattr(X, "toarray"):
-        return table_from_sparse("X", X)
+        return matrix_table("X", Format("array"), X)
     X = _as_pandas(X)
     is_frame = isinstance(X, pd.DataFrame)
     frame = as_frame("X", X)

@@ -83,7 +83,7 @@ _PART = re.compile(r"\.mtx|\.parq|\.pq$|^part-", re.IGNORECASE)
 class _Reader(NamedTuple):
     recognises: Callable[[InputFile], bool]
     read: Callable[[InputFile, ReadOptions], Table]
-    blocks: Callable[[InputFile, ReadOptions], Blocks[Table] | None] | None = None
+    blocks: Callable[[InputFile, ReadOptions], Blocks[Table] | None] = lambda *_: None
     """Gives None for a file that is small, or can only be read whole."""
     is_isolated: bool = False
     """The whole of `read` runs in a process of its own, under a limit of time and memory."""
@@ -186,7 +186,8 @@ def _upright_blocks(
     source: InputFile, options: ReadOptions, features: Sequence[str] = ()
 ) -> Blocks[Table] | None:
     """Return the file's blocks, or None if it has none or a sample is more than one row."""
-    if options.samples_in_columns or not (blocks := _read_blocks(source, options)):
+    reader, source = _reader_of(source)
+    if options.samples_in_columns or not (blocks := reader.blocks(source, options)):
         return None
     first = next(iter(blocks))
     if could_be_long(first, features, options):
@@ -337,11 +338,6 @@ def _read_whole(source: InputFile, options: ReadOptions) -> Table:
         "damaged. Save or download it again.",
         f"{source.name} takes too much memory to read. Save only its table, or keep fewer rows.",
     )
-
-
-def _read_blocks(source: InputFile, options: ReadOptions) -> Blocks[Table] | None:
-    reader, source = _reader_of(source)
-    return reader.blocks(source, options) if reader.blocks else None
 
 
 def _reader_of(source: InputFile) -> tuple[_Reader, InputFile]:

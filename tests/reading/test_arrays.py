@@ -51,7 +51,8 @@ def test_a_large_array_is_not_copied(dtype, y):
 
 
 def test_a_large_sparse_matrix_stays_sparse():
-    X = sparse.random_array((5000, 50_000), density=2e-4, random_state=0, format="csr")
+    rng = np.random.default_rng(0)  # with a bare seed, SciPy would shuffle every cell
+    X = sparse.random_array((5000, 50_000), density=2e-4, random_state=rng, format="csr")
     dataset, peak = peak_of(lambda: dataset_from_arrays(X, [0, 1] * 2500))
     assert (dataset.X != X).nnz == 0
     assert peak < 5000 * 50_000 * 8 / 20

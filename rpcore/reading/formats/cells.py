@@ -81,6 +81,17 @@ def number(text: str, decimal: str = ".") -> float:
     return (-value if match["sign"] == "-" else value) / (100 if match["unit"] == "%" else 1)
 
 
+def either_way(text: str) -> float:
+    """Return a lone cell's value, with a comma as its decimal mark if it has one."""
+    return number(text, "," if "," in text else ".")
+
+
+def missing_numbers(missing: Iterable[str]) -> list[float]:
+    """Return the values of the user's spellings of "missing". Infinity has either sign."""
+    values = [value for text in missing if not math.isnan(value := either_way(tidy(text)))]
+    return values + [-value for value in values if math.isinf(value)]
+
+
 def is_number(text: str) -> bool:
     """Tell whether the text is a number with either decimal mark."""
     return not (math.isnan(number(text, ".")) and math.isnan(number(text, ",")))
@@ -129,7 +140,7 @@ def loose(name: str) -> str:
     """Return a key that ignores a name's case, spacing and spelling of a number."""
     name = unicodedata.normalize("NFKC", tidy(name)).translate(_PLAIN_MARKS)
     if len(name) < 16 and is_number(name):
-        return spelled(number(name, "," if "," in name else "."))
+        return spelled(either_way(name))
     return re.sub(r"[\s_]+", " ", name).casefold().removesuffix(".")
 
 
@@ -176,6 +187,11 @@ class Cells:
         kinds[gaps] = self.word_kinds[self.codes[gaps]]
         return kinds
 
+    def is_text(self) -> Any:
+        """Tell of each column whether it has more words than numbers."""
+        kinds = self.kinds()
+        return (kinds == WORD).sum(axis=0) > (kinds == NUMBER).sum(axis=0)
+
     def text(self) -> np.ndarray:
         """Return each cell as a string, as close to the file's spelling as was kept."""
         text = self.words[self.codes]
@@ -208,10 +224,9 @@ class Cells:
         if not missing:
             return self
         texts = {tidy(text) for text in missing}
-        values = [number(text, "," if "," in text else ".") for text in texts]
-        values += [-value for value in values if math.isinf(value)]
         named = np.array([word in texts for word in self.words])
-        gone = np.isin(self.numbers, values) | (named[self.codes] & (self.codes > 0))
+        gone = np.isin(self.numbers, missing_numbers(missing))
+        gone |= named[self.codes] & (self.codes > 0)
         return replace(
             self, numbers=np.where(gone, np.nan, self.numbers), codes=np.where(gone, 0, self.codes)
         )

@@ -316,11 +316,6 @@ def cells_of_frame(name: str, frame: pd.DataFrame, kind: str, typed: bool = Fals
     )
 
 
-def table_from_sparse(name: str, data: Any) -> Table:
-    """Convert any of SciPy's sparse matrices or arrays."""
-    return matrix_table(name, Format("array"), data)
-
-
 def table_of_samples(name: str, frame: pd.DataFrame, typed: bool = False) -> Table:
     """Convert a frame whose first column names the samples, and whose others describe them."""
     table = table_from_frame(name, frame, typed=typed)

@@ -20,10 +20,10 @@ from rpcore.reading.formats.cells import (
     DATE,
     ID_NAME,
     TARGET_NAME,
+    either_way,
     is_gap,
     is_number,
     is_word,
-    number,
     tidy,
 )
 
@@ -304,7 +304,7 @@ def _is_axis(row: Row, below: list[Row]) -> bool:
 
 
 def _numbers(row: Row) -> np.ndarray:
-    values = np.array([number(cell, "," if "," in cell else ".") for cell in row[:500]])
+    values = np.array([either_way(cell) for cell in row[:500]])
     return values[np.isfinite(values)]
 
 

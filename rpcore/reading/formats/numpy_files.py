@@ -18,11 +18,7 @@ from rpcore.data.limits import (
 )
 from rpcore.errors import require
 from rpcore.messages import listed
-from rpcore.reading.formats.frames import (
-    as_frame,
-    matrix_table,
-    table_from_frame,
-)
+from rpcore.reading.formats.frames import as_frame, matrix_table, table_from_frame
 from rpcore.reading.formats.input_file import InputFile, is_damaged, refusing_damage
 from rpcore.reading.formats.table import Blocks, Format, Table, block_rows
 from rpcore.reading.formats.variables import Variable, table_of_variables

@@ -13,12 +13,7 @@ from rpcore.data.limits import check_cells
 from rpcore.errors import InputError, require
 from rpcore.reading.formats.cells import is_number
 from rpcore.reading.formats.delimited import Before, read_delimited
-from rpcore.reading.formats.exports import (
-    read_export,
-    read_mothur,
-    with_pedigree,
-    without_counters,
-)
+from rpcore.reading.formats.exports import read_export, read_mothur, with_pedigree, without_counters
 from rpcore.reading.formats.frames import matrix_table, table_of_samples, with_spelled_vectors
 from rpcore.reading.formats.input_file import ZIP_MAGIC, InputFile, decode
 from rpcore.reading.formats.table import Blocks, Format, Table, stacked

@@ -11,7 +11,14 @@ from rpcore.data.steps import Sentinels
 from rpcore.errors import require
 from rpcore.messages import Message, counted, listed, mention, quoted
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import CENSORED, WORD, censored_value, is_gap, number, spelled
+from rpcore.reading.formats.cells import (
+    CENSORED,
+    WORD,
+    censored_value,
+    is_gap,
+    missing_numbers,
+    spelled,
+)
 from rpcore.reading.formats.table import match_names
 from rpcore.reading.meaning.columns import check_finite, level_codes, levels_of
 from rpcore.reading.meaning.selection import Selection
@@ -130,7 +137,7 @@ def _dense(
     else:
         X = np.full((len(samples.rows), len(columns)), np.nan, dtype)
         X[:, columns >= 0] = matrix[:, columns[columns >= 0]]
-    if sentinels := _sentinels(samples):
+    if sentinels := missing_numbers(samples.missing):
         X = np.where(np.isin(X, np.array(sentinels, matrix.dtype)), np.nan, X)
     if from_grid.size:
         X[:, from_grid] = values
@@ -142,7 +149,7 @@ def _sparse(
 ) -> Matrix:
     from scipy.sparse import csr_array, hstack
 
-    X, sentinels = samples.matrix, _sentinels(samples)
+    X, sentinels = samples.matrix, missing_numbers(samples.missing)
     require(
         not (np.isnan(values).any() or 0 in sentinels or np.isin(X.data, sentinels).any()),
         Message(
@@ -162,11 +169,6 @@ def _sparse(
     X = csr_array((X.data, places[X.indices], X.indptr), shape=(X.shape[0], len(columns)))
     X.sort_indices()
     return X
-
-
-def _sentinels(samples: Selection) -> list[float]:
-    values = [number(text.strip(), "," if "," in text else ".") for text in samples.missing]
-    return [v for v in values if not np.isnan(v)] + [-v for v in values if np.isinf(v)]
 
 
 def _account_for_gaps(

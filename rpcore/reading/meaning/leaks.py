@@ -13,10 +13,7 @@ from rpcore.data.spectra import smooth_bands, wavelengths_of
 from rpcore.messages import Message, concatenated, listed, mention, quoted
 from rpcore.reading.account import Account
 from rpcore.reading.formats.table import match_names
-from rpcore.reading.meaning.roles import (
-    BESIDE_SPECTRUM,
-    LEAK,
-)
+from rpcore.reading.meaning.roles import BESIDE_SPECTRUM, LEAK
 
 _SCREENED_CELLS = 2**20
 _NEAR_PERFECT, _PERFECT = (0.995, 0.995), (0.9999, 0.999999)

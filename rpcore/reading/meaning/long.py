@@ -11,17 +11,8 @@ import numpy as np
 
 from rpcore.data.dataset import Schema
 from rpcore.errors import InputError, require
-from rpcore.messages import (
-    Message,
-    mention,
-    private,
-    quoted,
-)
-from rpcore.reading.formats.cells import (
-    NUMBER,
-    TARGET_NAME,
-    WORD,
-)
+from rpcore.messages import Message, mention, private, quoted
+from rpcore.reading.formats.cells import NUMBER, TARGET_NAME, WORD
 from rpcore.reading.formats.table import Table, match_names
 from rpcore.reading.meaning.columns import SUBJECT_WORDS
 from rpcore.reading.meaning.names import match_respelled
@@ -233,8 +224,8 @@ def _layouts(columns: Columns) -> Iterator[Layout]:
     samples -= features | of_design
     if len(positions) > _FEW_COLUMNS and valued.isdisjoint(numeric) and not (samples and features):
         return
-    kinds = columns.body[:: 1 + len(columns.body) // _ROWS_SEEN].kinds()
-    text = set(np.flatnonzero((kinds == WORD).sum(axis=0) > (kinds == NUMBER).sum(axis=0)).tolist())
+    top = columns.body[:: 1 + len(columns.body) // _ROWS_SEEN]
+    text = set(np.flatnonzero(top.is_text()).tolist())
     unheaded = text - samples - features - of_design if len(positions) <= _FEW_COLUMNS else set()
     # A compound or a species may be the sample.
     weak = {at for at in features if not columns.is_headed(at, _FEATURE_HEADINGS[:1])}

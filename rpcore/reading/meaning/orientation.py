@@ -74,7 +74,7 @@ def has_samples_in_columns(table: Table) -> bool:
     kinds = corner.kinds()[1:]
     numbers, words = (kinds == NUMBER).sum(axis=0), (kinds == WORD).sum(axis=0)
     first = 1 + int(np.argmax(numbers[1:] >= words[1:]))
-    class_rows = (kinds[:, first:] == WORD).sum(axis=1) > (kinds[:, first:] == NUMBER).sum(axis=1)
+    class_rows = corner[1:, first:].T.is_text()
     measured = kinds[~class_rows, first:]
     if not (measured == NUMBER).any():
         return False

@@ -22,14 +22,7 @@ from rpcore.messages import (
     quoted,
 )
 from rpcore.reading.account import Account
-from rpcore.reading.formats.cells import (
-    BLANK,
-    GAP,
-    WORD,
-    Cells,
-    cells_of_text,
-    stacked_cells,
-)
+from rpcore.reading.formats.cells import BLANK, GAP, WORD, Cells, cells_of_text, stacked_cells
 from rpcore.reading.formats.table import ANNOTATION, NAMES, QUANTITY, Table
 from rpcore.reading.meaning.names import heading_words, match_respelled
 from rpcore.reading.options import ReadOptions

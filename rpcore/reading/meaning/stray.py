@@ -190,9 +190,8 @@ def about_samples(table: Table, body: Cells) -> set[int]:
         return set()
 
     def is_marked(column: int) -> bool:
-        kinds = body[:, column].kinds()
-        is_text = np.sum(kinds == WORD) > np.sum(kinds == NUMBER)
-        return bool(is_text or _ABOUT_RUNS.fullmatch(heading_words(table.columns[column])))
+        heading = heading_words(table.columns[column])
+        return bool(body[:, column].is_text() or _ABOUT_RUNS.fullmatch(heading))
 
     reach = min(_MOST_ABOUT_SAMPLES, width // 4)
     first = 1 + max(filter(is_marked, range(1, 1 + reach)), default=0)
@@ -203,10 +202,8 @@ def about_samples(table: Table, body: Cells) -> set[int]:
 def _around_samples(table: Table) -> np.ndarray:
     headings = table.body[:, 0].text()
     cells = table.body[:, 1 :: 1 + len(table.columns) // _FEATURES_SEEN]
-    kinds = cells.kinds()
-    is_number, is_word = kinds == NUMBER, kinds == WORD
-    measured = is_number.sum(axis=0) > 0
-    is_text = is_word[:, measured].sum(axis=1) > is_number[:, measured].sum(axis=1)
+    measured = (cells.kinds() == NUMBER).any(axis=0)
+    is_text = cells[:, measured].T.is_text()
     is_named = np.array([describes_features(heading) for heading in headings])
     for row in {*range(len(headings))[:_OUTER_COUNTERS], len(headings) - 1}:
         is_named[row] |= is_counter(headings[row], table.body.numbers[row, 1:])

@@ -86,8 +86,8 @@ def test_cary_pairs_share_their_wavelengths(read):
     np.testing.assert_array_equal(dataset.X, COUNTS)
     shifted = read(saved.cary(lambda sample, band: 600 - 10 * band + 10 * (sample == 1)), LABELS)
     np.testing.assert_array_equal(shifted.X, np.vstack([COUNTS[:1, 1:], COUNTS[1:, :-1]]))
-    assert "differ in range" in shifted.warnings[0]
-    with pytest.raises(InputError, match=r"'cell2' were not scanned"):
+    assert any("common range, from 530 to 600" in note for note in shifted.notes)
+    with pytest.raises(InputError, match=r"less than half.*'cell2'"):
         read(saved.cary(lambda sample, band: 600 - 10 * band + 50 * (sample == 3)), LABELS)
 
 
