@@ -74,7 +74,7 @@ def score_ours(table: str, index: int, seed: int) -> tuple[float, str, float]:
     result = compare(
         X, y, task=task, auto=True, prefer="accurate", seed=1000 * seed + index, jobs=1
     )
-    predicted = result.fit().predict(held).astype(truth.dtype)  # a model's labels are text
+    predicted = result.fit().predict(held)
     score = (accuracy_score if classify else r2_score)(truth, predicted)
     chosen = result.summary["recommendation"] or {"method": "nothing"}
     return float(score), chosen["method"], time.process_time() - started
