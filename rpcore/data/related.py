@@ -74,6 +74,13 @@ def copies_of(X: Matrix) -> Factor | None:
     return Factor(None, codes, found=True)
 
 
+def are_among(rows: Matrix, training: Matrix) -> np.ndarray:
+    """Mark the rows that are copies of training rows, and not merely equal to one by chance."""
+    seen = set(digests(training))
+    is_seen = np.array([digest in seen for digest in digests(rows)])
+    return is_seen & (is_seen.any() and are_distinctive(training))
+
+
 def are_distinctive(X: Matrix) -> bool:
     """Tell whether a new row would equal one of these by chance less than once in a hundred."""
     n, p = X.shape

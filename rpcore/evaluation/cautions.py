@@ -6,6 +6,7 @@ import numpy as np
 
 from rpcore.data.dataset import Dataset, Schema
 from rpcore.data.outliers import TARGET_REACH, wild_cells
+from rpcore.data.related import are_among
 from rpcore.evaluation.verdict.verdict import Caution
 from rpcore.messages import Message, concatenated, mention, private, quoted, sample_at
 
@@ -98,12 +99,18 @@ def on_pairs(dataset: Dataset) -> list[Caution]:
     return [Caution(Message(text, mention("paired", True)), "paired")]
 
 
-def on_unused_validation(dataset: Dataset) -> Caution:
+def on_unused_validation(dataset: Dataset, test: Dataset) -> Caution | None:
+    """Say why the validation table cannot be used, if it holds too few really new rows."""
+    start = "The validation table was not used:"
+    if dataset.task and are_among(test.X, dataset.X).any():
+        return Caution(f"{start} nearly all its rows are copies of training rows.")
+    if not (test.shares_groups and dataset.design.subjects):
+        return None
     text = (
-        "The validation table was not used: nearly all its values of {} stand in both the training "
-        "and the validation table, so it says nothing of new subjects. To score it anyway, set {}."
+        "{} nearly all its values of {} stand in both the training and the validation table, so it "
+        "says nothing of new subjects. To score it anyway, set {}."
     )
-    return Caution(Message(text, dataset.design.group_name, mention("independent", True)))
+    return Caution(Message(text, start, dataset.design.group_name, mention("independent", True)))
 
 
 def on_shared_groups(dataset: Dataset, test: Dataset) -> list[Caution]:

@@ -37,10 +37,10 @@ def run_comparison(
 ) -> RunResult:
     """Return the folds that finished, even if cancelled; raise `Cancelled` if nothing did."""
     check_comparison(dataset, settings, test)
-    if test and test.shares_groups and dataset.design.subjects:
-        run = run_comparison(dataset, settings, jobs=jobs, scheduler=scheduler, watch=watch)
-        unused = (cautions.on_unused_validation(dataset), *run.verdict.cautions)
-        return replace(run, verdict=replace(run.verdict, cautions=unused))
+    if test and (unused := cautions.on_unused_validation(dataset, test)):
+        within = _with_possible_folds(dataset, settings)
+        run = run_comparison(dataset, within, jobs=jobs, scheduler=scheduler, watch=watch)
+        return replace(run, verdict=replace(run.verdict, cautions=(unused, *run.verdict.cautions)))
     watch, outliers = watch or Watch(), cautions.outliers_of(dataset, test)
     with _workers(jobs, scheduler) as executor:
 
@@ -109,8 +109,7 @@ def _validated(
     if has_one_dimension and len(settings.methods) == 1 and not settings.auto:
         return RunResult(result := sweep(settings, watch, dataset, test), judge(result))
     is_large = len(dataset.y) >= _ROWS_TO_HOLD_OUT and not dataset.design.new_batches
-    folds = most_folds(dataset, USUAL_FOLDS) if "folds" not in settings.given else settings.folds
-    within = replace(settings, folds=folds, holdout=0.2 if is_large else None)
+    within = replace(_with_possible_folds(dataset, settings), holdout=0.2 if is_large else None)
     chosen = _chosen(dataset, within, sweep, watch.part(0, share := 0.5 if is_large else 0.8))
     if not chosen.result.is_whole:
         raise Cancelled
@@ -119,3 +118,9 @@ def _validated(
     dims = settings.dims or (tuple(advised | set(chosen.result.dims)) if settings.auto else None)
     result = sweep(replace(found, dims=dims or None), watch.part(share, 1), dataset, test)
     return RunResult(result, judge_choice(result, chosen.verdict))
+
+
+def _with_possible_folds(dataset: Dataset, settings: Settings) -> Settings:
+    """Suit the folds to the table, since a user who gives a validation table expects none."""
+    is_given = "folds" in settings.given
+    return settings if is_given else replace(settings, folds=most_folds(dataset, USUAL_FOLDS))

@@ -232,6 +232,17 @@ def test_the_score_s_interval_allows_for_misses_that_last():
     assert persistence(SimpleNamespace(ordered=False), np.array([1.0, 1, -1, -1])) == 1
 
 
+@pytest.mark.parametrize("fresh", [0, 30])
+def test_copies_of_training_rows_are_no_validation(fresh):
+    X, y = np.random.default_rng(0).standard_normal((90, 300)), np.arange(90) % 2
+    held = np.r_[:30, 60 : 60 + fresh]
+    result = compare(X[:60], y[:60], test=(X[held], y[held]), methods="pls,none", dims=[1, 5])
+    assert result.summary["recommendation"] is None
+    assert len(result.predictions()) == (fresh or 60)
+    said = "duplicate a training row, and were left out" if fresh else "table was not used"
+    assert said in str(result.summary)
+
+
 def test_the_verdict_states_an_exclusion():
     X, y = batched(2)
     summary = compare(X.drop(columns="plate"), y, exclude=[3], methods="pca", dims=[1]).summary

@@ -30,7 +30,7 @@ from rpcore.storage.writing import TABLE, write_together
 _FILES = {
     "scores.csv": TABLE,
     "curves.csv": TABLE,
-    "predictions.csv": TABLE,
+    "held-out-predictions.csv": TABLE,
     "summary.json": None,
     "report.html": None,
     "run.rpcore": RUN,

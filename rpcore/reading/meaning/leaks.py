@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rpcore.data.dataset import Dataset, Matrix, each_target, without_features
-from rpcore.data.related import digests
+from rpcore.data.dataset import Dataset, each_target, without_features
 from rpcore.data.spectra import smooth_bands, wavelengths_of
 from rpcore.messages import Message, concatenated, listed, mention, quoted
 from rpcore.reading.account import Account
@@ -22,18 +21,6 @@ _FEWEST_RISING = 12
 _MOST_OUTCOMES, _CURVES_SEEN = 12, 60
 _MOST_LEAKS = 5
 """When more columns than this tell the target, the problem is easy rather than leaky."""
-
-
-def shared_rows(X_train: Matrix, X_test: Matrix) -> list[str]:
-    """Warn if validation rows are also training rows."""
-    seen = set(digests(X_train))
-    shared = sum(digest in seen for digest in digests(X_test))
-    if not shared:
-        return []
-    return [
-        f"{shared:,} of {X_test.shape[0]:,} validation rows duplicate a training row, which makes "
-        "scores too good. Remove them from one of the two."
-    ]
 
 
 def without_other_quantities(dataset: Dataset, keep: Sequence[str], account: Account) -> Dataset:

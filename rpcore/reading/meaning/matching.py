@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rpcore.data.dataset import Dataset, Matrix, Schema
+from rpcore.data.dataset import Dataset, Matrix, Schema, only_rows
 from rpcore.data.design import Design
+from rpcore.data.related import are_among
 from rpcore.engine.sparse import dense
 from rpcore.errors import require
 from rpcore.messages import Message, counted, listed, mention, quoted, samples_listed
@@ -24,7 +25,6 @@ from rpcore.reading.meaning.columns import (
 )
 from rpcore.reading.meaning.features import read_features
 from rpcore.reading.meaning.groups import shared_groups
-from rpcore.reading.meaning.leaks import shared_rows
 from rpcore.reading.meaning.names import match_respelled
 from rpcore.reading.meaning.selection import Selection, select, select_rows
 from rpcore.reading.meaning.study import SUBJECT_NAME, batches_like, read_covariates, subjects_like
@@ -147,15 +147,21 @@ def dataset_like(
 
 
 def validation_of(samples: Selection, like: Dataset, target: Target, account: Account) -> Dataset:
-    """Build the validation table, less the subjects that were trained on if that leaves enough."""
+    """Build the validation table, less what was trained on if that leaves enough."""
     if (new := _of_new_subjects(samples, like, account)) is not None:
         samples, target = samples.narrowed(new), replace(target, y=target.y[new])
     needs = Needs(target=like.target, covariates=True)
     rows = _new_rows(samples, like.schema, needs, account, with_truth=False)
     X = _stored_like(rows.X, like)
-    account.warnings += shared_rows(like.X, X)
     shares_groups = _warn_of_shared_groups(samples, like, account)
-    return Dataset(
+    is_copy = are_among(X, like.X)
+    is_dropped = like.target and np.sum(~is_copy) >= _FEWEST_VALIDATION_ROWS
+    if is_copy.any():
+        account.warnings.append(
+            f"{is_copy.sum():,} of {len(is_copy):,} validation rows duplicate a training row, "
+            + ("and were left out." if is_dropped else "which makes scores too good.")
+        )
+    validation = Dataset(
         samples.table.name,
         X,
         target.y,
@@ -172,6 +178,7 @@ def validation_of(samples: Selection, like: Dataset, target: Target, account: Ac
         shares_groups=shares_groups,
         positions=np.searchsorted(samples.given_rows, samples.rows),
     )
+    return only_rows(validation, np.flatnonzero(~is_copy)) if is_dropped else validation
 
 
 def target_like(like: Dataset, column: Cells, place: Place, account: Account) -> Target:

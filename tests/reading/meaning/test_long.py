@@ -201,8 +201,9 @@ def test_a_long_frame_gives_what_the_wide_one_does(long, counts, tmp_path, is_na
     result = compare(long, y, long=("sample", "gene", "raw"), **settings)
     wide = compare(counts.T, ["a", "b", "b"] * 4, **settings)
     pd.testing.assert_frame_equal(result.scores, wide.scores)
-    validated = compare(long, y, long=("sample", "gene", "raw"), test=(long, y), methods="pca")
-    assert len(validated.predictions("pca", 2)) == 12
+    held = long.assign(raw=long.raw + 1), y
+    validated = compare(long, y, long=("sample", "gene", "raw"), test=held, methods="pca")
+    assert validated.predictions("pca", 2)["fold"].value_counts().tolist() == [12]
 
     with warnings.catch_warnings(action="ignore"):  # these are training rows, and noise
         result.fit("pca", 2).save(tmp_path / "model.rpcore")
