@@ -344,13 +344,14 @@ class WithinSubjects(Step):
 
     def apply(self, values: Matrix, metadata: Metadata) -> Matrix:
         assert metadata.groups is not None
-        return within_groups(dense(values), metadata.groups)
+        values[:] = within_groups(dense(values), metadata.groups)
+        return values
 
     def by_hand(self) -> Instruction:
         return Instruction(
             "From each numeric feature, subtract its mean over the rows of the same subject. In R, "
             "the vector subject must name each row's.",
-            ("for (j in which(numeric)) X[, j] <- X[, j] - ave(X[, j], subject)",),
+            ("X[, numeric] <- X[, numeric] - apply(X[, numeric, drop = FALSE], 2, ave, subject)",),
         )
 
 

@@ -1,11 +1,14 @@
 """Several targets, covariates and pairs, from the comparison to a stored model."""
 
 import json
+import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.cross_decomposition import PLSRegression
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 
@@ -208,3 +211,30 @@ def test_a_paired_pipeline_takes_its_groups():
         result.pipeline().fit_transform(bare, y, groups),
         result.fit().transform(bare, groups=groups),
     )
+
+
+def test_pairs_are_scaled_by_their_spread_within_subjects():
+    frame, y = pairs(2)
+    model = compare(frame, y, paired=True, methods="pca", dims=[2]).fit()
+    X = frame.drop(columns="patient")
+    within = X - X.groupby(frame["patient"]).transform("mean")
+    expected = PCA(2).fit_transform(within / within.std(ddof=0))
+    np.testing.assert_allclose(np.abs(model.transform(frame)), np.abs(expected), atol=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore:Met 48")
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")
+@pytest.mark.parametrize("method", ["pls", "panel"])
+@pytest.mark.parametrize("text", [{}, {"colour": ["red", "red", "blue"] * 16}])
+def test_the_statement_pairs_every_column(method, text, tmp_path):
+    frame, y = pairs(2)
+    frame = frame.assign(**text)
+    model = compare(frame, y, paired=True, methods=method, dims=[3]).fit()
+    model.projection.to_csv(tmp_path / "projection.csv", index=False)
+    frame.to_csv(tmp_path / "rows.csv", index=False)
+    code = [line for line in model.projection.attrs["statement"].split("\n") if line[:2] == "  "]
+    code = ["subject <- rep(1:24, each = 2)", *code, 'write.csv(reduced, "reduced.csv")']
+    (tmp_path / "reduce.R").write_text("\n".join(code), "utf-8")
+    subprocess.run(["Rscript", "reduce.R"], cwd=tmp_path, check=True)
+    found = pd.read_csv(tmp_path / "reduced.csv", index_col=0)
+    np.testing.assert_allclose(found, model.transform(frame, fitted=True), atol=1e-5)
