@@ -6,6 +6,7 @@ import pytest
 from rpcore.data.samples import load_sample
 from rpcore.engine.execution.threads import Watch
 from rpcore.evaluation.verdict.pooling import pooled
+from rpcore.evaluation.verdict.tables import run_notes
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +37,8 @@ def test_it_shows_its_progress_and_what_it_tried(searched):
         "standard scaling"
     }
     assert "at equal budget" in verdict.sentences[1]
+    ends = [note for note in run_notes(done) if " at the training rank" in note]
+    assert all(int(note.split()[-1][:-1]) in done.result.dims for note in ends)
 
 
 def test_preferring_accuracy_takes_the_best_score_tried_or_a_level_average(table, judged):

@@ -16,6 +16,8 @@ from rpcore import compare, load_model, load_run
 from rpcore.cli import main
 from rpcore.errors import InputError
 from rpcore.evaluation.methods import METHODS
+from rpcore.evaluation.verdict.verdict import TargetScore
+from rpcore.evaluation.verdict.words import on_targets
 
 QUICK = {"methods": "pca,pls,none", "dims": "1-6"}
 SMALL = {"dims": [3], "rpe_members": 4, "rtdr_members": 3, "candidates": 2, "folds": 3}
@@ -76,6 +78,13 @@ def test_the_score_is_the_mean_r2_of_pls2_on_the_rows_that_have_each_target():
     assert summary["best"]["score_at_dimension"] == pytest.approx(
         np.mean([*each.values()]), abs=2e-3
     )
+
+
+def test_targets_that_other_choices_suit_better_share_one_sentence():
+    scores = [TargetScore(name, 0.4, (0.3, 0.5), 0.75, True) for name in ("oil", "starch")]
+    assert on_targets(scores)[1:] == [
+        "Other choices reach 0.75 for 'oil' and 0.75 for 'starch': compare for such a target alone."
+    ]
 
 
 def test_a_target_that_cannot_be_predicted_is_named_and_none_is_given_up():

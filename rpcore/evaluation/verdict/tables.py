@@ -183,7 +183,11 @@ def run_notes(run: RunResult) -> list[str]:
     """What a reader must know about this run: curves that end early, grouping and the like."""
     result = run.result
     notes = list(result.notes)
-    notes += [f"{capitalised(text)}." for text in curve_ends(result).values()]
+    # A search stops where it sees fit, which may be short of any limit.
+    ends = (
+        text for d, text in curve_ends(result).items() if d in result.dims or not run.verdict.tried
+    )
+    notes += [f"{capitalised(text)}." for text in ends]
     for name in in_role(Role.YARDSTICK, result.by_method):
         title, scored = METHODS[name].title, result.by_method[name]
         if (capped := scored.dims[scored.reads == scored.limit]).size:

@@ -185,11 +185,18 @@ def on_targets(targets: Sequence[TargetScore]) -> list[str]:
     sentences = [f"Held-out R² is {joined(list(scores))}."]
     if hopeless := [quoted(target.name) for target in targets if not target.is_predictable]:
         sentences.append(f"Nothing that was tried predicts {joined(hopeless, 'or')}.")
-    return sentences + [
-        f"This choice gives up on {quoted(target.name)}, which another scores "
-        f"{in_brief('r2', target.best)[0]} for: compare for that target alone."
+    given_up = {
+        quoted(target.name): in_brief("r2", target.best)[0]
         for target in targets
         if target.is_predictable and target.best - target.pooled > _GIVEN_UP
+    }
+    if len(given_up) > 1:
+        bests = joined([f"{best} for {name}" for name, best in given_up.items()])
+        return [*sentences, f"Other choices reach {bests}: compare for such a target alone."]
+    return sentences + [
+        f"This choice gives up on {name}, which another scores {best} for: compare for that "
+        "target alone."
+        for name, best in given_up.items()
     ]
 
 
