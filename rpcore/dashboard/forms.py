@@ -297,6 +297,9 @@ def offer_answers(message: str, form: Form) -> None:
         for name, value in mentions_in(message)
         if name in form.declared and value is not None and not form.holds(name, value)
     ]
+    targets = tuple(value for name, value in proposed if name == "more_targets")
+    if len(targets) > 1:
+        proposed.insert(0, ("more_targets", targets))
     if proposed:
         with st.container(horizontal=True):
             for name, value in proposed:

@@ -15,7 +15,14 @@ from rpcore.dashboard.forms import Form
 from rpcore.dashboard.shelf import Inputs
 from rpcore.dashboard.widgets import choose
 from rpcore.dashboard.wording import READING, knobs_of
-from rpcore.dashboard.workspace import TABLE_FILES, Loaded, Upload, table_inputs
+from rpcore.dashboard.workspace import (
+    NEW_LABELS,
+    NEW_ROWS,
+    TABLE_FILES,
+    Loaded,
+    Upload,
+    table_inputs,
+)
 from rpcore.data.dataset import Dataset
 from rpcore.data.samples import GENERATORS, key_of, load_named
 from rpcore.errors import InputError
@@ -31,7 +38,7 @@ _OF_A_SAMPLE = ("no_target", "exclude", "independent")
 _OF_A_TARGET = ("target", "task")
 _SIGNS = {"sheet": "sheet", "matrix": "matrix", "separator": "encoding", "encoding": "encoding"}
 """Settings that only some formats have, each with the field of `Format` that is None in others."""
-_LABELS_OF = {"data": "labels", "test": "test_labels"}
+_LABELS_OF = {"data": "labels", "test": "test_labels", NEW_ROWS: NEW_LABELS}
 _OF_LABELS = re.compile(r"label|meta(?!b|g)|pheno|clinical|annot|coldata|\.cls$", re.IGNORECASE)
 _OF_A_MATRIX = re.compile(r"\.mtx|barcodes|features|genes", re.IGNORECASE)
 _ENCODINGS = ("utf-8", "cp1252", "utf-16", "cp1250", "cp1251", "cp850", "shift_jis", "gb18030")
@@ -50,8 +57,9 @@ def sample_form(name: str) -> Form:
     return Form({setting: READING[setting] for setting in _OF_A_SAMPLE}, name)
 
 
-def new_rows_form(file: str) -> Form:
-    declared = {name: declared for name, declared in READING.items() if declared.group == LAYOUT}
+def new_rows_form(file: str, has_labels: bool) -> Form:
+    groups = (LAYOUT, FURTHER_FILES["labels"]) if has_labels else (LAYOUT,)
+    declared = {name: declared for name, declared in READING.items() if declared.group in groups}
     return _with_encodings(Form(declared, f"new rows in {file}"))
 
 
@@ -145,12 +153,8 @@ def cells_of_labels(options: ReadOptions) -> Table:
 
 
 def take(name: str, files: Sequence[InputFile]) -> None:
-    """Take the new files of one of the table's uploaders, among which may be its labels."""
-    workspace = session.workspace()
-    labels = _labels_among(files) if name in _LABELS_OF else None
-    arrived = {name: Upload.of([file for file in files if file is not labels])}
-    if labels:
-        arrived[_LABELS_OF[name]] = Upload.of([labels])
+    """Take the new files of one of the table's uploaders."""
+    workspace, arrived = session.workspace(), by_role(name, files)
     held = {role: workspace.uploads.get(role) for role in arrived if role != "data"}
     for role, old in held.items():
         if old and old.stamp.name != arrived[role].stamp.name:
@@ -159,6 +163,13 @@ def take(name: str, files: Sequence[InputFile]) -> None:
     for role, new in arrived.items():
         workspace.hold(role, new)
     workspace.sample = None
+
+
+def by_role(name: str, files: Sequence[InputFile]) -> dict[str, Upload]:
+    """Part the files of one uploader into its table and any labels that came with it."""
+    labels = _labels_among(files) if name in _LABELS_OF else None
+    arrived = {name: Upload.of([file for file in files if file is not labels], name)}
+    return arrived | ({_LABELS_OF[name]: Upload.of([labels])} if labels else {})
 
 
 def _labels_among(files: Sequence[InputFile]) -> InputFile | None:

@@ -43,6 +43,8 @@ class Scene:
     """Of its slider."""
     eps: float
     other: SweepResult | None
+    target: str | None
+    """The one that the charts show, of several; None for all."""
     opening: int
     exclusion: Exclusion | None = None
     """What selected points offer, if the run can be repeated without them."""
@@ -114,7 +116,7 @@ def _members(scene: Scene) -> None:
 
 def _samples(scene: Scene) -> None:
     result, verdict, dataset = scene.run.result, scene.run.verdict, scene.dataset
-    shown, mapped = presented(result), mapped_methods(result)
+    shown, mapped = presented(result, scene.target), mapped_methods(result)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         titles = {name: METHODS[name].title for name in result.by_method}
         menu = {"options": list(titles), "format_func": titles.get, "width": 260}
@@ -139,14 +141,16 @@ def _samples(scene: Scene) -> None:
         charts,
         3 if result.about.classes else 2,
         360,
-        (method, bool(dataset)),
+        (method, bool(dataset), scene.target),
     )
     if not dataset:
         st.caption("With the run's table loaded, an influence plot shows its outliers here.")
     if len(mapped) > 1:
         _fold(
             "The 2-D maps of all methods",
-            lambda: _show(scene, "maps", lambda: list(map(shown.map_chart, mapped)), 3),
+            lambda: _show(
+                scene, "maps", lambda: list(map(shown.map_chart, mapped)), 3, variant=scene.target
+            ),
         )
 
 

@@ -10,13 +10,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 from rpcore.dashboard import loading, session
 from rpcore.dashboard.codes import offer_codes
-from rpcore.dashboard.models import (
-    every_row,
-    model_inputs,
-    reduced_bytes,
-    show_handover_advice,
-    start_fit,
-)
+from rpcore.dashboard.handover import can_hand_over, every_row, reduced_bytes, show_handover_advice
+from rpcore.dashboard.models import model_inputs, start_fit
 from rpcore.dashboard.panels import Scene, show_panels
 from rpcore.dashboard.runs import can_restore, restore, run_again, run_without, table_in_use
 from rpcore.dashboard.session import link
@@ -64,7 +59,7 @@ def show_run(made: Made[RunResult], overlays: Overlays) -> None:
     box, charts = st.container(border=True, gap="xsmall"), st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         target, eps, other = _ask_target(run.result), _ask_tolerance(), _ask_overlay(overlays)
-    scene = Scene(run, key, eps, other, opening_of(run.result, run.verdict))
+    scene = Scene(run, key, eps, other, target, opening_of(run.result, run.verdict))
     if made.is_whole:
         scene.is_loaded = table_in_use(made) is not None
         if can_restore(made):
@@ -74,7 +69,7 @@ def show_run(made: Made[RunResult], overlays: Overlays) -> None:
     with charts:
         for chart in size_charts(run.result, run.verdict):
             show_chart(chart, "sizes", 300)
-        _show_four(scene, target)
+        _show_four(scene)
     with box:
         _show_verdict(scene, made)
     show_panels(scene)
@@ -115,10 +110,10 @@ def _show_verdict(scene: Scene, made: Made[RunResult]) -> None:
 
 
 @st.fragment
-def _show_four(scene: Scene, target: str | None) -> None:
+def _show_four(scene: Scene) -> None:
     """Draw the charts in a fragment, since the browser reports where the slider was left."""
     chosen = show_view(
-        four_json(scene.run, scene.eps, scene.other, target), "four", 4, 285, scene.key
+        four_json(scene.run, scene.eps, scene.other, scene.target), "four", 4, 285, scene.key
     )
     scene.chosen = chosen if chosen in scene.run.result.dims else None
 
@@ -180,7 +175,9 @@ def _downloads(scene: Scene) -> None:
 
 def _report(scene: Scene, names: bool, table: "weakref.ref[Dataset] | None") -> bytes:
     dataset = table() if table else None
-    return report_bytes(scene.run, scene.dimension, scene.eps, scene.other, names, dataset)
+    return report_bytes(
+        scene.run, scene.dimension, scene.eps, scene.other, names, dataset, scene.target
+    )
 
 
 _AWAITED, _DOWNLOAD = "awaited model", "reduced_table"
@@ -197,6 +194,7 @@ _ACTIONS = {
     "drop": "Drop {}",
     "ordered": "Keep the time order",
     "independent": "Treat the rows as independent",
+    "paired": "Treat the rows as paired",
     "auto": "Choose for me",
 }
 
@@ -214,8 +212,15 @@ def _show_handover(run: Made[RunResult], advice: DeltaGenerator) -> None:
         advice.caption(literal(_how_to_reconnect(run)))
     if run.value.fit_command:
         with st.popover("Command", icon=":material/terminal:"), st.container(width=520):
-            st.caption("This fits the same model, from the folder that holds the table.")
+            st.caption(literal(_where_to_run(data)))
             st.code(run.value.fit_command, language=None, wrap_lines=True)
+
+
+def _where_to_run(data: Loaded | None) -> str:
+    text = "This fits the same model, from the folder that holds the table."
+    if data and (table := data.uploads.get("data")) and table.is_folder:
+        return f"{text} Put the table's files in a folder of their own there, named “{data.file}”."
+    return text
 
 
 def _how_to_reconnect(run: Made[RunResult]) -> str:
@@ -280,15 +285,14 @@ def _offer_model(run: Made[RunResult], data: Loaded, advice: DeltaGenerator) -> 
     models, focus = workspace.models, verdict.focus
     choice = result.settings, focus.method, focus.dimension
     inputs = model_inputs(data, *choice)
-    label = "Get the reduced table" if focus.is_reduction else "Fit this model"
-    model = models.made_from(inputs)
-    if model.value.quantiser if model else focus.is_rounded:
-        label = "Get the codes"
+    model, is_download = models.made_from(inputs), focus.is_reduction and can_hand_over(data)
+    is_coded = model.value.quantiser if model else focus.is_rounded
+    label = "Get the codes" if is_coded else "Get the reduced table"
 
     if model is None:
         is_busy = models.job_for(inputs) is not None
         help = "Fits the recommendation on all rows."
-        icon = ":material/download:" if focus.is_reduction else None
+        label, icon = (label, ":material/download:") if is_download else ("Fit this model", None)
         if st.button(label, type="primary", icon=icon, help=help, disabled=is_busy):
             st.session_state[_AWAITED] = inputs
             start_fit(data, *choice, run)
@@ -296,7 +300,7 @@ def _offer_model(run: Made[RunResult], data: Loaded, advice: DeltaGenerator) -> 
         with advice:
             show_setback(models, inputs, workspace.table)
         return
-    if focus.is_reduction:
+    if is_download:
         if model.value.quantiser:
             rows = partial(every_row, model.value, data)
             offer_codes(model.value, rows, label, type="primary", key=_DOWNLOAD)
@@ -308,4 +312,4 @@ def _offer_model(run: Made[RunResult], data: Loaded, advice: DeltaGenerator) -> 
     link("predict", "New rows", ":material/arrow_forward:")
     if focus.is_reduction:
         with advice:
-            show_handover_advice(model.value)
+            show_handover_advice(model.value, data)

@@ -242,7 +242,8 @@ def run_again(inputs: Inputs, name: str, value: Any) -> None:
     restore(inputs)
     _set_reading({name: value})
     if workspace.data and not workspace.refusal:
-        set_settings(workspace.data, {name: value})
+        unpaired = {"paired": False} if name == "independent" else {}  # pairs need subjects
+        set_settings(workspace.data, {name: value, **unpaired})
         start_comparison()
 
 

@@ -113,7 +113,7 @@ def _ask(generator: str, parameter: Parameter) -> object:
 _CORNER = 8, 20
 _MAIN = ("target", "task", "group", "batch", "drop", "no_target")
 _HEADINGS = {
-    COLUMNS: "Columns and samples: keep, read differently, time, exclude",
+    COLUMNS: "Columns and samples: further targets, covariates, time, keep, exclude",
     LAYOUT: "File layout: header, separator, sheet, sample names, missing values",
 }
 _HELP = {

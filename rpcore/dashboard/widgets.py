@@ -20,12 +20,15 @@ from rpcore.dashboard import LIBRARY, session
 from rpcore.dashboard.wording import literal
 from rpcore.dashboard.workspace import Upload
 from rpcore.errors import InputError
+from rpcore.messages import counted
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.report.cards import Chart, TableCard, as_json, asset
 from rpcore.report.export import csv_bytes
 
 T = TypeVar("T")
 _ROW_HEIGHT = 30
+_CORNER = 5000, 30
+"""Rows and columns."""
 _BY_DEFAULT = st.multiselect, st.segmented_control, st.pills
 """Widgets that call their first value `default`."""
 
@@ -97,6 +100,16 @@ def show_table(
                     download_table("CSV", name, lambda: table, type="tertiary", size="small")
 
 
+def show_corner(table: pd.DataFrame, every_column: bool = False, **more: Any) -> None:
+    """Draw the start of a table that can be downloaded whole."""
+    rows, columns = _CORNER
+    corner = table.iloc[:rows, : None if every_column else columns]
+    is_cut = corner.shape != table.shape
+    show_table(
+        corner, "", "This is the start. The download has all of it." if is_cut else "", **more
+    )
+
+
 def download(label: str, file: str, make: Callable[[], bytes], **arguments: Any) -> None:
     """Draw a download button. The bytes are made on the click, and nothing reruns."""
     arguments = {"icon": ":material/download:", "key": f"download {label} {file}"} | arguments
@@ -164,7 +177,10 @@ def ask_file(
         show_error(refusal)
     if held := session.workspace().uploads.get(name):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f":material/description: {literal(held.stamp.name)}", width="content")
+            count = f" ({counted(len(within), 'file')})" if (within := held.source.parts) else ""
+            st.markdown(
+                f":material/description: {literal(held.stamp.name)}{count}", width="content"
+            )
             st.button(
                 "Remove",
                 f"remove {name}",

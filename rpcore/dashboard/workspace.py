@@ -37,11 +37,12 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 TABLE_FILES = ("data", *FURTHER_FILES)
-_DEPENDENTS = {"data": tuple(FURTHER_FILES), "test": ("test_labels",)}
+NEW_ROWS, NEW_LABELS = "new rows", "new labels"
+_DEPENDENTS = {"data": tuple(FURTHER_FILES), "test": ("test_labels",), NEW_ROWS: (NEW_LABELS,)}
 """The uploads that go when another goes."""
 MOST_RUNS, _MOST_MODELS, _MOST_REPRODUCTIONS = 24, 12, 4
-_SPECTRA = "spectra"
-"""Stands for the folder of spectra that are uploaded one a file, which a browser does not name."""
+_FOLDER_PREFIXES = {"test": "validation-", NEW_ROWS: "new-"}
+"""A browser does not name the folder of several files, and a command must tell two such apart."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,21 +53,30 @@ class Upload:
     """Whether it follows other content under the same name."""
 
     @classmethod
-    def of(cls, files: Sequence[InputFile]) -> "Upload":
+    def of(cls, files: Sequence[InputFile], role: str = "data") -> "Upload":
         """Take one file, or the parts of one table."""
         digest, source = hashlib.sha256(), InputFile.from_parts(files)
+        prefix = _FOLDER_PREFIXES.get(role, "")
         if len(files) > 1 and are_spectra(source):
-            source = InputFile(_SPECTRA, tuple(files))
+            source = InputFile(prefix + "spectra", tuple(files))
             digest.update(repr([file.name for file in files]).encode())  # the samples' names
+        elif len(files) > 1 and all(map(is_parquet, files)):
+            source = InputFile(prefix + "parts", tuple(files))
         else:
             require(
-                len(files) == 1 or is_matrix_market(source) or is_parquet(source),
+                len(files) == 1 or is_matrix_market(source),
                 f"{listed([file.name for file in files], str)} are not the parts of one table, as "
                 "spectra or a Matrix Market set are. Choose one table at a time.",
             )
         for file in files:
             digest.update(file.data)
         return cls(Stamp(source.name, digest.hexdigest()), source)
+
+    @property
+    def is_folder(self) -> bool:
+        """Tell whether its name is made up, and stands for a folder of its files."""
+        parts = self.source.parts
+        return parts is not None and all(part.name != self.stamp.name for part in parts)
 
 
 @dataclass(frozen=True, eq=False)

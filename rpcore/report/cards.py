@@ -6,7 +6,7 @@
 import json
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -42,6 +42,13 @@ class Chart:
     def at(self, dimension: int, shown: Collection[str] | None = None) -> "Chart":
         """Return the chart as it stands at one dimension, with only the `shown` methods."""
         return Chart(**_fixed(vars(self), dimension, shown))
+
+    def about(self, subject: str) -> "Chart":
+        """Return the chart with its subject before its title."""
+        if isinstance(title := self.title, str):
+            return replace(self, title=f"{subject} · {title}")
+        titles = (f"{subject} · {text}" for text in title.values)
+        return replace(self, title=by_dimension(title.since, titles))
 
 
 @dataclass(frozen=True, eq=False)

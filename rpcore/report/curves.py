@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rpcore.evaluation.methods import BASELINE, METHODS, Role, in_role
+from rpcore.evaluation.methods import BASELINE, COVARIATES_ALONE, METHODS, Role, in_role
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.diagnostics import curve
@@ -181,7 +181,7 @@ _IN_UNITS = ("mse", "rmse")
 def score_chart(
     result: SweepResult, verdict: Verdict, metric: str, gap: Gap | None, other: SweepResult | None
 ) -> Chart:
-    figure = _curves(result, metric, other)
+    figure = _curves(result, metric, other, verdict)
     if (advised := verdict.recommendation) and advised.dimension:
         figure["data"].append(star(result, verdict, metric, advised.dimension))
     if gap:
@@ -195,11 +195,10 @@ def score_chart(
     )
     if any(scored.members > 1 for scored in result.by_method.values()):
         reading += " An ensemble reads members × dimension numbers."
-    return Chart(
-        "Accuracy (R²)" if metric == "r2" else METRICS[metric].title,
-        reading,
-        figure,
-    )
+    title = METRICS[metric].title
+    if metric == "r2":
+        title = "Accuracy (mean R²)" if result.about.targets else "Accuracy (R²)"
+    return Chart(title, reading, figure)
 
 
 def error_chart(
@@ -208,7 +207,10 @@ def error_chart(
     reading = f"Lower is better: how far {of} miss, on held-out rows."
     if other and not _share_units(result, other, metric):
         reading, other = f"{reading} The other run is left out: its target differs.", None
-    return Chart(title, reading, _curves(result, metric, other), _scores(result, metric))
+    figure = _curves(result, metric, other)
+    if result.about.targets:
+        figure["layout"]["yaxis"]["title"]["text"] = title  # it is not in the targets' units
+    return Chart(title, reading, figure, _scores(result, metric))
 
 
 def score_texts(result: SweepResult, method: str, metric: str, prefix: str = "") -> ByDimension:
@@ -267,11 +269,37 @@ def level_marks(
     return [level], [style.label(name, 0.01, score, **place) | side]
 
 
-def _curves(result: SweepResult, metric: str, other: SweepResult | None) -> dict:
+def baseline_name(result: SweepResult) -> str:
+    """Name what a verdict's baseline is the score of."""
+    return "covariates alone" if COVARIATES_ALONE in result.by_method else "batch alone"
+
+
+def _baseline_marks(
+    result: SweepResult, verdict: Verdict | None, metric: str, ends: list[int]
+) -> list[Trace]:
+    """Label the covariates' line, or draw and label that of the batch alone."""
+    colour, marks = colour_of(COVARIATES_ALONE), []
+    if alone := result.by_method.get(COVARIATES_ALONE):
+        score = pooled(result, alone, metric)[0]
+    elif verdict and verdict.baseline is not None and metric == result.metric:
+        score = verdict.baseline
+        marks = [style.line(ends, [score] * 2, _LEVEL, colour, "dash") | style.SILENT]
+    else:
+        return []
+    middle, text = float(np.sqrt(np.prod(ends))), baseline_name(result)
+    label = style.points([middle], [score], "", colour, mode="text", text=text) | style.SILENT
+    label |= {"textposition": "top center", "cliponaxis": False}
+    return [*marks, label | ({"of": [COVARIATES_ALONE]} if alone else {})]
+
+
+def _curves(
+    result: SweepResult, metric: str, other: SweepResult | None, verdict: Verdict | None = None
+) -> dict:
     dims = [*result.dims, *(other.dims if other else [])] or [1, 100]
     ends = [min(dims), max(dims)]
     traces, labels = level_marks(result, metric, ends)
     traces += [trace for name in result.by_method for trace in _banded(result, name, metric, ends)]
+    traces += _baseline_marks(result, verdict, metric, ends)
     if other:
         traces += [_overlaid(other, name, metric, ends) for name in other.by_method]
     cuts = [d for d in curve_ends(result) if ends[0] <= d < ends[1]]

@@ -103,16 +103,18 @@ def report_bytes(
     other: SweepResult | None = None,
     names: bool = False,
     dataset: Dataset | None = None,
+    target: str | None = None,
 ) -> bytes:
     """Render the report. Its slider starts at `dimension`, by default the recommended one.
 
     It is made to be passed on, so it holds no folder, and no sample's name unless `names`.
-    Given the run's `dataset`, it also has the influence plot and the loadings.
+    Given the run's `dataset`, it also has the influence plot and the loadings. Of several
+    targets, its four charts show the mean or else this `target`.
     """
     run = _to_pass_on(run, [NAMES] if names else [])
     result, verdict = run.result, run.verdict
     recommended, about = recommended_dimension(verdict), result.about
-    four = explorer(result, verdict, dimension or recommended, eps, other)
+    four = explorer(result, verdict, dimension or recommended, eps, other, target)
     influence = influence_charts(run, dataset, names) if dataset else []
     loadings = loadings_charts(run, dataset) if dataset else []
     tables = {

@@ -1,6 +1,6 @@
 """Assembles the slider, the legend and the four charts, as `cards.js` takes them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rpcore.errors import require
@@ -21,7 +21,7 @@ from rpcore.report.curves import (
 from rpcore.report.details import distortion_chart
 from rpcore.report.kinds import presented
 from rpcore.report.readouts import run_names
-from rpcore.report.style import colour_of, dash_of
+from rpcore.report.style import colour_of, dash_of, short
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,23 +53,26 @@ def explorer(
         other is None or other.task == result.task,
         "The two runs have different kinds of target, so their scores share no axis.",
     )
-    result = of_target(result, target)
-    other = of_target(other, target) if other and target in other.about.targets else other
+    overlay = run_names([result, other])[1] if other else None
+    if target:
+        result, verdict = of_target(result, target), replace(verdict, baseline=None)
+        other = of_target(other, target) if other and target in other.about.targets else other
     shown = presented(result)
     gap = find_gap(result, verdict, shown.score)
     charts = [
         score_chart(result, verdict, shown.score, gap, other),
         shown.error_chart(other),
         shown.pp_chart(),
-        distortion_chart(result, eps),
     ]
+    if target:
+        charts = [chart.about(short(target, 20)) for chart in charts]
     return Explorer(
-        charts,
+        [*charts, distortion_chart(result, eps)],
         result.dims,
         dimension or opening_dimension(verdict, gap),
         verdict.recommendation.dimension if verdict.recommendation else None,
         _legend(result, verdict, shown.score, other),
-        run_names([result, other])[1] if other else None,
+        overlay,
     )
 
 

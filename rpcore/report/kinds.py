@@ -9,13 +9,14 @@ from rpcore.engine.targets import Classes, NoTarget, Numbers, SeveralNumbers, Ta
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.recall import HOW_RECALL_IS_JUDGED
-from rpcore.evaluation.verdict.targets import of_each_target
+from rpcore.evaluation.verdict.targets import of_each_target, of_target
 from rpcore.evaluation.verdict.words import how_it_is_judged
 from rpcore.messages import counted
 from rpcore.report import details
 from rpcore.report.cards import Chart
 from rpcore.report.curves import error_chart
 from rpcore.report.samples import Colouring
+from rpcore.report.style import short
 
 _MOST_CLOSE_UPS = 6
 """Of several targets, so many get a chart of their own."""
@@ -25,6 +26,8 @@ CloseUp = Callable[[SweepResult, str, Collection[int]], Chart | None]
 @dataclass(frozen=True)
 class Presentation(ABC):
     result: SweepResult
+    picked: str | None = None
+    """Of several targets, the one to look at closely; None for all."""
 
     usual_score: ClassVar[str]
     close_ups: ClassVar[tuple[CloseUp, ...]]
@@ -127,11 +130,18 @@ class _OfSeveralNumbers(_OfNumbers):
         return error_chart(self.result, "mse", "Relative MSE", of, other)
 
     def method_charts(self, method: str, needed: Collection[int]) -> list[Chart]:
-        alone = (presented(one) for one in of_each_target(self.result)[:_MOST_CLOSE_UPS])
-        return [chart for shown in alone for chart in shown.method_charts(method, needed)]
+        return [
+            chart.about(short(one.about.target or ""))
+            for one in self._alone[:_MOST_CLOSE_UPS]
+            for chart in presented(one).method_charts(method, needed)
+        ]
 
     def map_chart(self, method: str) -> Chart:
-        return presented(of_each_target(self.result)[0]).map_chart(method)
+        return presented(self._alone[0]).map_chart(method)
+
+    @property
+    def _alone(self) -> list[SweepResult]:
+        return [of_target(self.result, self.picked)] if self.picked else of_each_target(self.result)
 
 
 class _OfNeighbours(Presentation):
@@ -170,5 +180,5 @@ _PRESENTATIONS: dict[type[TargetKind], type[Presentation]] = {
 }
 
 
-def presented(result: SweepResult) -> Presentation:
-    return _PRESENTATIONS[type(result.kind)](result)
+def presented(result: SweepResult, picked: str | None = None) -> Presentation:
+    return _PRESENTATIONS[type(result.kind)](result, picked)

@@ -21,6 +21,7 @@ from rpcore.evaluation.verdict.verdict import Caution, Verdict
 from rpcore.evaluation.verdict.words import extent, number
 from rpcore.messages import counted
 from rpcore.report.cards import TableCard, by_dimension
+from rpcore.report.curves import baseline_name
 from rpcore.report.sizes import in_bits
 
 NONE = "–"
@@ -40,6 +41,8 @@ _DIMENSION, _READS = "Dimension", "Numbers read per row"
 def key_figures(result: SweepResult, verdict: Verdict) -> list[tuple[str, str]]:
     """Return labels and values for the candidate that the headline names."""
     focus, title = verdict.focus, METRICS[result.metric].title
+    if result.about.targets:
+        title = f"Mean {title}"
     low, high = map(number, focus.interval)
     where = f" at dimension {focus.dimension}" if focus.dimension else ""
     where += in_bits(focus.bits)
@@ -47,7 +50,9 @@ def key_figures(result: SweepResult, verdict: Verdict) -> list[tuple[str, str]]:
         (f"{title} of {METHODS[focus.method].title}{where}, pooled", number(focus.pooled)),
         ("To expect on new rows (95% interval)", f"{number(focus.score)} ({low} to {high})"),
     ]
-    if not verdict.beats_chance:
+    if verdict.baseline is not None:
+        figures.append((baseline_name(result).capitalize(), number(verdict.baseline)))
+    elif not verdict.beats_chance:
         figures.append(("Guessing", number(verdict.chance)))
     return figures
 

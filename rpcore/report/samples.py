@@ -3,8 +3,10 @@
 Every point carries its sample's name and, as `customdata`, the position by which it is selected.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,7 +49,13 @@ class Names:
         return cls(result.samples.positions, result.samples.names, result.about.rows)
 
     def of(self, row: int) -> str:
-        return (self.names[row] if self.names else "") or f"sample {self.positions[row] + 1}"
+        """Name a row, with its place where the name is blank or is another row's too."""
+        name, place = self.names[row] if self.names else "", f"sample {self.positions[row] + 1}"
+        return f"{name} ({place})" if name and self._counts[name] > 1 else name or place
+
+    @cached_property
+    def _counts(self) -> Counter[str]:
+        return Counter(self.names or ())
 
     def marks(self, rows: np.ndarray, hover: str = "") -> dict[str, Any]:
         """Return what makes a trace's points name these rows, above the `hover` line."""

@@ -38,7 +38,7 @@ _COLOURS = {
     "forest": BROWN,
     "none": GREY,
     "pca-rotated": "#C2185B",
-    "covariates": "#37474F",
+    "covariates": "#1A9BA8",
 }
 _GOLDEN_TURN = 0.381966
 SILENT = {"showlegend": False, "hoverinfo": "skip"}

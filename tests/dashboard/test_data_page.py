@@ -165,6 +165,17 @@ def test_spectra_are_uploaded_one_a_file_with_their_labels(user):
     np.testing.assert_allclose(user.dataset.y, purity)
 
 
+def test_a_command_tells_uploaded_spectra_from_those_to_validate_on(user):
+    for label, start, seed in (("Your table", "a", 0), ("Validation table", "b", 1)):
+        names = [start + letter for letter in "abcdefghijklmnopqrst"]
+        readings, files = spectrum_uploads(names, seed)
+        known = pd.DataFrame({"sample": names, "purity": readings[:, 10]}).to_csv(index=False)
+        user.go("data").set(label, [*files, (f"{start}.csv", known.encode(), "text/csv")])
+    command = user.compare().run.value.command
+    assert "compare spectra --labels a.csv --test validation-spectra --test-labels b.csv" in command
+    assert "a folder of their own" in user.text
+
+
 def test_renamed_spectra_are_another_table(user):
     for start in "ab":
         names = [start + letter for letter in "abcdefghijkl"]

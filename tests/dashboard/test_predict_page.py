@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rpcore.dashboard.models import reduced_bytes
+from rpcore.dashboard.handover import reduced_bytes
+from rpcore.data import limits
+from rpcore.reading.formats import table as tables
 from rpcore.storage.files import model_bytes
 
 
@@ -86,3 +88,14 @@ def test_without_a_target_new_rows_are_reduced(user, plain):
     user.go("predict").press("Fit on all rows").give("New rows", "new.csv", plain)
     assert answers(user).shape == (40, 1 + recommended.dimension)
     assert "Reduced new rows" in user.labels and "Predictions" not in user.labels
+
+
+def test_a_table_that_was_sampled_is_not_handed_over_as_if_it_were_whole(user, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CELLS", 2000)
+    monkeypatch.setattr(tables, "BLOCK_CELLS", 500)
+    monkeypatch.setattr(tables, "MAX_SAMPLE_ROWS", 100)
+    np.save(file := io.BytesIO(), np.random.default_rng(0).normal(size=(400, 10)))
+    user.load("vectors.npy", file.getvalue())
+    assert user.dataset.sampled_from == 400
+    user.go("predict").set("Dimension", 2).press("Fit on all rows")
+    assert "Reduced table" not in user.labels and "rpcore transform" in user.text

@@ -6,7 +6,11 @@ from sklearn.metrics import r2_score
 
 from rpcore.data.samples import load_sample
 from rpcore.errors import InputError
+from rpcore.evaluation.methods import METHODS
+from rpcore.reading.arrays import dataset_from_arrays
 from rpcore.report.explorer import explorer
+from rpcore.report.readouts import key_figures
+from rpcore.report.style import colour_of
 
 
 def named(chart, name):
@@ -95,3 +99,23 @@ def test_without_a_target_rpe_follows_the_chi_squared_law_and_pca_does_not(neigh
     chart = view.cards[2].at(20)
     (rpe,), (pca,) = named(chart, "RPE"), named(chart, "PCA")
     assert np.abs(np.subtract(rpe["y"], rpe["x"])).max() < 0.15 < pca["y"][5] - pca["x"][5]
+
+
+@pytest.mark.parametrize("known", ["batch", "covariates"])
+def test_what_is_known_anyway_is_a_labelled_line_and_a_key_figure(compared, known):
+    rng, site = np.random.default_rng(0), np.arange(60) % 2
+    X, y = rng.normal(size=(60, 8)) + site[:, None], 3 * site + rng.normal(size=60)
+    given = {"batch": site} if known == "batch" else {"covariates": site[:, None] * 1.0}
+    run = compared(dataset_from_arrays(X, y, **given), methods="pca,rpe")
+    traces = explorer(run.result, run.verdict).cards[0].at(1).figure["data"]
+    (mark,) = [trace for trace in traces if trace.get("text") == f"{known} alone"]
+    assert mark["y"] == pytest.approx([run.verdict.baseline]) and run.verdict.baseline > 0.5
+    assert any(trace["mode"] == "lines" and trace["y"] == mark["y"] * 2 for trace in traces)
+    assert f"{known.capitalize()} alone" in dict(key_figures(run.result, run.verdict))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_colour_stands_out_on_a_dark_page_and_a_white_one(method):
+    channels = np.array(list(bytes.fromhex(colour_of(method)[1:]))) / 255
+    luminance = channels**2.2 @ [0.2126, 0.7152, 0.0722]
+    assert (luminance + 0.05) / 0.06 > 2.5 and 1.05 / (luminance + 0.05) > 2

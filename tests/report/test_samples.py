@@ -19,7 +19,7 @@ from rpcore.report.cards import as_json
 from rpcore.report.document import methods_paragraph, report_bytes
 from rpcore.report.evidence import loadings_charts
 from rpcore.report.kinds import presented
-from rpcore.report.samples import colourings, influence_charts, table_charts
+from rpcore.report.samples import Names, colourings, influence_charts, table_charts
 from rpcore.report.style import GREY
 
 
@@ -142,3 +142,8 @@ def test_the_loadings_of_two_classes_say_which_one_they_lead_to(planted, compare
     loadings = loadings_of(dataset, compared(dataset, methods="panel", dims="3"))
     signs = dict(zip(loadings.names, np.sign(loadings.weights[:, 0]), strict=True))
     assert loadings.components == ("b",) and signs == {"x0": 1, "x1": -1, "x2": 1}
+
+
+def test_rows_of_one_name_are_told_apart_by_their_places():
+    names = Names(np.array([0, 1, 3, 4]), ["P5", "P6", "P5", ""], 4)
+    assert list(map(names.of, range(4))) == ["P5 (sample 1)", "P6", "P5 (sample 4)", "sample 5"]
