@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ import pandas as pd
 from rpcore.data.limits import check_entries
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, mention, quoted
+from rpcore.reading.formats import native
 from rpcore.reading.formats.frames import choose_matrix, matrix_table, table_of_samples
 from rpcore.reading.formats.input_file import (
     InputFile,
@@ -104,8 +106,9 @@ def read_matrix_market(source: InputFile, options: ReadOptions) -> Table:
 
     from scipy.io import mmread
 
-    with refusing_damage(file.name, _WHAT):
-        values: Any = mmread(io.BytesIO(data))
+    too_large = f"{file.name} takes too much memory to read. Keep fewer rows."
+    call = partial(mmread, io.BytesIO(data))
+    values: Any = native.isolated(call, name, len(data), is_damaged(file.name, _WHAT), too_large)
     values, samples = values.T if turned else values, None
     if barcodes:
         samples = table_of_samples(name, pd.DataFrame({"barcode": [row[0] for row in barcodes]}))
@@ -153,6 +156,11 @@ def _size(name: str, data: bytes) -> tuple[int, int, int]:
     rows, columns = int(size[1]), int(size[2])
     entries = int(size[3]) if size[3] else rows * columns
     require(entries <= len(data) and rows and columns, is_damaged(name, _WHAT))
+    if mirrored := re.match(rb"(?i).*\b(skew-)?(symmetric|hermitian)", data):
+        # The library would write past the matrix, or fill the end of a short file with zeros.
+        stored = rows * (rows - 1 if mirrored[1] else rows + 1) // 2
+        is_whole = size[3] or len(data[size.end() :].split()) == stored
+        require(rows == columns and is_whole, is_damaged(name, _WHAT))
     # The library would read 1,5 as 1, and say nothing.
     if odd := data[size.end() :].translate(None, _IN_NUMBERS):
         line = data.count(b"\n", 0, data.index(odd[:1], size.end())) + 1

@@ -157,3 +157,14 @@ def test_a_library_that_hangs_is_ended(public_data, monkeypatch):
 def test_a_process_that_aborts_gives_the_message():
     with pytest.raises(InputError, match="It failed"):
         native.isolated(os.abort, "file", 0, "It failed.", "It is too large.")
+
+
+@pytest.mark.parametrize(("shape", "count"), [("3 9", 40), ("3 9", 6), ("5 5", 12)])
+def test_a_symmetric_matrix_must_be_square_and_whole(read, shape, count):
+    def content(shape, count):
+        values = "".join(f"{n}\n" for n in range(count))
+        return f"%%MatrixMarket matrix array real symmetric\n{shape}\n{values}"
+
+    assert read(content("3 3", 6)).X.tolist() == [[0, 1, 2], [1, 3, 4], [2, 4, 5]]
+    with pytest.raises(InputError, match="damaged"):
+        read(content(shape, count))
