@@ -16,7 +16,7 @@ from tests.reading.formats.saved import every_format
 TRIALS = int(os.environ.get("RPCORE_FUZZ", "20"))
 SEED = os.environ.get("RPCORE_FUZZ_SEED", "0")
 FILES = every_format()
-IN_A_PROCESS = ("h5ad", "mtx", "MATLAB")
+IN_A_PROCESS = ("h5ad", "MATLAB", "mtx", "Cell Ranger")
 """Each trial of these takes a second."""
 TOKENS = [
     *(b"", b"\t", b",", b";", b"\n", b'"', b" ", b"#", b"[", b"{", b"\x00", b"\xff", b"\r"),
