@@ -1,6 +1,8 @@
 """Every method as a scikit-learn transformer: by itself, or with a comparison's preprocessing."""
 
+import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +22,7 @@ from rpcore.engine.training import Training
 from rpcore.errors import require, require_count
 from rpcore.evaluation.methods import CHOOSABLE, METHODS
 from rpcore.evaluation.settings import Settings, settings_for
+from rpcore.messages import listed
 from rpcore.model.crossfitting import (
     cross_fitted_coordinates,
     crossfit_splits,
@@ -30,7 +33,8 @@ from rpcore.model.crossfitting import (
 from rpcore.model.fitting import fit_reduction
 from rpcore.model.transforming import reduce_rows, reduced_names
 from rpcore.reading.account import Account
-from rpcore.reading.arrays import dataset_from_arrays, rows_from_frame
+from rpcore.reading.arrays import column_names, dataset_from_arrays, rows_from_frame
+from rpcore.reading.meaning.features import without_sentinels
 from rpcore.reading.meaning.target import guess_task
 from rpcore.reading.options import ReadOptions
 
@@ -274,6 +278,13 @@ class Recommendation(TransformerMixin, BaseEstimator):
         As in `compare`.
     covariates : tuple of str
         Columns of X that the reduction should add to, and that it does not read.
+    subjects : str, optional
+        The column of X that names each row's subject, if X has it.
+    sentinels : dict, optional
+        For each column, the numbers that stand for "missing".
+    limited : tuple of str
+        Columns to limit to the range of their ordinary values. The rows of one fold may lack the
+        sentinel or the wild cell that the whole table showed, so the comparison hands both on.
 
     Examples
     --------
@@ -298,6 +309,9 @@ class Recommendation(TransformerMixin, BaseEstimator):
         drop: tuple[str, ...] = (),
         independent: bool = False,
         covariates: tuple[str, ...] = (),
+        subjects: str | None = None,
+        sentinels: dict[str, tuple[float, ...]] | None = None,
+        limited: tuple[str, ...] = (),
     ) -> None:
         self.method = method
         self.n_components = n_components
@@ -307,6 +321,9 @@ class Recommendation(TransformerMixin, BaseEstimator):
         self.drop = drop
         self.independent = independent
         self.covariates = covariates
+        self.subjects = subjects
+        self.sentinels = sentinels
+        self.limited = limited
 
     def fit(self, X: Any, y: Any = None, groups: Any = None, covariates: Any = None) -> Self:
         """Learn the steps and the projection from X (n, p) and y (n,), and return self.
@@ -315,13 +332,30 @@ class Recommendation(TransformerMixin, BaseEstimator):
         if they are no columns of X.
         """
         require(y is not None or self.task is None, "This reduction learns from y. Pass it.")
-        options = ReadOptions(keep=self.keep, drop=self.drop, independent=self.independent)
-        covariates = (self.covariates or None) if covariates is None else covariates
+        columns = column_names(X)
+        if groups is None and self.subjects in columns:
+            groups = self.subjects
+        if covariates is None and {*self.covariates} <= {*columns}:
+            covariates = self.covariates or None
+        elif covariates is None:
+            text = f"X lacks the covariates {listed(self.covariates)}, so they are not allowed for."
+            warnings.warn(text, stacklevel=2)
+        keep, drop = (tuple(filter(columns.__contains__, some)) for some in (self.keep, self.drop))
+        options = ReadOptions(keep=keep, drop=drop, independent=self.independent)
         dataset = dataset_from_arrays(
             X, y if self.task else None, self.task, groups, options, None, covariates
         )
         settings = settings_for(dataset.task, **self.settings or {})
-        self.model_ = fit_reduction(dataset, settings, self.method, self.n_components)
+        require(
+            dataset.design.subjects or not settings.preprocessing.paired,
+            "Paired rows must name their subjects. Pass groups or, inside a scikit-learn pipeline, "
+            "put them in a column of X and give its name to compare as groups.",
+        )
+        schema = replace(
+            dataset.schema, sentinels=dataset.schema.sentinels | (self.sentinels or {})
+        )
+        dataset = replace(dataset, X=without_sentinels(dataset.X, schema), schema=schema)
+        self.model_ = fit_reduction(dataset, settings, self.method, self.n_components, self.limited)
         self.n_features_in_ = np.shape(X)[1]
         return self
 

@@ -98,13 +98,20 @@ class Run:
         from rpcore.api.reducer import Recommendation  # imports scikit-learn, which is slow
 
         focus, result = self._run.verdict.focus, self._run.result
-        settings, options = flat_settings(result.settings, SEARCH_ONLY), self._options
-        reasons = BATCH, BESIDE_SPECTRUM, LEAK
-        aside = tuple(name for name, why in result.about.ignored.items() if why in reasons)
-        choice = focus.method, focus.dimension, result.task
-        covariates = result.about.covariates
+        about, reasons = result.about, (BATCH, BESIDE_SPECTRUM, LEAK)
+        subjects = about.design.get("groups")
         return Recommendation(
-            *choice, settings, options.keep, aside, options.independent, covariates
+            focus.method,
+            focus.dimension,
+            result.task,
+            flat_settings(result.settings, SEARCH_ONLY),
+            keep=self._options.keep,
+            drop=tuple(name for name, why in about.ignored.items() if why in reasons),
+            independent=self._options.independent,
+            covariates=about.covariates,
+            subjects=subjects.column if subjects and not subjects.found else None,
+            sentinels=about.sentinels,
+            limited=about.limited,
         )
 
     def fit(
@@ -202,7 +209,7 @@ def compare(
         As the flags of `rpcore compare`. The learner may be any scikit-learn estimator.
     task : {"classification", "regression"}, optional
         Guessed from `y` if not given.
-    groups : array of shape (n,), optional
+    groups : array of shape (n,), or the name of a column, optional
         Rows with one value stay on one side of every split.
     batch : array of shape (n,), or the name of a column, optional
         Each row's plate, run, site or instrument. A signal must reach beyond it.
@@ -211,8 +218,8 @@ def compare(
     independent : bool
         Take no groups, time order or batches unasked.
     long : (sample, feature, value), optional
-        The three columns of a frame that has a row for each sample and feature. Then `y` and
-        `groups` may name columns, too.
+        The three columns of a frame that has a row for each sample and feature. Then `y` may
+        name a column, too.
     exclude : list, optional
         Rows to leave out, by the names or numbers that the messages use.
     keep : list, optional

@@ -24,7 +24,7 @@ FILE_HELP = "A table with the model's columns in any order, or a folder of Parqu
 def add_model(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="A file from `rpcore fit`.")
     add_settings(parser, (setting for setting in declared(ReadOptions) if setting.group == LAYOUT))
-    text = "A table with the rows' covariates or subjects, joined by sample name."
+    text = "A table with the rows' covariates, subjects or targets, joined by sample name."
     parser.add_argument("--labels", metavar="FILE", help=text)
     add_jobs(parser)
     add_scheduler(parser)

@@ -1,6 +1,6 @@
 """Puts the folds of a sweep together: each method's result, and what is said of the table."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -111,7 +111,7 @@ def ranking_of(folds: Sequence[FoldFacts], names: Sequence[str]) -> FeatureRanki
     return FeatureRanking(tuple(names[column] for column in leading), shares[leading])
 
 
-def summary_of(dataset: Dataset, test: Dataset | None) -> TableSummary:
+def summary_of(dataset: Dataset, test: Dataset | None, guarded: Collection[int]) -> TableSummary:
     notes, warnings = dataset.notes, dataset.warnings
     if test is not None:
         notes += tuple(Message("Validation table: {}", note) for note in test.notes)
@@ -133,6 +133,8 @@ def summary_of(dataset: Dataset, test: Dataset | None) -> TableSummary:
         dataset.design.is_confounded,
         dataset.schema.targets,
         tuple(dataset.schema.covariates),
+        dataset.schema.sentinels,
+        tuple(dataset.schema.features[column] for column in guarded),
     )
 
 

@@ -171,6 +171,10 @@ class TableSummary:
     targets: tuple[str, ...] = ()
     """The names of the targets, if there are several."""
     covariates: tuple[str, ...] = ()
+    sentinels: dict[str, tuple[float, ...]] = field(default_factory=dict)
+    """As `Schema.sentinels`."""
+    limited: tuple[str, ...] = ()
+    """The features that have a wild cell, and were therefore limited."""
 
 
 @dataclass(frozen=True, eq=False)

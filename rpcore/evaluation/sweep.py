@@ -249,7 +249,7 @@ class _Running:
         independent, features = deals_single_rows(dataset, settings, test), dataset.schema.features
         ordered, batch = test is None and is_ordered(dataset, settings), self.table.design.batch
         return SweepResult(
-            about=summary_of(dataset, test),
+            about=summary_of(dataset, test, self.scorer.guarded),
             settings=settings,
             metric=self.sweep.metric,
             validation=describe_splits(dataset, settings, test)

@@ -4,7 +4,7 @@ The folds give the ranking's stability and the limits of unusual rows. The held-
 against guessing and the interval come from a comparison, so `fit` and `compare` cannot disagree.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -106,12 +106,12 @@ def fit_reduction(
     settings: Settings,
     method: str,
     dimension: int | None,
-    jobs: int | None = None,
+    limited: Collection[str] = (),
 ) -> FittedModel:
-    """Fit only what `transform` needs: no predictor, and no held-out score."""
+    """Fit only what `transform` needs, with the `limited` features as if they had a wild cell."""
     asked, alone = _asked(dataset, method, dimension), _alone(settings, method)
     check_methods(dataset, alone)
-    trainer = Trainer(dataset, alone, asked, worker_count(jobs))
+    trainer = Trainer(dataset, alone, asked, worker_count(None), limited=limited)
     return _with_training_rows(_model_of(trainer, *trainer.reduce(slice(None))), trainer, Watch())
 
 
@@ -128,7 +128,7 @@ def _fit(
     asked, alone = _asked(dataset, method, dimension), _alone(settings, method)
     scored_by, share = _affordable(dataset, alone), 1 if run else 0.6
     sweep = Sweep(dataset, scored_by)
-    trainer = Trainer(dataset, alone, asked, worker_count(jobs), sweep.folds_at_once)
+    trainer = Trainer(dataset, alone, asked, worker_count(jobs), sweep)
     if dataset.task:
         splits = _few_splits(dataset, alone)
         whole, folds = trainer.train_all(splits, watch.part(0, share / 2))

@@ -218,6 +218,9 @@ def external_score(
         score = _of_classes(model, truth[new], outputs[new], start)
     else:
         score = _of_numbers(model, truth[new], outputs[new], margins[new], start)
+    if model.schema.subjects:  # a model holds no names, so it cannot tell
+        text = f"{score.text} It is too good if any of these subjects was also trained on."
+        score = replace(score, text=text)
     if not met:
         return score
     text = f"{score.text} Left out: {counted(met, 'training row')}, which the model was fitted on."

@@ -1,6 +1,6 @@
 """Fits one method again and again: on all rows, on folds, and for cross-fitting."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 
@@ -22,6 +22,7 @@ from rpcore.evaluation.metrics import METRICS, headline_metric
 from rpcore.evaluation.neighbour_scorer import NeighbourPreparation
 from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.splits import Split, is_ordered, times_of
+from rpcore.evaluation.sweep import Sweep
 from rpcore.model.crossfitting import (
     TrainingRows,
     cross_fitted_coordinates,
@@ -53,7 +54,8 @@ class Trained:
 class Trainer:
     """Fits the one method of `settings` at `dimension`, or at the most that the rows can give.
 
-    `at_once` tells how many fits the memory allows beside one another.
+    `sweep` tells how many fits the memory allows beside one another. `limited` names features to
+    limit, beside those in which these rows have a wild cell.
     """
 
     def __init__(
@@ -62,14 +64,17 @@ class Trainer:
         settings: Settings,
         dimension: int,
         workers: int,
-        at_once: Callable[[int], int] = lambda workers: 1,
+        sweep: Sweep | None = None,
+        limited: Collection[str] = (),
     ) -> None:
         self.dataset, self.settings, self.dimension = dataset, settings, dimension
-        (self.method,), guarded = settings.methods, outliers_of(dataset, None).columns
+        (self.method,), named = settings.methods, np.isin(dataset.schema.features, list(limited))
+        guarded = {*outliers_of(dataset, None).columns, *np.flatnonzero(named).tolist()}
         preparation = Preparation if dataset.task else NeighbourPreparation
         self.preparation = preparation(dataset, settings, guarded)
         self.recipe = self.preparation.recipe(self.method)
-        self.workers, self.at_once = workers, min(workers, at_once(workers))
+        self.workers = workers
+        self.at_once = min(workers, sweep.folds_at_once(workers)) if sweep else 1
 
     def reduce(
         self, rows: np.ndarray | slice, dimension: int | None = None

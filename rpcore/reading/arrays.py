@@ -31,7 +31,7 @@ from rpcore.reading.meaning.matching import (
     target_like,
     validation_of,
 )
-from rpcore.reading.meaning.roles import BATCH, COVARIATE, DROPPED, Roles, assign_roles
+from rpcore.reading.meaning.roles import BATCH, COVARIATE, DROPPED, GROUP, Roles, assign_roles
 from rpcore.reading.meaning.selection import Selection
 from rpcore.reading.meaning.study import batch_of
 from rpcore.reading.meaning.target import Target, read_quantities, read_target
@@ -94,6 +94,8 @@ def dataset_from_arrays(
     if options.long:
         given = {"y": y, "groups": groups, "batch": batch, "covariates": covariates}
         return _dataset_from_long(X, given, replace(options, task=task))
+    if isinstance(groups, str):
+        options, groups = replace(options, group=groups), None
     table = _table(X, with_index=True)
     height = len(table.body)
     names = [covariates] if isinstance(covariates, str) else covariates
@@ -133,6 +135,7 @@ def dataset_from_arrays(
         labels = column[samples.rows].labels()
         require((labels != "").all(), "groups has missing values. Give every row a group.")
         found = Groups.of(labels, keep_case=True)
+        dataset = without_features(dataset, {name: GROUP})
         dataset = replace(dataset, design=Design(subjects=found.factor(name)))
     if batch is not None:
         name, column = _column("batch", batch, height)
@@ -216,6 +219,11 @@ def rows_from_frame(
     )
 
 
+def column_names(X: Any) -> tuple[str, ...]:
+    """Return the names by which the columns of a frame or an array are known."""
+    return Selection(_table(X), np.arange(0)).columns
+
+
 def _beside(rows: int, covariates: Any, more: dict[str, Any] | None = None) -> Table | None:
     """Gather the columns that a caller gives beside X. Nameless covariates are numbered."""
     columns = dict(more or {})
@@ -294,7 +302,7 @@ def _roles(samples: Selection, options: ReadOptions) -> Roles:
     """A caller's numeric columns are features, even if they look like ids or never vary."""
     roles, names = assign_roles(samples, options, {}), samples.columns
     for column, reason in list(roles.aside.items()):
-        is_ours = reason not in (DROPPED, COVARIATE) and names[column] != _INDEX
+        is_ours = reason not in (DROPPED, COVARIATE, GROUP, BATCH) and names[column] != _INDEX
         if is_ours and not np.isnan(samples.cells(column).numbers).all():
             del roles.aside[column]
     return roles

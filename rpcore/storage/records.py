@@ -337,6 +337,8 @@ _ABOUT = Record(
     confounded=Field(TRUTH, "is_confounded", absent=False),
     targets=Field(TEXTS, absent=()),
     covariates=Field(TEXTS, absent=()),
+    sentinels=Field(ByName(Several(NUMBER)), absent={}),
+    limited=Field(TEXTS, absent=()),
 )
 _SPLIT = Record(
     HeldOut,

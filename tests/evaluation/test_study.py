@@ -9,8 +9,10 @@ import pandas as pd
 import pytest
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import r2_score
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
 
 from rpcore import compare, load_model, load_run
 from rpcore.cli import main
@@ -247,3 +249,42 @@ def test_the_statement_pairs_every_column(method, text, tmp_path):
     subprocess.run(["Rscript", "reduce.R"], cwd=tmp_path, check=True)
     found = pd.read_csv(tmp_path / "reduced.csv", index_col=0)
     np.testing.assert_allclose(found, model.transform(frame, fitted=True), atol=1e-5)
+
+
+@pytest.mark.parametrize("part", ["groups", "batch"])
+def test_a_named_column_of_numbers_is_no_feature(part):
+    X, y, _ = aged(1)
+    X["unit"] = np.arange(len(X)) % 10 * 1.0
+    for given in "unit", X["unit"]:
+        run = compare(X, y, methods="pca", dims=[2], independent=True, **{part: given})
+        assert run.summary["design"][part]["count"] == 10 and "unit" not in run.fit().features
+
+
+def test_a_paired_pipeline_finds_its_subjects_in_a_column_of_any_name():
+    frame, y = pairs(2)
+    frame = frame.assign(patient=np.arange(48) // 2).rename(columns={"patient": "unit"})
+    run = compare(frame, y, groups="unit", paired=True, independent=True, methods="pls", dims=[1])
+    steps = make_pipeline(run.pipeline(), LogisticRegression())
+    assert cross_val_score(steps, frame, y, cv=KFold(4), error_score="raise").mean() > 0.9
+
+
+def test_a_pipeline_does_without_covariates_that_its_rows_lack():
+    X, y, known = aged(2)
+    reduce = compare(X, y, covariates=known, methods="pls", dims=[2]).pipeline()
+    with pytest.warns(UserWarning, match="lacks the covariates 'age', 'sex'"):
+        assert cross_val_score(make_pipeline(reduce, LinearRegression()), X, y).mean() > 0.7
+
+
+def test_predict_scores_the_targets_in_a_labels_file_and_flags_its_new_batch(tmp_path, capsys):
+    for seed, plates in enumerate(["ABC", "ABD"]):
+        X, Y = analytes(seed=seed)
+        X.rename(index="s{}".format).to_csv(tmp_path / f"x{seed}.csv", index_label="sample")
+        Y = Y.assign(plate=[*plates] * 40).rename(index="s{}".format)
+        Y[::-1].to_csv(tmp_path / f"y{seed}.csv", index_label="sample")
+    files = "{0}/x{1}.csv --labels {0}/y{1}.csv".format
+    fit = f"fit {files(tmp_path, 0)} --target oil --method pls --dim 3 --out {tmp_path}/m"
+    predict = f"predict {tmp_path}/m {files(tmp_path, 1)} --out {tmp_path}/p.csv"
+    assert main(fit.split()) == main(predict.split()) == 0
+    table = pd.read_csv(tmp_path / "p.csv")
+    score = r2_score(Y["oil"], table["prediction"])
+    assert f"R² {score:.3f} (" in capsys.readouterr().out and table["unusual"][2::3].all()

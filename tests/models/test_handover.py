@@ -14,7 +14,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from rpcore import Reducer, compare, load_model
+from rpcore import Reducer, compare, load_model, load_run
 from rpcore.cli import main
 from rpcore.model.crossfitting import crossfit_splits
 
@@ -247,3 +247,13 @@ def test_wide_training_rows_are_known_after_rounding_or_with_a_blank_column():
         for rows in (X.round(1), X.assign(g7=np.nan), new)
     ]
     assert met == [60, 60, 0]
+
+
+@pytest.mark.parametrize("cell", [-9999, 3100])
+def test_a_pipeline_cleans_a_cell_that_only_its_held_out_rows_have(cell):
+    X = NOISE.iloc[:, :8] + 30
+    y = X.sum(axis=1)
+    X.iloc[5, 0] = cell
+    compare(X, y, methods="pls", dims=[2]).save("run.rpcore")
+    steps = make_pipeline(load_run("run.rpcore").pipeline(), LinearRegression())
+    assert cross_val_score(steps, X, y).min() > 0.8

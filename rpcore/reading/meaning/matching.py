@@ -239,9 +239,9 @@ def _new_rows(
         account.notes.append(f"Not used: {listed(unused)}.")
     features = read_features(samples, positions, schema, account)
     columns = {
-        name: _blanked(samples.cells(position), schema, name)
+        name: _blanked(samples.column(name, "target")[1], schema, name)
         for name, position in targets.items()
-        if with_truth and position in others
+        if with_truth and (position in others or (samples.labels and samples.labels.has(name)))
     }
     return NewRows(
         features.X,
@@ -260,8 +260,8 @@ def _new_rows(
 def _unseen_batches(samples: Selection, schema: Schema) -> dict[str, np.ndarray]:
     unseen = {}
     for name, known in schema.batches.items():
-        if (position := samples.position(name)) >= 0:
-            labels = category_labels(samples.cells(position))
+        if samples.has(name):
+            labels = category_labels(samples.column(name, "batch")[1])
             unseen[name] = np.where(level_codes(labels, known) < 0, labels, "")
     return unseen
 
