@@ -2,8 +2,7 @@
 
     RPCORE_DATA=FOLDER python -m benchmarks.models [intervals] [unusual] [ranking] [memory]
 
-It prints the tables of docs/models.md. `memory` needs no public data, but 2 GB of temporary files,
-and fails if a command passes 1 GiB.
+`memory` needs no public data, but 2 GB of temporary files, and fails if a command passes 1 GiB.
 """
 
 import os

@@ -19,7 +19,7 @@ from rpcore.reading.meaning.leaks import (
     without_leaks,
     without_other_quantities,
 )
-from rpcore.reading.meaning.lineages import at_one_rank
+from rpcore.reading.meaning.lineages import at_one_rank, without_strata
 from rpcore.reading.meaning.long import widened
 from rpcore.reading.meaning.roles import (
     DATE_OR_TIME,
@@ -42,7 +42,7 @@ def dataset_from_table(table: Table, options: ReadOptions, labels: Table | None 
     account = Account()
     samples = select(table, labels, options, account)
     if not options.plain:
-        samples = at_one_rank(samples, options.matrix, account)
+        samples = at_one_rank(without_strata(samples), options.matrix, account)
     if not (options.target or options.no_target):
         options = replace(options, target=guess_target(samples, options, account))
     _check_sampling(table, options)

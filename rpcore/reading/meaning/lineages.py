@@ -1,4 +1,4 @@
-"""Keeps one rank of a table that lists each taxon along with its ancestors, as MetaPhlAn's do."""
+"""Keeps one level of a table that lists parts beside their totals, such as taxa and ancestors."""
 
 import re
 from dataclasses import replace
@@ -7,6 +7,7 @@ import numpy as np
 
 from rpcore.reading.account import Account
 from rpcore.reading.formats.frames import choose_matrix
+from rpcore.reading.formats.table import ANNOTATION, QUANTITY
 from rpcore.reading.meaning.selection import Selection
 
 _RANKS = {
@@ -15,6 +16,7 @@ _RANKS = {
 }
 """By their prefixes, the most useful first."""
 _LINEAGE = re.compile(r"(?=[kd]__)(?:(?P<parent>.*)[|;.] ?)?(?P<rank>[sgfocpkdt])__.*")
+_STRATUM = re.compile(r"(?![kd]__)([^|]+)\|(g__.*|unclassified)")
 
 
 def at_one_rank(samples: Selection, wanted: str | None, account: Account) -> Selection:
@@ -40,4 +42,20 @@ def at_one_rank(samples: Selection, wanted: str | None, account: Account) -> Sel
         f"{rank} was kept."
     )
     others = {name: f"of another rank than {rank}" for name in rank_of if rank_of[name] != rank}
-    return replace(samples, table=replace(table, aside=table.aside | others))
+    # A row of ages among the taxa is no taxon.
+    beside = {
+        name: ANNOTATION
+        for name, role in table.roles.items()
+        if role == QUANTITY and name not in rank_of
+    }
+    return replace(
+        samples, table=replace(table, aside=table.aside | others, roles=table.roles | beside)
+    )
+
+
+def without_strata(samples: Selection) -> Selection:
+    """Set aside each taxon's part of a function whose total is listed too, as HUMAnN lists it."""
+    table, names = samples.table, set(samples.table.columns)
+    strata = (_STRATUM.fullmatch(name) for name in table.columns if "|" in name)
+    parts = {one.string: "a part of a listed total" for one in strata if one and one[1] in names}
+    return replace(samples, table=replace(table, aside=table.aside | parts)) if parts else samples

@@ -206,8 +206,14 @@ def _guess(columns: Columns, options: ReadOptions) -> Layout | None:
             or varies_within(values, samples_of(columns, layout)[0]).mean() < 0.5
         )
 
-    layouts = list(filter(suits, _layouts(columns)))
-    return _best(columns, layouts) if layouts else None
+    found = list(_layouts(columns))
+    if layouts := list(filter(suits, found)):
+        return _best(columns, layouts)
+    kinds = _SAMPLE_HEADINGS[:-1], _FEATURE_HEADINGS[:1], _VALUE_HEADINGS
+    headed = [layout for layout in found if all(map(columns.is_headed, layout, kinds))]
+    if headed and not options.target:
+        raise _unclear(columns, headed)
+    return None
 
 
 def _layouts(columns: Columns) -> Iterator[Layout]:
@@ -315,18 +321,21 @@ def _best(columns: Columns, layouts: list[Layout]) -> Layout:
         is_swapped = other.sample == best.feature
         return other.value != best.value or is_swapped or (is_unheaded and not is_same)
 
-    rivals = list(filter(is_rival, layouts))
-    require(
-        not rivals,
+    if rivals := list(filter(is_rival, layouts)):
+        raise _unclear(columns, [best, *rivals])
+    return best
+
+
+def _unclear(columns: Columns, layouts: list[Layout]) -> InputError:
+    return InputError(
         Message(
             "{} is a long table, but it is unclear which columns hold its samples, features and "
             "values. Set {}. If each row is a sample, set {}.",
             columns.table.name,
-            offers(columns, [best, *rivals]),
+            offers(columns, layouts),
             mention("plain", True),
-        ),
+        )
     )
-    return best
 
 
 def _conflicts(columns: Columns, layout: Layout) -> np.ndarray:

@@ -118,12 +118,15 @@ def offers(columns: Columns, layouts: Sequence[Layout]) -> str:
 
 
 def samples_of(columns: Columns, layout: Layout) -> tuple[np.ndarray, list[int]]:
-    """Return each row's sample, and the columns that name it: a subject's visits are samples."""
+    """Return each row's sample, and the columns that name it.
+
+    A subject's visits are samples, and so are the channels of a multiplexed run.
+    """
     subjects, features = columns.keys(layout.sample), columns.keys(layout.feature)
     values = columns.values(layout.value)
     if varies_within(values, paired(subjects, features)).any():
         for column, words in enumerate(columns.words):
-            if column not in layout and OCCASION.fullmatch(words):
+            if column not in layout and (OCCASION.fullmatch(words) or words == "channel"):
                 samples = paired(subjects, columns.keys(column) + 1)
                 pairs = paired(samples, features)
                 if pairs.max() >= 2 * samples.max() and not varies_within(values, pairs).any():

@@ -33,3 +33,22 @@ def test_the_profile_of_one_sample_is_one_row(source, counts):
     profile.columns = ["NCBI_tax_id", "relative_abundance", "coverage"]
     table = read_table(source(profile.to_csv(sep="\t")))
     assert table.body.numbers[:, 1:].tolist() == [profile.relative_abundance.tolist()]
+
+
+def features_in_rows(corner, names):
+    values = np.random.default_rng(0).random((len(names), 12)).round(3)
+    frame = pd.DataFrame(values, pd.Index(names, name=corner)).add_prefix("S")
+    return frame.to_csv(sep="\t")
+
+
+def test_a_row_of_ages_among_taxa_is_no_feature(read):
+    phyla = [f"k__Bacteria|p__P{n}" for n in range(15)]
+    dataset = read(features_in_rows("clade_name", ["age", "k__Bacteria", *phyla]))
+    assert dataset.schema.features == tuple(phyla) and "age" in dataset.ignored
+
+
+def test_a_pathway_s_strata_do_not_stand_beside_its_total(read):
+    totals = [f"PWY-{n}: pathway" for n in range(15)]
+    ends = "", "|g__Bacteroides.s__Bacteroides_dorei", "|unclassified"
+    names = [total + end for total in totals for end in ends]
+    assert read(features_in_rows("# Pathway", names)).schema.features == tuple(totals)

@@ -264,3 +264,23 @@ def test_long_spectra_are_not_taken_for_one_spectrum(read, source, long, counts,
     long = long.rename(columns={"gene": "wavelength"})
     new = long.loc[: 30 * samples - 1, ["wavelength", "value", "sample"][order]]
     assert np.array_equal(read_rows(source(new), read(long).schema).X, counts.T[:samples])
+
+
+@pytest.fixture
+def multiplexed():
+    keys = [[f"run{n}" for n in range(4)], ["126", "127N", "127C", "128N"], [*"PQRSTUVWXY"]]
+    frame = pd.MultiIndex.from_product(keys, names=["Run", "Channel", "ProteinName"]).to_frame()
+    values = np.random.default_rng(0).lognormal(8, size=len(frame))
+    return frame.assign(Condition=np.resize(np.repeat([*"ABBAB"], 10), 160), Intensity=values)
+
+
+def test_the_channels_of_a_run_are_samples(read, multiplexed):
+    dataset = read(multiplexed)
+    assert np.allclose(dataset.X, multiplexed["Intensity"].to_numpy().reshape(16, 10))
+    assert dataset.target == "Condition"
+
+
+def test_a_long_table_whose_classes_fit_no_sample_is_questioned(read, multiplexed):
+    with pytest.raises(InputError, match="unclear which columns") as refusal:
+        read(multiplexed.rename(columns={"Channel": "Kanal"}).assign(Kanal=1))
+    assert offered(refusal) == [("Run", "ProteinName", "Intensity")]
