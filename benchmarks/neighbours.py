@@ -8,9 +8,12 @@ them. Embeddings go by cosine. All run on one thread, and times are CPU seconds.
 """
 
 import argparse
+import io
 import os
+import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import faiss
@@ -19,6 +22,13 @@ from sklearn.preprocessing import normalize
 from threadpoolctl import threadpool_limits
 
 import rpcore
+from rpcore.api.model import Model
+from rpcore.cli import main as command_line
+from rpcore.evaluation.settings import settings_for
+from rpcore.evaluation.size_search import quantiser_for
+from rpcore.evaluation.sizes import Code
+from rpcore.model.fitting import fit_reduction
+from rpcore.reading.arrays import dataset_from_arrays
 
 QUERIES, NEIGHBOURS, IMAGES = 1000, 10, 8000
 OPQ_ROUNDS = 8
@@ -83,6 +93,26 @@ def rival(task: Task, factory: str) -> tuple[float, float]:
     return recall, seconds
 
 
+def index_recall(task: Task, model: Model) -> float:
+    """Return the recall of the index that rpcore writes, by faiss's own search."""
+    with tempfile.TemporaryDirectory() as folder:
+        saved, rows, index = (str(Path(folder, name)) for name in ("model", "X.npy", "X.faiss"))
+        model.save(saved)
+        np.save(rows, task.rows)
+        with redirect_stdout(None), redirect_stderr(io.StringIO()):
+            command_line(["encode", saved, rows, "--out", index, "--jobs", "1"])
+        return task.recall(faiss.read_index(index).search(task.queries, NEIGHBOURS)[1])
+
+
+def learning_time(task: Task, distance: str, code: Code) -> float:
+    """Time what corresponds to faiss's `train`: a fit without its held-out scores."""
+    table, settings = dataset_from_arrays(task.rows, None), settings_for(None, distance=distance)
+    started = time.process_time()
+    model = fit_reduction(table, settings, code.method, code.dimension, jobs=1)
+    quantiser_for(settings, code, Model(model).transform(task.rows))
+    return time.process_time() - started
+
+
 def lines(task: Task, sizes: list[int]) -> Iterator[dict[str, object]]:
     distance = "cosine" if task.cosine else "euclidean"
     run = rpcore.compare(
@@ -90,8 +120,9 @@ def lines(task: Task, sizes: list[int]) -> Iterator[dict[str, object]]:
     )
     for size in sizes:
         choice = run.sizes[run.sizes["bytes"] <= size].sort_values("recall").iloc[-1]
+        code = Code(choice["method"], int(choice["dimension"]), int(choice["bits"]))
         started = time.process_time()
-        model = run.fit(choice["method"], choice["dimension"], choice["bits"])
+        model = run.fit(*code)
         seconds = time.process_time() - started
         decoded = model.decode(model.encode(task.rows))
         ours = task.recall(task.nearest(decoded, model.transform(task.queries)))
@@ -102,11 +133,13 @@ def lines(task: Task, sizes: list[int]) -> Iterator[dict[str, object]]:
         yield {
             "bytes": size,
             "rpcore": ours,
+            "index": index_recall(task, model),
             **{family: recalls.get(family) for family in FAMILIES},
             "lead": ours - max(recalls.values()),
+            "learn, s": learning_time(task, distance, code),
             "fit, s": seconds,
             "OPQ, s": times.get("OPQ"),
-            "choice": f"{choice['method']} {choice['dimension']} x {choice['bits']}",
+            "choice": "{} {} x {}".format(*code),
         }
 
 

@@ -49,9 +49,9 @@ def _parquet(file: IO[bytes], model: FittedModel) -> Iterator[Write]:
 
         def write(codes: np.ndarray, rows: NewRows) -> None:
             nonlocal writer
-            kind, buffers = pyarrow.binary(codes.shape[1]), [None, pyarrow.py_buffer(codes)]
+            size = codes.shape[1]
             columns = {"sample": list(rows.sample_names)} if rows.sample_names else {}
-            column = pyarrow.Array.from_buffers(kind, len(codes), buffers)
+            column = pyarrow.array(codes.view(f"S{size}").ravel(), pyarrow.binary(size))
             table = pyarrow.table(columns | {CODE_COLUMN: column})
             if writer is None:
                 new = pyarrow.parquet.ParquetWriter(file, table.schema, use_dictionary=False)
@@ -152,7 +152,7 @@ def _probe(model: FittedModel, queries: np.ndarray) -> Probe:
     matrix, mean = next(model.reduction.matrices()), model.reduction.mean
     if model.kept is not None:  # the columns are handed over as they are
         mean = np.zeros(len(mean))
-    index = Index(matrix.astype(np.float32), quantiser, cosine and not quantiser.directions)
+    index = Index(matrix.astype(np.float32), quantiser, (cosine and not quantiser.directions,))
     steps, neighbours = steps_before(model), model.settings.neighbours
     return Probe(queries, True, steps, mean, (index,), neighbours, cosine)
 

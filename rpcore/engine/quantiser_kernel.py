@@ -1,4 +1,4 @@
-"""The inner loops of `quantiser`. Importing this loads Numba."""
+"""The inner loops of `quantiser` and `quantiser_codebook`. Importing this loads Numba."""
 
 import numpy as np
 
@@ -9,6 +9,7 @@ _MOST_STRETCH = 1.4
 _FEWEST_STRETCHED = 32
 """With fewer numbers, a stretch moves single ones too far, and lowers the recall."""
 _MOST_COMPARED = 16
+_WORDS = 256
 
 
 @kernel()
@@ -83,3 +84,90 @@ def _place(row: np.ndarray, edges: np.ndarray, places: np.ndarray) -> None:
     for at in range(last + 1):
         for j in range(len(row)):
             places[j] += 1.0 if row[j] > edges[at, j] else 0.0
+
+
+@kernel(fastmath={"contract"})
+def moved_words(
+    columns: np.ndarray, start: np.ndarray, rounds: int, prior: float
+) -> tuple[np.ndarray, float]:
+    """Run k-means on (w, n) columns from the (w, 256) words `start`, which count as `prior` rows.
+
+    Return the words, and by how much they shorten the squared length of the usual row.
+    """
+    (width, n), words, lost = columns.shape, start.copy(), 0.0
+    costs = np.empty(_WORDS, np.float32)
+    keys = costs.view(np.int32)
+    for _ in range(rounds):
+        sums, counts = np.zeros((width, _WORDS)), np.zeros(_WORDS)
+        for i in range(n):
+            for word in range(_WORDS):
+                costs[word] = (words[0, word] - columns[0, i]) ** 2
+            for j in range(1, width):
+                value = columns[j, i]
+                for word in range(_WORDS):
+                    costs[word] += (words[j, word] - value) ** 2
+            best = _cheapest(keys)
+            counts[best] += 1
+            for j in range(width):
+                sums[j, best] += columns[j, i]
+        lost = 0.0
+        for j in range(width):
+            for word in range(_WORDS):
+                words[j, word] = (sums[j, word] + prior * start[j, word]) / (counts[word] + prior)
+                lost -= counts[word] * words[j, word] ** 2
+            for i in range(n):
+                lost += columns[j, i] ** 2
+    return words, lost / n
+
+
+@kernel(fastmath={"contract"})
+def nearest_words(
+    rows: np.ndarray,
+    words: np.ndarray,
+    widths: np.ndarray,
+    shortfall: float,
+    weight: float,
+) -> np.ndarray:
+    """Return the (m, bytes) positions of (d, 256) words for the rows.
+
+    Rounding changes a row's length, which moves it nearer to all queries or farther from all. So a
+    word's cost includes the error in the squared length so far, beyond the usual `shortfall`. The
+    bytes of most variance come last, since they mend that error most cheaply.
+    """
+    (m, d), size = rows.shape, len(widths)
+    codes, costs = np.empty((m, size), np.uint8), np.empty(_WORDS, np.float32)
+    keys, squares, excess = costs.view(np.int32), costs.copy(), np.zeros(m, np.float32)
+    usual, share, last = np.float32(shortfall / size), np.float32(weight), d
+    for byte in range(size - 1, -1, -1):
+        first = last - widths[byte]
+        squares[:] = 0
+        for j in range(first, last):
+            for word in range(_WORDS):
+                squares[word] += words[j, word] ** 2
+        for i in range(m):
+            so_far = excess[i] + usual
+            for j in range(first, last):
+                so_far -= rows[i, j] ** 2
+            for word in range(_WORDS):
+                costs[word] = share * (so_far + squares[word]) ** 2
+            for j in range(np.uint64(first), np.uint64(last)):
+                value = rows[i, j]
+                for word in range(_WORDS):
+                    costs[word] += (words[j, word] - value) ** 2
+            codes[i, byte] = best = _cheapest(keys)
+            excess[i] = so_far + squares[best]
+        last = first
+    return codes
+
+
+@kernel(inline="always")
+def _cheapest(keys: np.ndarray) -> int:
+    """Return the position of the least of 256 costs, given as their bits.
+
+    Positive floats order as their bits do. With the position in place of the lowest eight, a plain
+    minimum finds it, which the compiler vectorises as it does no argmin.
+    """
+    least = np.int32(2**31 - 1)
+    for word in range(_WORDS):
+        least = min(least, np.int32(keys[word] & -_WORDS | word))
+    return int(least & (_WORDS - 1))

@@ -1,4 +1,4 @@
-"""The inner loop of `search`. Importing this loads Numba.
+"""The inner loops of `neighbour_search`. Importing this loads Numba.
 
 A tile is flat and of a fixed size, which lets the compiler vectorise the loop over its points.
 Arrays are indexed in full, since at this grain a slice costs more than the work on it.
@@ -11,6 +11,8 @@ from rpcore.engine.kernels import kernel
 STAGE, TILE = 8, 256
 """The dimensions and the points of a tile, which stays in the cache while all queries meet it."""
 _SIZES = STAGE * TILE
+_RUN = 64
+"""So many points are screened together, without a branch."""
 
 
 @kernel(fastmath={"contract"})
@@ -128,3 +130,34 @@ def _follow(
                 at = child
             kept[j, q, at], nearest[j, q, at] = far, t * TILE + i
     return total
+
+
+@kernel()
+def keep_least(
+    inner: np.ndarray,
+    factors: np.ndarray,
+    offsets: np.ndarray,
+    start: int,
+    least: np.ndarray,
+    positions: np.ndarray,
+) -> None:
+    """Merge `inner * factors + offsets` (m, n) into the ascending `least` (m, count). Spoils it.
+
+    `positions` gets their columns, counted from `start`.
+    """
+    (m, n), last = inner.shape, least.shape[1] - 1
+    for q in range(m):
+        for low in range(0, n, _RUN):
+            reach, is_any, high = least[q, last], False, min(low + _RUN, n)
+            for i in range(np.uint64(low), np.uint64(high)):
+                inner[q, i] = inner[q, i] * factors[i] + offsets[i]
+                is_any |= inner[q, i] < reach
+            if not is_any:
+                continue
+            for i in range(low, high):
+                far, at = inner[q, i], last
+                if far < least[q, last]:
+                    while at > 0 and least[q, at - 1] > far:
+                        least[q, at], positions[q, at] = least[q, at - 1], positions[q, at - 1]
+                        at -= 1
+                    least[q, at], positions[q, at] = far, start + i

@@ -42,6 +42,8 @@ from rpcore.messages import Message, mention
 
 _BEYOND = tuple(step * 2**octave for octave in range(4, 11) for step in (4, 5, 6, 7))
 """64, 80, 96, 112, 128, 160, …: the widths that embeddings come in, and some between."""
+_USUAL_WIDTH, _LACKING = 256, 8
+"""Embeddings often lack a direction or two, so that PCA cannot reach their width, only near it."""
 _ROOMY_CELLS = 2**25
 _FULL_ROWS, _FULL_WIDTH = 20_000, 384
 """Up to the work of cross-validating a table of this size, every held-out row is a query."""
@@ -226,4 +228,6 @@ def _dimensions(dataset: Dataset, settings: Settings, searched: int) -> tuple[in
     top = min(width, MAX_DIMENSION, max(_ROOMY_CELLS // longest, GRID[-1]))
     rank = min(searched - 1, LEADING_AXES) if dataset.is_sparse else searched - 1
     dims = {*range(1, GRID[-1] + 1), *_BEYOND, width, rank}
+    if width >= _USUAL_WIDTH:
+        dims.add(width - _LACKING)
     return tuple(sorted(d for d in dims if d <= top))

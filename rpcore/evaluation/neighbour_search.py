@@ -44,11 +44,14 @@ class Truth:
         near = self.near[queries]
         return near[np.arange(len(near))[:, None], found >> 3] >> (found & 7) & 1
 
+    def precision(self, usual: np.dtype) -> np.dtype:
+        return np.dtype(np.float64) if self.closeness < _CLOSE else usual
+
     def in_precision(
         self, points: np.ndarray, queries: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return reduced rows in a precision that can tell these neighbours apart."""
-        dtype = np.float64 if self.closeness < _CLOSE else points.dtype
+        dtype = self.precision(points.dtype)
         return points.astype(dtype, copy=False), queries.astype(dtype, copy=False)
 
 
@@ -86,7 +89,7 @@ def find_truth(rows: Matrix, queries: Matrix, k: int, cosine: bool, pairs: int, 
     )
 
 
-_QUERIES_AT_ONCE = 128
+_QUERIES_AT_ONCE, _POINTS_AT_ONCE = 128, 1024
 _CELLS_AT_ONCE = 2**23
 
 
@@ -106,7 +109,11 @@ def nearest(
     runs = np.split(np.arange(len(dims)), np.flatnonzero(np.diff(dims) > 1) + 1)
     stages = [run[start : start + STAGE] for run in runs for start in range(0, len(run), STAGE)]
     spans = [(dims[stage[0]] - 1, dims[stage[-1]]) for stage in stages]
-    tiles = [_tiles(points, len(order), *span, cosine, (STAGE, TILE)) for span in spans]
+    tiles, squares, summed = [], np.zeros(len(order)), 0
+    for low, high in spans:
+        squares += row_squares(points[: len(order), summed:low])
+        tiles.append(_tiles(points, squares, low, high, cosine, (STAGE, TILE)))
+        summed = low
     columns = points.reshape(-1, TILE, points.shape[1]).mT
     step = int(np.clip(_CELLS_AT_ONCE // len(points), 16, _QUERIES_AT_ONCE))
     for start in range(0, len(queries), step):
@@ -114,14 +121,14 @@ def nearest(
         inner, spare = np.zeros((2, len(columns), len(block), TILE), points.dtype)
         found = np.zeros((len(dims) + 1, len(block), k), np.int64)
         found[0], summed = np.arange(k), 0
-        for stage, (low, high), own_tiles in zip(stages, spans, tiles, strict=True):
+        for stage, (low, high), stage_tiles in zip(stages, spans, tiles, strict=True):
             checkpoint()
             if summed < low:
                 inner += np.matmul(block[:, summed:low], columns[:, summed:low], out=spare)
             stage_rows = np.zeros((len(block), STAGE), points.dtype)
             stage_rows[:, : high - low] = block[:, low:high]
             search_stage(
-                inner, spare, stage_rows, own_tiles, cosine, found[stage[0] : stage[-1] + 2]
+                inner, spare, stage_rows, stage_tiles, cosine, found[stage[0] : stage[-1] + 2]
             )
             inner, spare, summed = spare, inner, high
         yield slice(start, start + step), order[found[1:]]
@@ -130,19 +137,26 @@ def nearest(
 def ranked(
     points: np.ndarray, queries: np.ndarray, count: int, cosine: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return each query's nearest points (m, count) in order, and what they are ranked by."""
-    positions, order = [], []
-    dims, count = np.array([points.shape[1]]), min(count, len(points))
+    """Return each query's nearest points (m, count) in order, and what they are ranked by.
+
+    That is minus the inner product with the point's direction, or else half the squared distance
+    less half the query's squared length. A tie goes to the first point.
+    """
+    from rpcore.evaluation.neighbour_kernel import keep_least  # loads Numba
+
     sizes = row_squares(points)
     if cosine:
-        sizes = -(np.where(sizes > 0, sizes, np.inf) ** -0.5)
-    for some, (found,) in nearest(points, queries, dims, count, cosine):
-        inner = np.array([points[rows] @ q for rows, q in zip(found, queries[some], strict=True)])
-        far = sizes[found] * inner if cosine else sizes[found] / 2 - inner
-        ranks = np.argsort(far, axis=1, kind="stable")
-        positions.append(np.take_along_axis(found, ranks, axis=1))
-        order.append(np.take_along_axis(far, ranks, axis=1))
-    return np.vstack(positions), np.vstack(order)
+        factors, offsets = -(np.where(sizes > 0, sizes, np.inf) ** -0.5), np.zeros_like(sizes)
+    else:
+        factors, offsets = np.full_like(sizes, -1), sizes / 2
+    factors, offsets = factors.astype(points.dtype), offsets.astype(points.dtype)
+    shape = len(queries), min(count, len(points))
+    positions, order = np.zeros(shape, np.int64), np.full(shape, np.inf, points.dtype)
+    for start in range(0, len(points), _POINTS_AT_ONCE):
+        checkpoint()
+        some = slice(start, start + _POINTS_AT_ONCE)
+        keep_least(queries @ points[some].T, factors[some], offsets[some], start, order, positions)
+    return positions, order
 
 
 def shares_kept(are_near: np.ndarray, k: int) -> np.ndarray:
@@ -151,15 +165,22 @@ def shares_kept(are_near: np.ndarray, k: int) -> np.ndarray:
 
 
 def _tiles(
-    points: np.ndarray, n: int, low: int, high: int, cosine: bool, shape: tuple[int, int]
+    points: np.ndarray,
+    before: np.ndarray,
+    low: int,
+    high: int,
+    cosine: bool,
+    shape: tuple[int, int],
 ) -> np.ndarray:
     """The columns from `low` to `high` of the first n points, and the points' sizes after each.
 
+    `before` (n,) holds their squared lengths up to `low`.
     A size is half the squared length or, for `cosine`, minus one over the length. Where a tile has
     room to spare it is NaN, which is never nearer.
     """
+    n = len(before)
     (stage, tile), columns = shape, points[:n, low:high].T
-    squares = row_squares(points[:n, :low]) + np.cumsum(columns**2, axis=0, dtype=np.float64)
+    squares = before + np.cumsum(columns**2, axis=0, dtype=np.float64)
     sizes = -(np.where(squares > 0, squares, np.inf) ** -0.5) if cosine else squares / 2
     both = np.zeros((2 * stage, len(points)), points.dtype)
     both[stage:] = np.nan

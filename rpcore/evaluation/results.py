@@ -338,7 +338,6 @@ class SweepResult:
             codes = [score.code for score in self.whole_file.scores]
             require_intact(all(code.bits == SINGLE or code in tried for code in codes))
             require_intact(any(code.bits in self.settings.bits for code in codes))
-            require_intact(self.about.sampled_from)
 
     def _check_optional_parts(self) -> None:
         require_intact(are_of_type(self.about.classes, self.about.label_type))

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -18,13 +19,14 @@ from rpcore.engine.ensembles.ensemble import draw_reduction
 from rpcore.engine.execution.local import Executor, poll
 from rpcore.engine.execution.threads import Watch
 from rpcore.engine.projections.rotated_axes import rotation_of
-from rpcore.engine.quantiser import BYTE, HALF, fit_quantiser
+from rpcore.engine.quantiser import BYTE, HALF, SINGLE, Quantiser, fit_quantiser, unit_rows
 from rpcore.engine.sampling import sample_rows
 from rpcore.evaluation.fold import Fold
 from rpcore.evaluation.methods import BASELINE, METHODS, unrotated
 from rpcore.evaluation.neighbour_scorer import NeighbourScorer
 from rpcore.evaluation.neighbour_search import Truth, ranked, shares_kept
 from rpcore.evaluation.results import SweepResult
+from rpcore.evaluation.settings import Settings
 from rpcore.evaluation.sizes import FETCHED, Code, SizeScore, SizeScores, smallest
 from rpcore.evaluation.splits import Split, make_splits
 from rpcore.evaluation.sweep import Sweep
@@ -34,6 +36,8 @@ _FEWEST_QUERIES, _MOST_QUERIES, _OWN_QUERIES = 500, 1000, 2000
 """The first give a recall to within about 0.008. The last is for a validation table."""
 _LADDER = (2, 4, 8, 16, *(step * 2**octave for octave in range(4, 12) for step in (2, 3)))
 """Bytes a row: 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, …"""
+_MANY_ROWS = 20_000
+"""With more to search, a trial is slow: it gets the fewest queries, and the ladder fewer sizes."""
 _WHOLE_GRID = 200
 """Up to this many candidates at dimensions that the user named, all are tried."""
 _LUCK = 0.005
@@ -47,7 +51,7 @@ _USUAL_TRIALS = 80
 
 
 @dataclass(frozen=True, eq=False)
-class _Coordinates:
+class Coordinates:
     """One fold's rows at a method's highest dimension, before any rotation."""
 
     points: np.ndarray
@@ -65,12 +69,12 @@ class SizeSearch:
         self.dims = {name: scored.dims.tolist() for name, scored in result.by_method.items()}
         self.bits = result.settings.rounded_bits
         self.splits = list(_query_splits(sweep))
+        self._is_large = len(self.splits[0].train) > _MANY_ROWS
         self.tried: dict[Code, SizeScore] = {}
         self.seconds: dict[str, float] = defaultdict(float)
         rows, groups = np.concatenate([split.test for split in self.splits]), result.groups
         self._units = rows if groups is None else groups[rows]
-        self._table, self._started = sweep.shared_table(executor), time.perf_counter()
-        self._folds: list[Future] = []
+        self.table, self._started = sweep.shared_table(executor), time.perf_counter()
         self._coordinates: dict[str, list[Future]] = {}
 
     @property
@@ -78,6 +82,10 @@ class SizeSearch:
         order = list(self.dims).index
         codes = sorted(self.tried, key=lambda code: (order(code.method), code.bytes, -code.bits))
         return SizeScores(tuple(self.tried[code] for code in codes), len(self._units))
+
+    @cached_property
+    def folds(self) -> list[Future]:
+        return [self.executor.submit(self.scorer.prepare, self.table, s) for s in self.splits]
 
     @property
     def elapsed(self) -> float:
@@ -94,6 +102,8 @@ class SizeSearch:
         self._climb(charted)
         for methods in (self.dims, *([name] for name in charted)):
             self.narrow(settings.min_recall, methods)
+        if self._is_large and self.tried:
+            return
         seen = {(code.method, code.bits) for code in self.tried}
         unseen = [pair for pair in product(charted, self.bits) if pair not in seen]
         self.measure(Code(m, self._first(m, settings.min_recall), bits) for m, bits in unseen)
@@ -108,7 +118,9 @@ class SizeSearch:
             codes = sorted(filter(None, steps), key=self._promise, reverse=True)
             if not codes:
                 return
-            self.measure(codes[:2])  # each success rules out more of the others
+            self.measure(
+                codes[: 1 if self._is_large else 2]
+            )  # each success rules out more of the others
 
     def measure(self, codes: Iterable[Code]) -> None:
         submit, fetch = self.executor.submit, self.executor.fetch
@@ -136,15 +148,16 @@ class SizeSearch:
     def _rungs(self, method: str) -> Iterator[list[Code]]:
         """Yield, for each size, the highest dimension that fits it with each number of bits."""
         top = self._first(method, _ALL_KEPT)
-        dims = [d for d in self.dims[method] if d <= top]
+        dims = [d for d in self.dims[method] if d <= top or METHODS[method].rotates]
         finest = max((bits for bits in self.bits if bits <= BYTE), default=HALF)
-        for size in _LADDER:
+        short = [size for size in _LADDER if size.bit_count() == 1 and 2 * size <= top]
+        for size in short if self._is_large else _LADDER:
             fitting = {bits: [d for d in dims if d * bits <= 8 * size] for bits in self.bits}
             # Once a code has room for all dimensions, one with fewer bits cannot be better.
             rung = []
             for bits in sorted(filter(fitting.get, fitting), reverse=True):
                 rung.append(Code(method, fitting[bits][-1], bits))
-                if fitting[bits][-1] == top:
+                if fitting[bits][-1] == dims[-1]:
                     break
             if rung:
                 yield rung
@@ -153,6 +166,8 @@ class SizeSearch:
 
     def _beside_best(self, rung: list[Code]) -> list[Code]:
         best = max(filter(self.tried.get, rung), key=lambda code: self.tried[code].recall)
+        if _has_codebook(best) or self._is_large:  # others would differ little, or take too long
+            return []
         at, recall = rung.index(best), self.tried[best].recall
         beside = rung[max(at - 1, 0) : at + 2]
         return [code for code in beside if code not in self.tried and self._bound(code) > recall]
@@ -175,14 +190,16 @@ class SizeSearch:
         return open_codes[len(open_codes) // 2] if is_best else open_codes[-1]
 
     def _bound(self, code: Code) -> float:
-        """Return the recall of floats, or of more bits, at this dimension."""
-        finer = (self.tried.get(code._replace(bits=b)) for b in self.bits if b > code.bits)
-        return min([self.floats[code[:2]], *(score.recall for score in finer if score)])
+        """Return the least recall of its floats, and of the tried codes that keep more than it."""
+        finer = (score.recall for other, score in self.tried.items() if _keeps_more(other, code))
+        return min([self.floats[code[:2]], *finer])
 
     def _promise(self, code: Code) -> float:
         """Guess the recall, taking the two losses as independent errors."""
         rounding = 1 - _USUAL_RECALL[code.bits]
-        if not METHODS[code.method].rotates:
+        if _has_codebook(code):  # it goes by the bytes, however many numbers share them
+            rounding = 1 / (1 + 70 * code.bytes / self._first(code.method, _ALL_KEPT))
+        elif not METHODS[code.method].rotates:
             rounding *= 2
         return 1 - float(np.hypot(1 - self.floats[code[:2]], rounding))
 
@@ -193,12 +210,10 @@ class SizeSearch:
 
     def _of(self, code: Code) -> list[Future]:
         submit, method = self.executor.submit, unrotated(code.method)
-        if not self._folds:
-            self._folds = [submit(self.scorer.prepare, self._table, split) for split in self.splits]
         if method not in self._coordinates:
             top = self.dims[code.method][-1]
             self._coordinates[method] = [
-                submit(_coordinates, self.scorer, fold, method, top) for fold in self._folds
+                submit(coordinates_of, self.scorer, fold, method, top) for fold in self.folds
             ]
         return self._coordinates[method]
 
@@ -211,10 +226,30 @@ def size_score(code: Code, recalls: np.ndarray, units: np.ndarray) -> SizeScore:
     return SizeScore(*code, recall, float(error), rescored)
 
 
+def quantiser_for(settings: Settings, code: Code, reduced: np.ndarray) -> Quantiser:
+    """Learn a code's rounding from the rows that its method has reduced."""
+    principal = rotation_of(settings.seed, reduced.shape[1]).T if _has_codebook(code) else None
+    return fit_quantiser(reduced, code.bits, settings.distance == "cosine", principal)
+
+
+def _has_codebook(code: Code) -> bool:
+    return bool(METHODS[code.method].rotates) and code.bits < BYTE
+
+
+def _keeps_more(code: Code, other: Code) -> bool:
+    if code.method != other.method or _has_codebook(code) != _has_codebook(other):
+        return False
+    if _has_codebook(code):
+        return code.dimension >= other.dimension and code.bytes >= other.bytes
+    return code.dimension == other.dimension and code.bits > other.bits
+
+
 def _query_splits(sweep: Sweep) -> Iterator[Split]:
     """Yield the first splits, until they hold enough queries."""
     most, taken = _MOST_QUERIES if sweep.test is None else _OWN_QUERIES, 0
     for split in make_splits(sweep.dataset, sweep.settings, sweep.test):
+        if len(split.train) > _MANY_ROWS and sweep.test is None:
+            most = _FEWEST_QUERIES
         if taken >= _FEWEST_QUERIES or (split.repeat and not sweep.settings.holdout):
             return
         some = sample_rows(len(split.test), most - taken, sweep.scorer.seed(split, "queries"))
@@ -222,22 +257,35 @@ def _query_splits(sweep: Sweep) -> Iterator[Split]:
         yield replace(split, test=split.test[some])
 
 
-def _coordinates(
+def coordinates_of(
     scorer: NeighbourScorer, fold: Fold[Truth], method: str, dimension: int
-) -> _Coordinates:
+) -> Coordinates:
     (drawn,) = draw_reduction(scorer.recipe(method), fold.training, dimension).projections
     projection = drawn.drawn(fold.training.X.dtype)
     rows = projection.apply(fold.training), projection.apply(fold.test)
-    return _Coordinates(*fold.truth.in_precision(*rows), fold.truth)
+    return Coordinates(*fold.truth.in_precision(*rows), fold.truth)
 
 
-def _recalls(scorer: NeighbourScorer, rows: _Coordinates, code: Code) -> tuple[np.ndarray, float]:
+def _recalls(scorer: NeighbourScorer, rows: Coordinates, code: Code) -> tuple[np.ndarray, float]:
     """Return the (2, m) recalls, plain and rescored, and the seconds that they took."""
-    started, k, cosine = time.perf_counter(), scorer.settings.neighbours, scorer.is_cosine
+    started = time.perf_counter()
+    return code_recalls(scorer, rows, code, (scorer.is_cosine,))[0], time.perf_counter() - started
+
+
+def code_recalls(
+    scorer: NeighbourScorer, rows: Coordinates, code: Code, by_cosine: Sequence[bool]
+) -> np.ndarray:
+    """Return the (searches, 2, m) recalls, plain and rescored, by cosine or Euclidean distance."""
+    k = scorer.settings.neighbours
     points, queries = rows.points[:, : code.dimension], rows.queries[:, : code.dimension]
-    if METHODS[code.method].rotates:
+    principal = np.eye(code.dimension) if _has_codebook(code) else None
+    if METHODS[code.method].rotates and principal is None:  # a codebook would only undo this
         rotation = rotation_of(scorer.settings.seed, code.dimension).astype(points.dtype)
         points, queries = points @ rotation, queries @ rotation
-    points = fit_quantiser(points, code.bits, cosine).rounded(points)
-    found, _ = ranked(points, queries, FETCHED * k, cosine)
-    return shares_kept(rows.truth.are_near(slice(None), found), k), time.perf_counter() - started
+    quantiser = fit_quantiser(points, code.bits, scorer.is_cosine, principal)
+    if code.bits != SINGLE:
+        points = quantiser.rounded(points)
+    if quantiser.directions:
+        queries = unit_rows(queries)
+    found = (ranked(points, queries, FETCHED * k, cosine)[0] for cosine in by_cosine)
+    return np.array([shares_kept(rows.truth.are_near(slice(None), each), k) for each in found])

@@ -5,10 +5,11 @@ and only the nearest so far are kept. So the memory does not grow with the file.
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import reduce
+from typing import TypeVar
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from rpcore.evaluation.neighbour_scorer import to_unit_length
 from rpcore.evaluation.neighbour_search import ranked, shares_kept
 from rpcore.evaluation.sizes import FETCHED
 
+T = TypeVar("T")
 QUERIES = 500
 """They give a recall to within about 0.01."""
 _ROWS_AT_ONCE = 8192
@@ -37,7 +39,8 @@ class Index:
     matrix: np.ndarray
     """(p, d) from centred rows to reduced ones."""
     quantiser: Quantiser
-    by_cosine: bool
+    by_cosine: tuple[bool, ...]
+    """For each search of the rounded rows, whether it goes by cosine or by Euclidean distance."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +63,13 @@ class Probe:
 
 
 @dataclass(frozen=True, eq=False)
-class _Nearest:
+class Nearest:
     """Of m queries, among the rows so far. All distances are squared, and ascend by `order`."""
 
     true: np.ndarray
     """(m, k + 1) the least distances."""
     order: np.ndarray
-    """(indexes, m, fetched + 1) what each index ranks its nearest rows by."""
+    """(searches, m, fetched + 1) what each search ranks its nearest rows by."""
     distances: np.ndarray
     """The true distances of those rows."""
 
@@ -74,8 +77,18 @@ class _Nearest:
 def recalls_among(
     blocks: Iterable[Matrix], rows: int, probe: Probe, executor: Executor, watch: Watch
 ) -> np.ndarray:
-    """Return the (indexes, 2, m) recalls, plain and rescored, among `rows` rows in blocks."""
-    nearest = reduce(_merged, _searched(blocks, rows, probe, executor, watch))
+    """Return the (searches, 2, m) recalls, plain and rescored, among `rows` rows in blocks."""
+    return recalls_of(nearest_among(blocks, rows, probe, executor, watch), probe)
+
+
+def nearest_among(
+    blocks: Iterable[Matrix], rows: int, probe: Probe, executor: Executor, watch: Watch
+) -> Nearest:
+    parts = in_parts(_nearest_in, blocks, rows, probe, executor, watch)
+    return reduce(_merged, (nearest for _, nearest in parts))
+
+
+def recalls_of(nearest: Nearest, probe: Probe) -> np.ndarray:
     queries = probe.prepared(probe.queries)
     slack = _ROUNDING * row_squares(_centred(queries, probe.mean))[:, None]
     true, found = nearest.true, nearest.distances
@@ -89,20 +102,27 @@ def recalls_among(
     return np.array([shares_kept(each[:, : FETCHED * k] <= reach, k) for each in found])
 
 
-def _searched(
-    blocks: Iterable[Matrix], rows: int, probe: Probe, executor: Executor, watch: Watch
-) -> Iterator[_Nearest]:
-    shared, waiting, read = executor.share(probe), deque[Future](), 0
+def in_parts(
+    work: Callable[[Probe, Matrix], T],
+    blocks: Iterable[Matrix],
+    rows: int,
+    probe: Probe,
+    executor: Executor,
+    watch: Watch,
+) -> Iterator[tuple[Matrix, T]]:
+    """Yield the rows in order, a few thousand at a time, each with what the workers made of it."""
+    shared, waiting, read = executor.share(probe), deque[tuple[Matrix, Future]](), 0
 
-    def finished() -> _Nearest:
-        for _ in poll([future := waiting.popleft()], watch.cancel):
+    def finished() -> tuple[Matrix, T]:
+        part, future = waiting.popleft()
+        for _ in poll([future], watch.cancel):
             executor.check()
-        return future.result()
+        return part, future.result()
 
     for block in blocks:
         for start in range(0, block.shape[0], _ROWS_AT_ONCE):
             part = block[start : start + _ROWS_AT_ONCE]
-            waiting.append(executor.fetch(executor.submit(_nearest_in, shared, part)))
+            waiting.append((part, executor.fetch(executor.submit(work, shared, part))))
             if len(waiting) > min(executor.workers, _MOST_AT_ONCE):
                 yield finished()
         read += block.shape[0]
@@ -112,7 +132,7 @@ def _searched(
         yield finished()
 
 
-def _nearest_in(probe: Probe, X: Matrix) -> _Nearest:
+def _nearest_in(probe: Probe, X: Matrix) -> Nearest:
     rows, queries = probe.prepared(X), probe.prepared(probe.queries)
     exact, k = _distances(rows, queries, probe), probe.neighbours
     both, order, distances = (Rows(rows, probe.mean), Rows(queries, probe.mean)), [], []
@@ -121,12 +141,13 @@ def _nearest_in(probe: Probe, X: Matrix) -> _Nearest:
         points, reduced = (part.astype(index.matrix.dtype) for part in (points, reduced))
         reduced = unit_rows(reduced) if index.quantiser.directions else reduced
         points = index.quantiser.rounded(points)
-        found, far = ranked(points, reduced, FETCHED * k + 1, index.by_cosine)
-        order.append(far)
-        distances.append(np.take_along_axis(exact, found, axis=1))
+        for by_cosine in index.by_cosine:
+            found, far = ranked(points, reduced, FETCHED * k + 1, by_cosine)
+            order.append(far)
+            distances.append(np.take_along_axis(exact, found, axis=1))
     exact.partition(min(k, exact.shape[1] - 1), axis=1)
     nearest = np.sort(exact[:, : k + 1]), np.array(order), np.array(distances)
-    return _Nearest(*map(_padded, nearest, (k + 1, FETCHED * k + 1, FETCHED * k + 1)))
+    return Nearest(*map(_padded, nearest, (k + 1, FETCHED * k + 1, FETCHED * k + 1)))
 
 
 def _padded(values: np.ndarray, width: int) -> np.ndarray:
@@ -153,9 +174,9 @@ def _distances(rows: Matrix, queries: Matrix, probe: Probe) -> np.ndarray:
     return np.maximum(distances, 0, out=distances)
 
 
-def _merged(first: _Nearest, second: _Nearest) -> _Nearest:
+def _merged(first: Nearest, second: Nearest) -> Nearest:
     true = np.sort(np.hstack([first.true, second.true]))[:, : first.true.shape[1]]
     order = np.concatenate([first.order, second.order], axis=2)
     distances = np.concatenate([first.distances, second.distances], axis=2)
     kept = np.argsort(order, axis=2, kind="stable")[..., : first.order.shape[2]]
-    return _Nearest(true, *(np.take_along_axis(both, kept, axis=2) for both in (order, distances)))
+    return Nearest(true, *(np.take_along_axis(both, kept, axis=2) for both in (order, distances)))

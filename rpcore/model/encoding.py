@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from rpcore.data.dataset import Dataset
-from rpcore.engine.quantiser import SINGLE, Quantiser, fit_quantiser, row_bytes
+from rpcore.engine.quantiser import SINGLE, Quantiser, row_bytes
 from rpcore.errors import require
 from rpcore.evaluation.results import SweepResult
+from rpcore.evaluation.size_search import quantiser_for
 from rpcore.evaluation.sizes import FETCHED, Code
 from rpcore.evaluation.verdict.fewest_bytes import final_score
-from rpcore.evaluation.verdict.recall import as_recall
+from rpcore.evaluation.verdict.recall import all_rows, as_recall
 from rpcore.messages import counted
 from rpcore.model.inputs import as_new_rows
 from rpcore.model.model import FittedModel
@@ -28,14 +29,13 @@ def with_codes(
     """Learn the rounding from all rows, and state the recall that `result` found for `code`."""
     if code.bits != SINGLE:
         reduced = reduce_rows(model, as_new_rows(model, dataset)).values
-        quantiser = fit_quantiser(reduced, code.bits, model.settings.distance == "cosine")
-        model = replace(model, quantiser=quantiser)
+        model = replace(model, quantiser=quantiser_for(model.settings, code, reduced))
     score = final_score(result, code)
     if score.rescored is None:
         return model
     among = "Its"
     if result.whole_file and score in result.whole_file.scores:
-        among = f"Among all {result.about.sampled_from:,} rows of the file, its"
+        among = f"Among all {all_rows(result)}, its"
     text = (
         f"{among} codes of {counted(code_bytes(model), 'byte')} give recall "
         f"{as_recall(score.recall)}, and {as_recall(score.rescored)} after fetching "

@@ -1,7 +1,8 @@
 """A model as an index that plain faiss opens, and searches with raw queries.
 
-faiss holds any quantiser of single coordinates as a product quantiser with one coordinate to a
-part. The index goes by Euclidean distance; for cosine, it brings reduced rows to unit length first.
+faiss holds levels as a product quantiser with one coordinate to a part, and a codebook as one with
+a byte to a part. The index goes by Euclidean distance; for cosine, it brings reduced rows to unit
+length first.
 """
 
 from importlib import import_module
@@ -10,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from rpcore.engine.quantiser import HALF
+from rpcore.engine.quantiser import BYTE, HALF
+from rpcore.engine.quantiser_codebook import WORDS
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, concatenated, mention
 from rpcore.model.encoding import quantiser_of
@@ -38,16 +40,34 @@ def empty_index(model: FittedModel) -> Any:
         transform.is_trained = True
         return transform
 
-    centring = faiss.CenteringTransform(width)
-    centring.train(mean[None])
-    chain = [centring, linear(matrix)]
+    def centring(values: np.ndarray) -> Any:
+        transform = faiss.CenteringTransform(len(values))
+        transform.train(values[None])
+        return transform
+
+    def product(size: int, parts: int, bits: int, centroids: np.ndarray) -> Any:
+        index = faiss.IndexPQ(size, parts, bits)
+        faiss.copy_array_to_vector(centroids.astype(np.float32).ravel(), index.pq.centroids)
+        index.is_trained = True
+        return index
+
+    chain = [centring(mean), linear(matrix)]
     if model.settings.distance == "cosine":
         chain.append(faiss.NormalizationTransform(dimension))
-    if quantiser.levels is not None:
-        stored = faiss.IndexPQ(dimension, dimension, quantiser.bits)
-        levels = quantiser.levels.astype(np.float32).ravel()
-        faiss.copy_array_to_vector(levels, stored.pq.centroids)
-        stored.is_trained = True
+    if book := quantiser.codebook:
+        # Parts have one width, so those of fewer coordinates are filled up with zeros.
+        is_used = np.arange(book.widths.max()) < book.widths[:, None]
+        sources = np.full(is_used.shape, -1, np.int32)
+        words = np.zeros((*is_used.shape, WORDS), np.float32)
+        sources[is_used], words[is_used] = np.arange(dimension), book.words
+        chain += [
+            centring(book.centre),
+            linear(book.axes.T / book.unit),
+            faiss.RemapDimensionsTransform(dimension, sources.size, faiss.swig_ptr(sources)),
+        ]
+        stored = product(sources.size, len(book.widths), BYTE, words.mT)
+    elif quantiser.levels is not None:
+        stored = product(dimension, dimension, quantiser.bits, quantiser.levels)
     elif quantiser.bits == HALF:
         chain.append(linear(np.eye(dimension) / quantiser.unit))
         stored = faiss.IndexScalarQuantizer(dimension, faiss.ScalarQuantizer.QT_fp16)

@@ -53,7 +53,7 @@ def size_charts(result: SweepResult, verdict: Verdict) -> list[Chart]:
         "other charts are in floats."
     )
     if result.whole_file:
-        reading += " The curves are of the sample; the star is what holds on the whole file."
+        reading += " The curves are of the training rows; the star is what holds among all rows."
     y = style.axis("Recall", range=[0, 1.03])
     return [Chart("Recall against bytes", reading, style.figure(traces, x, y, showlegend=True))]
 

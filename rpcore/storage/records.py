@@ -43,6 +43,7 @@ from rpcore.engine.projections.gaussian import GaussianProjection
 from rpcore.engine.projections.principal import Identity
 from rpcore.engine.projections.rotation import RotationProjection
 from rpcore.engine.quantiser import SINGLE, Quantiser
+from rpcore.engine.quantiser_codebook import Codebook
 from rpcore.engine.targets import Classes, Numbers, SeveralNumbers
 from rpcore.errors import require, require_intact, require_sound
 from rpcore.evaluation.methods import METHODS
@@ -297,7 +298,17 @@ _TRAINING_ROWS = Record(
     distinctive=Field(TRUTH, "are_distinctive"),
     coordinates=Maybe(ARRAY),
 )
-_QUANTISER = Record(Quantiser, bits=WHOLE, levels=Maybe(ARRAY), unit=NUMBER, directions=TRUTH)
+_CODEBOOK = Record(
+    Codebook, centre=ARRAY, axes=ARRAY, unit=NUMBER, widths=ARRAY, words=ARRAY, shortfall=NUMBER
+)
+_QUANTISER = Record(
+    Quantiser,
+    bits=WHOLE,
+    levels=Maybe(ARRAY),
+    unit=NUMBER,
+    directions=TRUTH,
+    codebook=Field(_CODEBOOK, absent=None),
+)
 MODEL = Record(
     FittedModel,
     name=TEXT,

@@ -1,3 +1,4 @@
+import io
 import re
 import subprocess
 import sys
@@ -56,6 +57,13 @@ def test_the_printed_command_fits_a_model_whose_codes_have_the_promised_bytes(
     np.testing.assert_array_equal(codes, model.encode(frame))
     np.testing.assert_array_equal(model.decode(table), model.decode(codes))
     assert main([*words, "--bits", "4,2"]) == 2
+
+
+def test_parquet_keeps_codes_that_end_in_zeros():
+    model = fitted("truncate", table=(table := dataset_from_arrays(X * (X > 1), None)))
+    codes = Model(model).encode(X * (X > 1))
+    written = pd.read_parquet(io.BytesIO(codes_bytes(model, as_new_rows(model, table), "parquet")))
+    assert (codes[:, -1] == 0).any() and list(written["code"]) == list(map(bytes, codes))
 
 
 def test_a_model_without_bits_encodes_single_precision():

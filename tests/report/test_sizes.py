@@ -1,5 +1,6 @@
 import re
 
+import pandas as pd
 import pytest
 
 import rpcore
@@ -23,7 +24,8 @@ def test_the_chart_draws_the_best_of_the_table_at_each_size(run):
         best = [rounded["recall"][rounded["bytes"] <= size].max() for size in curve["x"]]
         assert curve["y"] == pytest.approx(best, abs=1e-4) and len(best) > 5
     choice, star = run.summary["recommendation"], traces["Recommended"]
-    assert (star["x"], star["y"]) == ([choice["bytes"]], [choice["score"]])
+    (recall,) = run.sizes.merge(pd.DataFrame([choice])[["method", "dimension", "bits"]])["recall"]
+    assert (star["x"], star["y"]) == ([choice["bytes"]], [recall])
 
 
 def test_floats_alone_have_no_chart_of_bytes():

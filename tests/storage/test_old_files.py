@@ -30,6 +30,9 @@ def assert_gives_what_it_did(model, path):
     assert reduced.exists() or predicted.exists()
     if reduced.exists():
         np.testing.assert_allclose(model.transform(rows), np.load(reduced), rtol=1e-4, atol=1e-4)
+    if (encoded := path.with_suffix(".npz")).exists():
+        with np.load(encoded) as stored:
+            np.testing.assert_allclose(model.decode(stored["codes"]), stored["decoded"], atol=1e-9)
     if predicted.exists():
         table, then = model.predict_table(rows), pd.read_csv(predicted)
         same = then.columns.drop(["unusual", "reason"], errors="ignore")

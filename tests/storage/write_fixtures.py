@@ -54,6 +54,7 @@ MODELS = {
     "auto": ("distilled", "passed", {"auto": True, "dims": (DIMENSION,)}),
     "study-knn": ("pls", "both", {"learner": "knn", "paired": True}),
     "no-target-bits": ("pca-rotated", None, {"bits": (3,)}),
+    "no-target-codebook": ("pca-rotated", None, {"bits": (3,), "distance": "cosine"}),
     "no-target-rtdr": ("rtdr", None, {"distance": "cosine"}),
     "no-target-truncate": ("truncate", None, {}),
     "sparse-no-target": ("pca", None, {}),
@@ -128,6 +129,9 @@ def write_model(path, method, target, choices):
     path.write_bytes(model_bytes(fitted))
     model, rows = load_model(path), new_rows(path)
     np.save(path.with_suffix(".npy"), np.asarray(model.transform(rows)))
+    if fitted.quantiser:
+        codes = model.encode(rows)
+        np.savez(path.with_suffix(".npz"), codes=codes, decoded=model.decode(codes))
     if target:
         model.predict_table(rows).to_csv(path.with_suffix(".csv"), index=False)
 

@@ -89,6 +89,12 @@ def best_of(result: SweepResult) -> SizeScore:
     return min(reductions or scores, key=lambda score: (-score.recall, score.bytes))
 
 
+def surest(result: SweepResult, scores: Iterable[SizeScore]) -> SizeScore | None:
+    """Return the largest of the best reductions, which has most to spare."""
+    reductions = (score for score in _contenders(result, scores) if is_reduction(result, score))
+    return max(reductions, key=lambda score: (score.recall, score.bytes), default=None)
+
+
 def is_reduction(result: SweepResult, score: SizeScore) -> bool:
     return score.bytes < row_bytes(result.about.features, SINGLE)
 

@@ -31,7 +31,8 @@ HOW_RECALL_IS_JUDGED = (
     "is the share of a held-out row's nearest training rows that an exact search still finds "
     "afterwards; the held-out row itself is not rounded, and a row as near as the last true "
     "neighbour counts as one. Intervals take the row, or the group, as the unit of evidence. The "
-    "recommendation has the fewest bytes whose recall reaches the minimum."
+    "recommendation has the fewest bytes whose recall reaches the minimum among all rows, with a "
+    "standard error to spare."
 )
 _ENTRY_BYTES = 8
 """An entry of a sparse table holds a number in single precision, and its column."""
@@ -147,6 +148,14 @@ def as_recall(recall: float) -> str:
     return f"{np.floor((recall + ROUNDING) * 1000) / 1000:.3f}"
 
 
+def all_rows(result: SweepResult) -> str:
+    """Name the rows among which the choice was checked."""
+    about = result.about
+    return (
+        f"{about.sampled_from:,} rows of the file" if about.sampled_from else f"{about.rows:,} rows"
+    )
+
+
 def _headline(result: SweepResult, focus: SizeScore, is_enough: bool) -> str:
     settings, title = result.settings, METHODS[focus.method].title
     size = f"{counted(focus.dimension, 'number')} of {result.about.features:,}"
@@ -159,7 +168,7 @@ def _headline(result: SweepResult, focus: SizeScore, is_enough: bool) -> str:
         return f"Keep {size}: {title}, {kept}."
     aim = f"No reduction that was tried reaches recall {settings.min_recall:g}"
     if result.whole_file:
-        aim += " on the whole file, beyond doubt"
+        aim += " among all rows, beyond doubt"
     if not is_reduction(result, focus):
         return f"{aim}: no dimension was below the table's width, {result.about.features:,}."
     link = "with" if focus.bits == SINGLE else "in"
@@ -176,13 +185,15 @@ def _on_rivals(focus: SizeScore, rivals: list[SizeScore]) -> list[str]:
 
 def _on_rotation(result: SweepResult, focus: SizeScore) -> list[str]:
     """Say what the rotation is worth, if the same method was tried without it."""
-    if not is_twin(result, focus.method) or result.whole_file:
+    if not is_twin(result, focus.method):
         return []
     plain, aim = unrotated(focus.method), result.settings.min_recall
     rival = smallest(s for s in size_scores(result) if s.method == plain and s.reaches(aim))
     if rival is None or rival.bytes <= focus.bytes:
         return []
-    return [f"Without the rotation, {METHODS[plain].title} needs {rival.bytes:,} bytes."]
+    return [
+        f"Rounded number by number, {METHODS[plain].title} needs at least {rival.bytes:,} bytes."
+    ]
 
 
 def _on_bytes(result: SweepResult, choice: SizeScore) -> str:
@@ -242,9 +253,10 @@ def _on_search(result: SweepResult, focus: SizeScore, candidate: Candidate) -> l
     interval = "the recall's 95% interval is {:.3f} to {:.3f}".format(*candidate.interval)
     if result.whole_file:
         return [
-            f"All {result.about.sampled_from:,} rows of the file were searched for "
-            f"{result.whole_file.queries:,} held-out rows, {how}; {interval}.",
-            *_on_sample(result, focus),
+            f"Methods were compared by {result.validation}. The choice was checked on all "
+            f"{all_rows(result)}, with {counted(result.whole_file.queries, 'held-out row')} as "
+            f"queries, {how}; {interval}.",
+            *_on_sample(result),
         ]
     queries = "Each held-out row was"
     if result.sizes and focus.bits != SINGLE and result.sizes.queries < len(result.held_rows):
@@ -253,16 +265,16 @@ def _on_search(result: SweepResult, focus: SizeScore, candidate: Candidate) -> l
     return [f"{queries} searched for {among}, {how}, in {result.validation}; {interval}."]
 
 
-def _on_sample(result: SweepResult, focus: SizeScore) -> list[str]:
+def _on_sample(result: SweepResult) -> list[str]:
     """Say why the recommendation is larger than the charts suggest."""
     first = chosen(replace(result, whole_file=None))
     checked = {score.code: score for score in result.whole_file.scores} if result.whole_file else {}
-    if first is None or first.code == focus.code or first.code not in checked:
+    if first is None or first.code not in checked or chosen(result) == checked[first.code]:
         return []
     return [
-        f"The charts are of a sample of {result.about.rows:,} rows, on which {first.bytes:,} bytes "
-        f"were enough ({as_recall(first.recall)}); on the whole file they give "
-        f"{as_recall(checked[first.code].recall)}."
+        f"The charts are of {_searched(result):,} training rows, among which "
+        f"{counted(first.bytes, 'byte')} gave {as_recall(first.recall)}. Among all rows that is at "
+        f"most {as_recall(checked[first.code].recall)}, which is not surely enough."
     ]
 
 
@@ -273,7 +285,8 @@ def _cautions(result: SweepResult, focus: SizeScore, chance: float) -> list[Caut
             f"Only a sample of {about.rows:,} of the file's {about.sampled_from:,} rows was "
             "searched. Recall falls as a collection grows, so expect less among all of them."
         )
-    if not result.whole_file and (focus.dimension >= _searched(result) / 2 or chance >= 0.1):
+    is_file = about.sampled_from and result.whole_file
+    if not is_file and (focus.dimension >= _searched(result) / 2 or chance >= 0.1):
         texts.append(
             f"{_searched(result):,} rows are few to search among, which makes neighbours easy to "
             "keep. Expect a lower recall in a larger collection."

@@ -123,7 +123,7 @@ def test_progress_rises_and_a_cancel_keeps_the_finished_folds(embeddings, unlabe
 
 def test_dimensions_go_on_a_grid_up_to_the_width(unlabelled):
     dims = Sweep(unlabelled(np.zeros((200, 390))), settings_for(None)).scorer.dims("pca", 390)
-    assert dims == (*range(1, 101), 112, 128, 159, 160, 192, 224, 256, 320, 384, 390)
+    assert dims == (*range(1, 101), 112, 128, 159, 160, 192, 224, 256, 320, 382, 384, 390)
 
 
 def test_queries_are_sampled_only_on_a_large_table_and_the_result_says_so(

@@ -58,14 +58,16 @@ def test_the_search_finds_what_the_whole_grid_would(
     grid = size_table(compared(unlabelled(vectors), holdout=0.3, **choices).result)
     fewest = grid.query("recall >= 0.9")["bytes"].min()
     assert len(grid) == 2 * 24 * 4 and len(done.result.sizes.scores) < 70
-    assert fewest <= done.verdict.recommendation.bytes <= fewest + 1
+    assert fewest <= size_table(done.result).query("recall >= 0.9")["bytes"].min() <= fewest + 1
 
 
 def test_the_verdict_names_the_fewest_bytes_and_the_best_floats(done):
     choice, sizes = done.verdict.recommendation, size_table(done.result)
     enough = sizes.query("recall >= 0.9")
-    floats = enough.query("bits == 32")["bytes"].min()
-    assert choice.bytes == enough["bytes"].min() < floats / 4
+    holding = [score for score in done.result.whole_file.scores if score.holds(0.9)]
+    floats = min(score.bytes for score in holding if score.bits == 32)
+    assert floats >= enough.query("bits == 32")["bytes"].min()
+    assert enough["bytes"].min() <= choice.bytes == min(s.bytes for s in holding) < floats / 4
     assert done.verdict.headline.startswith(f"Keep {choice.bytes} bytes a row: Rotated PCA with")
     assert f"PCA with {floats // 4} numbers: {floats} bytes" in done.verdict.text
     assert f"{(192 - choice.bytes) * 900 / 1000:.1f} kB on 900 rows" in done.verdict.text

@@ -17,7 +17,8 @@ def result():
     X = rng.standard_normal((400, 5)) @ rng.standard_normal((5, 40))
     X += 0.1 * rng.standard_normal(X.shape)
     table = Dataset("vectors", X, np.zeros(400), Schema(tuple(map(str, range(40)))), None)
-    return run_comparison(table, settings_for(None, bits=32), jobs=1).result
+    result = run_comparison(table, settings_for(None, bits=32), jobs=1).result
+    return replace(result, whole_file=None)  # as after a cancel, so that the folds decide
 
 
 def judged(result, min_recall=0.9, **about):
