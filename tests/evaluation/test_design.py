@@ -249,7 +249,10 @@ def test_the_verdict_states_an_exclusion():
     assert "1 sample was excluded on request (row 3)" in summary["verdict"]
 
 
-@pytest.mark.parametrize("name", ["Plate Barcode", "sequencingBatch", "batch_1", "hospital_site"])
+@pytest.mark.parametrize(
+    "name",
+    ["Plate Barcode", "sequencingBatch", "batch_1", "hospital_site", "Batch (MS)", "machine"],
+)
 def test_a_batch_is_known_however_its_name_is_built(name):
     X, y = batched(2)
     summary = compare(X.rename(columns={"plate": name}), y, methods="pca", dims=[1]).summary
@@ -289,3 +292,45 @@ def test_an_interval_in_time_is_wider_than_the_errors_just_ahead_call_for():
     near, table = result.predictions(), result.fit().predict_table(X[:1] + 0.5)
     just_ahead = np.quantile(np.abs(near["actual"] - near["prediction"]), 0.9)
     assert (table["upper"] - table["prediction"]).item() > 1.2 * just_ahead
+
+
+@pytest.mark.parametrize(
+    "recode",
+    [
+        np.round,
+        lambda y: np.log(y).round(2),
+        lambda y: (1 / y).round(4),
+        lambda y: 1 * (y > 20),
+        lambda y: pd.qcut(y, 3, labels=["low", "middle", "high"]),
+    ],
+)
+def test_a_target_that_was_rounded_or_binned_is_a_leak(recode):
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame(rng.standard_normal((60, 30))).add_prefix("g"), rng.lognormal(3, 0.3, 60)
+    assert list(dataset_from_arrays(X.assign(other=recode(y)), y).ignored) == ["other"]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_strong_factor_and_a_calibrated_peak_are_no_leaks(seed):
+    rng = np.random.default_rng(seed)
+    X, treated = pd.DataFrame(rng.standard_normal((60, 8))).add_prefix("g"), rng.integers(0, 2, 60)
+    assert not dataset_from_arrays(X.assign(treated=treated), X.pop("g0") + 5 * treated).ignored
+    amount = rng.permutation(np.arange(60) // 3) + 0.5
+    assert not dataset_from_arrays(X.assign(peak=amount + 0.13 * X.pop("g1")), amount).ignored
+
+
+def test_numbered_subjects_of_uneven_size_are_found_but_a_count_that_decides_is_a_feature():
+    rng = np.random.default_rng(0)
+    subject = rng.permutation(np.repeat(np.arange(24), rng.integers(1, 7, 24)))
+    X = pd.DataFrame(rng.standard_normal((len(subject), 20))).add_prefix("g").assign(mrn=subject)
+    assert is_by_subject(dataset_from_arrays(X, rng.integers(0, 2, 24)[subject]).groups, subject)
+    assert dataset_from_arrays(X, subject > 11).groups is None
+
+
+@pytest.mark.parametrize("name", ["SampleDate", "date_taken"])
+def test_a_date_is_known_however_its_name_is_built(name):
+    rng = np.random.default_rng(0)
+    (X, y), order = wandering(rng, 100), rng.permutation(100)
+    frame = pd.DataFrame(X).add_prefix("g").assign(**{name: 44000 + 2 * np.arange(100)})
+    dataset = dataset_from_arrays(frame.iloc[order].reset_index(drop=True), y[order])
+    assert dataset.design.time.name == name

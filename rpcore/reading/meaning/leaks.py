@@ -17,7 +17,7 @@ from rpcore.reading.meaning.roles import BESIDE_SPECTRUM, LEAK
 _SCREENED_CELLS = 2**20
 _NEAR_PERFECT, _PERFECT = (0.995, 0.995), (0.9999, 0.999999)
 """Correlations with the target: of the values, or of their ranks."""
-_FEWEST_RISING = 12
+_FEWEST_RISING, _FEWEST_CUT = 12, 20
 _MOST_OUTCOMES, _CURVES_SEEN = 12, 60
 _MOST_LEAKS = 5
 """When more columns than this tell the target, the problem is easy rather than leaky."""
@@ -135,6 +135,7 @@ def _recodings(dataset: Dataset) -> list[str]:
     is_text = np.array([name in dataset.schema.levels for name in names])
     found = [names[at] for at in np.flatnonzero(is_text) if _spells_target(X[:, at], dataset)]
     if not dataset.classes:
+        found += [names[at] for at in np.flatnonzero(is_text) if _is_cut(X[:, at], y, width, True)]
         return [*found, *_following(dataset, _PERFECT)]
     some = _spread_of_rows(X)
     suspects = np.flatnonzero(_is_class_code(X[some], y[some]) & ~is_text & _beyond_luck(y, width))
@@ -151,7 +152,11 @@ def _following(dataset: Dataset, least: tuple[float, float]) -> list[str]:
         name not in dataset.schema.levels for name in names
     ]
     suspects = np.sort(np.argsort(-closeness)[: 2 * _MOST_LEAKS])
-    found = [names[at] for at in suspects if closeness[at] and _follows(X[:, at], y, least)]
+    found = [
+        names[at]
+        for at in suspects[closeness[suspects] > 0]
+        if _follows(X[:, at], y, least) or (least == _PERFECT and _is_cut(X[:, at], y, len(names)))
+    ]
     return found if len(found) <= _MOST_LEAKS else []
 
 
@@ -188,6 +193,27 @@ def _spells_target(codes: np.ndarray, dataset: Dataset) -> bool:
         return len(frame) >= 4 * len(modes) and by_guessing >= max(5, 50 * exceptions)
 
     return len(frame) > 0 and (decides("level") or decides("y"))
+
+
+def _is_cut(values: np.ndarray, y: np.ndarray, columns: int, is_text: bool = False) -> bool:
+    """Tell whether a column is a numeric target in steps: rounded on any scale, or put in bins.
+
+    A factor with a very strong effect also sorts the targets, but they thin out where it changes.
+    """
+    pair = pd.DataFrame({"x": values, "y": y}).dropna()
+    levels, distinct = pair.nunique()
+    if not 1 < levels <= distinct or distinct < _FEWEST_CUT or 2 * len(pair) < len(y):
+        return False
+    sign = np.sign(pair["x"].corr(pair["y"]))
+    pair["x"] = pair.groupby("x")["y"].transform("mean") if is_text else sign * pair["x"]
+    x, y = pair.sort_values(["y", "x"]).to_numpy().T
+    if (np.diff(x) < 0).any():
+        return False
+    reach = len(y) // 10
+    spans = y[2 * reach - 1 :] - y[: 1 - 2 * reach]
+    at_steps = spans[np.diff(x)[reach - 1 : len(y) - reach] > 0]
+    is_clear = (levels >= _FEWEST_CUT and not is_text) or _beyond_luck(x, columns)
+    return is_clear and bool((at_steps < 1.5 * np.median(spans)).any())
 
 
 def _is_class_code(X: np.ndarray, y: np.ndarray) -> np.ndarray:

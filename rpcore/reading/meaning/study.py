@@ -56,12 +56,17 @@ SUBJECT_NAME = re.compile(
 )
 BATCH_NAME = re.compile(
     r"((.*[_ .-]|.*(?-i:[a-z](?=[A-Z])))?(batch|plate|run|study|instrument|scanner|flow_?cell)"
+    r"|(batch|instrument)[_ .-]?(group|type|model|serial|\(.*\))|study[_ .-]?accession"
+    r"|spectrometer|sequencer|machine"
     r"|((study|trial|clinical|clinic|hospital|collection|source|recruit(ment|ing))[_ .-]?)?"
     r"(site|cent(re|er)|lab(oratory)?|hospital))"
     r"[_ .-]?(id|name|no\.?|nr|number|num|code|barcode|label|#|\d)?",
     re.IGNORECASE,
 )
-_TIME_NAME = re.compile(r"(.*[_ .])?(date|time|timestamp|datetime|day|week|month|year)", re.I)
+_TIME_NAME = re.compile(
+    r"(.*[_ .])?(date|time|timestamp|datetime|day|week|month|year)|.*(?-i:[a-z]Date)|date[_ .].*",
+    re.IGNORECASE,
+)
 _FEWEST_TIMES = 12
 _NEARLY_ALL = 0.9
 _OUTER_COLUMNS = 12
@@ -341,10 +346,12 @@ def _are_subjects(groups: Groups, suspect: _Suspect, dataset: Dataset) -> bool:
         return True
     is_numeric = not np.any(suspect.cells.kinds() == WORD)
     is_even = np.bincount(sizes).max() >= 0.7 * len(sizes)
-    if (is_even or not is_numeric) and share_a_target(groups.codes, dataset.y):
-        return True
     first = np.unique(groups.codes, return_index=True)[1]
     order = np.argsort(suspect.cells.numbers[first] if is_numeric else np.array(groups.labels))
+    Y = dataset.kind.coded(dataset.y, dataset.y)[first[order]]
+    is_jagged = np.mean(np.diff(Y, axis=0) ** 2) > np.mean(Y**2)  # along a count it is smooth
+    if (is_even or is_jagged or not is_numeric) and share_a_target(groups.codes, dataset.y):
+        return True
     return _are_alike(np.argsort(order)[groups.codes], dataset, suspect.name)
 
 
