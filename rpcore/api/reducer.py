@@ -169,7 +169,7 @@ class Reducer(TransformerMixin, BaseEstimator):
 
         def cross_fit() -> np.ndarray:
             units = with_duplicates(groups, fingerprinted(X, seed))
-            splits = crossfit_splits(kind.strata(y), units, None, seed)
+            splits = crossfit_splits(kind.strata(y), units, None, seed, method.crossfit_folds)
             return cross_fitted_coordinates(reduction.by_member(X), project, splits)
 
         return cross_fit if recipe.reads_target and reduction.kept is None else None

@@ -83,6 +83,8 @@ class Method:
     """Those that only this method reads, which a report lists when it ran."""
     full_name: str = ""
     """What a title stands for, where a report should spell it out."""
+    crossfit_folds: int | None = None
+    """How many folds cross-fit its training rows, if not as many as their number suggests."""
     citation: str = ""
     rotates: str = ""
     """The method whose coordinates it only rotates, so that the two differ only once rounded."""
@@ -222,6 +224,7 @@ METHODS = {
         "RPE that leans towards features associated with the target.",
         _targeted,
         Role.VARIANT,
+        crossfit_folds=3,  # with 20, a row's absence moves the weights enough to tell its target
     ),
     "rpe-selected": Method(
         "Selected RPE",

@@ -12,11 +12,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.special import betainc
 
+from rpcore.data.dataset import Dataset
 from rpcore.data.related import are_distinctive
 from rpcore.engine.execution.local import Threads, poll
 from rpcore.engine.execution.threads import Watch, lazy
-from rpcore.engine.sampling import deal, derive, joined_groups, sample_rows
+from rpcore.engine.sampling import deal, derive, joined_groups, sample_rows, within_groups
 from rpcore.engine.sparse import Matrix, dense
 from rpcore.engine.targets import TargetKind
 from rpcore.errors import InputError, require_intact, require_sound
@@ -30,6 +32,8 @@ _FOLDS_OF_MANY, _STRETCHES = 5, 10
 _FIRST_STRETCHES = 0.3
 """The share of a time series that has too little past to be projected from that."""
 _SPARE = 8
+_LUCK, _FEWEST_BATCHES = 0.01, 8
+"""Among fewer batches, leaving one out tilts the others the opposite way, and reverses a signal."""
 _PRINT_SIZE, _WIDE_PRINT_SIZE = 4, 16
 """A wide table's rows are the ones that a projection learns by heart, and more sums know them even
 after a cell is blanked or their digits are rounded."""
@@ -95,14 +99,18 @@ def fingerprinted(X: Matrix, seed: int) -> TrainingRows:
 
 
 def crossfit_splits(
-    strata: np.ndarray, groups: np.ndarray | None, times: np.ndarray | None, seed: int
+    strata: np.ndarray,
+    groups: np.ndarray | None,
+    times: np.ndarray | None,
+    seed: int,
+    folds: int | None = None,
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield the rows to fit on and the rows to project, until every row has been projected once.
 
     Rows in time order are projected from their past, and the earliest from all that follows.
     """
     n = len(strata)
-    folds = next((count for rows, count in _FOLDS.items() if n < rows), _FOLDS_OF_MANY)
+    folds = folds or next((count for rows, count in _FOLDS.items() if n < rows), _FOLDS_OF_MANY)
 
     def can_teach(rows: np.ndarray) -> bool:
         return rows.sum() >= 4 and (np.ptp(strata[rows]) > 0 or np.ptp(strata) == 0)
@@ -183,6 +191,21 @@ def with_duplicates(groups: np.ndarray | None, rows: TrainingRows) -> np.ndarray
     if len(firsts) == len(kinds):
         return groups
     return kinds if groups is None else joined_groups(groups, kinds)
+
+
+def with_batches(groups: np.ndarray | None, dataset: Dataset) -> np.ndarray | None:
+    """Return groups in which a batch stays together too, if its rows give each other's target away.
+
+    Other batches are parted, since a fit that has never seen a row's batch projects it worse.
+    """
+    if not (dataset.design.batch and dataset.design.new_batches):
+        return groups
+    batches, Y = dataset.design.batch.values, dataset.kind.coded(dataset.y, dataset.y)
+    joined = batches if groups is None else joined_groups(groups, batches)
+    among, within = dataset.design.batch.count - 1, len(Y) - dataset.design.batch.count
+    unexplained = np.sum(within_groups(Y, batches) ** 2, axis=0) / np.sum(Y**2, axis=0)
+    is_telling = betainc(within / 2, among / 2, unexplained.min()) < _LUCK  # the F-test
+    return joined if is_telling and len(np.unique(joined)) >= _FEWEST_BATCHES else groups
 
 
 def _tree_of(fingerprints: np.ndarray) -> "KDTree":

@@ -28,6 +28,7 @@ from rpcore.model.crossfitting import (
     cross_fitted_coordinates,
     crossfit_splits,
     fold_dimension,
+    with_batches,
     with_duplicates,
 )
 from rpcore.model.importance import column_shares
@@ -124,8 +125,9 @@ class Trainer:
             )
             return reduction.by_member(self.preparation.rows(preprocessor, dataset, slice(None)))
 
-        groups = with_duplicates(dataset.groups, rows)
-        splits = crossfit_splits(dataset.kind.strata(dataset.y), groups, times, self.settings.seed)
+        groups = with_batches(with_duplicates(dataset.groups, rows), dataset)
+        strata, folds = dataset.kind.strata(dataset.y), METHODS[self.method].crossfit_folds
+        splits = crossfit_splits(strata, groups, times, self.settings.seed, folds)
         return cross_fitted_coordinates(final, project, splits, self.at_once, watch)
 
     def _columns(self, training: Training, dimension: int | None = None) -> int:
