@@ -4,9 +4,13 @@ The median suits a value that was lost by accident. But a blank often means "too
 and the median would then hide the very signal. Such a column is filled from below its range.
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
+from rpcore.data.dataset import Dataset, Schema
+from rpcore.engine.sampling import portions
 from rpcore.engine.sparse import Matrix
 from rpcore.engine.targets import centred_ranks
 
@@ -43,6 +47,17 @@ def fills_for(values: Matrix, censored: np.ndarray, bins: np.ndarray) -> np.ndar
     fills[is_low] = _below(values[:, is_low])
     fills[is_high] = np.nanmax(values[:, is_high], axis=0)
     return fills
+
+
+def with_ends(dataset: Dataset) -> Schema:
+    """Return the schema for further rows, which may pass a limit that these rows never did."""
+    if dataset.is_sparse:
+        return dataset.schema
+    X, ends = dataset.X, np.zeros((2, dataset.X.shape[1]))
+    for some in portions(*X.shape[::-1]):
+        values = np.where(np.isnan(X[:, some]).all(axis=0), 0, X[:, some])
+        ends[:, some] = _below(values), np.nanmax(values, axis=0)
+    return replace(dataset.schema, ends=ends)
 
 
 def medians(values: Matrix) -> np.ndarray:

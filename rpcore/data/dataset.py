@@ -59,6 +59,8 @@ class Schema:
     """For each column that has any, the target too, the numbers that stand for "missing"."""
     censored: dict[str, int] = field(default_factory=dict)
     """The columns in which a blank means "beyond what can be measured": −1 below, +1 above."""
+    ends: np.ndarray | None = field(default=None, compare=False)
+    """(2, p) for further rows: what "below" and "above the limit" stand for in other columns."""
     batches: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """The column of batches, which is no feature, with those that the training rows came from."""
     decimal_comma: bool = False

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rpcore.data.blanks import with_ends
 from rpcore.data.dataset import Dataset
 from rpcore.data.limits import MAX_CELLS
 from rpcore.data.steps import Metadata, Preprocessor
@@ -199,7 +200,7 @@ def _model_of(trainer: Trainer, preprocessor: Preprocessor, reduction: Reduction
     return FittedModel(
         name=dataset.name,
         rows=len(dataset.y),
-        schema=dataset.schema,
+        schema=with_ends(dataset),
         target=dataset.target,
         classes=dataset.classes,
         label_type=dataset.label_type,

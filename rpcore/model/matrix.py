@@ -118,7 +118,8 @@ def _instructions(steps: Preprocessor, has_text: bool) -> list[Instruction]:
     taken = (
         "Take the row's value of each feature, in the order of the matrix's lines. An apostrophe "
         "before =, +, - or @ only keeps a name from being read as a formula, and is no part of it. "
-        "A value such as <4.3 is half of that limit, >100 is 100, and other text is missing."
+        "A value such as <4.3 is half of that limit, >100 is 100, and other text is missing. "
+        "If <LOD stands in a column that had none in training, first put a low number there."
     )
     code = [
         """plain <- function(name) sub("^'(?=\\\\s*[-=+@]|[\\t\\r])", "", name, perl = TRUE)""",

@@ -217,6 +217,8 @@ class FittedModel:
         )
         require_intact((self.predictor is None) == (self.target is None))
         steps.check(len(features))
+        if self.schema.ends is not None:
+            require_sound(self.schema.ends, (2, len(features)))
         for feature, code in zip(steps.text, steps.levels, strict=True):
             require_intact(code in range(len(self.schema.levels.get(features[feature], ()))))
         require_intact(steps.varying.size and len(reduction.projections) <= MAX_MEMBERS)

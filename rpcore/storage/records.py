@@ -236,6 +236,7 @@ _SCHEMA = Record(
     name_column=Maybe(TEXT),
     sentinels=ByName(Several(NUMBER)),
     censored=ByName(WHOLE),
+    ends=Field(ARRAY, absent=None),
     batches=Field(ByName(TEXTS), absent={}),
     decimal_comma=Field(TRUTH, absent=False),
     long=Field(TEXTS, absent=()),

@@ -257,3 +257,29 @@ def test_a_pipeline_cleans_a_cell_that_only_its_held_out_rows_have(cell):
     compare(X, y, methods="pls", dims=[2]).save("run.rpcore")
     steps = make_pipeline(load_run("run.rpcore").pipeline(), LinearRegression())
     assert cross_val_score(steps, X, y).min() > 0.8
+
+
+def test_many_members_that_lean_on_the_target_still_say_little_of_noise():
+    tables = (np.random.default_rng(seed).standard_normal((60, 300)) for seed in range(6))
+    reducer = Reducer("rpe-targeted", n_estimators=20, random_state=0)
+    assert np.mean([says(reducer.fit_transform(X, COIN[:60]), COIN[:60]) for X in tables]) < 0.62
+
+
+def test_a_batch_does_not_give_its_rows_targets_away():
+    scores, batch = [], np.arange(96) % 16
+    for rng in map(np.random.default_rng, range(10)):
+        X = 0.5 * rng.standard_normal((16, 300))[batch] + rng.standard_normal((96, 300))
+        y = (batch + (rng.random(96) < 0.1)) % 2
+        reduced = compare(X, y, batch=batch, methods="pls", dims=[2]).fit().transform(X)
+        scores.append(says(reduced, y, cv=GroupKFold(4), groups=batch // 2))
+    assert np.mean(scores) < 0.68  # 0.78 if batches are parted
+
+
+def test_a_limit_that_only_new_rows_pass_is_still_no_median():
+    X = (NOISE.iloc[:, :4] + 8).round(2)
+    y, new = X["g0"] + X["g1"], X[:3].astype(str).assign(g0=["<LOD", "above LOQ", ""])
+    run = compare(X, y, methods="none", test=(new, y[:3]))
+    run.fit().save("m")
+    low, high, usual = load_model("m").transform(new)["g0"]
+    assert low < X["g0"].min() and (high, usual) == (X["g0"].max(), X["g0"].median())
+    np.testing.assert_allclose(run.predictions()["prediction"], run.fit().predict(new), atol=0.01)

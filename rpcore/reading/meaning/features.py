@@ -26,7 +26,7 @@ from rpcore.reading.meaning.selection import Selection
 _LARGEST_SINGLE = 1e15
 """Sums of squares of larger numbers overflow in float32."""
 
-_SENTINEL = re.compile(r"-9{2,}(\.9+)?|9{3,}(\.9+)?|-[1-9]0{2,}|-8{3,}|-7{3,}|-1|-9|-32768")
+_SENTINEL = re.compile(r"-9{2,}(\.9+|\.25)?|9{3,}(\.9+)?|-[1-9]0{2,}|-8{3,}|-7{3,}|-1|-9|-32768")
 _UNMISTAKABLE = -99
 """From here down, a code is no measurement in a column that is otherwise never negative."""
 _MOST_TRIED = 12
@@ -122,7 +122,12 @@ def _read_limits(
             f"{counted(has_limit.sum(), 'cell')}, such as {quoted(body.words[example])} as "
             f"{limits[example]:g}."
         )
-    leaning = np.sign(np.where(has_limit, 0, sides[codes]).sum(axis=0))
+    beyond = np.where(has_limit, 0, sides[codes])
+    news = beyond * [name not in schema.censored for name in names]
+    if schema.ends is not None and news.any():
+        np.copyto(values, np.where(news < 0, *schema.ends[:, features]), where=news != 0)
+        account.notes.append("A cell such as <LOD counts as just outside the training rows' range.")
+    leaning = np.sign(beyond.sum(axis=0))
     return {names[at]: int(leaning[at]) for at in np.flatnonzero(leaning)}
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from rpcore.data.blanks import with_ends
 from rpcore.data.dataset import Dataset, Matrix, Schema, only_rows
 from rpcore.data.design import Design
 from rpcore.data.related import are_among
@@ -151,7 +152,7 @@ def validation_of(samples: Selection, like: Dataset, target: Target, account: Ac
     if (new := _of_new_subjects(samples, like, account)) is not None:
         samples, target = samples.narrowed(new), replace(target, y=target.y[new])
     needs = Needs(target=like.target, covariates=True)
-    rows = _new_rows(samples, like.schema, needs, account, with_truth=False)
+    rows = _new_rows(samples, with_ends(like), needs, account, with_truth=False)
     X = _stored_like(rows.X, like)
     shares_groups = _warn_of_shared_groups(samples, like, account)
     is_copy = are_among(X, like.X)
