@@ -87,7 +87,8 @@ class _Check:
         The last check tells how many more neighbours are missed among all rows than in the folds,
         and so which recall to ask of the folds next.
         """
-        asked = lowest = aim = self._result.settings.min_recall
+        lowest = aim = self._result.settings.min_recall
+        asked = self._search.aim if in_bits and self._search.bits else aim
         seen: list[SizeScore] = []
         while pick := self._pick(asked, in_bits, {score.code for score in seen}):
             holding = smallest(score for score in seen if score.holds(aim))
@@ -200,7 +201,7 @@ class _FileCheck(_Check):
         if self._watch.stage:
             self._watch.stage(f"Checking the choice among all {self._rows:,} rows")
         if is_worth_it(self._probe, self._rows):
-            reading = self._dtype, self._executor, self._watch.part(0, 0.5)
+            reading = self._sweep.dataset.X, self._dtype, self._executor, self._watch.part(0, 0.5)
             self._shortlist = shortlist(self._blocks(), self._rows, self._probe, *reading)
             self._watch = self._watch.part(0.5, 1)
         while True:

@@ -135,12 +135,17 @@ def nearest(
 
 
 def ranked(
-    points: np.ndarray, queries: np.ndarray, count: int, cosine: bool
+    points: np.ndarray,
+    queries: np.ndarray,
+    count: int,
+    cosine: bool,
+    reach: np.ndarray | float = np.inf,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each query's nearest points (m, count) in order, and what they are ranked by.
 
     That is minus the inner product with the point's direction, or else half the squared distance
-    less half the query's squared length. A tie goes to the first point.
+    less half the query's squared length. A tie goes to the first point. Points are sought only
+    below `reach` (m, 1), which is quicker; places that stay empty have it, and the first point.
     """
     from rpcore.evaluation.neighbour_kernel import keep_least  # loads Numba
 
@@ -151,7 +156,7 @@ def ranked(
         factors, offsets = np.full_like(sizes, -1), sizes / 2
     factors, offsets = factors.astype(points.dtype), offsets.astype(points.dtype)
     shape = len(queries), min(count, len(points))
-    positions, order = np.zeros(shape, np.int64), np.full(shape, np.inf, points.dtype)
+    positions, order = np.zeros(shape, np.int64), np.full(shape, reach, points.dtype)
     for start in range(0, len(points), _POINTS_AT_ONCE):
         checkpoint()
         some = slice(start, start + _POINTS_AT_ONCE)

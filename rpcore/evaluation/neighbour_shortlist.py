@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from rpcore.engine.execution.local import Executor
-from rpcore.engine.execution.threads import Watch
+from rpcore.engine.execution.threads import Watch, one_blas_thread
 from rpcore.engine.sparse import Matrix, dense, row_squares
 from rpcore.evaluation.neighbour_search import ranked
 from rpcore.evaluation.whole_file import Nearest, Probe, in_parts
@@ -20,6 +20,7 @@ from rpcore.evaluation.whole_file import Nearest, Probe, in_parts
 _DEPTH = 10
 """Each query lists this many times the neighbours that it wants."""
 _MOST_CELLS = 2**27
+_SLACK = 1e-4
 _NEAR_THE_EDGE = 0.002
 """At most this share of the found rows may lie in the outer half of their query's list."""
 
@@ -51,15 +52,25 @@ def shortlist(
     blocks: Iterable[Matrix],
     rows: int,
     probe: Probe,
+    sample: Matrix,
     dtype: np.dtype,
     executor: Executor,
     watch: Watch,
 ) -> Shortlist:
-    """Read the file once, and keep only the rows that are still on some query's list."""
+    """Read the file once, and keep only the rows that are still on some query's list.
+
+    `sample` holds some of its rows. They tell how far a list can reach at most.
+    """
     queries, depth, read = probe.queries.shape[0], _DEPTH * probe.neighbours, 0
     distances, listed = np.empty((queries, 0)), np.empty((queries, 0), int)
     kept: dict[int, np.ndarray] = {}
-    parts = in_parts(partial(_listed_in, dtype), blocks, rows, probe, executor, watch)
+    centred, reach = _centred(probe, probe.queries, dtype), np.full((queries, 1), np.inf)
+    if sample.shape[0] >= depth:
+        with one_blas_thread():
+            _, far = ranked(_centred(probe, sample, dtype), centred, depth, probe.cosine)
+        sizes = np.abs(far[:, -1]) + row_squares(centred) + np.finfo(dtype).eps ** 4
+        reach[:, 0] = far[:, -1] + _SLACK * sizes
+    parts = in_parts(partial(_listed_in, centred, reach), blocks, rows, probe, executor, watch)
     for part, (near, positions) in parts:
         both = np.hstack([distances, near]), np.hstack([listed, read + positions])
         nearest = np.argsort(both[0], kind="stable")[:, :depth]
@@ -72,10 +83,15 @@ def shortlist(
     return Shortlist(np.array([kept[row] for row in np.unique(listed)]), distances)
 
 
-def _listed_in(dtype: np.dtype, probe: Probe, X: Matrix) -> tuple[np.ndarray, np.ndarray]:
+def _listed_in(
+    queries: np.ndarray, reach: np.ndarray, probe: Probe, X: Matrix
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the squared distances and the positions of each query's nearest rows."""
-    rows, queries = (
-        (dense(probe.prepared(part)) - probe.mean).astype(dtype) for part in (X, probe.queries)
-    )
-    positions, far = ranked(rows, queries, _DEPTH * probe.neighbours, probe.cosine)
+    rows, depth = _centred(probe, X, queries.dtype), _DEPTH * probe.neighbours
+    positions, far = ranked(rows, queries, depth, probe.cosine, reach)
     return 2 * far + (2 if probe.cosine else row_squares(queries)[:, None]), positions
+
+
+def _centred(probe: Probe, X: Matrix, dtype: np.dtype) -> np.ndarray:
+    values = dense(probe.prepared(X))
+    return np.subtract(values, probe.mean, out=np.empty(values.shape, dtype))

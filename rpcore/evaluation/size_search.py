@@ -38,6 +38,8 @@ _LADDER = (2, 4, 8, 16, *(step * 2**octave for octave in range(4, 12) for step i
 """Bytes a row: 2, 4, 8, 16, 32, 48, 64, 96, 128, 192, …"""
 _MANY_ROWS = 20_000
 """With more to search, a trial is slow: it gets the fewest queries, and the ladder fewer sizes."""
+_GROWTH_POWER = 0.15
+"""The share of neighbours that rounding misses grows about as this power of the rows."""
 _WHOLE_GRID = 200
 """Up to this many candidates at dimensions that the user named, all are tried."""
 _LUCK = 0.005
@@ -70,6 +72,12 @@ class SizeSearch:
         self.bits = result.settings.rounded_bits
         self.splits = list(_query_splits(sweep))
         self._is_large = len(self.splits[0].train) > _MANY_ROWS
+        self._is_sample = sweep.dataset.all_rows is not None
+        growth = (
+            (sweep.dataset.sampled_from or 0) / len(self.splits[0].train) if self._is_sample else 1
+        )
+        self.aim = 1 - (1 - result.settings.min_recall) / growth**_GROWTH_POWER
+        """The recall to look for first. A sample needs more than its file is to keep."""
         self.tried: dict[Code, SizeScore] = {}
         self.seconds: dict[str, float] = defaultdict(float)
         rows, groups = np.concatenate([split.test for split in self.splits]), result.groups
@@ -100,8 +108,9 @@ class SizeSearch:
             return
         charted = [name for name in self.dims if unrotated(name) == BASELINE] or list(self.dims)
         self._climb(charted)
-        for methods in (self.dims, *([name] for name in charted)):
-            self.narrow(settings.min_recall, methods)
+        self.narrow(self.aim, self.dims)
+        for name in () if self._is_sample else charted:
+            self.narrow(self.aim, [name])
         if self._is_large and self.tried:
             return
         seen = {(code.method, code.bits) for code in self.tried}
@@ -190,9 +199,17 @@ class SizeSearch:
         return open_codes[len(open_codes) // 2] if is_best else open_codes[-1]
 
     def _bound(self, code: Code) -> float:
-        """Return the least recall of its floats, and of the tried codes that keep more than it."""
-        finer = (score.recall for other, score in self.tried.items() if _keeps_more(other, code))
-        return min([self.floats[code[:2]], *finer])
+        """Return the least recall of its floats, and of the tried codes that round more finely.
+
+        One of those with a lower dimension is credited with all that the others add in floats.
+        """
+        floats = self.floats[code[:2]]
+        finer = (
+            score.recall + max(floats - self.floats[other[:2]], 0)
+            for other, score in self.tried.items()
+            if _is_finer(other, code)
+        )
+        return min([floats, *finer])
 
     def _promise(self, code: Code) -> float:
         """Guess the recall, taking the two losses as independent errors."""
@@ -236,11 +253,11 @@ def _has_codebook(code: Code) -> bool:
     return bool(METHODS[code.method].rotates) and code.bits < BYTE
 
 
-def _keeps_more(code: Code, other: Code) -> bool:
+def _is_finer(code: Code, other: Code) -> bool:
     if code.method != other.method or _has_codebook(code) != _has_codebook(other):
         return False
     if _has_codebook(code):
-        return code.dimension >= other.dimension and code.bytes >= other.bytes
+        return code.bytes > other.bytes or (code.bytes == other.bytes and code.bits < other.bits)
     return code.dimension == other.dimension and code.bits > other.bits
 
 

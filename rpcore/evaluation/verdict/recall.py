@@ -185,7 +185,7 @@ def _on_rivals(focus: SizeScore, rivals: list[SizeScore]) -> list[str]:
 
 def _on_rotation(result: SweepResult, focus: SizeScore) -> list[str]:
     """Say what the rotation is worth, if the same method was tried without it."""
-    if not is_twin(result, focus.method):
+    if not is_twin(result, focus.method) or result.about.sampled_from:
         return []
     plain, aim = unrotated(focus.method), result.settings.min_recall
     rival = smallest(s for s in size_scores(result) if s.method == plain and s.reaches(aim))
@@ -256,7 +256,7 @@ def _on_search(result: SweepResult, focus: SizeScore, candidate: Candidate) -> l
             f"Methods were compared by {result.validation}. The choice was checked on all "
             f"{all_rows(result)}, with {counted(result.whole_file.queries, 'held-out row')} as "
             f"queries, {how}; {interval}.",
-            *_on_sample(result),
+            *_on_folds(result, focus),
         ]
     queries = "Each held-out row was"
     if result.sizes and focus.bits != SINGLE and result.sizes.queries < len(result.held_rows):
@@ -265,16 +265,14 @@ def _on_search(result: SweepResult, focus: SizeScore, candidate: Candidate) -> l
     return [f"{queries} searched for {among}, {how}, in {result.validation}; {interval}."]
 
 
-def _on_sample(result: SweepResult) -> list[str]:
+def _on_folds(result: SweepResult, focus: SizeScore) -> list[str]:
     """Say why the recommendation is larger than the charts suggest."""
     first = chosen(replace(result, whole_file=None))
-    checked = {score.code: score for score in result.whole_file.scores} if result.whole_file else {}
-    if first is None or first.code not in checked or chosen(result) == checked[first.code]:
+    if first is None or (first.code == focus.code and chosen(result)):
         return []
     return [
-        f"The charts are of {_searched(result):,} training rows, among which "
-        f"{counted(first.bytes, 'byte')} gave {as_recall(first.recall)}. Among all rows that is at "
-        f"most {as_recall(checked[first.code].recall)}, which is not surely enough."
+        f"The charts are of {_searched(result):,} training rows, among which less was enough: "
+        "recall falls as a collection grows."
     ]
 
 

@@ -110,7 +110,7 @@ def test_a_shortlist_gives_the_file_s_recall_or_is_in_doubt(embeddings, unlabell
     steps, training = preparation.train_on(table, slice(None))
     probe, blocks = Probe(X[:30], True, steps, training.mean, (), 10, cosine), np.split(X, [3, 900])
     with closing(Threads(2)) as threads:
-        listed = shortlist(blocks, len(X), probe, X.dtype, threads, Watch())
+        listed = shortlist(blocks, len(X), probe, X[::9], X.dtype, threads, Watch())
         search = NearestNeighbors(n_neighbors=100, metric=metric).fit(X)
         np.testing.assert_array_equal(listed.rows, X[np.unique(search.kneighbors(X[:30])[1])])
         for dimension, suffices in ((24, True), (4, False)):
