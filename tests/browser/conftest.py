@@ -90,6 +90,12 @@ def browse(browser):
 
 
 @pytest.fixture
+def phone(browse, server):
+    size = {"width": 375, "height": 740}
+    return browse(server[0], viewport=size, has_touch=True, is_mobile=True)
+
+
+@pytest.fixture
 def files(tmp_path):
     """A folder of small tables: patients.csv, other.csv, genes.csv with labels.csv, empty.csv."""
     rng, rows = np.random.default_rng(0), np.arange(40)
@@ -127,6 +133,8 @@ class Screen:
         self.page.wait_for_timeout(400)  # for the server to begin
         app = self.page.get_by_test_id("stApp")
         expect(app).to_have_attribute("data-test-script-state", "notRunning")
+        # Streamlit fetches each kind of widget on first use, and the page shifts when it arrives.
+        expect(self.page.get_by_test_id("stSkeleton")).to_have_count(0)
         return self
 
     def button(self, label):
@@ -171,15 +179,18 @@ class Screen:
         return self.see(f"{Path(path).name}: ").settle()
 
     def run(self):
-        """From any page, and until the table's run has finished."""
-        self.go("Compare").press("Run")
+        """Start a new run from any page, and wait for its end, which turns the button plain."""
+        button = self.go("Compare").button("Run")
+        expect(button).to_have_attribute("kind", "primary")
+        button.click()
+        expect(button).to_have_attribute("kind", "secondary")
         return self.finish()
 
     def finish(self):
         """Wait for a result first: until a run shows something, it may have no bar either."""
-        expect(self.settle().button("Download")).to_be_visible()
-        expect(self.page.get_by_role("progressbar")).to_have_count(0)
-        return self.settle()
+        expect(self.button("Download")).to_be_visible()
+        expect(self.settle().page.get_by_role("progressbar")).to_have_count(0)
+        return self.miss("that is still going")
 
     def tab(self, title):
         self.page.get_by_role("tab", name=title).click()
@@ -196,6 +207,13 @@ class Screen:
     def chart(self, title):
         heading = self.page.get_by_role("heading", name=title)
         return self.page.locator("figure").filter(has=heading)
+
+    def fits_its_width(self):
+        main, width = (
+            self.page.get_by_test_id("stMain").element_handle(),
+            self.page.viewport_size["width"],
+        )
+        self.settle().page.wait_for_function(f"main => main.scrollWidth <= {width}", arg=main)
 
     def other_tab(self, route=""):
         return Screen(self.address, self.page.context.new_page()).open(route).settle()

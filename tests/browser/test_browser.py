@@ -32,7 +32,7 @@ def test_from_a_deep_link_to_the_reduced_table_and_a_report(
     expect(page.locator("td", has_text="</script><b>x</b>").first).to_be_attached()
     expect(page.locator("td", has_text="0.0000")).to_have_count(0)
     page.get_by_role("radio", name="Parquet").click()
-    screen.settle()
+    expect(page.locator("[class*='new-rows-reduced-parquet'] button")).to_be_visible()
     pd.testing.assert_frame_equal(pd.read_parquet(screen.downloaded("Reduced new rows")), reduced)
     expect(page.get_by_test_id("stException")).to_have_count(0)
 
@@ -44,12 +44,10 @@ def test_from_a_deep_link_to_the_reduced_table_and_a_report(
     assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
 
 
-def test_no_page_is_wider_than_a_phone(screen):
-    page = screen.page
-    page.set_viewport_size({"width": 375, "height": 740})
-    screen.open("data")
-    for title in ("Data", "Compare", "Predict", "Papers"):
-        screen.go(title)
-        assert page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 375
+def test_no_page_is_wider_than_a_phone(phone):
+    page = phone.open("data").page
+    ends = {"Data": "Until then", "Compare": "Run in", "Predict": "Use it", "Papers": "runs live"}
+    for title, text in ends.items():
+        phone.go(title).see(text).fits_its_width()
     page.get_by_text("RTDR on handwritten digits").click()
     expect(page.get_by_text("Bundled Fashion-MNIST")).to_be_visible()

@@ -9,7 +9,7 @@ def test_a_visitor_sees_recall_against_bytes_and_downloads_the_codes(screen):
     faiss, page = pytest.importorskip("faiss"), screen.page
     screen.open("data").press_pill("Pick a sample")
     page.get_by_text("Sentence embeddings").click()
-    screen.settle().run().see("Recall against bytes")
+    screen.see("2,000 rows × 384").run().see("Recall against bytes")
     advice = re.compile(r"Keep (\d+) bytes a row")
     expect(screen.headline).to_contain_text(advice)
     size = int(advice.match(screen.headline.inner_text())[1])

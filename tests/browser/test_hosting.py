@@ -43,19 +43,18 @@ def nginx(folder, upstream):
             process.kill()
 
 
-def test_behind_nginx_under_a_sub_path(serving, page, browse, awkward_table, tmp_path):
+def test_behind_nginx_under_a_sub_path(serving, browse, awkward_table, tmp_path):
     settings = dict(
         re.findall(r"export (\w+)=(\S+)", MANUAL.replace("lab.example.org", PUBLIC_NAME))
     )
     with serving(tmp_path, **settings) as (address, server), nginx(tmp_path, address) as port:
         base, requests = f"http://{PUBLIC_NAME}:{port}/rpcore/", []
+        screen = browse(base.rstrip("/"))
+        page = screen.page
         page.on("request", lambda request: requests.append(request.url))
-        page.goto(base)
+        screen.open().finish()
         expect(page.locator(".js-plotly-plot")).to_have_count(4)
-        page.get_by_role("button", name="Download").first.click()
-        with page.expect_download() as download:
-            page.get_by_role("button", name="Summary").click()
-        assert '"recommendation"' in download.value.path().read_text()
+        assert '"recommendation"' in screen.press("Download").downloaded("Summary").read_text()
 
         page.goto(f"{base}data")
         page.locator("input[type=file]").first.set_input_files(awkward_table)

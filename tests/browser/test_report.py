@@ -56,7 +56,11 @@ def test_a_step_leaves_the_charts_as_a_fresh_drawing_has_them(opened):
     wide = run_comparison(
         few, settings_for("regression", methods="pca,rpe,rtdr", dims="1,2,100", rpe_members=6)
     )
-    fresh = {d: opened(report_bytes(wide, d)).evaluate(drawn) for d in (1, 100)}
+    fresh = {}
+    for dimension in (1, 100):
+        page = opened(report_bytes(wide, dimension))
+        expect(page.locator("figure").nth(3).locator(".js-line").first).to_be_attached()
+        fresh[dimension] = page.evaluate(drawn)
     assert "At dimension 1:" in fresh[1] and fresh[1] != fresh[100]
     page = opened(report_bytes(wide, 100))
     for key, dimension in (("End", 1), ("Home", 100)):

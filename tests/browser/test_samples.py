@@ -23,6 +23,7 @@ def spectra(tmp_path):
 def centres(chart):
     expect(chart.locator(".point").first).to_be_visible()
     chart.evaluate("chart => chart.scrollIntoView({ block: 'center' })")
+    chart.hover(position={"x": 1, "y": 1}, trial=True)  # which waits until it holds still
     boxes = [point.bounding_box() for point in chart.locator(".point").all()]
     return np.array([(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2) for box in boxes])
 
@@ -58,9 +59,7 @@ def test_selected_outliers_are_excluded_from_a_new_run_and_the_report_says_so(sc
     assert "Loadings" in report and "Influence" in report and "oil&" not in report
 
 
-def test_on_a_phone_a_tap_selects_a_sample(browse, server, spectra):
-    phone = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True}
-    screen = browse(server[0], **phone).open("data").load(spectra)
+def test_on_a_phone_a_tap_selects_a_sample(phone, spectra):
+    screen = phone.open("data").load(spectra)
     screen.page.touchscreen.tap(*centres(screen.chart("Influence"))[7])
-    screen.see("Selected: <b>oil&7")
-    assert screen.page.get_by_test_id("stMain").evaluate("main => main.scrollWidth") <= 375
+    screen.see("Selected: <b>oil&7").fits_its_width()

@@ -1,6 +1,5 @@
 """The slider, the legend and the four charts of the first screen."""
 
-import pytest
 from playwright.sync_api import expect
 
 DRAWN = """() => [...document.querySelectorAll(".js-plotly-plot")].slice(0, 4)
@@ -8,12 +7,11 @@ DRAWN = """() => [...document.querySelectorAll(".js-plotly-plot")].slice(0, 4)
         .map(path => path.getAttribute("d")).join())"""
 
 
-def open_first_screen(page, address):
-    page.goto(address)
-    expect(page.locator(".js-plotly-plot")).to_have_count(4)
-    expect(page.get_by_role("progressbar")).to_have_count(0)
-    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
-    return page.get_by_role("slider", name="Dimension")
+def open_first_screen(screen):
+    """Wait for the button that only a finished run has, since a partial one has charts too."""
+    screen.open().see("Get the reduced table").finish()
+    expect(screen.page.locator(".js-plotly-plot")).to_have_count(4)
+    return screen.page.get_by_role("slider", name="Dimension")
 
 
 def expect_at(slider, dimension):
@@ -28,8 +26,9 @@ def legend(page):
     return page.get_by_role("group", name="Methods drawn")
 
 
-def test_it_opens_on_a_labelled_gap_under_one_legend(server, page):
-    open_first_screen(page, server[0])
+def test_it_opens_on_a_labelled_gap_under_one_legend(screen):
+    page = screen.page
+    open_first_screen(screen)
     charts = page.locator(".js-plotly-plot")
     expect(charts.first.locator(".textpoint")).to_contain_text("PCA 0.")
     boxes = [chart.bounding_box() for chart in charts.all()]
@@ -44,12 +43,13 @@ def test_it_opens_on_a_labelled_gap_under_one_legend(server, page):
     expect_all_four_to_change(page, before)
 
 
-def test_charts_and_scores_follow_a_drag_without_the_server(server, page):
+def test_charts_and_scores_follow_a_drag_without_the_server(screen):
+    page = screen.page
     sent = []
     page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(frame)))
-    slider = open_first_screen(page, server[0])
+    slider = open_first_screen(screen)
     page.get_by_role("tab", name="Which samples").click()
-    expect(page.get_by_text("Predicted against actual")).to_be_visible()
+    screen.see("Predicted against actual").settle()
     slider.hover()
     box, scores, before = slider.bounding_box(), legend(page).inner_text(), page.evaluate(DRAWN)
     sent.clear()
@@ -65,8 +65,9 @@ def test_charts_and_scores_follow_a_drag_without_the_server(server, page):
     assert not sent
 
 
-def test_play_runs_from_100_down_to_1(server, page):
-    slider = open_first_screen(page, server[0])
+def test_play_runs_from_100_down_to_1(screen):
+    page = screen.page
+    slider = open_first_screen(screen)
     slider.evaluate(
         """slider => {
             window.seen = new Set();
@@ -80,42 +81,32 @@ def test_play_runs_from_100_down_to_1(server, page):
     assert page.evaluate("[...seen]") == list(range(100, 0, -1))
 
 
-def test_its_place_outlasts_a_run_and_a_reload_and_reaches_the_report(server, page):
-    slider = open_first_screen(page, server[0])
+def test_its_place_outlasts_a_run_and_a_reload_and_reaches_the_report(screen):
+    page = screen.page
+    slider = open_first_screen(screen)
     slider.fill("58")
     expect_at(slider, 42)
-    page.get_by_role("button", name="Advanced").click()
-    page.get_by_label("RPE members", exact=True).fill("7")
-    page.keyboard.press("Enter")
-    page.keyboard.press("Escape")
-    page.get_by_role("button", name="Run", exact=True).click()
+    screen.set_advanced("Methods", "RPE members", "7")
+    screen.run()
     expect(legend(page)).to_contain_text(f"reads {7 * 42}")
-    expect(page.get_by_role("progressbar")).to_have_count(0)
     expect_at(slider, 42)
 
     page.reload()
     expect_at(slider, 42)
-    page.get_by_role("button", name="Download").first.click()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Report").click()
-    assert '"dimension":42,' in download.value.path().read_text()
+    screen.settle().press("Download")
+    # Nothing on screen shows when the server has heard of the slider's place.
+    reports = (screen.settle().downloaded("Report, at this dimension") for _ in range(5))
+    assert any('"dimension":42,' in report.read_text() for report in reports)
 
 
-@pytest.fixture
-def phone(browser):
-    size = {"width": 390, "height": 800}
-    with browser.new_context(viewport=size, has_touch=True, is_mobile=True) as context:
-        context.set_default_timeout(120_000)
-        yield context.new_page()
-
-
-def test_on_a_phone_a_swipe_on_a_chart_scrolls_the_page(server, phone):
-    open_first_screen(phone, server[0])
-    chart = phone.locator(".js-plotly-plot").first
+def test_on_a_phone_a_swipe_on_a_chart_scrolls_the_page(phone):
+    open_first_screen(phone)
+    page = phone.page
+    chart = page.locator(".js-plotly-plot").first
     chart.evaluate("chart => chart.scrollIntoView({ block: 'center' })")
     box, axis = chart.bounding_box(), chart.evaluate("chart => chart.layout.yaxis.range")
-    assert box["x"] + box["width"] <= 390
-    touch, x, y = phone.context.new_cdp_session(phone), 200, box["y"] + 200
+    assert box["x"] + box["width"] <= 375
+    touch, x, y = page.context.new_cdp_session(page), 200, box["y"] + 200
     touch.send(
         "Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [{"x": x, "y": y}]}
     )
@@ -124,5 +115,5 @@ def test_on_a_phone_a_swipe_on_a_chart_scrolls_the_page(server, phone):
         touch.send("Input.dispatchTouchEvent", {"type": "touchMove", "touchPoints": [point]})
     touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     moved = "([chart, top]) => chart.getBoundingClientRect().top < top - 80"
-    phone.wait_for_function(moved, arg=[chart.element_handle(), box["y"]])
+    page.wait_for_function(moved, arg=[chart.element_handle(), box["y"]])
     assert chart.evaluate("chart => chart.layout.yaxis.range") == axis

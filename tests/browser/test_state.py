@@ -1,5 +1,7 @@
 """No step undoes another, and each notice is about what is on screen."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,8 +44,8 @@ def test_a_second_tab_does_not_undo_a_choice(screen, files):
 def test_queued_runs_are_told_apart_and_a_cancel_leaves_no_notice(screen, files):
     screen.open("data").load(files / "patients.csv").run()
     screen.set_advanced("Validation", "Repeats", "200")
-    screen.press("Run").settle().set_advanced("Validation", "Repeats", "2")
-    screen.press("Run next").settle().set_advanced("Validation", "Repeats", "3")
+    screen.press("Run").see("Repeats: 200").set_advanced("Validation", "Repeats", "2")
+    screen.press("Run next").see("Repeats: 2: queued").set_advanced("Validation", "Repeats", "3")
     screen.press("Run next").see("Repeats: 200").see("Repeats: 2: queued").see("Repeats: 3: queued")
     cancels = screen.page.get_by_role("button", name="Cancel")
     cancels.last.click()
@@ -76,7 +78,7 @@ def test_an_overlay_stays_when_runs_are_renamed(screen, files):
     screen.set_advanced("Validation", "Folds", "4")
     screen.run().see("· Run 4").see("Dash-dotted curves")
     menu = screen.page.get_by_role("combobox", name="Lay another run over it")
-    assert menu.input_value().startswith("Run 2") and "folds 5" in menu.input_value()
+    expect(menu).to_have_value(re.compile("^Run 2.*folds 5"))
 
 
 def test_taking_back_a_refused_generated_table_holds(screen):
@@ -95,8 +97,8 @@ def test_notices_use_the_words_of_the_controls(screen, files):
     screen.go("Predict").press("Show it").see("Your table was Tecator").miss("sample:")
 
 
-def test_on_papers_an_error_goes_with_its_file_and_a_phone_shows_the_names(browse, server, files):
-    screen = browse(server[0], viewport={"width": 375, "height": 740}).open("papers")
+def test_on_papers_an_error_goes_with_its_file_and_a_phone_shows_the_names(phone, files):
+    screen = phone.open("papers")
     page, rng = screen.page, np.random.default_rng(0)
     images = {"X": rng.integers(0, 255, (60, 28, 28), np.uint8), "y": np.arange(60) % 10}
     parts = {f"{name}_{part}": images[name] for name in images for part in ("train", "test")}
@@ -109,9 +111,10 @@ def test_on_papers_an_error_goes_with_its_file_and_a_phone_shows_the_names(brows
     expect(page.get_by_test_id("stAlertContentError")).to_have_count(0)
 
     page.get_by_text("RPE on a Gaussian mixture").click()
-    screen.settle().press("Measure now").see("What reproduces")
+    screen.miss("good.npz").press("Measure now").see("What reproduces")
     names = page.locator(".rp-table td:first-child, .ytick text").filter(has_text="Discriminative")
     expect(names.nth(1)).to_be_visible()
+    screen.settle()
     page.locator(".rp-table").evaluate_all("tables => tables.forEach(t => t.scrollLeft = 999)")
     boxes = [name.bounding_box() for name in names.all()]
     assert all(box["x"] >= 14 and box["x"] + box["width"] <= 361 for box in boxes)
