@@ -12,7 +12,7 @@ from rpcore.dashboard.widgets import download, kept, show_warnings, value_of
 from rpcore.dashboard.wording import READING, literal
 from rpcore.dashboard.workspace import Loaded
 from rpcore.errors import InputError
-from rpcore.messages import listed
+from rpcore.messages import counted, listed
 from rpcore.model.inputs import as_new_rows
 from rpcore.model.model import FittedModel
 from rpcore.model.transforming import handover_notes, handover_warnings, reduce_rows, reduced_table
@@ -74,6 +74,8 @@ def show_handover_advice(model: FittedModel, data: Loaded) -> None:
         )
         return
     notes = list(handover_notes(model, model.rows))
+    if (excluded := data.dataset.excluded) and data.uploads and not model.preprocessor.mixes_rows:
+        notes.append(f"The table also has the {counted(len(excluded), 'excluded sample')}.")
     if covariates := list(model.schema.covariates):
         notes.append(f"The score needs {listed(covariates)} beside the reduced numbers.")
     if notes:

@@ -35,7 +35,7 @@ from rpcore.reading.options import FURTHER_FILES, LAYOUT, ReadOptions
 from rpcore.reading.read import build_dataset, read_labels, read_table, read_test
 
 _OF_A_SAMPLE = ("no_target", "exclude", "independent")
-_OF_A_TARGET = ("target", "task")
+_OF_A_TARGET = ("target", "task", "more_targets", "covariates")
 _SIGNS = {"sheet": "sheet", "matrix": "matrix", "separator": "encoding", "encoding": "encoding"}
 """Settings that only some formats have, each with the field of `Format` that is None in others."""
 _LABELS_OF = {"data": "labels", "test": "test_labels", NEW_ROWS: NEW_LABELS}
@@ -134,6 +134,12 @@ def load() -> Loaded | None:
     except InputError as error:
         workspace.refusal = error.message
         raise
+
+
+def catch_up() -> None:
+    """Do as `load` does, from a callback or from another page."""
+    with suppress(InputError):  # the workspace keeps the refusal, and the page shows it
+        load()
 
 
 def cells_of_table(options: ReadOptions) -> Table:
@@ -250,8 +256,7 @@ def exclude(positions: Sequence[int], of: Dataset | None = None) -> None:
         go_back()
         rows = np.flatnonzero(np.isin(data.dataset.given_positions, positions))
         form_of(data).add("exclude", tuple(map(data.dataset.name_of_row, rows.tolist())))
-        with suppress(InputError):  # the workspace keeps the refusal, and the page shows it
-            load()
+        catch_up()
 
 
 def start_afresh() -> None:

@@ -64,14 +64,15 @@ def show_new_rows(made: Made[FittedModel]) -> None:
 
 
 def _ask_labels(model: FittedModel) -> Upload | None:
-    """Ask for the file that holds what the model reads besides the features."""
+    """Ask for a file with the rows' true targets, and what the model needs besides features."""
     schema = model.schema
     paired = [schema.subjects] if model.preprocessor.mixes_rows and schema.subjects else []
     needed = [*schema.covariates, *paired]
-    if not (needed or NEW_LABELS in session.workspace().uploads):
+    if not (model.target or NEW_LABELS in session.workspace().uploads):
         return None
-    label = f"Labels with {listed(needed)}, if the rows lack them" if needed else "Their labels"
-    return ask_file(literal(label), NEW_LABELS, "Joined to the new rows by sample name.")
+    label = f"Labels with {listed(needed)}, if the rows lack them" if needed else "Labels, if known"
+    help = "Joined to the new rows by sample name. With the target, they give an external score."
+    return ask_file(literal(label), NEW_LABELS, help)
 
 
 def _take(files: Sequence[InputFile]) -> None:

@@ -132,7 +132,7 @@ def _samples(scene: Scene) -> None:
         return [
             *shown.method_charts(method, {scene.opening, recommended_dimension(verdict)}),
             *(influence_charts(scene.run, dataset) if dataset else ()),
-            *map(shown.map_chart, [name for name in (method, *mapped) if name in mapped][:1]),
+            *shown.nearest_map(method),
         ]
 
     _show(

@@ -13,7 +13,14 @@ from rpcore.dashboard.codes import offer_codes
 from rpcore.dashboard.handover import can_hand_over, every_row, reduced_bytes, show_handover_advice
 from rpcore.dashboard.models import model_inputs, start_fit
 from rpcore.dashboard.panels import Scene, show_panels
-from rpcore.dashboard.runs import can_restore, restore, run_again, run_without, table_in_use
+from rpcore.dashboard.runs import (
+    can_restore,
+    inputs_to_repeat,
+    restore,
+    run_again,
+    run_without,
+    table_in_use,
+)
 from rpcore.dashboard.session import link
 from rpcore.dashboard.shelf import Inputs, Made
 from rpcore.dashboard.status import show_setback
@@ -64,7 +71,7 @@ def show_run(made: Made[RunResult], overlays: Overlays) -> None:
         scene.is_loaded = table_in_use(made) is not None
         if can_restore(made):
             scene.exclusion = Exclusion(
-                "Exclude {} and run again", partial(run_without, made.inputs)
+                "Exclude {} and run again", partial(run_without, inputs_to_repeat(made))
             )
     with charts:
         for chart in size_charts(run.result, run.verdict):
@@ -187,6 +194,8 @@ _PRESS_DOWNLOAD = f"""<script>(function press(tries) {{
 }})(50)</script>"""
 """Streamlit starts a download only on a click, and gives it neither progress nor Cancel. So the
 user's click starts a job, and this presses the download button when the job is done."""
+_FACTORS = {"groups": "group", "time": "time", "batch": "batch"}
+"""The setting that asks for each part of a design."""
 _ACTIONS = {
     "exclude": "Exclude {}",
     "group": "Group by {}",
@@ -228,7 +237,14 @@ def _how_to_reconnect(run: Made[RunResult]) -> str:
     if run.file:
         size = f"{counted(about.rows, 'row')} × {counted(about.features, 'feature')}"
         aim = f"predicting {about.target}" if about.target else "no target"
-        return f"To fit it here, load {about.name} on the Data page: {size}, {aim}."
+        asked = [
+            mention(_FACTORS[part], factor.column)
+            for part, factor in about.design.items()
+            if part in _FACTORS and factor.column and not factor.found
+        ]
+        asked += [mention("covariates", name) for name in about.covariates]
+        text = f"To fit it here, load {about.name} on the Data page: {size}, {aim}."
+        return Message("{} Set {}.", text, concatenated(asked, ", ")) if asked else text
     files = " and ".join(str(run.inputs[name]) for name in TABLE_FILES if run.inputs[name])
     return f"To fit it here, load {files} again on the Data page."
 
@@ -254,9 +270,9 @@ def _buttons(run: Made[RunResult], remedies: list[Remedy]) -> dict[str, Callable
     data = session.workspace().data
     if data is None or not can_restore(run):
         return {}
-    controls, inputs = {*loading.form_of(data).declared, *COMPARING}, {**data.inputs, **run.inputs}
+    controls, inputs = {*loading.form_of(data).declared, *COMPARING}, inputs_to_repeat(run)
     return {
-        _action(name, values) + " and run again": partial(run_again, run.inputs, name, value)
+        _action(name, values) + " and run again": partial(run_again, inputs, name, value)
         for name, values in remedies
         if name in controls and (value := _value_after(inputs, name, values)) != inputs[name]
     }

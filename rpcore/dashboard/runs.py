@@ -211,6 +211,12 @@ def can_restore(run: Made[RunResult]) -> bool:
     return _are_in_use(run.inputs)
 
 
+def inputs_to_repeat(run: Made[RunResult]) -> Inputs:
+    """Return a run's inputs. One that was opened from a file takes those of the table in use."""
+    data = session.workspace().data
+    return {**(data.inputs if data else {}), **run.inputs}
+
+
 def _are_in_use(inputs: Inputs) -> bool:
     """Tell whether these are the files in use. Another tab may have loaded others meanwhile."""
     data = session.workspace().data
@@ -261,5 +267,4 @@ def run_without(inputs: Inputs, positions: Sequence[int]) -> None:
 def _set_reading(values: Inputs) -> None:
     if data := session.workspace().data:
         loading.form_of(data).set(values)
-        with suppress(InputError):  # the workspace keeps the refusal, and the page shows it
-            loading.load()
+        loading.catch_up()

@@ -6,7 +6,7 @@ breaks deep links on a cold server.
 
 import streamlit as st
 
-from rpcore.dashboard import SHELL, session
+from rpcore.dashboard import SHELL, loading, session
 from rpcore.dashboard.runs import reopen
 from rpcore.dashboard.session import PAGES, current_page, show_menu
 from rpcore.dashboard.status import show_status
@@ -17,7 +17,10 @@ current = current_page()
 workspace, is_new = session.enter()
 if is_new:
     reopen()
-workspace.collect()
 show_menu(current)
+if current.title != PAGES["data"][0]:  # leaving that page at once cuts its latest change short
+    with st.spinner("Reading the table"):
+        loading.catch_up()
+workspace.collect()
 show_status(workspace, follow_folds=current.title == PAGES["compare"][0])
 current.run()

@@ -16,6 +16,7 @@ import numpy as np
 from rpcore.dashboard.keeping import Folder, SavedFiles
 from rpcore.dashboard.shelf import Inputs, Job, Made, Shelf, Stamp, inputs_of, is_from
 from rpcore.data.dataset import Dataset
+from rpcore.data.design import parts_of_design
 from rpcore.errors import InputError, require
 from rpcore.messages import listed
 from rpcore.reading.formats.counts import is_matrix_market
@@ -104,10 +105,15 @@ class Loaded:
             return is_from(run.inputs, self.inputs)
         result, dataset = run.value.result, self.dataset
         about, rows = result.about, len(dataset.y)
-        names = result.samples and result.samples.names
+        names, design = result.samples and result.samples.names, parts_of_design(dataset.design)
         return (
             (about.rows, about.features) == dataset.X.shape
             and (about.target, about.classes) == (dataset.target, dataset.classes)
+            and set(about.covariates) == set(dataset.schema.covariates)
+            and all(
+                part in design and design[part].column == factor.column
+                for part, factor in about.design.items()
+            )
             and np.array_equal(result.y[:rows], dataset.y, equal_nan=True)
             and (not names or names[:rows] == dataset.sample_names)
             and bool(dataset.target or names or about.name == dataset.name)

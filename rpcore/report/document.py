@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from rpcore.data.dataset import Dataset
 from rpcore.declarations import settings_of
 from rpcore.engine.learners.registry import learner_for
-from rpcore.evaluation.methods import BASELINE, METHODS
+from rpcore.evaluation.methods import METHODS
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.settings import Settings
@@ -17,10 +17,8 @@ from rpcore.evaluation.verdict.verdict import Caution, RunResult, Verdict
 from rpcore.evaluation.verdict.words import extent, in_a_sentence, number
 from rpcore.messages import NAMES, anonymous, as_keyword, concatenated, counted
 from rpcore.report import readouts
-from rpcore.report.cards import Chart
 from rpcore.report.command import as_flag
 from rpcore.report.curves import recommended_dimension
-from rpcore.report.details import mapped_methods
 from rpcore.report.evidence import column_charts, loadings_charts, verdict_charts
 from rpcore.report.explorer import explorer
 from rpcore.report.kinds import presented
@@ -29,6 +27,9 @@ from rpcore.report.samples import influence_charts
 from rpcore.report.sizes import in_bits, size_charts
 from rpcore.report.style import plain
 from rpcore.report.templates import render
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 
 def methods_paragraph(result: SweepResult, verdict: Verdict) -> str:
@@ -115,6 +116,8 @@ def report_bytes(
     result, verdict = run.result, run.verdict
     recommended, about = recommended_dimension(verdict), result.about
     four = explorer(result, verdict, dimension or recommended, eps, other, target)
+    shown, method = presented(result), verdict.focus.method
+    close_ups = shown.method_charts(method, {recommended, four.dimension})
     influence = influence_charts(run, dataset, names) if dataset else []
     loadings = loadings_charts(run, dataset) if dataset else []
     tables = {
@@ -133,11 +136,11 @@ def report_bytes(
         sentences=concatenated(verdict.sentences, " "),
         about=about,
         verdict=verdict,
-        subject=presented(result).subject,
+        subject=shown.subject,
         warnings=[caution.text for caution in readouts.cautions(result, verdict)],
         sizes=size_charts(result, verdict),
         explorer=four,
-        close_ups=[*_close_ups(result, verdict, {recommended, four.dimension}), *influence],
+        close_ups=[*close_ups, *shown.nearest_map(method), *influence],
         columns=[*loadings, *column_charts(result, verdict)],
         evidence=verdict_charts(result, verdict),
         scores=readouts.sliding(tables["scores"], "Pooled scores"),
@@ -172,16 +175,6 @@ def _to_pass_on(run: RunResult, keep: Collection[str]) -> RunResult:
     return RunResult(result, verdict, run.regrouped, command, fit_command)
 
 
-def _close_ups(result: SweepResult, verdict: Verdict, needed: set[int]) -> list[Chart]:
-    """Draw the method to use. If it has no map, PCA's or else the first method's stands in."""
-    shown, method, mapped = presented(result), verdict.focus.method, mapped_methods(result)
-    maps = [name for name in (method, BASELINE, *mapped) if name in mapped][:1]
-    return [
-        *shown.method_charts(method, needed),
-        *map(shown.map_chart, maps),
-    ]
-
-
 def _settings(result: SweepResult) -> dict[str, object]:
     settings = result.settings
     shown: dict[str, object] = {
@@ -194,10 +187,6 @@ def _settings(result: SweepResult) -> dict[str, object]:
         declared, value = settings_of(Settings)[name], getattr(settings, name)
         shown[declared.label] = "Not set" if value is None else value
     return shown | {"Versions": ", ".join(map(" ".join, result.versions.items()))}
-
-
-if TYPE_CHECKING:
-    from plotly.graph_objects import Figure
 
 
 def result_html(result: SweepResult, verdict: Verdict) -> str:

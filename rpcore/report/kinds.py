@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from rpcore.engine.targets import Classes, NoTarget, Numbers, SeveralNumbers, TargetKind
+from rpcore.evaluation.methods import BASELINE
 from rpcore.evaluation.metrics import METRICS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict.recall import HOW_RECALL_IS_JUDGED
@@ -67,6 +68,12 @@ class Presentation(ABC):
 
     def method_charts(self, method: str, needed: Collection[int]) -> list[Chart]:
         return [chart for make in self.close_ups if (chart := make(self.result, method, needed))]
+
+    def nearest_map(self, method: str) -> list[Chart]:
+        """Draw the method's map. If it has none, PCA's or else any other stands in."""
+        mapped = details.mapped_methods(self.result)
+        names = [name for name in (method, BASELINE, *mapped) if name in mapped]
+        return list(map(self.map_chart, names[:1]))
 
     def map_chart(self, method: str) -> Chart:
         return details.map_chart(self.result, method, self.colouring)

@@ -194,3 +194,8 @@ def test_a_long_table_is_settled_by_a_button_or_by_its_three_columns(user):
     assert "intensity" in user.control("Long table: value").options
     user.set("Long table: value", "intensity")
     assert np.allclose(user.dataset.X.ravel(), long.intensity)
+
+
+def test_a_choice_counts_even_if_the_page_is_left_before_it_is_drawn(user, plain):
+    user.load("plain.csv", plain).control("Group by").set_value("origin")
+    assert user.go("compare").dataset.design.subjects.name == "origin"

@@ -71,6 +71,7 @@ def test_the_reduced_table_has_every_row_of_the_file_in_each_format(user, plain)
         io.BytesIO(reduced_bytes(model, data, own)) for own in ("csv", "parquet", "npy")
     )
     table = pd.read_csv(csv)
+    assert "also has the 1 excluded sample" in user.text
     assert model.rows == 39 and table["sample"].tolist() == [f"s{row}" for row in range(40)]
     pd.testing.assert_frame_equal(pd.read_parquet(parquet), table, check_dtype=False)
     np.testing.assert_allclose(np.load(npy), table.iloc[:, 1:])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rpcore.dashboard.handover import reduced_bytes
 from rpcore.report.document import report_bytes
+from rpcore.storage.files import run_bytes
 
 
 def study():
@@ -69,7 +70,7 @@ def test_the_quantities_beside_a_spectrum_become_targets_by_one_button(user):
     assert user.dataset.schema.targets == ("water", "fat", "protein")
 
 
-def test_new_rows_get_their_covariates_from_labels_of_their_own(user):
+def test_new_rows_get_their_covariates_and_targets_from_labels_of_their_own(user):
     genes, labels = in_two_files()
     user.go("data").set("Your table", files(genes=genes[:60], labels=labels))
     user.set("Covariates", ["age"]).go("predict").set("Dimension", 4).press("Fit on all rows")
@@ -78,7 +79,7 @@ def test_new_rows_get_their_covariates_from_labels_of_their_own(user):
 
     assert "lacks the covariate" in user.set("New rows", files(new=genes[60:])).text
     user.give("Labels with 'age'", "known.csv", labels.to_csv())
-    assert not user.app.error
+    assert not user.app.error and "External score, on 20 rows" in user.text
     pd.testing.assert_frame_equal(user.app.dataframe[-1].value, whole)
 
     assert "lacks the covariate" in user.set("New rows", files(other=genes[70:])).text
@@ -96,3 +97,24 @@ def test_pairs_whose_subjects_are_in_the_labels_give_a_reduced_table(user):
     assert reduced["sample"].tolist() == genes.index.tolist()
     values = reduced.iloc[:, 1:].to_numpy()
     np.testing.assert_allclose(values[::2], -values[1::2], atol=1e-6)
+
+
+def test_a_saved_run_is_fitted_and_repeated_only_with_its_own_covariates_and_groups(user, visit):
+    genes, labels = in_two_files()
+    user.go("data").set("Your table", files(genes=genes, labels=labels))
+    saved = run_bytes(user.set("Covariates", ["age"]).compare().run.value)
+    other = visit().go("data").set("Your table", files(genes=genes, labels=labels))
+    other.go("data", "Open a saved run").give("A run.rpcore", "run.rpcore", saved).go("compare")
+    assert "Set “Covariates: age”" in other.text and "Fit this model" not in other.labels
+    other.go("data", "Upload a table").set("Covariates", ["age"]).set("Rows are independent", True)
+    assert not other.workspace.data.is_table_of(other.workspace.runs.whole()[0])
+    other.set("Rows are independent", False).go("compare").press("Fit this model")
+    assert list(other.workspace.models.whole()[0].value.schema.covariates) == ["age"]
+    again = other.press("Treat the rows as paired").run
+    assert not again.file and again.value.result.settings.preprocessing.paired
+
+
+def test_no_target_sets_aside_all_that_describes_one(user):
+    user.load("study.csv", study()).set("Further targets", ["salt"]).set("Covariates", ["age"])
+    assert user.set("No target", True).dataset.target is None and not user.app.error
+    assert user.set("No target", False).dataset.schema.targets == ("target", "salt")
