@@ -305,9 +305,11 @@ def test_an_interval_in_time_is_wider_than_the_errors_just_ahead_call_for():
     ],
 )
 def test_a_target_that_was_rounded_or_binned_is_a_leak(recode):
-    rng = np.random.default_rng(0)
-    X, y = pd.DataFrame(rng.standard_normal((60, 30))).add_prefix("g"), rng.lognormal(3, 0.3, 60)
-    assert list(dataset_from_arrays(X.assign(other=recode(y)), y).ignored) == ["other"]
+    found = 0
+    for rng in map(np.random.default_rng, range(20)):
+        X, y = pd.DataFrame(rng.standard_normal((90, 9))).add_prefix("g"), rng.lognormal(3, 0.3, 90)
+        found += list(dataset_from_arrays(X.assign(other=recode(y)), y).ignored) == ["other"]
+    assert found >= (20 if len(set(recode(y))) > 3 else 15)  # a few bins may pass for a factor
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -315,6 +317,8 @@ def test_a_strong_factor_and_a_calibrated_peak_are_no_leaks(seed):
     rng = np.random.default_rng(seed)
     X, treated = pd.DataFrame(rng.standard_normal((60, 8))).add_prefix("g"), rng.integers(0, 2, 60)
     assert not dataset_from_arrays(X.assign(treated=treated), X.pop("g0") + 5 * treated).ignored
+    dose = rng.integers(0, 4, 60)
+    assert not dataset_from_arrays(X.assign(dose=dose), X.pop("g2") + 5 * dose).ignored
     amount = rng.permutation(np.arange(60) // 3) + 0.5
     assert not dataset_from_arrays(X.assign(peak=amount + 0.13 * X.pop("g1")), amount).ignored
 

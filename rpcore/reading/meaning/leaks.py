@@ -17,7 +17,7 @@ from rpcore.reading.meaning.roles import BESIDE_SPECTRUM, LEAK
 _SCREENED_CELLS = 2**20
 _NEAR_PERFECT, _PERFECT = (0.995, 0.995), (0.9999, 0.999999)
 """Correlations with the target: of the values, or of their ranks."""
-_FEWEST_RISING, _FEWEST_CUT = 12, 20
+_FEWEST_RISING, _FEWEST_CUT, _MANY_STEPS = 12, 20, 10
 _MOST_OUTCOMES, _CURVES_SEEN = 12, 60
 _MOST_LEAKS = 5
 """When more columns than this tell the target, the problem is easy rather than leaky."""
@@ -209,11 +209,17 @@ def _is_cut(values: np.ndarray, y: np.ndarray, columns: int, is_text: bool = Fal
     x, y = pair.sort_values(["y", "x"]).to_numpy().T
     if (np.diff(x) < 0).any():
         return False
+    if levels >= _MANY_STEPS and not is_text:
+        return True
     reach = len(y) // 10
-    spans = y[2 * reach - 1 :] - y[: 1 - 2 * reach]
-    at_steps = spans[np.diff(x)[reach - 1 : len(y) - reach] > 0]
-    is_clear = (levels >= _FEWEST_CUT and not is_text) or _beyond_luck(x, columns)
-    return is_clear and bool((at_steps < 1.5 * np.median(spans)).any())
+    steps = np.flatnonzero(np.diff(x)[reach - 1 : len(y) - reach])
+    gaps, spans = np.diff(y), y[2 * reach - 1 :] - y[: 1 - 2 * reach]
+    return bool(
+        steps.size
+        and _beyond_luck(x, columns)
+        and gaps[steps + reach - 1].mean() < 4 * np.median(gaps[gaps > 0])
+        and np.median(spans[steps]) < 1.2 * np.median(spans)
+    )
 
 
 def _is_class_code(X: np.ndarray, y: np.ndarray) -> np.ndarray:
