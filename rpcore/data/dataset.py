@@ -75,6 +75,8 @@ class Schema:
     """The column that names each row's subject."""
     subjects_are_stems: bool = False
     """Whether only a part of those names tells the subject, as P7 does of P7_before."""
+    stem_cut: str | None = None
+    """Which part that is, as a key of `possible_stems`. An older model does not say."""
     units: tuple[str, ...] = ()
     """If the training spectra stated any, the units of their axis and readings, or blanks."""
 

@@ -244,6 +244,7 @@ _SCHEMA = Record(
     covariates=Field(ByName(TEXTS), absent={}),
     subjects=Field(TEXT, absent=None),
     subjects_are_stems=Field(TRUTH, absent=False),
+    stem_cut=Field(TEXT, absent=None),
     units=Field(TEXTS, absent=()),
 )
 STEP = OneOf(

@@ -288,3 +288,18 @@ def test_predict_scores_the_targets_in_a_labels_file_and_flags_its_new_batch(tmp
     table = pd.read_csv(tmp_path / "p.csv")
     score = r2_score(Y["oil"], table["prediction"])
     assert f"R² {score:.3f} (" in capsys.readouterr().out and table["unusual"][2::3].all()
+
+
+@pytest.mark.parametrize("pattern", ["P{0}_{1}", "{1}_P{0}", "{1}-{0}.raw", "siteA_P{0}_{1}_r1"])
+def test_new_rows_names_are_cut_as_the_training_rows_were(pattern, tmp_path):
+    def named(seed, subjects):
+        frame, y = pairs(2, seed, subjects)
+        names = [pattern.format(50 * seed + row // 2, visit) for row, visit in enumerate(y)]
+        return frame.drop(columns="patient").assign(sample=names), y
+
+    compare(*named(0, 24), paired=True, methods="pca", dims=[2]).fit().save(tmp_path / "m")
+    model, new = load_model(tmp_path / "m"), named(1, 4)[0]
+    reduced = model.transform(new).to_numpy()
+    np.testing.assert_allclose(reduced[::2], -reduced[1::2], atol=1e-4)
+    with pytest.raises(InputError, match="only one row"):
+        model.predict(new[::2])

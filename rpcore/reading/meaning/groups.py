@@ -6,7 +6,7 @@ and the table's values decide which one does.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -121,7 +121,8 @@ def read_groups(
 def shared_groups(labels: tuple[str, ...], column: Cells) -> list[str]:
     """Return those of the training rows' groups that also have rows in `column`."""
     ids = column.text()
-    present = {name.casefold() for names in (ids, *possible_stems(ids)) for name in names}
+    shortened = dict(possible_stems(ids)).values()
+    present = {name.casefold() for names in (ids, *shortened) for name in names}
     return [label for label in labels if label.casefold() in present]
 
 
@@ -144,24 +145,30 @@ def warn_of_case(name: str, ids: np.ndarray, groups: Groups, account: Account) -
         )
 
 
-def possible_stems(ids: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield each way to shorten the names: less their end, less their start, or one field."""
+def possible_stems(ids: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield each way to shorten the names: less their end, less their start, or one field.
+
+    Each comes with a key. A model stores the one that gave its subjects, so keys must not change.
+    """
     parts, fields = ([list(pattern.finditer(name)) for name in ids] for pattern in (_PART, _FIELD))
-    for found in fields, parts:
-        rows, most = list(zip(ids, found, strict=True)), min(max(map(len, found)), _MOST_CUTS)
-        for k in range(1, most):
-            yield _array([name[: at[-k - 1].end()] if len(at) > k else name for name, at in rows])
-            yield _array([name[: at[k - 1].end()] if len(at) > k else name for name, at in rows])
-        for k in range(1, most):
-            yield _array([name[at[k].start() :] if len(at) > k else name for name, at in rows])
+
+    def way(key: str, found: list, k: int, cut: Callable[..., str]) -> tuple[str, np.ndarray]:
+        rows = zip(ids, found, strict=True)
+        return f"{key} {k}", _array(
+            [cut(name, at, k) if len(at) > k else name for name, at in rows]
+        )
+
+    for unit, found in ("fields", fields), ("parts", parts):
+        cuts = range(1, min(max(map(len, found)), _MOST_CUTS))
+        for k in cuts:
+            yield way(f"less last {unit}", found, k, lambda name, at, k: name[: at[-k - 1].end()])
+            yield way(f"first {unit}", found, k, lambda name, at, k: name[: at[k - 1].end()])
+        for k in cuts:
+            yield way(f"less first {unit}", found, k, lambda name, at, k: name[at[k].start() :])
     for k in range(1, min(max(map(len, fields)), _MOST_CUTS) - 1):
-        rows = list(zip(ids, fields, strict=True))
-        yield _array([at[k][0] if len(at) > k else name for name, at in rows])
-        yield _array(
-            [
-                name[: at[k].start()] + name[at[k].end() :] if len(at) > k else name
-                for name, at in rows
-            ]
+        yield way("field", fields, k, lambda name, at, k: at[k][0])
+        yield way(
+            "less field", fields, k, lambda name, at, k: name[: at[k].start()] + name[at[k].end() :]
         )
 
 
@@ -212,7 +219,7 @@ def share_a_target(codes: np.ndarray, y: np.ndarray) -> bool:
 def _distinct_groupings(ids: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield stems with their codes, once for each grouping in which many rows have a fellow."""
     seen = set()
-    for stems in possible_stems(ids):
+    for _, stems in possible_stems(ids):
         codes = pd.factorize(_array([stem.casefold() for stem in stems]))[0]
         is_grouping = (codes.max() > 0 or len(ids) < FEWEST_SUBJECTS) and np.mean(
             np.bincount(codes)[codes] > 1

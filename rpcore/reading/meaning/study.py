@@ -33,6 +33,7 @@ from rpcore.reading.meaning.features import find_sentinels
 from rpcore.reading.meaning.groups import (
     Groups,
     plain_stems,
+    possible_stems,
     read_groups,
     share_a_target,
     subject_stems,
@@ -100,8 +101,11 @@ def with_design(
     if not (subjects and subjects.name and subjects.labels):
         return dataset
     ids = samples.column(subjects.name, "group")[1].text() if samples.has(subjects.name) else None
-    are_stems = ids is not None and set(subjects.labels).isdisjoint(ids)
-    schema = replace(dataset.schema, subjects=subjects.name, subjects_are_stems=are_stems)
+    schema = replace(dataset.schema, subjects=subjects.name)
+    if ids is not None and not (labels := {*subjects.labels}) <= {*ids}:
+        cuts = (cut for cut, stems in possible_stems(ids) if labels <= {*stems})
+        if cut := next(cuts, None):
+            schema = replace(schema, subjects_are_stems=True, stem_cut=cut)
     return replace(dataset, schema=schema)
 
 
@@ -112,7 +116,9 @@ def subjects_like(samples: Selection, schema: Schema) -> Factor | None:
     ids = _ids(samples.column(schema.subjects, "group")[1])
     if "" in ids:
         return None
-    if schema.subjects_are_stems and (stems := plain_stems(ids)) is not None:
+    if schema.stem_cut:
+        ids = next((stems for cut, stems in possible_stems(ids) if cut == schema.stem_cut), ids)
+    elif schema.subjects_are_stems and (stems := plain_stems(ids)) is not None:
         ids = stems
     return Groups.of(ids).factor(schema.subjects)
 
