@@ -24,8 +24,8 @@ from tests.storage.write_fixtures import new_rows
 FIXTURES = Path(__file__).parents[1] / "models" / "fixtures"
 MODELS, RUNS = sorted(FIXTURES.glob("*/*.model")), sorted(FIXTURES.glob("*/*.rpcore"))
 UNSTORED = {"Settings": {"given"}, "SweepResult": {"chosen_columns", "covariates"}}
-FIXED = {"NEGLIGIBLE"}
-"""Where the softmax stops telling small probabilities apart: part of the format, never tuned."""
+FIXED = {"NEGLIGIBLE", "WORDS"}
+"""The softmax's floor and the values of a byte: part of the format, and never tuned."""
 
 
 def records_in(shape):
