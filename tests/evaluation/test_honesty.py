@@ -158,7 +158,7 @@ class Witness(RegressorMixin, BaseEstimator):
 @pytest.mark.parametrize("method", ["rtdr", "rpe-selected"])
 def test_groups_reach_the_inner_folds(table, run, method):
     dataset = replace(table(100, classes=0, groups=SUBJECTS), y=SUBJECTS * 1.0)
-    test = designed(dataset)
+    test = designed(replace(dataset, X=dataset.X + 1))
     Witness.seen.clear()
     run(dataset, test, methods=method, learner=Witness(), dims="2", candidates=2, rpe_members=1)
     assert {int(rows.sum()) for rows in Witness.seen} == {80, 100}
