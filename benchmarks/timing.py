@@ -17,7 +17,7 @@ from rpcore.evaluation.results import SweepResult
 from rpcore.reading.formats.input_file import InputFile
 from rpcore.storage.files import read_run
 
-RELEASE = "fa027e2"
+RELEASE = "c0a7fcd"
 ROOT = Path(__file__).parents[1]
 
 
@@ -59,12 +59,12 @@ def compare(table: Path, *flags: str, code: Path = ROOT) -> RunResult:
     return RunResult(seconds, usage.ru_utime + usage.ru_stime, peak_gib, result)
 
 
-def released_code(folder: Path, release: str = RELEASE) -> Path:
+def released_code(folder: Path) -> Path:
     """The release that speed is measured against, from this clone's history."""
-    archive = subprocess.run(["git", "archive", release], cwd=ROOT, capture_output=True, check=True)
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True, check=True)
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as file:
-        file.extractall(folder / release, filter="data")
-    return folder / release
+        file.extractall(folder / RELEASE, filter="data")
+    return folder / RELEASE
 
 
 def write_table(path: Path, X: np.ndarray, y: np.ndarray) -> Path:

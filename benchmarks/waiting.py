@@ -18,7 +18,6 @@ from benchmarks.size import genes
 from benchmarks.timing import ROOT, compare, held_to, released_code, write_table
 from rpcore.data.samples import load_sample
 
-RELEASE = "c0a7fcd"
 NOT_SLOWER = 0.97
 """Timings of one program differ by this much."""
 MOST_MIB = 50
@@ -80,7 +79,7 @@ def main() -> None:
         parser.error(f"Name workloads of {', '.join(names)}, and at least one round.")
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        release = released_code(folder, RELEASE)
+        release = released_code(folder)
         met = [
             time_against(release, name, given.rounds, folder)
             if name in WAITS

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from typing import Any
 
 from rpcore.data.dataset import Dataset
 from rpcore.engine.execution.executors import executor_for
 from rpcore.engine.execution.local import Executor
 from rpcore.engine.execution.threads import Cancelled, Watch
 from rpcore.evaluation import cautions
+from rpcore.evaluation.fold import Scorer
 from rpcore.evaluation.neighbour_comparison import compare_neighbours
-from rpcore.evaluation.prediction_scorer import PublishedScorer
+from rpcore.evaluation.prediction_scorer import PlainScorer
 from rpcore.evaluation.refusals import check_search
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.search import Sweeper, search
@@ -45,9 +47,14 @@ def run_comparison(
     with _workers(jobs, scheduler) as executor:
 
         def sweep(
-            settings: Settings, watch: Watch, table: Dataset = dataset, test: Dataset | None = None
+            settings: Settings,
+            watch: Watch,
+            table: Dataset = dataset,
+            test: Dataset | None = None,
+            scorer: type[Scorer[Any]] | None = None,
         ) -> SweepResult:
-            return Sweep(table, settings, test, guarded=outliers.columns).run(executor, watch)
+            planned = Sweep(table, settings, test, guarded=outliers.columns, scorer=scorer)
+            return planned.run(executor, watch)
 
         if not dataset.task:
             result = compare_neighbours(dataset, settings, test, outliers.columns, executor, watch)
@@ -80,7 +87,7 @@ def sweep_as_published(
     watch: Watch | None = None,
 ) -> SweepResult:
     """Run a sweep by the papers' rules, with every cell as it is."""
-    sweep = Sweep(dataset, settings, test, scorer=PublishedScorer)
+    sweep = Sweep(dataset, settings, test, scorer=PlainScorer)
     with _workers(jobs, None) as executor:
         return sweep.run(executor, watch or Watch())
 

@@ -240,8 +240,8 @@ class PredictionScorer(Scorer[Targets]):
         return np.flatnonzero(np.cumsum([len(split.test) for split in splits]) <= n).tolist()
 
 
-class PublishedScorer(PredictionScorer):
-    """Follows the papers' rules: the likeliest class, no calibration, no test against guessing."""
+class PlainScorer(PredictionScorer):
+    """Takes the likeliest class, as the papers do: no calibration, and no test against guessing."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)

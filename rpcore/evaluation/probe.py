@@ -6,6 +6,7 @@ from rpcore.data.dataset import Dataset
 from rpcore.engine.execution.threads import Watch, one_blas_thread
 from rpcore.engine.learners.kernel_ridge import KernelRidge
 from rpcore.evaluation.metrics import METRICS
+from rpcore.evaluation.prediction_scorer import PlainScorer
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.search import Sweeper, describe, preprocessings
 from rpcore.evaluation.settings import DEFAULT_METHODS, Settings
@@ -29,7 +30,9 @@ def with_probe(
     """Add a caution if the probe, on the same folds, is clearly ahead of everything compared."""
     if verdict.tried or (settings := _probe_for(dataset, result, verdict)) is None:
         return verdict
-    probe = sweep(settings, watch)
+    metric = METRICS[result.metric]
+    needs_calibration = metric.balanced or metric.reads_probabilities  # which doubles the work
+    probe = sweep(settings, watch, scorer=None if needs_calibration else PlainScorer)
     if not probe.is_whole:
         return verdict
     with one_blas_thread():

@@ -17,6 +17,7 @@ from rpcore.engine.learners.registry import learner_for
 from rpcore.engine.sampling import sample_rows
 from rpcore.engine.sparse import dense, is_sparse
 from rpcore.errors import InputError
+from rpcore.evaluation.fold import Scorer
 from rpcore.evaluation.methods import COVARIATES_ALONE, METHODS
 from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.settings import GRID, Settings
@@ -159,7 +160,12 @@ _SCREENING, _FURTHER = 0.2, 0.85
 
 class Sweeper(Protocol):
     def __call__(
-        self, settings: Settings, watch: Watch, table: Dataset = ..., test: Dataset | None = ...
+        self,
+        settings: Settings,
+        watch: Watch,
+        table: Dataset = ...,
+        test: Dataset | None = ...,
+        scorer: type[Scorer[Any]] | None = ...,
     ) -> SweepResult: ...
 
 
