@@ -136,8 +136,9 @@ class InSpan(Projection):
 
     def moments(self, training: Training) -> Moments:
         A = self.matrix.astype(np.float64)
-        gram = A.T @ (training.axes.spectrum[:, None] * A)
-        return Moments(np.zeros(A.shape[1]), gram, A.T @ training.cross_on_axes)
+        cross = A.T @ training.cross_on_axes
+        A *= np.sqrt(training.axes.spectrum)[:, None]
+        return Moments(np.zeros(A.shape[1]), A.T @ A, cross)
 
     def check(self, n_features: int, dimension: int) -> None:
         require_sound(self.basis, (n_features, None))

@@ -32,7 +32,7 @@ class OnAxes(Source):
         return InSpan(basis, mixture) if self.factored else Dense(basis @ mixture)
 
     def for_comparison(self, training: Training) -> Source:
-        return replace(self, factored=not training.is_tall)
+        return replace(self, factored=training.is_wide())
 
 
 class Principal(OnAxes):
