@@ -8,7 +8,7 @@ factor of that Wishart matrix serves as T.
 The shortcut drops the part of a new row that lies outside the training rows' span.
 
 F costs r³ for each member. So from rank 800 on, up to 100 directions come from subspace iteration,
-as they would in scikit-learn's PCA, and they hold at least as much of the variance as that one's.
+as they would in scikit-learn's PCA, and they hold about as much of the variance as that one's.
 """
 
 from dataclasses import dataclass

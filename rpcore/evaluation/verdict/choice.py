@@ -19,6 +19,8 @@ from rpcore.evaluation.verdict.pooling import (
     guessing,
     holm,
     influence,
+    interval,
+    persistence,
     pooled,
     quantile,
     size_of,
@@ -188,6 +190,11 @@ class Candidates:
         error = OVERLAP * float(standard_error(self.influences[at] - self.baseline[1]))
         lead, reach = float(expected - self.chance), quantile(self.size) * error
         return lead, lead - reach, float(self.signed_scores[at] - self.chance) + reach
+
+    def interval(self, at: int, pooled: float, expected: float) -> tuple[float, float]:
+        """Return a candidate's 95% interval, from its scores without their sign."""
+        error = float(self.errors[at]) * persistence(self.results[0], self.influences[at])
+        return interval(self.metric, pooled, expected, error, self.size)
 
     def could_lose(self, picked: int, best: int) -> float:
         if picked == best:

@@ -12,7 +12,7 @@ from rpcore.evaluation.results import SweepResult
 from rpcore.evaluation.verdict import words
 from rpcore.evaluation.verdict.choice import Candidates, against_pca, pairwise, winner_of
 from rpcore.evaluation.verdict.guessing import GuessingTest
-from rpcore.evaluation.verdict.pooling import ALPHA, OVERLAP, interval, persistence
+from rpcore.evaluation.verdict.pooling import ALPHA, OVERLAP
 from rpcore.evaluation.verdict.recall import judge_recall
 from rpcore.evaluation.verdict.verdict import Candidate, Selections, Standing, TargetScore, Verdict
 
@@ -132,8 +132,7 @@ class _Judge:
         for name, alone in self.candidates.by_target.items():
             best = alone.best(alone.where())
             score, top = (float(alone.signed_scores[position]) for position in (at, best))
-            error = float(alone.errors[at]) * persistence(alone.results[0], alone.influences[at])
-            ends = interval(alone.metric, score, score, error, alone.size)
+            ends = alone.interval(at, score, score)
             is_predictable = top > max(_CLEARLY * alone.errors[best], _SLIGHT)
             scores.append(TargetScore(name, score, ends, top, bool(is_predictable)))
         return tuple(scores)
@@ -200,7 +199,6 @@ class _Judge:
         )
         pooled = sign * float(candidates.signed_scores[at])
         score = sign * float(min(expected, candidates.signed_scores[at]))
-        error = float(candidates.errors[at]) * persistence(self.result, candidates.influences[at])
         return Candidate(
             method=point.method,
             dimension=point.dimension,
@@ -208,7 +206,7 @@ class _Judge:
             numbers_read=point.reads,
             pooled=pooled,
             score=score,
-            interval=interval(candidates.metric, pooled, score, error, candidates.size),
+            interval=candidates.interval(at, pooled, score),
             could_lose=max(candidates.could_lose(at, self.top), 0.0),
             is_reduction=point.dimension is not None and point.reads < self.result.about.features,
         )

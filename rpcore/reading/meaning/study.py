@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from rpcore.data.dataset import Dataset, Schema, without_features
 from rpcore.data.design import Design, Factor, with_batches_judged
 from rpcore.data.related import FEWEST_SUBJECTS, Likeness, with_copies, with_related_rows
+from rpcore.engine.sampling import within_groups
 from rpcore.errors import InputError, require
 from rpcore.messages import Message, counted, listed, mention, private, quoted, sample_at
 from rpcore.reading.account import Account
@@ -207,7 +207,7 @@ def _with_batch(dataset: Dataset, suspects: list[_Suspect], account: Account) ->
     Y = dataset.kind.coded(dataset.y, dataset.y)
 
     def tie(batch: Factor) -> float:
-        means = pd.DataFrame(Y).groupby(batch.values).transform("mean").to_numpy()
+        means = Y - within_groups(Y, batch.values)
         return float(np.sum(means**2) / np.sum(Y**2) - batch.count / len(Y))
 
     batch = max(batches, key=tie)
